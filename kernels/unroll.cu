@@ -1,0 +1,67 @@
+// Resamples frames along rays, bilinearly; points outside take the nearest edge value.
+//   in   frames (n, height, width) of the entry point's type; index (count,); rays (n_fans, 4, n_rays);
+//        tone (n_tones, 5). n_fans and n_tones are count or 1.
+//   out  strips (count, 2, n_steps, n_rays); the ray varies fastest, so a warp's writes coalesce
+// Launch: 1-D, a thread for each cell of one channel. Offsets are 64-bit: a pullback can exceed 2^31 pixels.
+// Contract: Backend.unroll. CPU twin: stdsnake_gpu/backends/cpu/unroll.py. Change the two together.
+
+template <typename Pixel>
+__device__ float bilinear(const Pixel* frame, int height, int width, float x, float y) {
+    x = fminf(fmaxf(x, 0.0f), width - 1.0f);
+    y = fminf(fmaxf(y, 0.0f), height - 1.0f);
+    const int column = min(int(x), width - 2), row = min(int(y), height - 2);
+    const Pixel* corner = frame + row * width + column;
+    const float a = corner[0], b = corner[1], c = corner[width], d = corner[width + 1];
+    const float upper = a + (b - a) * (x - column), lower = c + (d - c) * (x - column);
+    return upper + (lower - upper) * (y - row);
+}
+
+template <typename Pixel>
+__device__ void unroll(const Pixel* frames, const int* index, const float* rays, const float* tone,
+                       float* strips, int count, int height, int width, int n_fans, int n_tones,
+                       int n_steps, int n_rays, int first, int along, int across) {
+    const long long cell = (long long)blockIdx.x * blockDim.x + threadIdx.x;
+    const int cells = n_steps * n_rays;
+    if (cell >= (long long)count * cells) return;
+    const int item = int(cell / cells), within = int(cell % cells);
+    const int step = within / n_rays, ray = within % n_rays;
+    const Pixel* frame = frames + (long long)index[item] * height * width;
+
+    float middle[4], spread[4];  // this ray, and how it changes towards its neighbours
+#pragma unroll
+    for (int part = 0; part < 4; ++part) {
+        const float* line = rays + ((long long)(item % n_fans) * 4 + part) * n_rays;
+        middle[part] = line[ray];
+        spread[part] = line[(ray + 1) % n_rays] - line[(ray + n_rays - 1) % n_rays];
+    }
+    float total = 0.0f;
+    for (int i = 0; i < along; ++i) {
+        const float distance = first + step + (i + 0.5f) / along - 0.5f;
+        for (int j = 0; j < across; ++j) {
+            const float lean = ((j + 0.5f) / across - 0.5f) / 2;
+            const float x = middle[0] + lean * spread[0] + (middle[2] + lean * spread[2]) * distance;
+            const float y = middle[1] + lean * spread[1] + (middle[3] + lean * spread[3]) * distance;
+            total += bilinear(frame, height, width, x, y);
+        }
+    }
+    const float grey = total * (1.0f / (along * across));
+    const float* own = tone + (item % n_tones) * 5;
+    const float unlike = (grey - own[3]) * own[4];
+    float* out = strips + (long long)item * 2 * cells + within;
+    out[0] = fminf(fmaxf((grey - own[0]) * own[1], -own[2]), own[2]);
+    out[cells] = 1.0f - 1.0f / (1.0f + unlike * unlike);
+}
+
+#define ENTRY_POINT(name, Pixel)                                                                         \
+    extern "C" __global__ void name(const Pixel* frames, const int* index, const float* rays,            \
+                                    const float* tone, float* strips, int count, int height, int width,  \
+                                    int n_fans, int n_tones, int n_steps, int n_rays, int first,         \
+                                    int along, int across) {                                             \
+        unroll(frames, index, rays, tone, strips, count, height, width, n_fans, n_tones, n_steps, n_rays, \
+               first, along, across);                                                                    \
+    }
+
+ENTRY_POINT(unroll_uint8, unsigned char)
+ENTRY_POINT(unroll_int16, short)
+ENTRY_POINT(unroll_uint16, unsigned short)
+ENTRY_POINT(unroll_float32, float)

@@ -1,0 +1,81 @@
+"""The CUDA back end. Importing it is cheap: CuPy loads only once a driver has reported a card."""
+
+import ctypes
+import sys
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from ...errors import BackendError
+from ..interface import Backend, Item
+from ..layout import Array
+from .launchers import Launchers
+
+DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
+
+
+class CudaBackend(Backend):
+    name = "cuda"
+    chunk_frames = 256  # 190 MB of strips and features
+    chunk_blocks = 128
+    concurrency = 1  # the card runs a batch side by side, and launches queue behind one another
+
+    def __init__(self, cupy: Any) -> None:
+        self.xp = cupy
+        self.device = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.runtime.getDevice())["name"].decode()
+        self.reason = "a test kernel gave the right answer on it"
+
+    @cached_property
+    def loops(self) -> Launchers:
+        return Launchers(self.xp)
+
+    @property
+    def fft(self) -> ModuleType:
+        return import_module("cupyx.scipy.fft")
+
+    def each(self, task: Callable[[Item], object], items: Iterable[Item]) -> None:
+        for item in items:
+            task(item)
+
+    def to_numpy(self, array: Array) -> np.ndarray:
+        return array.get()
+
+
+def _require_card() -> None:
+    try:
+        driver = ctypes.CDLL(DRIVER)
+    except OSError:
+        raise BackendError(f"no NVIDIA driver was found ({DRIVER})") from None
+    count = ctypes.c_int()
+    status = driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count))
+    if status or not count.value:
+        raise BackendError(f"the NVIDIA driver reports no usable card (CUDA status {status})")
+
+
+def start() -> CudaBackend:
+    """The back end, once a kernel has run on it; otherwise a BackendError with the reason."""
+    _require_card()
+    try:
+        cupy = import_module("cupy")
+    except ImportError as error:
+        cause = "is not installed" if error.name == "cupy" else f"does not load ({_first_line(error)})"
+        raise BackendError(f"CuPy {cause}; install the cuda13 or cuda12 extra") from None
+    try:
+        backend = CudaBackend(cupy)
+        squares = cupy.empty(32, np.float32)
+        backend.loops.probe(squares)
+        answer = backend.to_numpy(squares + 1)  # CuPy's own kernels need headers that ours do not
+    except Exception as error:  # CuPy, NVRTC and the driver share no base class for their errors
+        raise BackendError(f"a test kernel failed ({_first_line(error)})") from None
+    if not np.array_equal(answer, np.arange(32) ** 2 + 1):
+        raise BackendError("a test kernel gave a wrong answer")
+    return backend
+
+
+def _first_line(error: Exception) -> str:
+    lines = [line for line in str(error).splitlines() if any(map(str.isalpha, line))]
+    return lines[0].strip() if lines else type(error).__name__

@@ -1,0 +1,53 @@
+"""The array layouts and parameter sets that both back ends share.
+
+Tracking works on *strips*: a frame resampled along a closed fan of rays, indexed ``[step, ray]``.
+The ray varies fastest, so that 16 SIMD lanes or a warp read neighbouring memory, and the rays
+wrap round. Arrays are C-contiguous and float32 unless stated.
+"""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = Any  # a NumPy array on the CPU, a CuPy array on CUDA
+
+ROW_MULTIPLE = 64  # rays in a strip, and columns given to the filter bank, are a multiple of this
+PATCHES = 16  # arcs of a contour that learn apart; the last axis of moments and weights
+ZONES = 3  # a ray's samples lie on the border, inside it or outside it
+ORDERS = 4  # derivatives 0 to 3
+COST_UNIT = 256  # costs are int16, and this many make one unit of score
+MAX_JUMP = 3  # steps that a path may move between neighbouring rays
+PIXEL_TYPES = tuple(map(np.dtype, ("uint8", "int16", "uint16", "float32")))  # sampled as they are
+
+
+class Filters(NamedTuple):
+    """A bank of separable derivative filters. A *stage* is one scale on one channel."""
+
+    stages: Array  # int32 (n_stages, 3): channel, radius along y, radius along x
+    taps: Array  # (n_stages, 2, ORDERS, 1 + longest): along y, then x; weights at offsets 0, +1, ...
+    planes: Array  # int32 (n_stages, ORDERS, ORDERS): output plane of [y order, x order], or -1
+    n_planes: int
+    radius_x: int  # the longest
+
+
+class Window(NamedTuple):
+    """A rectangle of whole pixels."""
+
+    top: int
+    left: int
+    height: int
+    width: int
+
+
+class Pooling(NamedTuple):
+    """How evidence is pooled along a sequence. Costs are in units of score, lengths in steps."""
+
+    prior_weight: float  # times the squared distance from the prior ...
+    prior_reach: float  # ... up to this distance
+    wall_weight: float  # for each step beyond the bounds, up to `prior_reach` steps
+    slope: float  # for each step that the border moves between frames ...
+    ceiling: float  # ... up to this cost
+    decay: float  # share of a frame's message that goes on to the next
+    weight: float  # of each direction's message, beside the frame's own cost
+    block: int  # frames pooled as one job
+    run_in: int  # frames beyond each end of a block that still send it messages

@@ -1,0 +1,69 @@
+"""One pool of threads for decoding and for the CPU kernels, all of which release the GIL.
+
+numba's own threading layers would abort the process, one after a fork and another when two
+threads track at once, so its kernels are compiled serial and shared out here.
+"""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
+from typing import TypeVar
+
+from .errors import InputError
+
+Item = TypeVar("Item")
+_this_thread = threading.local()
+
+
+def thread_count() -> int:
+    """Threads that a new job may use: NUMBA_NUM_THREADS or all cores, and 1 inside another job."""
+    if getattr(_this_thread, "busy", False):
+        return 1
+    if not (stated := os.environ.get("NUMBA_NUM_THREADS")):
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if not stated.isdecimal() or int(stated) < 1:
+        raise InputError(f"NUMBA_NUM_THREADS is {stated!r}, but must be a whole number from 1.")
+    return int(stated)
+
+
+@cache
+def _pool(size: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(size, "stdsnake")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # a child inherits no threads
+
+
+def in_threads(task: Callable[[Item], object], items: Iterable[Item]) -> None:
+    """Call `task` on every item. After an error or an interrupt no further item is begun."""
+    waiting, size = deque(items), thread_count()
+    if size == 1 or len(waiting) < 2:
+        for item in waiting:
+            task(item)
+        return
+
+    def drain() -> None:
+        _this_thread.busy = True
+        try:
+            while True:
+                try:
+                    item = waiting.popleft()
+                except IndexError:
+                    return
+                task(item)
+        finally:
+            waiting.clear()
+            _this_thread.busy = False
+
+    helpers = [_pool(size - 1).submit(drain) for _ in range(min(size, len(waiting)) - 1)]
+    try:
+        drain()
+    finally:
+        helpers = [helper for helper in helpers if not helper.cancel()]
+        wait(helpers)
+    for helper in helpers:
+        helper.result()

@@ -1,0 +1,3 @@
+"""The release number, which stored results record."""
+
+VERSION = "0.1.0"
