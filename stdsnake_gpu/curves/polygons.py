@@ -1,0 +1,113 @@
+"""Closed polygons: arrays (n, 2) of x and y, whose last point joins the first."""
+
+import numpy as np
+
+_PAIRS_AT_ONCE = 1 << 18
+
+
+def _following(points: np.ndarray) -> np.ndarray:
+    return np.concatenate([points[..., 1:, :], points[..., :1, :]], axis=-2)
+
+
+def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]
+
+
+def signed_area(points: np.ndarray) -> float:
+    """Positive if the outline turns from +x towards +y, which is clockwise on a screen."""
+    return float(_cross(points, _following(points)).sum() / 2)
+
+
+def area(points: np.ndarray) -> float:
+    return abs(signed_area(points))
+
+
+def perimeter(points: np.ndarray) -> float:
+    return float(np.hypot(*(_following(points) - points).T).sum())
+
+
+def centroid(points: np.ndarray) -> np.ndarray:
+    """The centre of the enclosed area."""
+    after = _following(points)
+    triangles = _cross(points, after)
+    return ((points + after) * triangles[:, None]).sum(axis=0) / (3 * triangles.sum())
+
+
+def without_repeats(points: np.ndarray) -> np.ndarray:
+    """Drop each point that equals the one before it, and a last point that equals the first."""
+    points = points[np.concatenate([[True], (points[1:] != points[:-1]).any(axis=1)])]
+    return points[:-1] if len(points) > 1 and (points[0] == points[-1]).all() else points
+
+
+def canonical(points: np.ndarray) -> np.ndarray:
+    """The same outline with positive area, starting at its leftmost point, however it was traced."""
+    points = points if signed_area(points) > 0 else points[::-1]
+    return np.roll(points, -np.lexsort(points.T[::-1])[0], axis=0)
+
+
+def resample(points: np.ndarray, count: int) -> np.ndarray:
+    """`count` points at equal arc length, from the first point on."""
+    closed = np.concatenate([points, points[:1]]) @ np.array([1, 1j])
+    along = np.concatenate([[0], np.abs(np.diff(closed)).cumsum()])
+    even = np.interp(np.arange(count) * (along[-1] / count), along, closed)
+    return np.stack([even.real, even.imag], axis=1)
+
+
+def contains(polygon: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Whether each of points (m, 2) is inside."""
+    start, end = polygon - points[:, None], _following(polygon) - points[:, None]
+    straddles = (start[..., 1] > 0) != (end[..., 1] > 0)
+    to_the_right = (_cross(start, end) > 0) == (end[..., 1] > 0)
+    return (straddles & to_the_right).sum(axis=1) % 2 == 1
+
+
+def ray_lengths(polygon: np.ndarray, centre: np.ndarray, angles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How far each ray from a `centre` inside runs to its first crossing of the outline, and to its last."""
+    start, end = polygon - centre, _following(polygon) - centre
+    rays = np.stack([np.cos(angles), np.sin(angles)], axis=1)[:, None]
+    before, after = _cross(rays, start), _cross(rays, end)
+    crosses = (before > 0) != (after > 0)
+    lengths = _cross(start, end) / np.where(crosses, after - before, 1)
+    crosses &= lengths >= 0
+    last = np.where(crosses, lengths, 0).max(axis=1)
+    return np.where(crosses, lengths, last[:, None]).min(axis=1), last
+
+
+def self_crossing(points: np.ndarray) -> np.ndarray | None:
+    """A point near where the outline crosses itself, or None. Touching itself is not crossing."""
+    after = _following(points)
+    edges = after - points
+    low, high = np.minimum(points[:, 0], after[:, 0]), np.maximum(points[:, 0], after[:, 0])
+    order = np.argsort(low)
+    # Only edges that overlap in x can cross: each is paired with those that start within its span.
+    partners = np.searchsorted(low[order], high[order]) - np.arange(1, len(points) + 1)
+    rows = max(1, _PAIRS_AT_ONCE // max(1, int(partners.max())))
+    for first in range(0, len(points), rows):
+        counts = partners[first : first + rows].clip(0)
+        i = np.repeat(np.arange(first, first + len(counts)), counts)
+        j = i + 1 + np.arange(len(i)) - np.repeat(counts.cumsum() - counts, counts)
+        i, j = order[i], order[j]
+        a, b = _cross(edges[i], points[j] - points[i]), _cross(edges[i], after[j] - points[i])
+        c, d = _cross(edges[j], points[i] - points[j]), _cross(edges[j], after[i] - points[j])
+        for k in np.flatnonzero((a * b < -1e-12) & (c * d < -1e-12))[:1]:
+            return points[j[k]] + edges[j[k]] * a[k] / (a[k] - b[k])
+    # A figure of eight can cross exactly at a vertex. Its direction then makes no whole turn.
+    heading = edges @ np.array([1, 1j])
+    turns = np.angle(np.roll(heading, -1) / heading)
+    reversals = np.abs(turns) > np.pi - 1e-9  # each may count for half a turn either way
+    if abs(abs(turns[~reversals].sum()) - 2 * np.pi) > np.pi * reversals.sum() + 1:
+        return points.mean(axis=0)
+    return None
+
+
+def distances_to(polygon: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """How far each of points (m, 2) lies from the outline."""
+    edges, offsets = _following(polygon) - polygon, points[:, None] - polygon
+    along = (offsets * edges).sum(axis=2) / np.maximum(np.square(edges).sum(axis=1), 1e-24)
+    return np.sqrt(np.square(offsets - along.clip(0, 1)[..., None] * edges).sum(axis=2).min(axis=1))
+
+
+def mean_distance(one: np.ndarray, other: np.ndarray, samples: int = 64) -> float:
+    """The mean distance from each outline to the other."""
+    there, back = distances_to(other, resample(one, samples)), distances_to(one, resample(other, samples))
+    return float(there.mean() + back.mean()) / 2

@@ -1,0 +1,79 @@
+"""What a border looks like: its features, the Fisher discriminants learnt on them, and their costs.
+
+The bank runs on strips, whose axes lie along and across the rays. Every feature is thereby
+steered to its ray at no cost, and a contour's patches can share what they learn.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .backends import Backend
+from .backends.layout import COST_UNIT, Array, Window
+from .features import DERIVATIVES, SIGMAS, Stage, make_filters
+
+TRUNCATE = 3.0
+GREY_LIMIT = 2.0  # toned values end here, 4 σ from their mean, so that metal or air cannot swamp a score
+# A border looks the same in a mirror, so derivatives of odd order across the ray tell nothing.
+MIRROR_SAFE = tuple((along, across) for along, across in DERIVATIVES if across % 2 == 0)
+VALLEY_STEPS, VALLEY_DEPTH = 3, 1.5  # a ray is fully sure if the cost rises this much this far to each side
+
+
+@dataclass(frozen=True, kw_only=True)
+class Learning:
+    sigma_across: float  # in rays, for each step of σ along the ray
+    unlikeness_scales: int  # the finest scales that also filter channel 1, unlikeness to the inside
+    depth: int  # steps of the inside and of the outside that are sampled
+    whole: float  # share of a patch's samples that comes from the whole contour
+    ridge: float  # in units of the mean variance; larger trusts the class means over their spread
+    region: float  # weight of the inside score beside the border score
+
+
+class Learner:
+    """Learns and scores strips, with one set of parameters on one back end."""
+
+    def __init__(self, backend: Backend, learning: Learning) -> None:
+        self.backend, self.learning = backend, learning
+        scales = [(sigma, max(0.6, sigma * learning.sigma_across)) for sigma in SIGMAS]
+        stages = [Stage(*scale, MIRROR_SAFE, 0, TRUNCATE) for scale in scales]
+        stages += [
+            Stage(*scale, ((0, 0), (1, 0)), 1, TRUNCATE) for scale in scales[: learning.unlikeness_scales]
+        ]
+        self._filters = make_filters(backend, tuple(stages))
+
+    def features(self, strips: Array, margin: int = 0) -> Array:
+        """The bank's planes, less `margin` steps at each end of the rays."""
+        n_steps, n_rays = strips.shape[2:]
+        return self.backend.filter_bank(
+            strips, self._filters, Window(margin, 0, n_steps - 2 * margin, n_rays)
+        )
+
+    def moments(self, features: Array, border: Array, first_step: int = 0) -> Array:
+        return self.backend.class_moments(
+            features, border, self.learning.depth, first_step, self.learning.whole
+        )
+
+    def weights(self, moments: Array) -> Array:
+        return self.backend.solve_fisher(moments, self.learning.ridge)
+
+    def costs(self, features: Array, weights: Array) -> Array:
+        return self.backend.border_costs(features, weights, self.learning.region)
+
+    def confidence(self, costs: Array, path: Array) -> Array:
+        """From 0 to 1 for each frame: how deep a valley its own costs have under the path."""
+        xp, n_steps = self.backend.xp, costs.shape[1]
+        steps = (path + 0.5).astype(np.int32)[:, None] + xp.arange(-1, 2)[:, None] * VALLEY_STEPS
+        seen = xp.take_along_axis(costs, xp.clip(steps, 0, n_steps - 1), axis=1).astype(np.float32)
+        depth = xp.minimum(seen[:, 0], seen[:, 2]) - seen[:, 1]
+        return xp.clip(depth, 0, VALLEY_DEPTH * COST_UNIT).mean(axis=1) / (VALLEY_DEPTH * COST_UNIT)
+
+
+def tone_of(around: np.ndarray, inside: np.ndarray) -> list[float]:
+    """The tone for `Backend.unroll`, from grey values around a tracing and inside it.
+
+    It frees the features from the images' unit and offset, and keeps float32 moments well conditioned.
+    """
+    spread = float(around.std(dtype=float)) or 1.0
+    level = float(np.median(inside))
+    scatter = 1.48 * float(np.median(np.abs(inside - level))) + 0.02 * spread  # a robust σ, never 0
+    return [float(around.mean(dtype=float)), 1 / (2 * spread), GREY_LIMIT, level, 1 / scatter]

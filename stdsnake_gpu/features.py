@@ -1,0 +1,188 @@
+"""The steerable bank of Gaussian derivatives (Pardo 2003, section 2.1).
+
+Each derivative is multiplied by σ to its order, so that all planes share the image's unit.
+"""
+
+import math
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import backends
+from .backends import Backend
+from .backends.layout import ORDERS, ROW_MULTIPLE, Array, Filters, Window
+from .errors import InputError
+
+SIGMAS = (1.0, 2.0, 4.0, 8.0)
+# (order in y, order in x) of the ten planes of a scale: G; Gx, Gy; Gxx, Gxy, Gyy; Gxxx ... Gyyy.
+DERIVATIVES = tuple((in_y, order - in_y) for order in range(ORDERS) for in_y in range(order + 1))
+MAX_SIGMA = 256.0
+# The time of one FFT butterfly over that of one direct tap; benchmarks/test_bank.py measures it.
+FFT_COST = 12.0
+
+
+class Stage(NamedTuple):
+    """One scale of a bank, on one channel of the image."""
+
+    sigma_y: float
+    sigma_x: float
+    derivatives: tuple[tuple[int, int], ...] = DERIVATIVES
+    channel: int = 0
+    truncate: float = 4.0  # a filter ends this many σ from its centre
+
+    @property
+    def radii(self) -> tuple[int, int]:
+        y, x = (max(1, int(self.truncate * sigma + 0.5)) for sigma in (self.sigma_y, self.sigma_x))
+        return y, x
+
+
+def _taps(sigma: float, radius: int) -> np.ndarray:
+    """Correlation weights (ORDERS, 2 × radius + 1): Hermite polynomials times the Gaussian."""
+    u = np.arange(-radius, radius + 1) / sigma
+    gaussian = np.exp(-u * u / 2)
+    return np.stack([u**0, u, u**2 - 1, u**3 - 3 * u]) * gaussian / gaussian.sum()
+
+
+def make_filters(backend: Backend, stages: tuple[Stage, ...]) -> Filters:
+    """The tables that `Backend.filter_bank` reads. Planes come stage by stage."""
+    table, taps, planes = _filter_tables(stages)
+    on_device = backend.asarray(table, np.int32), backend.asarray(taps), backend.asarray(planes, np.int32)
+    return Filters(*on_device, n_planes=int(planes.max()) + 1, radius_x=int(table[:, 2].max()))
+
+
+@lru_cache(maxsize=64)
+def _filter_tables(stages: tuple[Stage, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    table = np.array([(stage.channel, *stage.radii) for stage in stages], np.int32)
+    taps = np.zeros((len(stages), 2, ORDERS, table[:, 1:].max() + 1), np.float32)
+    planes = np.full((len(stages), ORDERS, ORDERS), -1, np.int32)
+    for number, stage in enumerate(stages):
+        for axis, (sigma, radius) in enumerate(zip((stage.sigma_y, stage.sigma_x), stage.radii, strict=True)):
+            taps[number, axis, :, : radius + 1] = _taps(sigma, radius)[:, radius:]
+        for orders in stage.derivatives:
+            planes[number][orders] = planes.max() + 1
+    return table, taps, planes
+
+
+def bounding_box(contour: ArrayLike, margin_px: float, frame_shape: tuple[int, int]) -> Window:
+    """The pixels within a margin of a contour's (x, y) extent, as far as a (height, width) frame reaches."""
+    points = np.asarray(contour, float)
+    left, top = np.maximum(np.floor(points.min(axis=0) - margin_px), 0).astype(int).tolist()
+    right, bottom = np.minimum(np.ceil(points.max(axis=0) + margin_px) + 1, frame_shape[::-1]).tolist()
+    return Window(top, left, int(bottom) - top, int(right) - left)
+
+
+def faster_path(sigmas: Iterable[float], box: Window) -> Literal["direct", "fft"]:
+    """Compare the taps that the direct path sums with the butterflies of the FFT path."""
+    radii = [Stage(sigma, sigma).radii[0] for sigma in sigmas]
+    rows, columns = box.height + 2 * max(radii), box.width + 2 * max(radii)
+    direct = sum(radii) * box.height * (columns + ORDERS * box.width)
+    fft = (1 + len(DERIVATIVES) * len(radii)) * rows * columns * math.log2(rows * columns)
+    return "direct" if direct < FFT_COST * fft else "fft"
+
+
+def gaussian_bank(
+    frames: ArrayLike,
+    sigmas: Iterable[float] = SIGMAS,
+    *,
+    box: Window | None = None,
+    path: Literal["auto", "direct", "fft"] = "auto",
+    backend: Backend | None = None,
+) -> Array:
+    """Gaussian derivatives of order 0 to 3, at every scale, for a batch of frames.
+
+    Parameters
+    ----------
+    frames : array of shape (n, height, width)
+        Beyond its edge, a frame repeats the nearest pixel.
+    sigmas : iterable of float
+        Scales in pixels, from 0.25 to 256. Filters end at 4 σ.
+    box : Window, optional
+        Compute only these pixels; see `bounding_box`. They equal those of the whole frame.
+    path : {"auto", "direct", "fft"}
+        Both give the same planes. "auto" asks `faster_path`.
+
+    Returns
+    -------
+    float32 array of shape (n, len(sigmas), 10, box.height, box.width), on the back end's device
+        The planes of a scale are in the order of `DERIVATIVES`.
+    """
+    backend = backend or backends.backend
+    xp, scales = backend.xp, tuple(map(float, sigmas))
+    images = xp.asarray(frames)
+    if images.ndim != 3 or not images.size:
+        raise InputError(f"frames must have the shape (frames, height, width), got {images.shape}.")
+    if not scales or not all(0.25 <= sigma <= MAX_SIGMA for sigma in scales):
+        raise InputError(f"sigmas must lie between 0.25 and {MAX_SIGMA:g}, got {scales}.")
+    if path not in ("auto", "direct", "fft"):
+        raise InputError(f"path must be auto, direct or fft, got {path!r}.")
+    count, height, width = images.shape
+    box = Window(*box) if box else Window(0, 0, height, width)
+    if not (0 <= box.top < box.top + box.height <= height and 0 <= box.left < box.left + box.width <= width):
+        raise InputError(f"box must be a part of the {width} × {height} frame, got {box}.")
+
+    stages = tuple(Stage(sigma, sigma) for sigma in scales)
+    margin = max(stage.radii[0] for stage in stages)
+    by_fft = (faster_path(scales, box) if path == "auto" else path) == "fft"
+    sizes = [box.height + 2 * margin, box.width + 2 * margin]
+    for axis in (0, 1) if by_fft else (1,):  # few distinct sizes, so that FFT plans are reused
+        sizes[axis] += -sizes[axis] % ROW_MULTIPLE
+        sizes[axis] = backend.fft.next_fast_len(sizes[axis], real=True) if by_fft else sizes[axis]
+    rows = xp.clip(xp.arange(sizes[0]) + (box.top - margin), 0, height - 1)
+    columns = xp.clip(xp.arange(sizes[1]) + (box.left - margin), 0, width - 1)
+    padded = backend.asarray(images.take(rows, axis=1).take(columns, axis=2))
+    window = Window(margin, margin, box.height, box.width)
+    if by_fft:
+        planes = _bank_by_fft(backend, padded, stages, window)
+    else:
+        planes = backend.filter_bank(padded[:, None], make_filters(backend, stages), window)
+    return planes.reshape(count, len(scales), len(DERIVATIVES), box.height, box.width)
+
+
+def _responses(sigma: float, radius: int, size: int) -> np.ndarray:
+    """What correlating with each order does to each frequency: (ORDERS, size)."""
+    wrapped = np.zeros((ORDERS, size))
+    wrapped[:, np.arange(radius, -radius - 1, -1)] = _taps(sigma, radius)
+    return np.fft.fft(wrapped)
+
+
+def _bank_by_fft(backend: Backend, padded: Array, stages: tuple[Stage, ...], window: Window) -> Array:
+    count, height, width = padded.shape
+    top, left = window.top, window.left
+    spectra = backend.fft.rfft2(padded)[:, None]
+    planes = backend.xp.empty((count, len(stages), len(DERIVATIVES), *window[2:]), np.float32)
+    in_y, in_x = np.transpose(DERIVATIVES)
+    for number, stage in enumerate(stages):
+        down = _responses(stage.sigma_y, stage.radii[0], height)[in_y, :, None]
+        along = _responses(stage.sigma_x, stage.radii[1], width)[in_x, None, : width // 2 + 1]
+        gains = backend.asarray(down, np.complex64) * backend.asarray(along, np.complex64)
+        filtered = backend.fft.irfft2(spectra * gains, s=(height, width))
+        planes[:, number] = filtered[..., top : top + window.height, left : left + window.width]
+    return planes
+
+
+def steering_matrix(angle: float) -> np.ndarray:
+    """The 10 × 10 matrix that turns a scale's planes into those of axes rotated from +x towards +y."""
+    cos, sin = math.cos(angle), math.sin(angle)
+    matrix = np.zeros((len(DERIVATIVES), len(DERIVATIVES)))
+    for row, (across, along) in enumerate(DERIVATIVES):
+        terms = np.ones(1)  # of a polynomial in ∂x and ∂y, by rising power of ∂y
+        for factor in [(cos, sin)] * along + [(-sin, cos)] * across:
+            terms = np.convolve(terms, factor)
+        first = DERIVATIVES.index((0, along + across))
+        matrix[row, first : first + len(terms)] = terms
+    return matrix
+
+
+def steer(planes: Array, angles: Iterable[float], *, backend: Backend | None = None) -> Array:
+    """Turn planes (..., 10, height, width) to each angle, in radians: (..., n_angles, 10, height, width).
+
+    In the result, x is the direction of the angle and y lies a quarter turn further.
+    """
+    backend = backend or backends.backend
+    matrices = backend.asarray(np.array([steering_matrix(angle) for angle in angles]))
+    *batch, count, height, width = planes.shape
+    steered = backend.xp.matmul(matrices, planes.reshape(*batch, 1, count, height * width))
+    return steered.reshape(*batch, len(matrices), count, height, width)

@@ -1,0 +1,39 @@
+"""What every method is given, and what it gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from .feed import Feed
+
+Keys: TypeAlias = dict[int, np.ndarray]  # a structure's tracings: canonical polygons, by rising frame
+
+
+class Catheter(NamedTuple):
+    """Where the rays of a pullback start, in pixels. Borders avoid the disc; a radius of 0 means none."""
+
+    x: float
+    y: float
+    radius: float = 0.0
+
+
+@dataclass(frozen=True)
+class Job:
+    feed: Feed
+    seeds: dict[str, Keys]
+    catheter: Catheter | None  # as the user stated it
+    done: Callable[[float], None]  # reports work done, in contours; any thread may call it
+
+
+class Track(NamedTuple):
+    """One structure on every frame. Rows of traced frames are never handed to the user."""
+
+    contours: np.ndarray  # (n_frames, n_points, 2)
+    confidence: np.ndarray  # (n_frames,)
+
+
+class Outcome(NamedTuple):
+    tracks: dict[str, Track]
+    catheter: Catheter | None = None

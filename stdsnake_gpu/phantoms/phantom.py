@@ -1,0 +1,34 @@
+"""A sequence with its true borders."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..curves import polygons
+from ..sequence import Sequence
+
+TRUTH_POINTS = 128
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Phantom(Sequence):
+    truth: dict[str, np.ndarray]  # structure -> (n_frames, TRUTH_POINTS, 2) of x, y
+    catheter: tuple[float, float, float] | None = None  # x, y and radius in pixels
+
+    def seeds(self, frames: Iterable[int]) -> dict[str, dict[int, np.ndarray]]:
+        """Perfect tracings of these frames."""
+        numbers = list(frames)
+        return {name: {frame: own[frame].copy() for frame in numbers} for name, own in self.truth.items()}
+
+    def error_px(
+        self, contours: Mapping[str, Mapping[int, np.ndarray]], traced: Collection[int] = ()
+    ) -> float:
+        """The mean distance of contours from the truth, leaving out the traced frames."""
+        errors = [
+            polygons.mean_distance(points, self.truth[name][frame])
+            for name, own in contours.items()
+            for frame, points in own.items()
+            if frame not in traced
+        ]
+        return float(np.mean(errors))

@@ -1,0 +1,170 @@
+"""track(): checks the input, picks a method and returns a Tracking."""
+
+import math
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from . import backends
+from .backends import Backend
+from .curves import polygons
+from .errors import InputError
+from .methods import DEFAULT_METHODS, METHODS
+from .methods.feed import Feed
+from .methods.job import Catheter, Job
+from .seeds import Contours, Seeds, check_seeds
+from .sequence import Kind, Sequence, check_shape
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Tracking:
+    """Every structure on every frame, in host memory."""
+
+    contours: Contours  # structure -> frame -> (m, 2) of x, y in pixels
+    confidence: dict[str, dict[int, float]]  # from 0 to 1; a traced frame has 1
+    kind: Kind
+    method: str
+    catheter: Catheter | None  # as stated or found; only the polar method uses one
+    backend: str
+
+    def __repr__(self) -> str:
+        counts = ", ".join(f"{name!r} on {len(frames)} frames" for name, frames in self.contours.items())
+        return f"<Tracking by {self.method} of {counts}>"
+
+
+def track(
+    frames: Any,
+    seeds: Seeds,
+    *,
+    kind: Kind = "ivus",
+    method: str | None = None,
+    catheter: tuple[float, ...] | None = None,
+    span: range | None = None,
+    progress: Callable[[float], None] | None = None,
+    backend: Backend | None = None,
+) -> Tracking:
+    """Follow each traced structure through every frame of a sequence.
+
+    Parameters
+    ----------
+    frames : Sequence, or array of shape (n_frames, height, width)
+        Grey values, integer or float, indexed ``[frame, y, x]``: a NumPy, memory-mapped or CuPy
+        array, or what `read` returned. Never modified.
+    seeds : {structure name: {frame index: array of shape (n, 2)}}
+        Closed outlines as (x, y) in pixels; x is the column, (0, 0) the first pixel's centre.
+        They may run either way and repeat their first point. "lumen" is kept inside "eem".
+    kind : {"ivus", "volume", "cine"}
+        What the first axis runs along: the catheter's path, a CT or MR stack, or time.
+    method : {"polar", "ribbon"}, optional
+        The default is "polar" for a pullback and "ribbon" otherwise.
+    catheter : (x, y) or (x, y, radius), optional
+        The catheter in pixels, for the polar method. By default it is found in the frames.
+    span : range, optional
+        Track only these consecutive frames, from the tracings among them. Frames keep their numbers.
+    progress : callable, optional
+        Called with the share done, from 0 to 1, from any thread. If it raises, tracking stops.
+    backend : Backend, optional
+        By default, the one chosen at import.
+
+    Returns
+    -------
+    Tracking
+        ``.contours[name][frame]`` is an (m, 2) NumPy array of (x, y), on either back end.
+        A traced frame comes back as it was traced, less any repeated point.
+
+    Raises
+    ------
+    InputError
+        A ValueError whose message names the input that cannot be used, and why.
+    """
+    if kind not in DEFAULT_METHODS:
+        raise InputError(f"The kind must be one of {', '.join(DEFAULT_METHODS)}, got {kind!r}.")
+    method = DEFAULT_METHODS[kind] if method is None else method
+    if method not in METHODS:
+        raise InputError(f"The method must be one of {', '.join(METHODS)}, got {method!r}.")
+    frames, backend = _check_frames(frames), backend or backends.backend
+    tracings = check_seeds(seeds, frames.shape)
+    span = _check_span(span, tracings, len(frames))
+    keys = {
+        name: {
+            frame - span.start: polygons.canonical(points) for frame, points in own.items() if frame in span
+        }
+        for name, own in tracings.items()
+    }
+    done = _counter(progress, len(span) * len(keys))
+    job = Job(Feed(backend, frames, span), keys, _check_catheter(catheter, method), done)
+    outcome = METHODS[method](job)
+    done(math.inf)
+
+    contours, confidence = {}, {}
+    for name, own in tracings.items():
+        traced = {frame: points for frame, points in own.items() if frame in span}
+        found = outcome.tracks[name]
+        contours[name] = dict(zip(span, found.contours, strict=True)) | traced
+        confidence[name] = dict(zip(span, found.confidence.tolist(), strict=True)) | dict.fromkeys(
+            traced, 1.0
+        )
+    return Tracking(
+        contours=contours, confidence=confidence, kind=kind, method=method, catheter=outcome.catheter,
+        backend=backend.name,
+    )  # fmt: skip
+
+
+def _check_frames(frames: Any) -> Any:
+    frames = frames.frames if isinstance(frames, Sequence) else frames
+    if isinstance(frames, list | tuple):
+        for number, frame in enumerate(frames):
+            if np.shape(frame) != np.shape(frames[0]):
+                raise InputError(
+                    f"Frames differ in size: frame 0 has the shape {np.shape(frames[0])}, "
+                    f"and frame {number} has {np.shape(frame)}."
+                )
+        frames = np.asarray(frames)
+    if not isinstance(getattr(frames, "dtype", None), np.dtype):
+        raise InputError(f"Frames must be an array or what read() returns, got a {type(frames).__name__}.")
+    if frames.dtype.kind not in "buif":
+        raise InputError(f"Frames must hold integer or float grey values, got {frames.dtype}.")
+    check_shape(tuple(frames.shape))
+    return frames
+
+
+def _check_span(span: range | None, tracings: Contours, count: int) -> range:
+    if span is None:
+        return range(count)
+    if span.step != 1 or not 0 <= span.start < span.stop <= count:
+        raise InputError(
+            f"The frames to track must be consecutive and within 0:{count}, got {span.start}:{span.stop}."
+        )
+    for name, own in tracings.items():
+        if not any(frame in span for frame in own):
+            raise InputError(f"Seed {name!r} has no tracing on frames {span.start} to {span.stop - 1}.")
+    return span
+
+
+def _check_catheter(stated: tuple[float, ...] | None, method: str) -> Catheter | None:
+    if stated is None:
+        return None
+    if method != "polar":
+        raise InputError(f"Only the polar method uses a catheter, but the method is {method}.")
+    if len(stated) not in (2, 3) or not all(0 <= value < math.inf for value in stated):
+        raise InputError(
+            f"The catheter must be x, y and optionally a radius, in pixels; got {tuple(stated)}."
+        )
+    return Catheter(*map(float, stated))
+
+
+def _counter(progress: Callable[[float], None] | None, total: int) -> Callable[[float], None]:
+    """Adds up the work that threads report, and passes on the share."""
+    lock, done = threading.Lock(), 0.0
+
+    def add(work: float) -> None:
+        nonlocal done
+        if progress:
+            with lock:
+                done += work
+                progress(min(done / total, 1.0))
+
+    return add
