@@ -1,0 +1,22 @@
+"""Learn a border from a few traced frames, and follow it through IVUS, CT, MR and cine."""
+
+from .backends import backend
+from .errors import BackendError, InputError
+from .io import read
+from .methods.job import Catheter
+from .sequence import Calibration, Sequence
+from .tracking import Tracking, track
+from .version import VERSION as __version__
+
+__all__ = [
+    "BackendError",
+    "Calibration",
+    "Catheter",
+    "InputError",
+    "Sequence",
+    "Tracking",
+    "__version__",
+    "backend",
+    "read",
+    "track",
+]

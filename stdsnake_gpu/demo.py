@@ -1,0 +1,52 @@
+"""The demonstration: a phantom pullback as the files that a user would bring, and a picture of its result."""
+
+import io
+import json
+from pathlib import Path
+
+from PIL import Image
+
+from . import phantoms
+from .errors import InputError
+from .io.atomic import write_together
+from .record import Record
+from .report.overlay import draw_overlay
+from .study import Options, Study
+from .threads import in_threads
+
+FRAMES, SIZE_PX, KEYS = 401, 384, (0, 200, 400)
+SEEDS, PICTURE = "phantom-seeds.json", "overlay.png"
+
+
+class Demo:
+    def __init__(self, out: Path) -> None:
+        if out.is_dir() and any(out.iterdir()) and not (out / SEEDS).exists():
+            raise InputError(f"{out} holds files that are not the demo's. Choose another output folder.")
+        self.out, self.folder, self.phantom = out, out / "phantom", phantoms.pullback(FRAMES, SIZE_PX)
+        seeds = {
+            name: {frame: points.round(1).tolist() for frame, points in own.items()}
+            for name, own in self.phantom.seeds(KEYS).items()
+        }
+        write_together(out, {SEEDS: json.dumps(seeds).encode()})
+        self.folder.mkdir(exist_ok=True)
+        in_threads(self._save_frame, range(FRAMES))
+
+    def _save_frame(self, frame: int) -> None:
+        Image.fromarray(self.phantom.frames[frame]).save(self.folder / f"{frame:04}.jpg", quality=92)
+
+    def study(self) -> Study:
+        return Study(
+            self.folder,
+            self.out / SEEDS,
+            self.out,
+            Options(kind="ivus", calibration=self.phantom.calibration),
+        )
+
+    def errors_px(self, record: Record) -> dict[str, float]:
+        return {name: self.phantom.error_px({name: own}, KEYS) for name, own in record.contours.items()}
+
+    def draw(self, record: Record) -> Path:
+        picture = io.BytesIO()
+        draw_overlay(self.phantom.frames, record).save(picture, "PNG")
+        write_together(self.out, {PICTURE: picture.getvalue()})
+        return self.out / PICTURE

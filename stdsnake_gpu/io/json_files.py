@@ -1,0 +1,105 @@
+"""Our JSON: the plain mapping of seeds, and `contours.json`."""
+
+import json
+from collections import Counter
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+from pydantic import ValidationError
+
+from ..errors import InputError
+from ..record import FORMAT, Record, Source, Tracing, Work
+from ..seeds import check_seeds
+
+MAX_BYTES = 1 << 30
+
+
+def read_record(path: Path, source: Source | None = None) -> Record:
+    """A stored result. Given a `source`, one that was made from another input is refused."""
+    return _record(path, _parsed(path), source)
+
+
+def read_seeds(path: Path, source: Source, reader: str | None = None) -> Work:
+    """The tracings in a seeds file, or all that people put into a stored result of the same input."""
+    document = _parsed(path)
+    if _is_record(document):
+        return _record(path, document, source)
+    saved = datetime.fromtimestamp(int(path.stat().st_mtime), UTC)
+    tracings = {
+        name: {
+            frame: Tracing(reader=reader, time=saved, points=points.tolist()) for frame, points in own.items()
+        }
+        for name, own in check_seeds(document, (source.frames, source.height, source.width)).items()
+    }
+    return Work(tracings=tracings)
+
+
+def record_bytes(record: Record) -> bytes:
+    described = record.model_dump(
+        mode="json", include={"version", "backend", "source", "settings", "calibration"}
+    )
+    document = {
+        "format": FORMAT,
+        **described,
+        **record.model_dump(mode="json", include=set(Work.model_fields)),
+        "origins": {name: {f: record.origin(name, f) for f in own} for name, own in record.contours.items()},
+        "confidence": {
+            name: {f: round(c, 3) for f, c in own.items()} for name, own in record.confidence.items()
+        },
+        "contours": {
+            name: {f: np.ascontiguousarray(c).round(2) for f, c in own.items()}
+            for name, own in record.contours.items()
+        },
+    }
+    return orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS) + b"\n"
+
+
+def _parsed(path: Path) -> Any:
+    def without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(mapping := dict(pairs)) < len(pairs):
+            raise ValueError(
+                f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} appears twice"
+            )
+        return mapping
+
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise ValueError(f"it is larger than {MAX_BYTES >> 30} GB")
+        return json.loads(path.read_bytes(), object_pairs_hook=without_duplicates)
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} cannot be read as JSON: {error}.") from None
+
+
+def _is_record(document: Any) -> bool:
+    return isinstance(document, dict) and "format" in document and not isinstance(document["format"], dict)
+
+
+def _record(path: Path, document: Any, source: Source | None) -> Record:
+    if not _is_record(document):
+        raise InputError(f"{path} is not a result of stdsnake: it has no format number.")
+    if (number := document.pop("format")) != FORMAT:
+        raise InputError(
+            f"{path} has format {number!r}, but this version reads format {FORMAT}. Upgrade stdsnake."
+        )
+    document.pop("origins", None)  # they follow from the tracings
+    try:
+        record = Record.model_validate(document)
+        for own in record.contours.values():
+            own.update({frame: np.array(points, float).reshape(-1, 2) for frame, points in own.items()})
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(
+            f"{path} is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}."
+        ) from None
+    except (TypeError, ValueError):
+        raise InputError(f"{path} is damaged: a contour is not a list of [x, y] pairs.") from None
+    if source and record.source != source:
+        raise InputError(
+            f"{path} was made from another input ({record.source}), not from this one ({source})."
+        )
+    return record

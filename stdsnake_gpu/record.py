@@ -1,0 +1,180 @@
+"""A stored result: the contours, who made them, the analyst's decisions, and what it was made from."""
+
+import hashlib
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any, Literal, Self, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, SkipValidation, model_validator
+
+from .sequence import Calibration, Kind
+
+FORMAT = 1
+FINGERPRINT_FRAMES = 8
+Entry = TypeVar("Entry")
+
+
+class _Part(BaseModel):
+    # A field that is not understood is refused, since writing the file again would lose it.
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, arbitrary_types_allowed=True)
+
+
+class Tracing(_Part):
+    """A contour that a person answers for. Tracking starts from it, and never moves it."""
+
+    origin: Literal["traced", "imported", "accepted"] = "traced"
+    reader: str | None = None
+    time: datetime | None = None
+    points: list[tuple[float, float]]
+
+
+class Replaced(Tracing):
+    """A tracing that a later one on the same frame took the place of."""
+
+    structure: str
+    frame: NonNegativeInt
+
+
+class Frames(_Part):
+    """A run of frames, with both ends included."""
+
+    first: NonNegativeInt
+    last: NonNegativeInt
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.last < self.first:
+            raise ValueError(f"the last frame, {self.last}, comes before the first, {self.first}")
+        return self
+
+    @property
+    def numbers(self) -> range:
+        return range(self.first, self.last + 1)
+
+
+class Exclusion(Frames):
+    structure: str
+    reason: str
+
+
+class Segment(Frames):
+    name: str
+
+
+class Landmark(_Part):
+    name: str
+    frame: NonNegativeInt
+    point: tuple[float, float] | None = None
+
+
+class Ends(_Part):
+    """The first and last frame that a structure is on; None where it runs to the end of the sequence."""
+
+    first: NonNegativeInt | None = None
+    last: NonNegativeInt | None = None
+
+    def __contains__(self, frame: int) -> bool:
+        return (self.first or 0) <= frame and (self.last is None or frame <= self.last)
+
+
+class Disc(_Part):
+    x: float
+    y: float
+    radius: float = 0.0
+
+
+class Decisions(_Part):
+    """What the analyst has stated. Tracking again keeps all of it."""
+
+    exclusions: list[Exclusion] = []
+    segments: list[Segment] = []
+    landmarks: list[Landmark] = []
+    ends: dict[str, Ends] = {}
+    catheter: Disc | None = None
+    calibration: Calibration = Calibration()
+
+    def updated(self, newer: "Decisions") -> "Decisions":
+        """Both sets together; where only one value can stand, the newer."""
+        return Decisions(
+            exclusions=_distinct([*self.exclusions, *newer.exclusions]),
+            segments=_distinct([*self.segments, *newer.segments]),
+            landmarks=_distinct([*self.landmarks, *newer.landmarks]),
+            ends=self.ends | newer.ends,
+            catheter=newer.catheter or self.catheter,
+            calibration=newer.calibration.overriding(self.calibration),
+        )
+
+
+class Source(_Part):
+    """Tells one input from another, and names no patient."""
+
+    frames: int
+    height: int
+    width: int
+    fingerprint: str
+
+    @classmethod
+    def of(cls, frames: Any) -> Self:
+        count, height, width = frames.shape
+        digest = hashlib.sha256()
+        for number in sorted(
+            {(count - 1) * i // (FINGERPRINT_FRAMES - 1) for i in range(FINGERPRINT_FRAMES)}
+        ):
+            digest.update(np.asarray(frames[number], "<f4").tobytes())
+        return cls(frames=count, height=height, width=width, fingerprint=digest.hexdigest())
+
+    def __str__(self) -> str:
+        return f"{self.frames} frames of {self.width} × {self.height}, fingerprint {self.fingerprint[:8]}"
+
+
+class Settings(_Part):
+    kind: Kind
+    method: str
+    frames: Frames  # those that were tracked
+    catheter: Disc | None = None  # as stated or found
+
+
+class Work(_Part):
+    """All that people have put in, which no later run may lose."""
+
+    tracings: dict[str, dict[int, Tracing]] = {}
+    replaced: list[Replaced] = []
+    decisions: Decisions = Field(default_factory=Decisions)
+
+    def updated(self, newer: "Work") -> "Work":
+        """Both together. A newer tracing takes its frame, and the one that it replaces is kept aside."""
+        tracings = {name: dict(own) for name, own in self.tracings.items()}
+        replaced = [*self.replaced, *newer.replaced]
+        for name, own in newer.tracings.items():
+            for frame, tracing in own.items():
+                earlier = tracings.setdefault(name, {}).get(frame)
+                if earlier and earlier.points != tracing.points:
+                    replaced.append(Replaced(structure=name, frame=frame, **dict(earlier)))
+                elif earlier and tracing.reader in (None, earlier.reader):
+                    continue
+                tracings[name][frame] = tracing
+        tracings = {name: dict(sorted(own.items())) for name, own in tracings.items()}
+        return Work(
+            tracings=tracings, replaced=_distinct(replaced), decisions=self.decisions.updated(newer.decisions)
+        )
+
+
+class Record(Work):
+    """The contents of `contours.json`."""
+
+    version: str
+    backend: str
+    source: Source
+    settings: Settings
+    calibration: Calibration  # in force: the typed one over the input's own
+    confidence: dict[str, dict[int, float]]
+    contours: dict[str, dict[int, SkipValidation[np.ndarray]]]
+
+    def origin(self, structure: str, frame: int) -> str:
+        tracing = self.tracings.get(structure, {}).get(frame)
+        return tracing.origin if tracing else "tracked"
+
+
+def _distinct(entries: Iterable[Entry]) -> list[Entry]:
+    return list({repr(entry): entry for entry in entries}.values())
