@@ -21,7 +21,7 @@ SIGMAS = (1.0, 2.0, 4.0, 8.0)
 DERIVATIVES = tuple((in_y, order - in_y) for order in range(ORDERS) for in_y in range(order + 1))
 MAX_SIGMA = 256.0
 # The time of one FFT butterfly over that of one direct tap; benchmarks/test_bank.py measures it.
-FFT_COST = 12.0
+FFT_COST = 5.0
 
 
 class Stage(NamedTuple):

@@ -13,7 +13,8 @@ from ..backends.layout import COST_UNIT, Array, Pooling
 LOG_SIZES = np.arange(-6, 7) * 0.12  # from half the traced size to double
 CHANGE_COST = 8.0  # of moving one size from a sample to the next; it grows with the square
 SIZE_COST = 2.0  # for each sample, times the squared log of the size
-SAMPLES, WIDEST_STRIDE = 128, 8  # a longer pullback is sampled more thinly, up to this many frames apart
+SAMPLES, WIDEST_STRIDE = 32, 8  # a longer pullback is sampled more thinly, up to this many frames apart
+LEAST_EVIDENCE = 128  # fewer samples weigh as much as this many, or as all the frames if those are fewer
 
 
 def relative_size(
@@ -37,6 +38,7 @@ def relative_size(
     at_once = 4 * backend.chunk_frames
     backend.each(try_sizes, [slice(first, first + at_once) for first in range(0, len(sampled), at_once)])
     table = backend.to_numpy(misfit) / COST_UNIT + SIZE_COST * LOG_SIZES**2
+    table *= max(1, min(count, LEAST_EVIDENCE) / len(sampled))
     table[np.isin(sampled, keys)] = np.where(LOG_SIZES, np.inf, 0)
     return np.exp(np.interp(np.arange(count), sampled, LOG_SIZES[_cheapest_run(table)]))
 

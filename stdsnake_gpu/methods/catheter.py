@@ -49,9 +49,14 @@ def find_catheter(feed: Feed, keys: Keys) -> Catheter | None:
         centre = np.array(catheter[:2])
         inside = all(polygons.contains(tracing, centre[None])[0] for tracing in keys.values())
         if inside and search.stays_put(frames, catheter):
-            room = min(np.median(polygons.ray_lengths(t, centre, angles_of(RAYS))[1]) for t in tracings)
-            return catheter._replace(radius=min(catheter.radius, float(room)))
+            return catheter._replace(radius=min(catheter.radius, room_around(catheter, keys)))
     return Catheter(*middle.tolist())
+
+
+def room_around(catheter: Catheter, keys: Keys) -> float:
+    """The radius beyond which the catheter would cover most of a tracing."""
+    centre, angles = np.array(catheter[:2]), angles_of(RAYS)
+    return float(min(np.median(polygons.ray_lengths(t, centre, angles)[1]) for t in keys.values()))
 
 
 def _grid(middle: np.ndarray, spacing: float, half: int) -> np.ndarray:

@@ -17,7 +17,7 @@ from ..errors import InputError
 from ..features import Stage, make_filters
 from . import ribbon
 from .calibre import relative_size
-from .catheter import find_catheter
+from .catheter import find_catheter, room_around
 from .job import Catheter, Job, Keys, Outcome, Track
 from .nesting import GAP_PX, nest, nested_pair
 from .rays import RAW_TONE, angles_of, fans, samples_for
@@ -57,6 +57,11 @@ def track(job: Job) -> Outcome:
         raise InputError(
             f"The catheter at ({catheter.x:g}, {catheter.y:g}) is not inside every tracing of {vessel!r}. "
             "State its centre as x, y in pixels, where x is the column."
+        )
+    if catheter.radius > room_around(catheter, job.seeds[vessel]):
+        raise InputError(
+            f"A catheter with a radius of {catheter.radius:g} pixels is wider than a tracing of {vessel!r}. "
+            "State the radius, not the diameter."
         )
     if pair and pair[1] not in around:
         del around[vessel]  # one method must keep the two nested
