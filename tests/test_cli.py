@@ -1,0 +1,118 @@
+"""The command, run as a user runs it."""
+
+import json
+import os
+import pty
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import stdsnake_gpu
+
+from .study_files import write_frames, write_seeds
+
+pytest.importorskip("orjson")
+pytest.importorskip("pydantic")
+
+COMMAND = [sys.executable, str(Path(__file__).parents[1] / "stdsnake.py")]
+TRACK = ["track", "frames", "--seeds", "seeds.json", "--out", "out"]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_frames(Path("frames"))
+    write_seeds(Path("seeds.json"), [2], name="[bold]lumen")
+
+
+def stdsnake(*args, **environment):
+    return subprocess.run([*COMMAND, *args], env=os.environ | environment, capture_output=True, text=True)
+
+
+def test_track_takes_every_option():
+    options = "--kind IVUS --method polar --frames 1:6 --pixel-mm 0.1x0.2 --fps 30 --pullback-mm-s 0.5"
+    done = stdsnake(*TRACK, *options.split(), "--catheter", "47,36,3", "--reader", "R1")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "'[bold]lumen' on 5 frames" in done.stdout
+    stored = json.loads(Path("out/contours.json").read_bytes())
+    assert stored["calibration"] == {"pixel_mm": [0.1, 0.2], "fps": 30, "pullback_mm_s": 0.5}
+    assert stored["settings"]["catheter"] == {"x": 47, "y": 36, "radius": 3}
+    assert list(stored["contours"]["[bold]lumen"]) == list("12345")
+
+
+def test_nothing_is_compiled_a_second_time():
+    stdsnake(*TRACK, STDSNAKE_BACKEND="cpu")
+    log = stdsnake(*TRACK, "--kind", "ivus", STDSNAKE_BACKEND="cpu", NUMBA_DEBUG_CACHE="1").stdout
+    assert "data loaded" in log
+    assert "data saved" not in log
+
+
+def test_info_answers_without_loading_the_compiler():
+    done = stdsnake("info", "frames", "--json", STDSNAKE_BACKEND="cpu", PYTHONPROFILEIMPORTTIME="1")
+    facts = json.loads(done.stdout)
+    assert [facts[key] for key in ("frames", "height", "width", "pixel_mm")] == [8, 72, 96, None]
+    assert (facts["backend"], facts["reason"]) == ("cpu", "STDSNAKE_BACKEND=cpu")
+    assert not re.search(r"\| +(numba|scipy|cupy)$", done.stderr, re.MULTILINE)
+    assert stdsnake_gpu.backend.reason in stdsnake("info").stdout
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["info", "."], "holds no images"),
+        ([*TRACK, "--seeds", "missing.json"], "missing.json cannot be read"),
+        ([*TRACK, "--out", "seeds.json/out"], "is a file"),
+        ([*TRACK, "--frames", "3-6"], "--frames must look like"),
+        ([*TRACK, "--frames", "4:"], "no tracing on frames 4 to 7"),
+        ([*TRACK, "--pixel-mm", "0,02"], "--pixel-mm must look like"),
+        ([*TRACK, "--fps", "0"], "frame rate must be positive"),
+        ([*TRACK, "--kind", "ct"], "--kind must be one of"),
+        (["demo", "--out", "frames"], "not the demo's"),
+    ],
+)
+def test_bad_input_ends_with_one_message(args, message):
+    done = stdsnake(*args)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert message in done.stderr
+    assert not Path("out").exists()
+
+
+def test_demanding_cuda_without_a_card_ends_with_one_message():
+    done = stdsnake("info", STDSNAKE_BACKEND="cuda", CUDA_VISIBLE_DEVICES="")
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert "STDSNAKE_BACKEND is cuda, but" in done.stderr
+
+
+@pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_says_so_and_leaves_the_earlier_result(interrupt):
+    for number in range(8, 3000):
+        os.link("frames/2.png", f"frames/{number}.png")
+    stdsnake(*TRACK, "--frames", ":8")
+    before = {file: file.read_bytes() for file in Path("out").iterdir()}
+    screen, terminal = pty.openpty()
+    with subprocess.Popen([*COMMAND, *TRACK], stderr=terminal, env=os.environ | {"TERM": "xterm"}) as process:
+        shown = b""
+        while b"Tracking" not in shown:  # the progress bar
+            shown += os.read(screen, 4096)
+        process.send_signal(interrupt)
+        os.close(terminal)
+        while b"Interrupted" not in shown:
+            shown += os.read(screen, 4096)
+    os.close(screen)
+    assert process.returncode == 130
+    assert {file: file.read_bytes() for file in Path("out").iterdir()} == before
+
+
+def test_the_demo_is_accurate_and_draws_both_borders():
+    done = stdsnake("demo")
+    errors = re.search(r"lumen ([\d.]+) px, eem ([\d.]+) px", done.stdout)
+    assert max(map(float, errors.groups())) < 1
+    red, _, blue = np.asarray(Image.open("stdsnake-demo/overlay.png"), int)[40:].T
+    assert (red - blue > 100).sum() > 2000
+    assert (blue - red > 100).sum() > 2000

@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+
+from stdsnake_gpu import InputError, read
+
+GREY = np.random.default_rng(0).integers(0, 256, (12, 20, 30), np.uint8)
+
+
+def save(folder, frames, name="frame{}.png"):
+    for number, frame in enumerate(frames):
+        Image.fromarray(frame).save(folder / name.format(number))
+
+
+@pytest.mark.parametrize(
+    ("frames", "name"),
+    [
+        (GREY, "IM{}.PNG"),
+        (GREY, "{}.bmp"),
+        (GREY * np.uint16(200), "a_{}.png"),
+        (GREY / np.float32(7), "{}.tif"),
+    ],
+    ids=["8-bit", "bmp", "16-bit", "float"],
+)
+def test_frames_come_in_the_order_of_their_numbers_with_their_values(tmp_path, frames, name):
+    save(tmp_path, frames, name)
+    (tmp_path / "notes.txt").write_text("not a frame")
+    (tmp_path / "._0.png").write_text("left by macOS")
+    found = read(tmp_path).frames
+    assert (found.shape, found.dtype) == (frames.shape, frames.dtype)
+    assert_array_equal(found, frames)
+    for key in -1, slice(2, 9, 3), [7, 1], (4, slice(3, 8), 2), (slice(None), 5), (..., 3):
+        assert_array_equal(found[key], frames[key])
+
+
+@pytest.mark.parametrize("name", ["{}.png", "{}.jpg"])
+def test_colour_becomes_luminance(tmp_path, name):
+    save(tmp_path, np.full((2, 16, 16, 3), [200, 100, 50], np.uint8), name)
+    assert_allclose(read(tmp_path).frames[1], 0.299 * 200 + 0.587 * 100 + 0.114 * 50, atol=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "pixels", "message"),
+    [
+        ("frame5.png", GREY[0, :10], "frame0.png is 30 × 20 pixels of uint8, but frame5.png is 30 × 10"),
+        ("frame5.png", GREY[0].astype(np.uint16), "frame5.png is 30 × 20 pixels of uint16"),
+        ("frame05.jpg", GREY[0], "same place"),
+        ("cover.png", GREY[0], "cover.png is not named like frame0.png"),
+    ],
+)
+def test_a_frame_that_does_not_belong_is_named(tmp_path, name, pixels, message):
+    save(tmp_path, GREY)
+    Image.fromarray(pixels).save(tmp_path / name)
+    with pytest.raises(InputError, match=message):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize("kept_bytes", [0, 300])
+def test_a_damaged_image_is_named(tmp_path, kept_bytes):
+    save(tmp_path, GREY)
+    (tmp_path / "frame7.png").write_bytes((tmp_path / "frame7.png").read_bytes()[:kept_bytes])
+    with pytest.raises(InputError, match=r"frame7.png .*cannot be read"):
+        read(tmp_path).frames[:]
+
+
+def test_a_stack_in_one_file_is_not_taken_for_one_frame(tmp_path):
+    first, *rest = map(Image.fromarray, GREY)
+    first.save(tmp_path / "stack.tif", save_all=True, append_images=rest)
+    with pytest.raises(InputError, match="several frames"):
+        read(tmp_path)
+
+
+def test_no_frames(tmp_path):
+    with pytest.raises(InputError, match="holds no images"):
+        read(tmp_path)
+    with pytest.raises(InputError, match="does not exist"):
+        read(tmp_path / "missing")

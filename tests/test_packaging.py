@@ -1,0 +1,33 @@
+"""The shape of the package: its layers, and what a wheel holds."""
+
+import ast
+import tomllib
+from importlib.util import resolve_name
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+LAYERS = [
+    "errors version", "threads", "sequence", "backends", "curves", "phantoms features", "discriminant",
+    "methods", "seeds", "tracking", "record", "io report", "study", "demo", "__init__", "cli",
+]  # fmt: skip
+RANK = {name: rank for rank, row in enumerate(LAYERS) for name in row.split()}
+
+
+def test_imports_run_downward():
+    for file in (ROOT / "stdsnake_gpu").rglob("*.py"):
+        parts = file.relative_to(ROOT).with_suffix("").parts
+        for node in ast.walk(ast.parse(file.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.level:
+                module = resolve_name("." * node.level + (node.module or ""), ".".join(parts[:-1]))
+                for name in node.names:
+                    target = f"{module}.{name.name}".split(".")[1]
+                    rank = RANK.get(target, RANK["__init__"])
+                    assert target == parts[1] or rank < RANK[parts[1]], f"{file} imports {target}"
+
+
+def test_the_wheel_lists_every_package():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]["packages"]
+    found = {
+        ".".join(file.parent.relative_to(ROOT).parts) for file in ROOT.glob("stdsnake_gpu/**/__init__.py")
+    }
+    assert set(listed) == found | {"stdsnake_gpu.kernels"}

@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+
+from stdsnake_gpu import phantoms, track
+from stdsnake_gpu.curves import polygons
+from stdsnake_gpu.methods import feed, ribbon
+
+from .shapes import assert_same_contours, circle, discs, off_circle
+
+MOVING = [(30 + 2.5 * i, 40 - i, 12 + 0.7 * i) for i in range(9)]
+
+
+@pytest.mark.parametrize("keys", [[4], [0, 5, 6]], ids=["both ways from one", "between several"])
+def test_a_moving_disc_is_followed(backend, keys):
+    result = track(
+        discs(MOVING), {"disc": {k: circle(*MOVING[k]) for k in keys}}, kind="volume", backend=backend
+    )
+    assert (result.method, result.backend) == ("ribbon", backend.name)
+    assert max(off_circle(result.contours["disc"][f], *truth) for f, truth in enumerate(MOVING)) < 0.3
+
+
+@pytest.mark.parametrize(
+    ("make", "kind", "key"),
+    [(phantoms.stack, "volume", 0), (phantoms.cine, "cine", 15)],
+    ids=["bone", "ventricle"],
+)
+def test_the_learnt_border_is_found_and_not_its_neighbours(make, kind, key):
+    phantom = make(seed=3)
+    assert phantom.error_px(track(phantom, phantom.seeds([key]), kind=kind).contours, [key]) < 0.3
+
+
+def test_a_large_structure_is_followed_in_longer_steps():
+    truth = [(300 + 20 * i, 280, 150 + 8 * i) for i in range(6)]  # it moves 28 px a frame on one side
+    result = track(discs(truth, (560, 640)), {"disc": {0: circle(*truth[0], 200)}}, kind="volume")
+    assert off_circle(result.contours["disc"][5], *truth[5]) < 1
+
+
+def test_a_uniform_tube_neither_shrinks_nor_swells():
+    result = track(discs([(48, 36, 20)] * 300), {"tube": {0: circle(48, 36, 20)}}, kind="volume")
+    assert polygons.area(result.contours["tube"][299]) == pytest.approx(np.pi * 400, rel=0.015)
+
+
+def test_the_contour_moves_between_tracings_that_do_not_overlap():
+    seeds = {"disc": {0: circle(20, 36, 10), 10: circle(70, 36, 10)}}
+    contours = track(np.zeros((11, 72, 96)), seeds, kind="volume").contours["disc"]
+    assert max(off_circle(contours[f], 20 + 5 * f, 36, 10) for f in range(11)) < 0.3
+
+
+def test_structures_are_tracked_apart_from_their_own_frames():
+    left, right = [(24, 30 + i, 12) for i in range(8)], [(70, 40 - i, 9 + i / 2) for i in range(8)]
+    seeds = {"bright": {0: circle(*left[0])}, "dark": {7: circle(*right[7])}}
+    contours = track(discs(left) - 0.5 * discs(right), seeds, kind="cine").contours
+    assert off_circle(contours["bright"][7], *left[7]) < 0.3
+    assert off_circle(contours["dark"][0], *right[0]) < 0.3
+
+
+def test_a_blank_frame_has_no_confidence():
+    frames = discs([(48, 36, 20)] * 5)
+    frames[4] = 60
+    confidence = track(frames, {"disc": {0: circle(48, 36, 20)}}, kind="volume").confidence["disc"]
+    assert confidence[0] == 1
+    assert confidence[4] < 0.1 < 0.7 < confidence[2]
+
+
+def test_batching_and_threads_change_nothing(monkeypatch):
+    phantom = phantoms.stack(70, 96)
+    seeds = phantom.seeds([3, 20, 22, 30])
+    expected = track(phantom, seeds, kind="volume").contours
+    for threads, leg, at_once in [(1, 32, 64), (3, 5, 64), (5, 1, 3)]:
+        monkeypatch.setenv("NUMBA_NUM_THREADS", str(threads))
+        monkeypatch.setattr(ribbon, "LEG", leg)
+        monkeypatch.setattr(ribbon, "FRONTS_AT_ONCE", at_once)
+        assert_same_contours(track(phantom, seeds, kind="volume").contours, expected)
+        monkeypatch.setattr(feed, "HOLD_BYTES", 0)
