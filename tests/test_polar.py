@@ -48,6 +48,14 @@ def test_the_catheter_is_found_in_a_crop(phantom, frames):
     assert_allclose(found, np.subtract(phantom.catheter, [40, 0, 0]), atol=1)
 
 
+def test_a_margin_round_the_frames_changes_nothing(phantom, frames):
+    seeds = phantom.seeds([0])
+    plain = track(frames[:20], seeds).contours
+    shifted = {name: {0: own[0] + np.array([200, 0])} for name, own in seeds.items()}
+    padded = track(np.pad(frames[:20], [(0, 0), (0, 90), (200, 0)]), shifted).contours
+    assert polygons.mean_distance(padded["eem"][19] - [200, 0], plain["eem"][19]) < 0.05
+
+
 def test_a_burned_in_tick_is_no_catheter(phantom, frames):
     marked = frames[:30].copy()
     marked[:, 130:134, 160:164] = 255
@@ -86,6 +94,15 @@ def test_a_structure_beside_the_catheter_is_followed_too():
     contours = track(frames, {"lumen": {0: circle(36, 36, 20)}, "branch": {0: circle(*branch[0])}}).contours
     assert off_circle(contours["lumen"][11], 36, 36, 20) < 0.3
     assert off_circle(contours["branch"][11], *branch[11]) < 0.3
+
+
+def test_a_crescent_is_left_to_the_ribbon():
+    frames = np.clip(discs([(48, 36, 28)] * 4) - discs([(60, 36, 22)] * 4, noise=0), 0, None)
+    outer, inner = circle(48, 36, 28, 200), circle(60, 36, 22, 200)[::-1]
+    crescent = np.vstack([outer[~polygons.contains(inner, outer)], inner[polygons.contains(outer, inner)]])
+    assert (
+        polygons.mean_distance(track(frames, {"plaque": {0: crescent}}).contours["plaque"][3], crescent) < 1
+    )
 
 
 def test_blank_frames_have_no_confidence_and_do_not_mislead_their_neighbours(phantom, frames):

@@ -51,10 +51,15 @@ def test_crossings_agree_with_solving_for_every_pair_of_edges(random, count):
 
 @given(randoms, st.sampled_from(["lumen", "eem", None]))
 def test_nesting_moves_the_tracked_border_clear_of_the_other(random, traced):
-    drawn = {"lumen": blob(random, random.uniform(40, 60, 2), 20), "eem": blob(random, [50, 50], 24)}
+    drawn = {"lumen": blob(random, random.uniform(10, 90, 2), 20), "eem": blob(random, [50, 50], 24)}
+    drawn["lumen"][:, 0] += (
+        random.uniform(0, 0.08) * (drawn["lumen"][:, 1] - drawn["lumen"][:, 1].mean()) ** 2
+    )  # a crescent
     tracks = {name: Track(points[None].copy(), np.ones(1)) for name, points in drawn.items()}
     nest(tracks, {name: {0: points} if name == traced else {} for name, points in drawn.items()}, [0])
     lumen, eem = (tracks[name].contours[0] for name in drawn)
+    assert polygons.self_crossing(lumen) is None
+    assert polygons.self_crossing(eem) is None
     assert polygons.contains(eem, polygons.resample(lumen, 500)).all()
     assert_array_equal(tracks[traced or "eem"].contours[0], drawn[traced or "eem"])
 

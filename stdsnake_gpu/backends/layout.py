@@ -11,7 +11,7 @@ import numpy as np
 
 Array: TypeAlias = Any  # a NumPy array on the CPU, a CuPy array on CUDA
 
-ROW_MULTIPLE = 64  # rays in a strip, and columns given to the filter bank, are a multiple of this
+ROW_MULTIPLE = 64  # columns given to the filter bank, and so the rays of a contour, are a multiple of this
 PATCHES = 16  # arcs of a contour that learn apart; the last axis of moments and weights
 ZONES = 3  # a ray's samples lie on the border, inside it or outside it
 ORDERS = 4  # derivatives 0 to 3

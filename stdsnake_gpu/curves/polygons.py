@@ -55,10 +55,29 @@ def resample(points: np.ndarray, count: int) -> np.ndarray:
 
 def contains(polygon: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Whether each of points (m, 2) is inside."""
+    if len(points) > 1 and len(points) * len(polygon) > _PAIRS_AT_ONCE:
+        return np.concatenate([contains(polygon, half) for half in np.array_split(points, 2)])
     start, end = polygon - points[:, None], _following(polygon) - points[:, None]
     straddles = (start[..., 1] > 0) != (end[..., 1] > 0)
     to_the_right = (_cross(start, end) > 0) == (end[..., 1] > 0)
     return (straddles & to_the_right).sum(axis=1) % 2 == 1
+
+
+def encloses(outer: np.ndarray, inner: np.ndarray) -> bool:
+    """Whether every corner of `inner` is inside `outer`, and no corner of `outer` is inside `inner`."""
+    return bool(contains(outer, inner).all() and not contains(inner, outer).any())
+
+
+def deepest_point(outlines: list[np.ndarray]) -> np.ndarray | None:
+    """About the point inside all outlines that is farthest from them; None if they share none."""
+    low = np.max([outline.min(axis=0) for outline in outlines], axis=0)
+    high = np.min([outline.max(axis=0) for outline in outlines], axis=0)
+    points = low + (high - low) * (np.mgrid[:15, :15].reshape(2, -1).T + 0.5) / 15
+    for outline in outlines:
+        points = points[contains(outline, points)]
+    if not len(points):
+        return None
+    return points[np.min([distances_to(outline, points) for outline in outlines], axis=0).argmax()]
 
 
 def ray_lengths(polygon: np.ndarray, centre: np.ndarray, angles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -35,10 +35,11 @@ def find_catheter(feed: Feed, keys: Keys) -> Catheter | None:
     shared = _grid((low + high) / 2, spacing, max(0, int((high - low).max() / 2 / spacing)))
     for tracing in tracings:
         shared = shared[polygons.contains(tracing, shared)]
-    if not len(shared):
+    middle = polygons.deepest_point(list(keys.values()))
+    if middle is None:
         return None
+    shared = np.vstack([shared, middle])
 
-    middle = shared[np.hypot(*(shared - shared.mean(axis=0)).T).argmin()]
     traced = list(keys)[:: -(-len(keys) // SAMPLED_KEYS)]
     frames, places = feed.fetch(
         np.array([*np.linspace(0, feed.count - 1, SAMPLED_FRAMES).round(), *traced], int)

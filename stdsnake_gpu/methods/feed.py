@@ -12,6 +12,7 @@ from ..backends.layout import PIXEL_TYPES, Array
 from ..errors import InputError
 
 HOLD_BYTES = 256 << 20  # a sequence up to this size may be decoded and kept whole
+FETCH_BYTES = 256 << 20  # of frames on their way to the device, over all threads
 _CHECK_PIXELS = 1 << 24
 
 
@@ -22,6 +23,8 @@ class Feed:
         self.backend, self._frames, self._span = backend, frames, span
         self.count, self.frame_shape = len(span), (frames.shape[1], frames.shape[2])
         self._pixel = frames.dtype if frames.dtype in PIXEL_TYPES else np.dtype(np.float32)
+        frame_bytes = math.prod(self.frame_shape) * (frames.dtype.itemsize + self._pixel.itemsize)
+        self.most_at_once = max(1, FETCH_BYTES // frame_bytes // backend.concurrency)
         self._held: Array | None = None
         if (
             isinstance(frames, backend.xp.ndarray)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..curves import polygons
 from .job import Keys, Track
+from .rays import angles_of
 
 GAP_PX = 0.25  # more than rounding a stored contour can close
 
@@ -22,40 +23,37 @@ def nest(tracks: dict[str, Track], seeds: dict[str, Keys], frames: Iterable[int]
         return
     lumen, eem = pair
     for frame in frames:
-        inner, outer = (seeds[name].get(frame, tracks[name].contours[frame]) for name in pair)
-        if polygons.contains(outer, inner).all() and not polygons.contains(inner, outer).any():
+        if frame in seeds[lumen] and frame in seeds[eem]:
             continue
-        if frame not in seeds[lumen]:
-            inner[:] = _cleared(inner, outer, inwards=True)
-        elif frame not in seeds[eem]:
+        inner, outer = (seeds[name].get(frame, tracks[name].contours[frame]) for name in pair)
+        if polygons.encloses(outer, inner):
+            continue
+        if frame in seeds[lumen]:
             outer[:] = _cleared(outer, inner, inwards=False)
+        else:
+            inner[:] = _cleared(inner, outer, inwards=True)
 
 
 def _cleared(moving: np.ndarray, fixed: np.ndarray, *, inwards: bool) -> np.ndarray:
-    """Slide the points of `moving` along rays from a common centre until its edges clear `fixed`."""
-    centre = polygons.centroid(moving if inwards else fixed)
-    if not polygons.contains(fixed if inwards else moving, centre[None])[0]:
-        centre = polygons.centroid(fixed)
-        moving = moving + (centre - polygons.centroid(moving))
-    offsets = (moving - centre) @ np.array([1, 1j])
-    angles, radii = np.angle(offsets), np.abs(offsets)
-    sweeps = np.angle(np.exp(1j * (np.roll(angles, -1) - angles)))  # of each edge
+    """`moving`, drawn again on even rays from a point inside both, with every edge clear of `fixed`.
+
+    A polygon with one point on each ray cannot cross itself.
+    """
+    if (centre := polygons.deepest_point([moving, fixed])) is None:
+        centre = polygons.deepest_point([fixed])
+        if centre is None:  # a sliver with no inside
+            return polygons.resample(fixed, len(moving))
+        moving = centre + (moving - polygons.centroid(moving))
+    count = len(moving)
+    angles, crossing = angles_of(count), 0 if inwards else 1
+    radii, limits = (polygons.ray_lengths(outline, centre, angles)[crossing] for outline in (moving, fixed))
+    # An edge must clear `fixed` on both its rays, and at each corner between them.
     corners = (fixed - centre) @ np.array([1, 1j])
-    beside_edge = (
-        np.abs(np.angle(corners * np.exp(-1j * (angles + sweeps / 2))[:, None]))
-        <= np.abs(sweeps[:, None]) / 2
-    )
-    first, last = polygons.ray_lengths(fixed, centre, angles)
-    if inwards:
-        ends = np.minimum(first, np.roll(first, -1)) * np.cos(sweeps / 2)
-        limit = np.minimum(
-            ends, np.where(beside_edge, np.abs(corners), np.inf).min(axis=1) * np.cos(sweeps / 2)
-        )
-        limit = np.minimum(limit, np.roll(limit, 1))
-        radii = np.minimum(radii, np.maximum(limit - GAP_PX, limit / 2))
-    else:
-        ends = np.maximum(last, np.roll(last, -1))
-        limit = np.maximum(ends, np.where(beside_edge, np.abs(corners), 0).max(axis=1))
-        limit /= np.maximum(np.cos(sweeps / 2), 0.5)
-        radii = np.maximum(radii, np.maximum(limit, np.roll(limit, 1)) + GAP_PX)
+    sectors = np.floor(np.angle(corners) / (2 * np.pi) * count).astype(int) % count
+    tighter, sagging = np.minimum if inwards else np.maximum, np.cos(np.pi / count)
+    limits = tighter(limits, np.roll(limits, -1))
+    tighter.at(limits, sectors, np.abs(corners))
+    limits = tighter(limits, np.roll(limits, 1))
+    limits = np.maximum(limits * sagging - GAP_PX, limits / 2) if inwards else limits / sagging + GAP_PX
+    radii = tighter(np.maximum(radii, GAP_PX), limits)
     return centre + radii[:, None] * np.stack([np.cos(angles), np.sin(angles)], axis=1)

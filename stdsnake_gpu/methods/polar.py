@@ -20,8 +20,9 @@ from .calibre import relative_size
 from .catheter import find_catheter, room_around
 from .job import Catheter, Job, Keys, Outcome, Track
 from .nesting import GAP_PX, nest, nested_pair
-from .rays import RAW_TONE, angles_of, fans, samples_for
+from .rays import RAW_TONE, angles_of, fans, frame_outline, samples_for
 
+WORST_FIT = 0.06  # of a tracing's radius: a shape that the rays miss by more needs a ribbon
 SCORING_SHARE = 0.7  # of the progress; finding the paths is the rest
 
 
@@ -52,8 +53,7 @@ def track(job: Job) -> Outcome:
     catheter = job.catheter or find_catheter(job.feed, job.seeds[vessel])
     if catheter is None:
         return ribbon.track(job)
-    around = {name: keys for name, keys in job.seeds.items() if _surrounds(keys, catheter)}
-    if vessel not in around:
+    if not _surrounds(job.seeds[vessel], catheter):
         raise InputError(
             f"The catheter at ({catheter.x:g}, {catheter.y:g}) is not inside every tracing of {vessel!r}. "
             "State its centre as x, y in pixels, where x is the column."
@@ -63,8 +63,9 @@ def track(job: Job) -> Outcome:
             f"A catheter with a radius of {catheter.radius:g} pixels is wider than a tracing of {vessel!r}. "
             "State the radius, not the diameter."
         )
-    if pair and pair[1] not in around:
-        del around[vessel]  # one method must keep the two nested
+    around = {name: keys for name, keys in job.seeds.items() if _fits_rays(keys, catheter)}
+    if pair and not around.keys() >= set(pair):  # one method must keep the two nested
+        around = {name: keys for name, keys in around.items() if name not in pair}
     tracks = _Polar(replace(job, seeds=around), catheter, SETTINGS).track() if around else {}
     if others := {name: keys for name, keys in job.seeds.items() if name not in around}:
         tracks |= ribbon.track(replace(job, seeds=others)).tracks
@@ -81,6 +82,29 @@ def _surrounds(keys: Keys, catheter: Catheter) -> bool:
     return all(polygons.contains(tracing, np.array([catheter[:2]]))[0] for tracing in keys.values())
 
 
+def _fits_rays(keys: Keys, catheter: Catheter) -> bool:
+    """Whether a smooth radius on each ray from the catheter can draw the structure's typical tracing."""
+    if not _surrounds(keys, catheter):
+        return False
+    centre, angles, misses = np.array(catheter[:2]), angles_of(SETTINGS.n_rays), []
+    for tracing in list(keys.values())[:: -(-len(keys) // 5)]:
+        radii = polygons.ray_lengths(tracing, centre, angles)[1]
+        smooth = (np.roll(radii, 1) + radii + np.roll(radii, -1)) / 3
+        drawn = centre + smooth[:, None] * np.stack([np.cos(angles), np.sin(angles)], axis=1)
+        misses.append(polygons.mean_distance(drawn, tracing) / math.sqrt(polygons.area(tracing) / math.pi))
+    return bool(np.median(misses) < WORST_FIT)
+
+
+def _reach_px(typical: float, widest: float, catheter: Catheter) -> float:
+    """How far the rays run, given the traced radii. The frame's size has no say, since exports are cropped.
+
+    A vessel that was traced where it is narrow may be much wider elsewhere. The catheter then
+    gives the scale: seven of its radii are about 3.5 mm in a coronary artery.
+    """
+    usual = np.clip(7 * catheter.radius, 2.2 * typical, 4 * typical) if catheter.radius else 2.5 * typical
+    return float(max(usual, 1.3 * widest))
+
+
 class _Polar:
     """Tracks structures that surround the catheter. Radii are (n_frames, n_rays), in steps."""
 
@@ -94,10 +118,11 @@ class _Polar:
             for name, keys in job.seeds.items()
         }
         widest = max(radii.max() for radii in traced_px.values())
-        to_edge = max(*self.centre, *(job.feed.frame_shape[::-1] - self.centre))
-        reach_px = np.clip(0.87 * to_edge, 1.25 * widest, 3 * widest)
-        self.step_px = float(reach_px) / settings.n_steps
+        typical = max(radii.mean() for radii in traced_px.values())
+        self.step_px = _reach_px(typical, widest, catheter) / settings.n_steps
         self.traced = {name: radii / self.step_px for name, radii in traced_px.items()}
+        outline = frame_outline(job.feed.frame_shape)
+        self.edge_steps = polygons.ray_lengths(outline, self.centre, angles)[0] / self.step_px
         self.disc_steps = catheter.radius / self.step_px
         self.rays = fans(self.centre[None], settings.n_rays, self.step_px)
         self.device_rays = self.backend.asarray(self.rays)
@@ -126,7 +151,7 @@ class _Polar:
         )
 
     def _chunks(self, count: int) -> list[slice]:
-        size = self.backend.chunk_frames
+        size = min(self.backend.chunk_frames, self.job.feed.most_at_once)
         return [slice(first, min(first + size, count)) for first in range(0, count, size)]
 
     def _tone(self) -> Array:
@@ -172,7 +197,7 @@ class _Polar:
         xp, keys = self.backend.xp, list(self.job.seeds[name])
         guides = xp.empty((self.job.feed.count, 3, self.settings.n_rays), np.float32)
         prior, low, high = guides[:, 0], guides[:, 1], guides[:, 2]
-        prior[:], low[:], high[:] = self._blend(name), self.disc_steps, self.settings.n_steps
+        prior[:], low[:], high[:] = self._blend(name), self.disc_steps, self.backend.asarray(self.edge_steps)
         if pair and name == pair[0]:
             prior += found[pair[1]] - self._blend(pair[1])  # the wall keeps its traced thickness
             high[:] = xp.maximum(found[pair[1]] - GAP_PX / self.step_px, found[pair[1]] / 2)

@@ -19,6 +19,11 @@ def fans(centres: np.ndarray, n_rays: int, step_px: float) -> np.ndarray:
     return rays
 
 
+def frame_outline(frame_shape: tuple[int, int]) -> np.ndarray:
+    """The polygon round the pixels of a (height, width) frame."""
+    return np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * frame_shape[::-1] - 0.5
+
+
 def samples_for(step_px: float, spacing_px: float) -> tuple[int, int]:
     """Points to average in a cell, along and across the ray, so that fine texture does not alias."""
     along, across = (min(max(round(size), 1), _MAX_SAMPLES) for size in (step_px / 1.5, spacing_px / 2.5))

@@ -89,8 +89,9 @@ class _Ribbon:
     def track(self) -> Track:
         fronts = _fronts(self.keys, self.job.feed.count)
         self.contours_per_visit = self.job.feed.count / max(1, sum(front.length for front in fronts))
-        for first in range(0, len(fronts), FRONTS_AT_ONCE):
-            batch = fronts[first : first + FRONTS_AT_ONCE]
+        at_once = min(FRONTS_AT_ONCE, self.job.feed.most_at_once * self.backend.concurrency)
+        for first in range(0, len(fronts), at_once):
+            batch = fronts[first : first + at_once]
             teams = min(self.backend.concurrency, len(batch))
             marches = [self._march(batch[team::teams]) for team in range(teams)]
             for _ in range(0, batch[0].length, LEG):
@@ -119,7 +120,7 @@ class _Ribbon:
         return rays, tone, self.learner.moments(self._features(frames, rays, tone), still + reach)
 
     def _march(self, fronts: list[Front]) -> Iterator[None]:
-        """Move fronts to their ends, pausing after each leg. Only a leg's end waits for the device."""
+        """Move fronts to their ends, pausing after each leg to bring its contours to the host."""
         backend, learner, reach = self.backend, self.learner, self.settings.reach_steps
         rays, tone, traced = self._start(fronts)
         keys, ways, lengths = np.transpose(fronts)
