@@ -7,17 +7,22 @@ or an interrupt at that point must end in one message like any other.
 import signal
 import sys
 
+INTERRUPTED = 130  # the exit status, which Typer also gives an interrupt
+
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop is an interrupt too
     try:
         from stdsnake_gpu.cli import run
+
+        run()
     except ImportError as error:
         sys.exit(f"Error: {error}")
-    except KeyboardInterrupt:
-        print("Interrupted. Nothing was written.", file=sys.stderr)
-        sys.exit(130)
-    run()
+    except (KeyboardInterrupt, SystemExit) as stop:
+        if isinstance(stop, SystemExit) and stop.code != INTERRUPTED:
+            raise
+        print("Interrupted. The run is incomplete, and any earlier result is whole.", file=sys.stderr)
+        sys.exit(INTERRUPTED)
 
 
 if __name__ == "__main__":

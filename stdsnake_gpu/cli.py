@@ -34,6 +34,7 @@ say = Console(markup=False, highlight=False, emoji=False, soft_wrap=True).print
 
 
 def run() -> None:
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # a name may not fit the encoding
     try:
         app(prog_name="stdsnake")
     except (InputError, OSError) as error:
@@ -72,22 +73,21 @@ def track(
     reader: Annotated[str | None, typer.Option(metavar="NAME", help="Who traced the seeds.")] = None,
 ) -> None:
     """Follow traced borders through every frame."""
-    with _interruptible():
-        from .study import Options, Study
+    from .study import Options, Study
 
-        sizes = _numbers("--pixel-mm", pixel_mm, "x", (1, 2), "0.02 or 0.7x0.8")
-        disc = _numbers("--catheter", catheter, ",", (2, 3), "240,240 or 240,240,29")
-        options = Options(
-            kind=_kind(kind),
-            method=method and method.lower(),
-            frames=_frames(frames),
-            catheter=Catheter(*disc) if disc else None,
-            calibration=Calibration(
-                pixel_mm=(sizes[0], sizes[-1]) if sizes else None, fps=fps, pullback_mm_s=pullback_mm_s
-            ),
-            reader=reader,
-        )
-        _track(Study(input_path, seeds, out, options))
+    sizes = _numbers("--pixel-mm", pixel_mm, "x", (1, 2), "0.02 or 0.7x0.8")
+    disc = _numbers("--catheter", catheter, ",", (2, 3), "240,240 or 240,240,29")
+    options = Options(
+        kind=_kind(kind),
+        method=method and method.lower(),
+        frames=_frames(frames),
+        catheter=Catheter(*disc) if disc else None,
+        calibration=Calibration(
+            pixel_mm=(sizes[0], sizes[-1]) if sizes else None, fps=fps, pullback_mm_s=pullback_mm_s
+        ),
+        reader=reader,
+    )
+    _track(Study(input_path, seeds, out, options))
 
 
 @app.command()
@@ -109,6 +109,8 @@ def info(
     else:
         for name, value in facts.items():
             say(f"{name:10}{'unknown' if value is None else value}")
+        for note in sequence.notes if input_path else ():
+            say(note)
 
 
 @app.command()
@@ -119,21 +121,22 @@ def demo(
     show: Annotated[bool, typer.Option(help="Open the picture, if there is a screen.")] = True,
 ) -> None:
     """Track a synthetic IVUS pullback, and show a picture of the result."""
-    with _interruptible():
-        from .demo import Demo
+    from .demo import Demo
 
-        with _progress("Drawing a phantom"):
-            example = Demo(out)
-        record = _track(example.study())
-        errors = ", ".join(f"{name} {error:.2f} px" for name, error in example.errors_px(record).items())
-        say(f"Mean distance from the true borders: {errors}.")
-        picture = example.draw(record)
-        say(f"The picture is {picture}")
-        if show and sys.stdout.isatty():
-            typer.launch(str(picture))
+    with _progress("Drawing a phantom"):
+        example = Demo(out)
+    record = _track(example.study())
+    errors = ", ".join(f"{name} {error:.2f} px" for name, error in example.errors_px(record).items())
+    say(f"Mean distance from the true borders: {errors}.")
+    picture = example.draw(record)
+    say(f"The picture is {picture}")
+    if show and sys.stdout.isatty():
+        typer.launch(str(picture))
 
 
 def _track(study: "Study") -> "Record":
+    from .notes import notes_on
+
     with _progress("Loading the kernels; the first run compiles them"):
         _ = backend.loops
     began = time.perf_counter()
@@ -147,31 +150,10 @@ def _track(study: "Study") -> "Record":
         f"Tracked {', '.join(map(repr, record.contours))} on {len(settings.frames.numbers):,} frames "
         f"in {seconds:.1f} s ({settings.kind}, {settings.method}, {record.backend})."
     )
-    if (disc := settings.catheter) and not record.decisions.catheter:
-        place = f"({disc.x:.1f}, {disc.y:.1f})"
-        say(
-            f"Found the catheter at {place}, with a radius of {disc.radius:.0f} px."
-            if disc.radius
-            else f"No catheter shows, so rays start at {place}, inside the tracings. --catheter states it."
-        )
-    if study.kept:
-        say(
-            f"Also used the tracings that {study.out} held and the seeds lack: {study.kept}. "
-            "A new --out starts afresh."
-        )
-    if not record.calibration.pixel_mm:
-        say("Areas are in square pixels. --pixel-mm gives them in mm².")
+    for note in notes_on(study, record):
+        say(note)
     say(f"Wrote contours.json and frames.csv to {study.out}")
     return record
-
-
-@contextmanager
-def _interruptible() -> Iterator[None]:
-    try:
-        yield
-    except KeyboardInterrupt:
-        print("Interrupted. The run is incomplete, and any earlier result is whole.", file=sys.stderr)
-        raise typer.Exit(130) from None
 
 
 @contextmanager

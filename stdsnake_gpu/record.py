@@ -8,6 +8,7 @@ from typing import Any, Literal, Self, TypeVar
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, SkipValidation, model_validator
 
+from .curves import polygons
 from .sequence import Calibration, Kind
 
 FORMAT = 1
@@ -26,7 +27,11 @@ class Tracing(_Part):
     origin: Literal["traced", "imported", "accepted"] = "traced"
     reader: str | None = None
     time: datetime | None = None
-    points: list[tuple[float, float]]
+    points: list[tuple[float, float]] = Field(min_length=3)
+
+    def same_outline(self, other: "Tracing") -> bool:
+        ours, theirs = (polygons.canonical(np.array(tracing.points)) for tracing in (self, other))
+        return np.array_equal(ours, theirs)
 
 
 class Replaced(Tracing):
@@ -44,8 +49,7 @@ class Frames(_Part):
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
-        if self.last < self.first:
-            raise ValueError(f"the last frame, {self.last}, comes before the first, {self.first}")
+        _check_order(self.first, self.last)
         return self
 
     @property
@@ -73,6 +77,12 @@ class Ends(_Part):
 
     first: NonNegativeInt | None = None
     last: NonNegativeInt | None = None
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.last is not None:
+            _check_order(self.first or 0, self.last)
+        return self
 
     def __contains__(self, frame: int) -> bool:
         return (self.first or 0) <= frame and (self.last is None or frame <= self.last)
@@ -131,7 +141,7 @@ class Source(_Part):
 class Settings(_Part):
     kind: Kind
     method: str
-    frames: Frames  # those that were tracked
+    frames: Frames  # those that the last run tracked
     catheter: Disc | None = None  # as stated or found
 
 
@@ -142,21 +152,25 @@ class Work(_Part):
     replaced: list[Replaced] = []
     decisions: Decisions = Field(default_factory=Decisions)
 
-    def updated(self, newer: "Work") -> "Work":
-        """Both together. A newer tracing takes its frame, and the one that it replaces is kept aside."""
+    def joined(self, seeds: "Work") -> "Work":
+        """This work with the seeds'. A new tracing takes its frame, and the one before it is kept aside.
+
+        Seeds that are an older copy of this work undo neither a correction nor a decision.
+        """
         tracings = {name: dict(own) for name, own in self.tracings.items()}
-        replaced = [*self.replaced, *newer.replaced]
-        for name, own in newer.tracings.items():
+        replaced = [*self.replaced, *seeds.replaced]
+        for name, own in seeds.tracings.items():
             for frame, tracing in own.items():
-                earlier = tracings.setdefault(name, {}).get(frame)
-                if earlier and earlier.points != tracing.points:
+                if earlier := tracings.setdefault(name, {}).get(frame):
+                    outdated = Replaced(structure=name, frame=frame, **dict(tracing)) in self.replaced
+                    if earlier.same_outline(tracing) or (outdated and isinstance(seeds, Record)):
+                        continue
                     replaced.append(Replaced(structure=name, frame=frame, **dict(earlier)))
-                elif earlier and tracing.reader in (None, earlier.reader):
-                    continue
                 tracings[name][frame] = tracing
-        tracings = {name: dict(sorted(own.items())) for name, own in tracings.items()}
         return Work(
-            tracings=tracings, replaced=_distinct(replaced), decisions=self.decisions.updated(newer.decisions)
+            tracings={name: dict(sorted(own.items())) for name, own in tracings.items()},
+            replaced=_distinct(replaced),
+            decisions=seeds.decisions.updated(self.decisions),
         )
 
 
@@ -171,9 +185,27 @@ class Record(Work):
     confidence: dict[str, dict[int, float]]
     contours: dict[str, dict[int, SkipValidation[np.ndarray]]]
 
+    @model_validator(mode="after")
+    def _all_rated(self) -> Self:
+        if any(own.keys() - self.confidence.get(name, {}).keys() for name, own in self.contours.items()):
+            raise ValueError("a contour has no confidence")
+        return self
+
+    @property
+    def frames(self) -> range:
+        """From the first frame that was ever tracked to the last."""
+        known = [self.settings.frames.first, self.settings.frames.last]
+        known += [frame for own in self.contours.values() for frame in own]
+        return range(min(known), max(known) + 1)
+
     def origin(self, structure: str, frame: int) -> str:
         tracing = self.tracings.get(structure, {}).get(frame)
         return tracing.origin if tracing else "tracked"
+
+
+def _check_order(first: int, last: int) -> None:
+    if last < first:
+        raise ValueError(f"the last frame, {last}, comes before the first, {first}")
 
 
 def _distinct(entries: Iterable[Entry]) -> list[Entry]:

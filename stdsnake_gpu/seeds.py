@@ -27,11 +27,11 @@ def check_seeds(seeds: Seeds, shape: tuple[int, int, int]) -> Contours:
         raise InputError(f"Seeds must hold 1 to {MAX_STRUCTURES} structures, got {len(seeds)}.")
     checked: Contours = {}
     for name, tracings in seeds.items():
-        if not isinstance(name, str) or not name.strip():
-            raise InputError(f"A structure needs a name, got {name!r}.")
+        if not isinstance(name, str) or not name.strip() or not name.isprintable():
+            raise InputError(f"A structure needs a name in plain text, got {name!r}.")
         if twins := [other for other in checked if other.strip().casefold() == name.strip().casefold()]:
             raise InputError(
-                f"The structures {twins[0]!r} and {name!r} differ only in spelling. Use one name."
+                f"The names {twins[0]!r} and {name!r} differ only in spelling. Use {twins[0]!r} for both."
             )
         if not isinstance(tracings, Mapping):
             raise InputError(
@@ -46,7 +46,7 @@ def check_seeds(seeds: Seeds, shape: tuple[int, int, int]) -> Contours:
                 raise InputError(f"Seed {name!r} has two tracings on frame {frame}.")
             own[frame] = _outline(f"Seed {name!r} on frame {frame}", points, *shape[1:])
         checked[name] = dict(sorted(own.items()))
-    _refuse_swapped(checked)
+    _refuse_unnested(checked)
     return checked
 
 
@@ -97,7 +97,7 @@ def _outline(label: str, given: Any, height: int, width: int) -> np.ndarray:
     return points
 
 
-def _refuse_swapped(seeds: Contours) -> None:
+def _refuse_unnested(seeds: Contours) -> None:
     if pair := nested_pair(seeds):
         lumen, eem = (seeds[name] for name in pair)
         for frame in sorted(lumen.keys() & eem.keys()):
@@ -106,3 +106,7 @@ def _refuse_swapped(seeds: Contours) -> None:
                     f"On frame {frame}, seed {pair[0]!r} is larger than {pair[1]!r}, but the lumen lies "
                     "inside the EEM. Are the two names swapped?"
                 )
+            points = polygons.resample(lumen[frame], 32)
+            astray = ~polygons.contains(eem[frame], points) & (polygons.distances_to(eem[frame], points) > 2)
+            if astray.mean() > 0.5:
+                raise InputError(f"On frame {frame}, most of seed {pair[0]!r} lies outside {pair[1]!r}.")

@@ -77,6 +77,7 @@ class Sequence:
 
     frames: Any
     calibration: Calibration = field(default_factory=Calibration)
+    notes: tuple[str, ...] = ()  # for the user; they may name files, so they are never stored
 
 
 def check_shape(shape: tuple[int, ...]) -> None:

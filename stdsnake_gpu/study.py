@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from .errors import InputError
 from .io import read
 from .io.atomic import write_together
@@ -32,6 +34,10 @@ class Options:
     calibration: Calibration = field(default_factory=Calibration)
     reader: str | None = None
 
+    def __post_init__(self) -> None:
+        if self.reader and not self.reader.isprintable():
+            raise InputError(f"The reader's name must be plain text, got {self.reader!r}.")
+
 
 class Study:
     """Opening one checks the input, the seeds and the output folder, and writes nothing."""
@@ -41,32 +47,43 @@ class Study:
         self.input_path, self.out, self.options = input_path, out, options
         self.sequence = read(input_path)
         self.source = Source.of(self.sequence.frames)
-        given, stored = read_seeds(seeds_path, self.source, options.reader), self._stored()
+        self._stamp = self._result_stamp()
+        self.given, self.stored = read_seeds(seeds_path, self.source, options.reader), self._stored()
         stated = Decisions(catheter=_disc(options.catheter), calibration=options.calibration)
-        self.work = stored.updated(given).updated(Work(decisions=stated))
-        self.kept = _count(self.work) - _count(given)  # stored tracings that the seeds lack
-
-        earlier = next((work.settings for work in (given, stored) if isinstance(work, Record)), None)
-        vessel = any(name.strip().casefold() in ("lumen", "eem") for name in self.work.tracings)
-        self.kind: Kind = options.kind or (earlier.kind if earlier else "ivus" if vessel else "volume")
-        same_kind = earlier and earlier.kind == self.kind
-        self.method = options.method or (
-            earlier.method if earlier and same_kind else DEFAULT_METHODS[self.kind]
+        work = self.stored.joined(self.given) if self.stored else self.given
+        self.work = Work(
+            tracings=work.tracings, replaced=work.replaced, decisions=work.decisions.updated(stated)
         )
 
-    def _stored(self) -> Work:
-        if not (self.out / RESULT).exists():
-            return Work()
+        earlier = next(
+            (work.settings for work in (self.stored, self.given) if isinstance(work, Record)), None
+        )
+        vessel = any(name.strip().casefold() in ("lumen", "eem") for name in self.work.tracings)
+        self.kind: Kind = options.kind or (earlier.kind if earlier else "ivus" if vessel else "volume")
+        inherited = earlier.method if earlier and earlier.kind == self.kind else None
+        self.method = options.method or inherited or DEFAULT_METHODS[self.kind]
+
+    def _stored(self) -> Record | None:
+        if not self._stamp:
+            return None
         try:
             return read_record(self.out / RESULT, self.source)
         except InputError as error:
             raise InputError(f"{error} It is left as it is: choose another output folder.") from None
 
+    def _result_stamp(self) -> tuple[int, int] | None:
+        status = (self.out / RESULT).stat() if (self.out / RESULT).exists() else None
+        return (status.st_ino, status.st_mtime_ns) if status else None
+
     def track(self, progress: Callable[[float], None] | None = None) -> Record:
         chosen, decisions = self.options.frames or slice(None), self.work.decisions
         span = range(chosen.start or 0, self.source.frames if chosen.stop is None else chosen.stop)
         disc = decisions.catheter if self.options.catheter or self.method == "polar" else None
-        seeds = {name: {f: t.points for f, t in own.items()} for name, own in self.work.tracings.items()}
+        seeds = {
+            name: {frame: tracing.points for frame, tracing in own.items()}
+            for name, own in self.work.tracings.items()
+            if name in self.given.tracings or any(frame in span for frame in own)
+        }
         result = track(
             self.sequence,
             seeds,
@@ -76,10 +93,17 @@ class Study:
             span=span,
             progress=progress,
         )
-        present = {
-            name: [frame for frame in span if frame in decisions.ends.get(name, Ends()) or frame in own]
-            for name, own in seeds.items()
-        }
+        contours, confidence = {}, {}
+        for name, traced in self.work.tracings.items():
+            points = self.stored.contours.get(name, {}) if self.stored else {}  # kept beyond the span
+            sure = self.stored.confidence.get(name, {}) if self.stored else {}
+            points = points | result.contours.get(name, {})
+            sure = sure | result.confidence.get(name, {}) | dict.fromkeys(traced, 1.0)
+            points |= {frame: np.array(traced[frame].points) for frame in traced.keys() & points.keys()}
+            ends = decisions.ends.get(name, Ends())
+            present = [frame for frame in sorted(points) if frame in ends or frame in traced]
+            contours[name] = {frame: points[frame] for frame in present}
+            confidence[name] = {frame: sure[frame] for frame in present}
         tracked = Frames(first=span[0], last=span[-1])
         return Record(
             **dict(self.work),
@@ -90,15 +114,22 @@ class Study:
                 kind=self.kind, method=self.method, frames=tracked, catheter=_disc(result.catheter)
             ),
             calibration=decisions.calibration.overriding(self.sequence.calibration),
-            confidence={name: {f: result.confidence[name][f] for f in own} for name, own in present.items()},
-            contours={name: {f: result.contours[name][f] for f in own} for name, own in present.items()},
+            confidence=confidence,
+            contours=contours,
         )
 
     def save(self, record: Record) -> None:
         private = json.dumps({"input": str(self.input_path.resolve())}).encode()
-        write_together(
-            self.out, {RESULT: record_bytes(record), TABLE: frame_table_bytes(record), PRIVATE: private}
-        )
+        contents = {RESULT: record_bytes(record), TABLE: frame_table_bytes(record), PRIVATE: private}
+        write_together(self.out, contents, last_check=self._refuse_if_changed)
+        self._stamp = self._result_stamp()
+
+    def _refuse_if_changed(self) -> None:
+        if self._result_stamp() != self._stamp:
+            raise InputError(
+                f"{self.out / RESULT} was changed during this run, so it was not overwritten. "
+                "Run the command again to join the two."
+            )
 
 
 def _check_writable(out: Path) -> None:
@@ -111,7 +142,3 @@ def _check_writable(out: Path) -> None:
 
 def _disc(catheter: Catheter | None) -> Disc | None:
     return Disc(**catheter._asdict()) if catheter else None
-
-
-def _count(work: Work) -> int:
-    return sum(map(len, work.tracings.values()))

@@ -61,7 +61,7 @@ def track(
     method : {"polar", "ribbon"}, optional
         The default is "polar" for a pullback and "ribbon" otherwise.
     catheter : (x, y) or (x, y, radius), optional
-        The catheter in pixels, for the polar method. By default it is found in the frames.
+        The catheter in pixels, for the polar method. What is not stated is found in the frames.
     span : range, optional
         Track only these consecutive frames, from the tracings among them. Frames keep their numbers.
     progress : callable, optional
@@ -136,7 +136,8 @@ def _check_span(span: range | None, tracings: Contours, count: int) -> range:
         return range(count)
     if span.step != 1 or not 0 <= span.start < span.stop <= count:
         raise InputError(
-            f"The frames to track must be consecutive and within 0:{count}, got {span.start}:{span.stop}."
+            f"The frames to track must be consecutive and within 0:{count}, but start at {span.start} "
+            f"and stop before {span.stop}."
         )
     for name, own in tracings.items():
         if not any(frame in span for frame in own):

@@ -46,6 +46,12 @@ def test_track_takes_every_option():
     assert list(stored["contours"]["[bold]lumen"]) == list("12345")
 
 
+def test_a_tracing_of_no_border_is_reported():
+    for file in Path("frames").iterdir():
+        Image.new("L", (96, 72), 60).save(file)
+    assert "follows no visible border" in stdsnake(*TRACK, PYTHONIOENCODING="ascii").stdout
+
+
 def test_nothing_is_compiled_a_second_time():
     stdsnake(*TRACK, STDSNAKE_BACKEND="cpu")
     log = stdsnake(*TRACK, "--kind", "ivus", STDSNAKE_BACKEND="cpu", NUMBA_DEBUG_CACHE="1").stdout

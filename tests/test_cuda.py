@@ -96,7 +96,7 @@ def test_a_launch_checks_its_arrays(emulated):
 def test_data_stays_on_the_device_between_frames(emulated, kind):
     def transfers(count):
         fake_cupy.counts.clear()
-        options = {"catheter": (48, 36)} if kind == "ivus" else {}
+        options = {"catheter": (48, 36, 3)} if kind == "ivus" else {}
         track(
             discs([(48, 36, 15)] * count),
             {"disc": {0: circle(48, 36, 15)}},

@@ -71,6 +71,29 @@ def test_a_stack_in_one_file_is_not_taken_for_one_frame(tmp_path):
         read(tmp_path)
 
 
+@pytest.mark.parametrize(
+    "names", ["t0.0 t0.25 t0.5 t1.0", "IM-1-1 IM-1-2 IM-2-1 IM-2-2", "z0_c0 z0_c1 z1_c0 z1_c1"]
+)
+def test_names_with_no_running_number_are_refused(tmp_path, names):
+    for name in names.split():
+        Image.fromarray(GREY[0]).save(tmp_path / f"{name}.png")
+    with pytest.raises(InputError, match="No one number runs"):
+        read(tmp_path)
+
+
+def test_a_missing_file_is_reported(tmp_path):
+    save(tmp_path, GREY)
+    (tmp_path / "frame4.png").unlink()
+    assert "jump after frame3.png" in read(tmp_path).notes[-1]
+
+
+@pytest.mark.parametrize("name", ["0.png", "0.tif"])
+def test_deep_colour_is_not_cut_to_eight_bits(tmp_path, name):
+    pytest.importorskip("cv2").imwrite(str(tmp_path / name), np.full((16, 16, 3), 900, np.uint16))
+    with pytest.raises(InputError, match="16-bit colour"):
+        read(tmp_path)
+
+
 def test_no_frames(tmp_path):
     with pytest.raises(InputError, match="holds no images"):
         read(tmp_path)

@@ -8,7 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 LAYERS = [
     "errors version", "threads", "sequence", "backends", "curves", "phantoms features", "discriminant",
-    "methods", "seeds", "tracking", "record", "io report", "study", "demo", "__init__", "cli",
+    "methods", "seeds", "tracking", "record", "io report", "study", "demo notes", "__init__", "cli",
 ]  # fmt: skip
 RANK = {name: rank for rank, row in enumerate(LAYERS) for name in row.split()}
 

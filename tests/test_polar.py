@@ -68,6 +68,11 @@ def test_a_stated_catheter_is_used(phantom, frames):
     assert phantom.error_px(result.contours, [0]) < 0.5
 
 
+def test_a_stated_centre_takes_the_radius_that_shows(phantom, frames):
+    found = track(frames[:20], phantom.seeds([0]), catheter=(137, 122)).catheter
+    assert_allclose(found, (137, 122, phantom.catheter[2]), atol=1)
+
+
 def test_a_stated_catheter_outside_the_lumen_is_refused(phantom, frames):
     with pytest.raises(InputError, match=r"catheter at \(20, 20\) is not inside every tracing of 'lumen'"):
         track(frames, phantom.seeds([0]), catheter=(20, 20))

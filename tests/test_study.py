@@ -36,8 +36,8 @@ def folder(tmp_path, monkeypatch):
     write_seeds(Path("seeds.json"), [2])
 
 
-def run(seeds="seeds.json", out="out", frames="Jane Doe", **options):
-    study = Study(Path(frames), Path(seeds), Path(out), Options(**options))
+def run(seeds="seeds.json", out="out", frames="Jane Doe", span=None, **options):
+    study = Study(Path(frames), Path(seeds), Path(out), Options(frames=span, **options))
     study.save(study.track())
     return json.loads(Path(out, "contours.json").read_bytes())
 
@@ -125,13 +125,37 @@ def test_new_seeds_join_the_stored_ones_and_a_replaced_tracing_is_kept():
     assert after["decisions"]["catheter"] == {"x": 47, "y": 36, "radius": 0}
 
 
-def test_tracings_beyond_the_chosen_frames_are_kept():
-    write_seeds(Path("seeds.json"), [0, 4])
-    stored = run(frames="Jane Doe", kind="cine")
-    study = Study(Path("Jane Doe"), Path("seeds.json"), Path("out"), Options(frames=slice(3, 6)))
-    record = study.track()
-    assert (list(record.contours["lumen"]), list(record.tracings["lumen"])) == ([3, 4, 5], [0, 4])
-    assert record.settings.kind == stored["settings"]["kind"] == "cine"
+def test_an_older_copy_as_seeds_undoes_nothing():
+    Path("old.json").write_text(json.dumps(run(calibration=Calibration(pixel_mm=(0.2, 0.2)))))
+    write_seeds(Path("seeds.json"), [2], count=20)
+    corrected = run(calibration=Calibration(pixel_mm=(0.02, 0.02)))
+    assert run("old.json") == corrected
+
+
+def test_an_unchanged_tracing_keeps_its_reader():
+    before = run(reader="R1")
+    Path("seeds.json").write_text(json.dumps({"lumen": {2: circle(*TRUTH[2])[::-1].tolist()}}))
+    assert run(reader="R2") == before
+
+
+def test_a_result_that_changed_during_the_run_is_not_overwritten():
+    slow = Study(Path("Jane Doe"), Path("seeds.json"), Path("out"), Options())
+    write_seeds(Path("other.json"), [5], name="plaque")
+    run("other.json")
+    with pytest.raises(InputError, match="changed during this run"):
+        slow.save(slow.track())
+    assert list(run()["contours"]) == ["plaque", "lumen"]
+
+
+def test_work_beyond_the_chosen_frames_is_kept():
+    write_seeds(Path("seeds.json"), [0, 5])
+    first = run(span=slice(0, 3), kind="cine")
+    assert (list(first["contours"]["lumen"]), list(first["tracings"]["lumen"])) == (list("012"), list("05"))
+    both = run(span=slice(4, None))
+    assert list(both["contours"]["lumen"]) == list("0124567")
+    assert both["contours"]["lumen"]["2"] == first["contours"]["lumen"]["2"]
+    assert [row["frame"] for row in table() if not row["lumen_area_px2"]] == ["3"]
+    assert both["settings"]["kind"] == "cine"
 
 
 @pytest.mark.parametrize(("seeds", "out"), [("out/contours.json", "other"), ("seeds.json", "out")])
@@ -149,7 +173,8 @@ def test_a_result_of_another_input_is_neither_used_nor_overwritten(seeds, out):
         ({"format": 2}, "format 2.*Upgrade"),
         ({"notes": "mine"}, "damaged at notes"),
         ({"decisions": {"segments": [{"first": 4, "last": 1, "name": "a"}]}}, "decisions.segments.0"),
-        ({"contours": {"lumen": {"0": "none"}}}, "not a list"),
+        ({"contours": {"lumen": {"0": "none"}}}, "wrong shape"),
+        ({"origins": {"lumen": {"5": "traced"}}}, "frame 5 of 'lumen' as traced"),
     ],
 )
 def test_a_result_that_is_not_understood_is_left_alone(change, message):

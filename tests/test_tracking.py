@@ -127,6 +127,7 @@ def test_threads_and_forked_processes_can_track_at_once():
         ({}, "1 to 64 structures"),
         ({"EEM": {2: TRACED}, "eem": {3: TRACED}}, "differ only in spelling"),
         ({"Lumen": {2: TRACED}, "EEM": {2: circle(46, 36, 9)}}, "swapped"),
+        ({"lumen": {2: circle(12, 12, 8)}, "eem": {2: TRACED}}, "most of seed 'lumen' lies outside"),
     ],
 )
 def test_a_bad_seed_is_named(seeds, message):

@@ -19,4 +19,4 @@ def read(path: str | os.PathLike[str]) -> Sequence:
         raise InputError(f"The input {path} does not exist.")
     if not path.is_dir():
         raise InputError(f"The input {path} is a file, but must be a folder of images, one for each frame.")
-    return Sequence(read_folder(path))
+    return read_folder(path)

@@ -4,13 +4,15 @@ import os
 import signal
 import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 
-def write_together(folder: Path, contents: dict[str, bytes]) -> None:
-    """Write every file in full beside its place, and only then move them all in.
+def write_together(
+    folder: Path, contents: dict[str, bytes], last_check: Callable[[], None] | None = None
+) -> None:
+    """Write every file in full beside its place, and only then, unless `last_check` raises, move them all in.
 
     A name with ".private." in it is readable by its owner alone.
     """
@@ -23,6 +25,8 @@ def write_together(folder: Path, contents: dict[str, bytes]) -> None:
                 file.write(contents[name])
                 file.flush()
                 os.fsync(file.fileno())
+        if last_check:
+            last_check()
         with _uninterrupted():
             for name, draft in drafts.items():
                 draft.replace(folder / name)

@@ -9,7 +9,7 @@ from ..record import Record
 
 
 def frame_table_bytes(record: Record) -> bytes:
-    calibration, frames = record.calibration, record.settings.frames.numbers
+    calibration, frames = record.calibration, record.frames
     columns: dict[str, list[str]] = {"frame": [str(frame) for frame in frames]}
     if fps := calibration.fps:
         columns["time_s"] = [f"{frame / fps:.4f}" for frame in frames]

@@ -2,24 +2,23 @@
 
 import re
 import warnings
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, ImageFile, UnidentifiedImageError
 
 from ..errors import InputError
-from ..sequence import MAX_FRAMES, LazyFrames, check_shape
+from ..sequence import MAX_FRAMES, LazyFrames, Sequence, check_shape
+from .file_order import check_order, name_parts
 
-SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm")
-_FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF")
+SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm", ".gif", ".webp")
+_FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "GIF", "WEBP")
 _DEEP_MODES = {"I;16": "uint16", "I;16L": "uint16", "I;16B": "uint16", "I": "int32", "F": "float32"}
 
 
-def read_folder(folder: Path) -> LazyFrames:
+def read_folder(folder: Path) -> Sequence:
     """Read every header now, so that a bad file is named at once, and the pixels on demand."""
     files = sorted(
         (
@@ -27,10 +26,12 @@ def read_folder(folder: Path) -> LazyFrames:
             for file in folder.iterdir()
             if file.suffix.lower() in SUFFIXES and not file.name.startswith(".")
         ),
-        key=_name_parts,
+        key=name_parts,
     )
     if not files:
-        raise InputError(f"The folder {folder} holds no images ({', '.join(SUFFIXES)}).")
+        raise InputError(
+            f"The folder {folder} holds no images ({', '.join(SUFFIXES)}). Subfolders are not searched."
+        )
     if len(files) > MAX_FRAMES:
         raise InputError(f"The folder {folder} holds {len(files):,} images; the limit is {MAX_FRAMES:,}.")
     with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
@@ -42,41 +43,20 @@ def read_folder(folder: Path) -> LazyFrames:
                     f"Frames differ in size or depth: {files[0].name} is {_describe(size, pixel)}, "
                     f"but {file.name} is {_describe(*other)}."
                 )
-    _refuse_unclear_order(files)
-    return LazyFrames(lambda frame: _decode(files[frame], frame, size), (len(files), size[1], size[0]), pixel)
-
-
-def _name_parts(file: Path) -> list[str | int]:
-    """Text and numbers in turn, so that frame9 comes before frame10."""
-    return [
-        int(part) if place % 2 else part
-        for place, part in enumerate(re.split(r"(\d+)", file.stem.casefold()))
-    ]
-
-
-def _refuse_unclear_order(files: list[Path]) -> None:
-    """A stray picture among numbered frames would shift every frame after it from its tracing."""
-    names = [_name_parts(file) for file in files]
-    for (one, name), (other, next_name) in pairwise(zip(files, names, strict=True)):
-        if name == next_name:
-            raise InputError(f"{one.name} and {other.name} have the same place in the sequence. Remove one.")
-    patterns = [tuple(name[::2]) for name in names]
-    usual, count = Counter(patterns).most_common(1)[0]
-    if 1 < count < len(files):
-        stray = next(file for file, pattern in zip(files, patterns, strict=True) if pattern != usual)
-        raise InputError(
-            f"{stray.name} is not named like {files[patterns.index(usual)].name} and the other frames, "
-            "so its place in the sequence is unclear. Move it out of the folder, or rename it."
-        )
+    notes = check_order(files)
+    shape = len(files), size[1], size[0]
+    return Sequence(LazyFrames(lambda frame: _decode(files[frame], frame, size), shape, pixel), notes=notes)
 
 
 @contextmanager
-def _opened(file: Path, label: str) -> Iterator[Image.Image]:
+def _opened(file: Path, label: str) -> Iterator[ImageFile.ImageFile]:
     try:
         with Image.open(file, formats=_FORMATS) as image:
             yield image
     except UnidentifiedImageError:
-        raise InputError(f"{label} cannot be read: it is damaged, or not an image.") from None
+        raise InputError(
+            f"{label} cannot be read: it is damaged, or not a kind of image that Pillow reads."
+        ) from None
     except Exception as error:  # Pillow's decoders raise many kinds for a damaged file
         raise InputError(f"{label} cannot be read: {error}") from None
 
@@ -85,6 +65,8 @@ def _header(file: Path) -> tuple[tuple[int, int], str]:
     with _opened(file, f"The image {file.name}") as image:
         if image.format != "MPO" and getattr(image, "is_animated", False):
             raise ValueError("it holds several frames, and a folder takes one in each file.")
+        if image.mode not in _DEEP_MODES and any(re.search(";16[BLN]", str(tile[3])) for tile in image.tile):
+            raise ValueError("it is 16-bit colour, which would lose its low bits. Save it as 16-bit grey.")
         return image.size, _DEEP_MODES.get(image.mode, "uint8")
 
 

@@ -86,18 +86,26 @@ def _record(path: Path, document: Any, source: Source | None) -> Record:
         raise InputError(
             f"{path} has format {number!r}, but this version reads format {FORMAT}. Upgrade stdsnake."
         )
-    document.pop("origins", None)  # they follow from the tracings
+    origins = document.pop("origins", {})
     try:
         record = Record.model_validate(document)
         for own in record.contours.values():
             own.update({frame: np.array(points, float).reshape(-1, 2) for frame, points in own.items()})
+        untraced = [
+            f"frame {frame} of {name!r} as {origin}"
+            for name, own in origins.items()
+            for frame, origin in own.items()
+            if origin != "tracked" and int(frame) not in record.tracings.get(name, {})
+        ]
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(
-            f"{path} is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}."
+            f"{path} is damaged at {'.'.join(map(str, first['loc'])) or 'its top level'}: {first['msg']}."
         ) from None
-    except (TypeError, ValueError):
-        raise InputError(f"{path} is damaged: a contour is not a list of [x, y] pairs.") from None
+    except (AttributeError, TypeError, ValueError):
+        raise InputError(f"{path} is damaged: its contours or origins have the wrong shape.") from None
+    if untraced:
+        raise InputError(f"{path} marks {untraced[0]}, but has no entry for it in `tracings`.")
     if source and record.source != source:
         raise InputError(
             f"{path} was made from another input ({record.source}), not from this one ({source})."

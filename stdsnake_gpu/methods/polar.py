@@ -50,7 +50,7 @@ def track(job: Job) -> Outcome:
     """Track the structures that surround the catheter; a ribbon follows any other, such as a side branch."""
     pair = nested_pair(job.seeds)
     vessel = pair[0] if pair else _vessel(job.seeds)
-    catheter = job.catheter or find_catheter(job.feed, job.seeds[vessel])
+    catheter = _catheter(job, job.seeds[vessel])
     if catheter is None:
         return ribbon.track(job)
     if not _surrounds(job.seeds[vessel], catheter):
@@ -70,6 +70,17 @@ def track(job: Job) -> Outcome:
     if others := {name: keys for name, keys in job.seeds.items() if name not in around}:
         tracks |= ribbon.track(replace(job, seeds=others)).tracks
     return Outcome(tracks, catheter)
+
+
+def _catheter(job: Job, keys: Keys) -> Catheter | None:
+    """As stated, or as found. A centre alone takes the radius of a catheter that is found there."""
+    stated = job.catheter
+    if stated and stated.radius:
+        return stated
+    found = find_catheter(job.feed, keys)
+    if stated and found and math.dist(stated[:2], found[:2]) < found.radius / 4:
+        return stated._replace(radius=found.radius)
+    return stated or found
 
 
 def _vessel(seeds: dict[str, Keys]) -> str:

@@ -24,7 +24,7 @@ class _Square(NamedTuple):
 
 
 def draw_overlay(frames: Any, record: Record) -> Image.Image:
-    numbers = record.settings.frames.numbers
+    numbers = record.frames
     colours = dict(zip(record.contours, cycle(COLOURS), strict=False))
     points = np.concatenate([contour for own in record.contours.values() for contour in own.values()])
     side = int(np.ptp(points, axis=0).max() * (1 + 2 * MARGIN))
