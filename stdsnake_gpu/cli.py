@@ -162,7 +162,10 @@ def _progress(label: str) -> Iterator[Callable[[float], None]]:
     from rich.progress import Progress
 
     console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+    if not console.is_terminal:
+        yield lambda share: None
+        return
+    with Progress(console=console, transient=True) as bar:
         task = bar.add_task(label, total=None)
         yield lambda share: bar.update(task, total=1, completed=share)
 
