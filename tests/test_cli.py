@@ -102,12 +102,17 @@ def test_an_interrupted_run_says_so_and_leaves_the_earlier_result(interrupt):
     stdsnake(*TRACK, "--frames", ":8")
     before = {file: file.read_bytes() for file in Path("out").iterdir()}
     screen, terminal = pty.openpty()
-    with subprocess.Popen([*COMMAND, *TRACK], stderr=terminal, env=os.environ | {"TERM": "xterm"}) as process:
+    with subprocess.Popen(
+        [*COMMAND, *TRACK],
+        stderr=terminal,
+        env=os.environ | {"TERM": "xterm"},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
+    ) as process:
+        os.close(terminal)
         shown = b""
         while b"Tracking" not in shown:  # the progress bar
             shown += os.read(screen, 4096)
         process.send_signal(interrupt)
-        os.close(terminal)
         while b"Interrupted" not in shown:
             shown += os.read(screen, 4096)
     os.close(screen)
