@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 import sys
 import time
@@ -130,7 +131,8 @@ def demo(
     say(f"Mean distance from the true borders: {errors}.")
     picture = example.draw(record)
     say(f"The picture is {picture}")
-    if show and sys.stdout.isatty():
+    screen = sys.platform != "linux" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}
+    if show and screen and sys.stdout.isatty():
         typer.launch(str(picture))
 
 
