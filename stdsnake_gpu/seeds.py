@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from .curves import polygons
 from .errors import InputError
-from .methods.nesting import nested_pair
+from .methods.nesting import nested_pair, plain_name
 
 Seeds: TypeAlias = Mapping[str, Mapping[Any, ArrayLike]]  # structure -> frame -> (n, 2) of x, y
 Contours: TypeAlias = dict[str, dict[int, np.ndarray]]
@@ -29,7 +29,7 @@ def check_seeds(seeds: Seeds, shape: tuple[int, int, int]) -> Contours:
     for name, tracings in seeds.items():
         if not isinstance(name, str) or not name.strip() or not name.isprintable():
             raise InputError(f"A structure needs a name in plain text, got {name!r}.")
-        if twins := [other for other in checked if other.strip().casefold() == name.strip().casefold()]:
+        if twins := [other for other in checked if plain_name(other) == plain_name(name)]:
             raise InputError(
                 f"The names {twins[0]!r} and {name!r} differ only in spelling. Use {twins[0]!r} for both."
             )

@@ -15,9 +15,11 @@ from .io.frame_table import frame_table_bytes
 from .io.json_files import read_record, read_seeds, record_bytes
 from .methods import DEFAULT_METHODS
 from .methods.job import Catheter
+from .methods.nesting import plain_name
 from .record import Decisions, Disc, Ends, Frames, Record, Settings, Source, Work
+from .seeds import Contours
 from .sequence import Calibration, Kind
-from .tracking import track
+from .tracking import Tracking, track
 from .version import VERSION
 
 RESULT, TABLE, PRIVATE = "contours.json", "frames.csv", "source.private.json"
@@ -48,7 +50,8 @@ class Study:
         self.sequence = read(input_path)
         self.source = Source.of(self.sequence.frames)
         self._stamp = self._result_stamp()
-        self.given, self.stored = read_seeds(seeds_path, self.source, options.reader), self._stored()
+        self.given = read_seeds(seeds_path, self.source, options.reader)
+        self.stored = self._stored(seeds_path)
         stated = Decisions(catheter=_disc(options.catheter), calibration=options.calibration)
         work = self.stored.joined(self.given) if self.stored else self.given
         self.work = Work(
@@ -58,14 +61,16 @@ class Study:
         earlier = next(
             (work.settings for work in (self.stored, self.given) if isinstance(work, Record)), None
         )
-        vessel = any(name.strip().casefold() in ("lumen", "eem") for name in self.work.tracings)
+        vessel = any(plain_name(name) in ("lumen", "eem") for name in self.work.tracings)
         self.kind: Kind = options.kind or (earlier.kind if earlier else "ivus" if vessel else "volume")
         inherited = earlier.method if earlier and earlier.kind == self.kind else None
         self.method = options.method or inherited or DEFAULT_METHODS[self.kind]
 
-    def _stored(self) -> Record | None:
+    def _stored(self, seeds_path: Path) -> Record | None:
         if not self._stamp:
             return None
+        if isinstance(self.given, Record) and seeds_path.samefile(self.out / RESULT):
+            return self.given
         try:
             return read_record(self.out / RESULT, self.source)
         except InputError as error:
@@ -93,17 +98,7 @@ class Study:
             span=span,
             progress=progress,
         )
-        contours, confidence = {}, {}
-        for name, traced in self.work.tracings.items():
-            points = self.stored.contours.get(name, {}) if self.stored else {}  # kept beyond the span
-            sure = self.stored.confidence.get(name, {}) if self.stored else {}
-            points = points | result.contours.get(name, {})
-            sure = sure | result.confidence.get(name, {}) | dict.fromkeys(traced, 1.0)
-            points |= {frame: np.array(traced[frame].points) for frame in traced.keys() & points.keys()}
-            ends = decisions.ends.get(name, Ends())
-            present = [frame for frame in sorted(points) if frame in ends or frame in traced]
-            contours[name] = {frame: points[frame] for frame in present}
-            confidence[name] = {frame: sure[frame] for frame in present}
+        contours, confidence = self._over_stored(result)
         tracked = Frames(first=span[0], last=span[-1])
         return Record(
             **dict(self.work),
@@ -117,6 +112,21 @@ class Study:
             confidence=confidence,
             contours=contours,
         )
+
+    def _over_stored(self, result: Tracking) -> tuple[Contours, dict[str, dict[int, float]]]:
+        """The new contours and confidences over the stored ones, within each structure's ends."""
+        contours, confidence = {}, {}
+        for name, traced in self.work.tracings.items():
+            points = self.stored.contours.get(name, {}) if self.stored else {}  # kept beyond the span
+            sure = self.stored.confidence.get(name, {}) if self.stored else {}
+            points = points | result.contours.get(name, {})
+            sure = sure | result.confidence.get(name, {}) | dict.fromkeys(traced, 1.0)
+            points |= {frame: np.array(traced[frame].points) for frame in traced.keys() & points.keys()}
+            ends = self.work.decisions.ends.get(name, Ends())
+            present = [frame for frame in sorted(points) if frame in ends or frame in traced]
+            contours[name] = {frame: points[frame] for frame in present}
+            confidence[name] = {frame: sure[frame] for frame in present}
+        return contours, confidence
 
     def save(self, record: Record) -> None:
         private = json.dumps({"input": str(self.input_path.resolve())}).encode()

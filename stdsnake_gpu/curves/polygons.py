@@ -6,7 +6,7 @@ _PAIRS_AT_ONCE = 1 << 18
 
 
 def _following(points: np.ndarray) -> np.ndarray:
-    return np.concatenate([points[..., 1:, :], points[..., :1, :]], axis=-2)
+    return np.concatenate([points[1:], points[:1]])
 
 
 def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -68,13 +68,24 @@ def encloses(outer: np.ndarray, inner: np.ndarray) -> bool:
     return bool(contains(outer, inner).all() and not contains(inner, outer).any())
 
 
-def deepest_point(outlines: list[np.ndarray]) -> np.ndarray | None:
-    """About the point inside all outlines that is farthest from them; None if they share none."""
+def shared_bounds(outlines: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the greatest (x, y) of the overlap of the outlines' bounding boxes."""
     low = np.max([outline.min(axis=0) for outline in outlines], axis=0)
     high = np.min([outline.max(axis=0) for outline in outlines], axis=0)
-    points = low + (high - low) * (np.mgrid[:15, :15].reshape(2, -1).T + 0.5) / 15
+    return low, high
+
+
+def inside_all(outlines: list[np.ndarray], points: np.ndarray) -> np.ndarray:
+    """Those of points (m, 2) that every outline contains."""
     for outline in outlines:
         points = points[contains(outline, points)]
+    return points
+
+
+def deepest_point(outlines: list[np.ndarray]) -> np.ndarray | None:
+    """About the point inside all outlines that is farthest from them; None if they share none."""
+    low, high = shared_bounds(outlines)
+    points = inside_all(outlines, low + (high - low) * (np.mgrid[:15, :15].reshape(2, -1).T + 0.5) / 15)
     if not len(points):
         return None
     return points[np.min([distances_to(outline, points) for outline in outlines], axis=0).argmax()]

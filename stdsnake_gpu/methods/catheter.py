@@ -8,7 +8,7 @@ from ..backends import Backend
 from ..backends.layout import Array
 from ..curves import polygons
 from .feed import Feed
-from .job import Catheter, Keys
+from .job import Catheter, Keys, thinned
 from .rays import RAW_TONE, angles_of, fans
 
 SAMPLED_FRAMES, SAMPLED_KEYS = 12, 4
@@ -27,36 +27,35 @@ def find_catheter(feed: Feed, keys: Keys) -> Catheter | None:
 
     If none shows, this is the middle of the area that they share, with no radius; if they share none, None.
     """
+    if (middle := polygons.deepest_point(list(keys.values()))) is None:
+        return None
     tracings = [polygons.resample(tracing, 64) for tracing in keys.values()]
     vessel = math.sqrt(np.median([polygons.area(tracing) for tracing in tracings]) / math.pi)
-    low = np.max([tracing.min(axis=0) for tracing in tracings], axis=0)
-    high = np.min([tracing.max(axis=0) for tracing in tracings], axis=0)
+    low, high = polygons.shared_bounds(tracings)
     spacing = max(vessel, (high - low).max() / 4) / GRID
-    shared = _grid((low + high) / 2, spacing, max(0, int((high - low).max() / 2 / spacing)))
-    for tracing in tracings:
-        shared = shared[polygons.contains(tracing, shared)]
-    middle = polygons.deepest_point(list(keys.values()))
-    if middle is None:
-        return None
-    shared = np.vstack([shared, middle])
+    grid = _grid((low + high) / 2, spacing, max(0, int((high - low).max() / 2 / spacing)))
+    shared = np.vstack([polygons.inside_all(tracings, grid), middle])
 
-    traced = list(keys)[:: -(-len(keys) // SAMPLED_KEYS)]
+    traced = thinned(keys, SAMPLED_KEYS)
     frames, places = feed.fetch(
         np.array([*np.linspace(0, feed.count - 1, SAMPLED_FRAMES).round(), *traced], int)
     )
     frames = frames.take(places, axis=0)
     search = _Search(feed.backend, frames.mean(axis=0, dtype=np.float32)[None], middle, vessel)
     for catheter in search.finalists(shared, spacing):
-        centre = np.array(catheter[:2])
-        inside = all(polygons.contains(tracing, centre[None])[0] for tracing in keys.values())
-        if inside and search.stays_put(frames, catheter):
+        if surrounds(keys, catheter) and search.stays_put(frames, catheter):
             return catheter._replace(radius=min(catheter.radius, room_around(catheter, keys)))
     return Catheter(*middle.tolist())
 
 
+def surrounds(keys: Keys, catheter: Catheter) -> bool:
+    """Whether the catheter's centre is inside every tracing."""
+    return all(polygons.contains(tracing, catheter.centre[None])[0] for tracing in keys.values())
+
+
 def room_around(catheter: Catheter, keys: Keys) -> float:
     """The radius beyond which the catheter would cover most of a tracing."""
-    centre, angles = np.array(catheter[:2]), angles_of(RAYS)
+    centre, angles = catheter.centre, angles_of(RAYS)
     return float(min(np.median(polygons.ray_lengths(t, centre, angles)[1]) for t in keys.values()))
 
 
@@ -93,7 +92,7 @@ class _Search:
         """Whether the circle shows in nearly all sampled frames, and in the traced ones that follow them."""
         edge = max(1, round(catheter.radius / self.finest_px))
         steps = range(edge - 1, edge + 2)
-        grey = self._grey(frames, np.arange(len(frames)), np.array([catheter[:2]]), self.finest_px, steps)
+        grey = self._grey(frames, np.arange(len(frames)), catheter.centre[None], self.finest_px, steps)
         change = np.abs(np.median(grey[:, 2] - grey[:, 0], axis=1))
         least = min(np.quantile(change[:SAMPLED_FRAMES], 0.2), np.median(change[SAMPLED_FRAMES:]))
         return bool(least > self.faint)

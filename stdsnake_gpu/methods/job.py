@@ -1,6 +1,6 @@
 """What every method is given, and what it gives back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
@@ -11,12 +11,22 @@ from .feed import Feed
 Keys: TypeAlias = dict[int, np.ndarray]  # a structure's tracings: canonical polygons, by rising frame
 
 
+def thinned(frames: Iterable[int], most: int) -> list[int]:
+    """At most `most` of the frames, evenly spread from the first on."""
+    numbers = sorted(frames)
+    return numbers[:: -(-len(numbers) // most)]
+
+
 class Catheter(NamedTuple):
     """Where the rays of a pullback start, in pixels. Borders avoid the disc; a radius of 0 means none."""
 
     x: float
     y: float
     radius: float = 0.0
+
+    @property
+    def centre(self) -> np.ndarray:
+        return np.array([self.x, self.y])
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,19 @@ import numpy as np
 
 from ..curves import polygons
 from .job import Keys, Track
-from .rays import angles_of
+from .rays import angles_of, outline_at
 
 GAP_PX = 0.25  # more than rounding a stored contour can close
 
 
+def plain_name(name: str) -> str:
+    """The form in which structures' names are compared."""
+    return name.strip().casefold()
+
+
 def nested_pair(names: Iterable[str]) -> tuple[str, str] | None:
     """The structures named lumen and eem, in any letter case, if both are there."""
-    spelt = {name.strip().casefold(): name for name in names}
+    spelt = {plain_name(name): name for name in names}
     return (spelt["lumen"], spelt["eem"]) if {"lumen", "eem"} <= spelt.keys() else None
 
 
@@ -56,4 +61,4 @@ def _cleared(moving: np.ndarray, fixed: np.ndarray, *, inwards: bool) -> np.ndar
     limits = tighter(limits, np.roll(limits, 1))
     limits = np.maximum(limits * sagging - GAP_PX, limits / 2) if inwards else limits / sagging + GAP_PX
     radii = tighter(np.maximum(radii, GAP_PX), limits)
-    return centre + radii[:, None] * np.stack([np.cos(angles), np.sin(angles)], axis=1)
+    return outline_at(centre, radii)

@@ -17,10 +17,10 @@ from ..errors import InputError
 from ..features import Stage, make_filters
 from . import ribbon
 from .calibre import relative_size
-from .catheter import find_catheter, room_around
-from .job import Catheter, Job, Keys, Outcome, Track
-from .nesting import GAP_PX, nest, nested_pair
-from .rays import RAW_TONE, angles_of, fans, frame_outline, samples_for
+from .catheter import find_catheter, room_around, surrounds
+from .job import Catheter, Job, Keys, Outcome, Track, thinned
+from .nesting import GAP_PX, nest, nested_pair, plain_name
+from .rays import RAW_TONE, angles_of, fans, frame_outline, outline_at, samples_for
 
 WORST_FIT = 0.06  # of a tracing's radius: a shape that the rays miss by more needs a ribbon
 SCORING_SHARE = 0.7  # of the progress; finding the paths is the rest
@@ -48,12 +48,11 @@ SETTINGS = Settings(
 
 def track(job: Job) -> Outcome:
     """Track the structures that surround the catheter; a ribbon follows any other, such as a side branch."""
-    pair = nested_pair(job.seeds)
-    vessel = pair[0] if pair else _vessel(job.seeds)
+    vessel = _vessel(job.seeds)
     catheter = _catheter(job, job.seeds[vessel])
     if catheter is None:
         return ribbon.track(job)
-    if not _surrounds(job.seeds[vessel], catheter):
+    if not surrounds(job.seeds[vessel], catheter):
         raise InputError(
             f"The catheter at ({catheter.x:g}, {catheter.y:g}) is not inside every tracing of {vessel!r}. "
             "State its centre as x, y in pixels, where x is the column."
@@ -64,6 +63,7 @@ def track(job: Job) -> Outcome:
             "State the radius, not the diameter."
         )
     around = {name: keys for name, keys in job.seeds.items() if _fits_rays(keys, catheter)}
+    pair = nested_pair(job.seeds)
     if pair and not around.keys() >= set(pair):  # one method must keep the two nested
         around = {name: keys for name, keys in around.items() if name not in pair}
     tracks = _Polar(replace(job, seeds=around), catheter, SETTINGS).track() if around else {}
@@ -78,30 +78,27 @@ def _catheter(job: Job, keys: Keys) -> Catheter | None:
     if stated and stated.radius:
         return stated
     found = find_catheter(job.feed, keys)
-    if stated and found and math.dist(stated[:2], found[:2]) < found.radius / 4:
+    if stated and found and math.dist(stated.centre, found.centre) < found.radius / 4:
         return stated._replace(radius=found.radius)
     return stated or found
 
 
 def _vessel(seeds: dict[str, Keys]) -> str:
     """The structure that holds the catheter: the lumen if one is named, or else the largest."""
-    named = [name for name in seeds if name.strip().casefold() == "lumen"]
+    named = [name for name in seeds if plain_name(name) == "lumen"]
     return max(named or seeds, key=lambda name: max(map(polygons.area, seeds[name].values())))
-
-
-def _surrounds(keys: Keys, catheter: Catheter) -> bool:
-    return all(polygons.contains(tracing, np.array([catheter[:2]]))[0] for tracing in keys.values())
 
 
 def _fits_rays(keys: Keys, catheter: Catheter) -> bool:
     """Whether a smooth radius on each ray from the catheter can draw the structure's typical tracing."""
-    if not _surrounds(keys, catheter):
+    if not surrounds(keys, catheter):
         return False
-    centre, angles, misses = np.array(catheter[:2]), angles_of(SETTINGS.n_rays), []
-    for tracing in list(keys.values())[:: -(-len(keys) // 5)]:
+    centre, angles, misses = catheter.centre, angles_of(SETTINGS.n_rays), []
+    for frame in thinned(keys, 5):
+        tracing = keys[frame]
         radii = polygons.ray_lengths(tracing, centre, angles)[1]
         smooth = (np.roll(radii, 1) + radii + np.roll(radii, -1)) / 3
-        drawn = centre + smooth[:, None] * np.stack([np.cos(angles), np.sin(angles)], axis=1)
+        drawn = outline_at(centre, smooth)
         misses.append(polygons.mean_distance(drawn, tracing) / math.sqrt(polygons.area(tracing) / math.pi))
     return bool(np.median(misses) < WORST_FIT)
 
@@ -122,7 +119,7 @@ class _Polar:
     def __init__(self, job: Job, catheter: Catheter, settings: Settings) -> None:
         self.job, self.settings, self.backend = job, settings, job.feed.backend
         self.learner = Learner(self.backend, settings.learning)
-        self.centre = np.array(catheter[:2])
+        self.centre = catheter.centre
         angles = angles_of(settings.n_rays)
         traced_px = {
             name: np.array([polygons.ray_lengths(t, self.centre, angles)[1] for t in keys.values()])
@@ -132,6 +129,7 @@ class _Polar:
         typical = max(radii.mean() for radii in traced_px.values())
         self.step_px = _reach_px(typical, widest, catheter) / settings.n_steps
         self.traced = {name: radii / self.step_px for name, radii in traced_px.items()}
+        self.traced_frames = {frame for keys in job.seeds.values() for frame in keys}
         outline = frame_outline(job.feed.frame_shape)
         self.edge_steps = polygons.ray_lengths(outline, self.centre, angles)[0] / self.step_px
         self.disc_steps = catheter.radius / self.step_px
@@ -152,7 +150,7 @@ class _Polar:
             tracks[name] = Track(
                 self.centre + lengths * self.rays[0, 2:].T.copy(), self.backend.to_numpy(confidence)
             )
-        nest(tracks, seeds, {frame for keys in seeds.values() for frame in keys})
+        nest(tracks, seeds, self.traced_frames)
         return tracks
 
     def _strips(self, numbers: np.ndarray, tone: Array) -> Array:
@@ -167,8 +165,7 @@ class _Polar:
 
     def _tone(self) -> Array:
         """One tone for the whole pullback, from a few traced frames."""
-        traced = sorted({frame for keys in self.job.seeds.values() for frame in keys})
-        strips = self._strips(np.array(traced[:: -(-len(traced) // 8)]), self.backend.asarray(RAW_TONE))
+        strips = self._strips(np.array(thinned(self.traced_frames, 8)), self.backend.asarray(RAW_TONE))
         grey = self.backend.to_numpy(strips)[:, 0]
         first = int(self.disc_steps)
         return self.backend.asarray([tone_of(grey, grey[:, first : first + self.settings.learning.depth])])
@@ -239,7 +236,6 @@ class _Polar:
         for remaining in reversed(range(settings.rounds)):
             backend.each(trace, range(0, count, size))
             if remaining:
-                guides[:, 0] = backend.filter_bank(radii[None, None], smoothing, Window(0, 0, *radii.shape))[
-                    0, 0
-                ]
+                smoothed = backend.filter_bank(radii[None, None], smoothing, Window(0, 0, *radii.shape))
+                guides[:, 0] = smoothed[0, 0]
         return radii, confidence

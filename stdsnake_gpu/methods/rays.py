@@ -19,6 +19,12 @@ def fans(centres: np.ndarray, n_rays: int, step_px: float) -> np.ndarray:
     return rays
 
 
+def outline_at(centre: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    """The polygon with a point on each of the even rays from `centre`, at these distances."""
+    angles = angles_of(len(radii))
+    return centre + radii[:, None] * np.stack([np.cos(angles), np.sin(angles)], axis=1)
+
+
 def frame_outline(frame_shape: tuple[int, int]) -> np.ndarray:
     """The polygon round the pixels of a (height, width) frame."""
     return np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * frame_shape[::-1] - 0.5

@@ -44,10 +44,6 @@ class Front(NamedTuple):
     way: int  # +1 or -1
     length: int
 
-    @property
-    def frames(self) -> np.ndarray:
-        return self.key + self.way * np.arange(1, self.length + 1)
-
 
 def track(job: Job) -> Outcome:
     job.feed.hold()
@@ -81,17 +77,17 @@ class _Ribbon:
         self.samples = samples_for(self.step_px, length / self.n_rays)
         half = settings.reach_steps + settings.margin_steps
         self.steps = range(-half, half + 1)
+        self.fronts = _fronts(keys, job.feed.count)
+        self.contours_per_visit = job.feed.count / max(1, sum(front.length for front in self.fronts))
         # Row 0 is what the forward fronts found and row 1 the backward; `travelled` is 0 where none came.
         self.found = np.zeros((2, job.feed.count, 2, self.n_rays), np.float32)
         self.confidence = np.zeros((2, job.feed.count))
         self.travelled = np.zeros((2, job.feed.count), int)
 
     def track(self) -> Track:
-        fronts = _fronts(self.keys, self.job.feed.count)
-        self.contours_per_visit = self.job.feed.count / max(1, sum(front.length for front in fronts))
         at_once = min(FRONTS_AT_ONCE, self.job.feed.most_at_once * self.backend.concurrency)
-        for first in range(0, len(fronts), at_once):
-            batch = fronts[first : first + at_once]
+        for first in range(0, len(self.fronts), at_once):
+            batch = self.fronts[first : first + at_once]
             teams = min(self.backend.concurrency, len(batch))
             marches = [self._march(batch[team::teams]) for team in range(teams)]
             for _ in range(0, batch[0].length, LEG):

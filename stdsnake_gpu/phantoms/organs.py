@@ -11,8 +11,8 @@ def stack(n_frames: int = 60, size_px: int = 256, *, seed: int = 0) -> Phantom:
     place = np.linspace(0, 1, n_frames)
     centres = size_px * (0.38 + 0.42j + 0.06 * np.sin(3 * place) + 0.12j * place)
     radii = size_px * (0.12 + 0.07 * place**2)
-    greys = (250, 900, 50)
-    return _lobed("bone", size_px, centres, radii, 0.9 * place, greys, seed, Calibration(pixel_mm=(0.8, 0.8)))
+    greys, calibration = (250, 900, 50), Calibration(pixel_mm=(0.8, 0.8))
+    return _lobed("bone", size_px, centres, radii, 0.9 * place, greys, seed, calibration, outer_border=True)
 
 
 def cine(n_frames: int = 30, size_px: int = 160, *, seed: int = 0) -> Phantom:
@@ -20,20 +20,24 @@ def cine(n_frames: int = 30, size_px: int = 160, *, seed: int = 0) -> Phantom:
     squeeze = np.sin(np.pi * np.arange(n_frames) / n_frames) ** 2
     centres = size_px * (0.42 + 0.5j + 0.02 * squeeze)
     radii = size_px * (0.18 - 0.053 * squeeze)
-    calibration = Calibration(pixel_mm=(1.4, 1.4), fps=float(n_frames))
-    return _lobed("cavity", size_px, centres, radii, 0.3 * squeeze, (420, 130, 260), seed, calibration)
+    greys, calibration = (420, 130, 260), Calibration(pixel_mm=(1.4, 1.4), fps=float(n_frames))
+    return _lobed(
+        "cavity", size_px, centres, radii, 0.3 * squeeze, greys, seed, calibration, outer_border=False
+    )
 
 
 def _lobed(
     name: str, size_px: int, centres: np.ndarray, radii: np.ndarray, twists: np.ndarray,
-    greys: tuple[float, float, float], seed: int, calibration: Calibration,
+    greys: tuple[float, float, float], seed: int, calibration: Calibration, *, outer_border: bool,
 ) -> Phantom:  # fmt: skip
-    """Points are complex numbers. `greys` are those of the core, its shell and the surroundings."""
+    """Points are complex numbers. `greys` are those of the core, its shell and the surroundings.
+
+    The true border is the shell's outer edge if `outer_border`, and otherwise its inner edge.
+    """
     core, shell, around = greys
     start = np.random.default_rng(seed).uniform(0, 2 * np.pi)
     y, x = np.mgrid[:size_px, :size_px]
     thickness = 0.035 * size_px
-    outer_border = name == "bone"
 
     def outline(frame: int, angles: np.ndarray) -> np.ndarray:
         turned = angles - start - twists[frame]
