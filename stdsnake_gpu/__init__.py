@@ -1,10 +1,11 @@
 """Learn a border from a few traced frames, and follow it through IVUS, CT, MR and cine."""
 
 from .backends import backend
+from .calibration import Calibration
 from .errors import BackendError, InputError
 from .io import read
 from .methods.job import Catheter
-from .sequence import Calibration, Sequence
+from .sequence import Sequence
 from .tracking import Tracking, track
 from .version import VERSION as __version__
 

@@ -3,17 +3,34 @@
 import hashlib
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, SkipValidation, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    SkipValidation,
+    WrapSerializer,
+    model_validator,
+)
 
+from .calibration import Calibration
 from .curves import polygons
-from .sequence import Calibration, Kind
+from .sequence import Kind
 
 FORMAT = 1
 FINGERPRINT_FRAMES = 8
 Entry = TypeVar("Entry")
+
+
+def _without_rare_unknowns(calibration: Calibration, dump: Any) -> dict[str, Any]:
+    usual = "pixel_mm", "fps", "pullback_mm_s"
+    return {name: value for name, value in dump(calibration).items() if value is not None or name in usual}
+
+
+StoredCalibration = Annotated[Calibration, WrapSerializer(_without_rare_unknowns)]
 
 
 class _Part(BaseModel):
@@ -102,7 +119,7 @@ class Decisions(_Part):
     landmarks: list[Landmark] = []
     ends: dict[str, Ends] = {}
     catheter: Disc | None = None
-    calibration: Calibration = Calibration()
+    calibration: StoredCalibration = Calibration()
 
     def updated(self, newer: "Decisions") -> "Decisions":
         """Both sets together; where only one value can stand, the newer."""
@@ -149,6 +166,7 @@ class Work(_Part):
     """All that people have put in, which no later run may lose."""
 
     tracings: dict[str, dict[int, Tracing]] = {}
+    clicks: dict[str, dict[int, tuple[float, float]]] = {}  # seeds that are one point inside a structure
     replaced: list[Replaced] = []
     decisions: Decisions = Field(default_factory=Decisions)
 
@@ -169,6 +187,10 @@ class Work(_Part):
                 tracings[name][frame] = tracing
         return Work(
             tracings={name: dict(sorted(own.items())) for name, own in tracings.items()},
+            clicks={
+                name: self.clicks.get(name, {}) | seeds.clicks.get(name, {})
+                for name in self.clicks | seeds.clicks
+            },
             replaced=_distinct(replaced),
             decisions=seeds.decisions.updated(self.decisions),
         )
@@ -181,8 +203,9 @@ class Record(Work):
     backend: str
     source: Source
     settings: Settings
-    calibration: Calibration  # in force: the typed one over the input's own
+    calibration: StoredCalibration  # in force: the typed one over the input's own
     confidence: dict[str, dict[int, float]]
+    flags: dict[str, dict[int, str]] = {}  # why a frame needs a look
     contours: dict[str, dict[int, SkipValidation[np.ndarray]]]
 
     @model_validator(mode="after")

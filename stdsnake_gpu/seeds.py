@@ -19,7 +19,7 @@ MIN_AREA_PX2 = 1.0
 EDGE_SLACK_PX = 1.0  # tools differ by half a pixel on where the frame ends
 
 
-def check_seeds(seeds: Seeds, shape: tuple[int, int, int]) -> Contours:
+def check_seeds(seeds: Seeds, shape: tuple[int, int, int], *, clicks: bool = True) -> Contours:
     """Copies of the tracings, by rising frame and without repeated points; or an error that names one."""
     if not isinstance(seeds, Mapping):
         raise InputError(f"Seeds must map structure to frame to points, got a {type(seeds).__name__}.")
@@ -44,7 +44,7 @@ def check_seeds(seeds: Seeds, shape: tuple[int, int, int]) -> Contours:
             frame = _frame_number(name, key, shape[0])
             if frame in own:
                 raise InputError(f"Seed {name!r} has two tracings on frame {frame}.")
-            own[frame] = _outline(f"Seed {name!r} on frame {frame}", points, *shape[1:])
+            own[frame] = _outline(f"Seed {name!r} on frame {frame}", points, *shape[1:], clicks)
         checked[name] = dict(sorted(own.items()))
     _refuse_unnested(checked)
     return checked
@@ -65,13 +65,14 @@ def _frame_number(name: str, key: Any, count: int) -> int:
     return int(number)
 
 
-def _outline(label: str, given: Any, height: int, width: int) -> np.ndarray:
+def _outline(label: str, given: Any, height: int, width: int, clicks: bool) -> np.ndarray:
     try:
         points = np.array(
             given.get() if hasattr(given, "__cuda_array_interface__") else given, float, order="C"
         )
     except (TypeError, ValueError, OverflowError):
         raise InputError(f"{label} must be a list of [x, y] pairs of numbers.") from None
+    points = points[None] if points.shape == (2,) else points
     if points.size and (points.ndim != 2 or points.shape[1] != 2):
         raise InputError(f"{label} must be a list of [x, y] pairs, but has the shape {points.shape}.")
     if len(points) > MAX_POINTS:
@@ -79,14 +80,17 @@ def _outline(label: str, given: Any, height: int, width: int) -> np.ndarray:
     if not np.isfinite(points).all():
         raise InputError(f"{label} has a coordinate that is NaN, infinite or missing.")
     points = polygons.without_repeats(points) if points.size else np.empty((0, 2))
-    if len(points) < 3:
-        raise InputError(f"{label} needs at least 3 distinct points, but has {len(points)}.")
+    if len(points) < 3 and not (clicks and len(points) == 1):
+        hint = " Only the method rueckert1995 starts from a single point." if len(points) == 1 else ""
+        raise InputError(f"{label} needs at least 3 distinct points, but has {len(points)}.{hint}")
     outside = (points < -EDGE_SLACK_PX) | (points > np.array([width, height]) - 1 + EDGE_SLACK_PX)
     for x, y in points[outside.any(axis=1)]:
         raise InputError(
             f"{label} has the point ({x:g}, {y:g}) outside the image, which is {width} pixels wide and "
             f"{height} high. Points are (x, y) in pixels, where x is the column."
         )
+    if len(points) == 1:
+        return points
     if (crossing := polygons.self_crossing(points)) is not None:
         raise InputError(
             f"{label} crosses itself near ({crossing[0]:.0f}, {crossing[1]:.0f}). "
@@ -99,7 +103,7 @@ def _outline(label: str, given: Any, height: int, width: int) -> np.ndarray:
 
 def _refuse_unnested(seeds: Contours) -> None:
     if pair := nested_pair(seeds):
-        lumen, eem = (seeds[name] for name in pair)
+        lumen, eem = ({f: points for f, points in seeds[name].items() if len(points) > 1} for name in pair)
         for frame in sorted(lumen.keys() & eem.keys()):
             if polygons.area(lumen[frame]) > 1.05 * polygons.area(eem[frame]):
                 raise InputError(

@@ -1,13 +1,14 @@
 """Frames with their calibration."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from .calibration import Calibration
 from .errors import InputError
 from .threads import in_threads
 
@@ -16,29 +17,6 @@ Kind: TypeAlias = Literal["ivus", "volume", "cine"]
 MIN_SIDE_PX = 8
 MAX_SIDE_PX = 8192
 MAX_FRAMES = 100_000
-
-
-@dataclass(frozen=True, kw_only=True)
-class Calibration:
-    """What is known of the scale. None means unknown; nothing is ever assumed."""
-
-    pixel_mm: tuple[float, float] | None = None  # along x, then y
-    fps: float | None = None
-    pullback_mm_s: float | None = None
-
-    def __post_init__(self) -> None:
-        values = [("pixel size", size) for size in self.pixel_mm or ()]
-        for name, value in [*values, ("frame rate", self.fps), ("pullback rate", self.pullback_mm_s)]:
-            if value is not None and not 0 < value < math.inf:
-                raise InputError(f"The {name} must be positive and finite, got {value}.")
-
-    def overriding(self, other: "Calibration") -> "Calibration":
-        """These values, and the other's where these are unknown."""
-        return Calibration(
-            pixel_mm=self.pixel_mm or other.pixel_mm,
-            fps=self.fps or other.fps,
-            pullback_mm_s=self.pullback_mm_s or other.pullback_mm_s,
-        )
 
 
 class LazyFrames:
@@ -78,6 +56,12 @@ class Sequence:
     frames: Any
     calibration: Calibration = field(default_factory=Calibration)
     notes: tuple[str, ...] = ()  # for the user; they may name files, so they are never stored
+    kind: Kind | None = None  # where the header tells
+    dicom: tuple[tuple[Path, int], ...] = ()  # each frame's DICOM file and its place in it, from 0
+
+    def calibration_at(self, points: np.ndarray) -> Calibration:
+        """The calibration that holds where points (n, 2) lie."""
+        return self.calibration
 
 
 def check_shape(shape: tuple[int, ...]) -> None:

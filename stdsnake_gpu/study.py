@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from .calibration import Calibration
 from .errors import InputError
 from .io import read
 from .io.atomic import write_together
@@ -18,7 +19,7 @@ from .methods.job import Catheter
 from .methods.nesting import plain_name
 from .record import Decisions, Disc, Ends, Frames, Record, Settings, Source, Work
 from .seeds import Contours
-from .sequence import Calibration, Kind
+from .sequence import Kind
 from .tracking import Tracking, track
 from .version import VERSION
 

@@ -12,7 +12,7 @@ from . import backends
 from .backends import Backend
 from .curves import polygons
 from .errors import InputError
-from .methods import DEFAULT_METHODS, METHODS
+from .methods import DEFAULT_METHODS, FROM_A_CLICK, METHODS, run
 from .methods.feed import Feed
 from .methods.job import Catheter, Job
 from .seeds import Contours, Seeds, check_seeds
@@ -25,6 +25,7 @@ class Tracking:
 
     contours: Contours  # structure -> frame -> (m, 2) of x, y in pixels
     confidence: dict[str, dict[int, float]]  # from 0 to 1; a traced frame has 1
+    flags: dict[str, dict[int, str]]  # why a frame needs a look, for the few that do
     kind: Kind
     method: str
     catheter: Catheter | None  # as stated or found; only the polar method uses one
@@ -43,6 +44,7 @@ def track(
     method: str | None = None,
     catheter: tuple[float, ...] | None = None,
     span: range | None = None,
+    random_seed: int = 0,
     progress: Callable[[float], None] | None = None,
     backend: Backend | None = None,
 ) -> Tracking:
@@ -64,6 +66,8 @@ def track(
         The catheter in pixels, for the polar method. What is not stated is found in the frames.
     span : range, optional
         Track only these consecutive frames, from the tracings among them. Frames keep their numbers.
+    random_seed : int
+        Makes a method that draws random numbers repeatable.
     progress : callable, optional
         Called with the share done, from 0 to 1, from any thread. If it raises, tracking stops.
     backend : Backend, optional
@@ -86,7 +90,7 @@ def track(
     if method not in METHODS:
         raise InputError(f"The method must be one of {', '.join(METHODS)}, got {method!r}.")
     frames, backend = _check_frames(frames), backend or backends.backend
-    tracings = check_seeds(seeds, frames.shape)
+    tracings = check_seeds(seeds, frames.shape, clicks=method in FROM_A_CLICK)
     span = _check_span(span, tracings, len(frames))
     keys = {
         name: {
@@ -95,21 +99,21 @@ def track(
         for name, own in tracings.items()
     }
     done = _counter(progress, len(span) * len(keys))
-    job = Job(Feed(backend, frames, span), keys, _check_catheter(catheter, method), done)
-    outcome = METHODS[method](job)
+    job = Job(Feed(backend, frames, span), keys, _check_catheter(catheter, method), done, kind, random_seed)
+    outcome = run(method, job)
     done(math.inf)
 
     contours, confidence = {}, {}
     for name, own in tracings.items():
-        traced = {frame: points for frame, points in own.items() if frame in span}
+        traced = {frame: points for frame, points in own.items() if frame in span and len(points) > 1}
         found = outcome.tracks[name]
         contours[name] = dict(zip(span, found.contours, strict=True)) | traced
         confidence[name] = dict(zip(span, found.confidence.tolist(), strict=True)) | dict.fromkeys(
             traced, 1.0
         )
     return Tracking(
-        contours=contours, confidence=confidence, kind=kind, method=method, catheter=outcome.catheter,
-        backend=backend.name,
+        contours=contours, confidence=confidence, flags={name: {} for name in contours}, kind=kind,
+        method=method, catheter=outcome.catheter, backend=backend.name,
     )  # fmt: skip
 
 

@@ -7,7 +7,7 @@ from ..errors import InputError
 from ..sequence import Sequence
 
 
-def read(path: str | os.PathLike[str]) -> Sequence:
+def read(path: str | os.PathLike[str], *, series: str | None = None) -> Sequence:
     """Open a folder of images, one frame each, in the order of the numbers in their names.
 
     `.frames` is array-like (n, height, width) and decodes on demand. Colour becomes luminance.

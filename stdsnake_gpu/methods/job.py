@@ -6,9 +6,11 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from ..sequence import Kind
 from .feed import Feed
 
-Keys: TypeAlias = dict[int, np.ndarray]  # a structure's tracings: canonical polygons, by rising frame
+# A structure's tracings, by rising frame: canonical polygons, or (1, 2) for a click if the method takes one.
+Keys: TypeAlias = dict[int, np.ndarray]
 
 
 def thinned(frames: Iterable[int], most: int) -> list[int]:
@@ -35,6 +37,8 @@ class Job:
     seeds: dict[str, Keys]
     catheter: Catheter | None  # as the user stated it
     done: Callable[[float], None]  # reports work done, in contours; any thread may call it
+    kind: Kind = "volume"
+    random_seed: int = 0
 
 
 class Track(NamedTuple):

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import ndimage, sparse
 
-from ..sequence import Calibration, LazyFrames
+from ..calibration import Calibration
+from ..sequence import LazyFrames
 from .phantom import TRUTH_POINTS, Phantom
 
 BEAMS, DEPTHS = 256, 256

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..sequence import Calibration, LazyFrames
+from ..calibration import Calibration
+from ..sequence import LazyFrames
 from .phantom import TRUTH_POINTS, Phantom
 
 

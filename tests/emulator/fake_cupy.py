@@ -10,6 +10,7 @@ import scipy.fft
 from . import kernels
 
 FUNCTIONS = (
+    "abs",
     "ascontiguousarray",
     "clip",
     "concatenate",
@@ -17,9 +18,13 @@ FUNCTIONS = (
     "matmul",
     "maximum",
     "minimum",
+    "roll",
+    "sqrt",
+    "stack",
     "take_along_axis",
+    "where",
 )
-METHODS = ("all", "astype", "copy", "mean", "reshape", "take")
+METHODS = ("all", "astype", "copy", "max", "mean", "min", "reshape", "sum", "take", "transpose")
 counts = Counter()  # of launches, uploads and downloads
 
 
@@ -84,6 +89,8 @@ for _name in ("add", "sub", "mul", "truediv"):
     setattr(ndarray, f"__r{_name}__", _lifted(getattr(np.ndarray, f"__r{_name}__")))
     setattr(ndarray, f"__i{_name}__", _lifted(getattr(operator, f"i{_name}")))
 globals().update({name: _lifted(getattr(np, name)) for name in FUNCTIONS})
+for _name in ("lt", "le", "gt", "ge", "neg"):
+    setattr(ndarray, f"__{_name}__", _lifted(getattr(operator, _name)))
 arange, zeros = _lifted(np.arange), _lifted(np.zeros)
 
 

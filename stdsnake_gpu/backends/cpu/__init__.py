@@ -2,15 +2,21 @@
 
 import platform
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cache
 from importlib import import_module
 from types import ModuleType
 
 import numpy as np
 
 from ...threads import in_threads, thread_count
-from ..interface import Backend, Item
+from ..device import Item
+from ..interface import Backend
 from ..layout import Array
+
+
+@cache
+def _loops(family: str) -> ModuleType:
+    return import_module(f".{family}", __name__)
 
 
 class CpuBackend(Backend):
@@ -23,9 +29,8 @@ class CpuBackend(Backend):
         self.reason = reason
         self.device = f"the {platform.machine()} processor"
 
-    @cached_property
-    def loops(self) -> ModuleType:
-        return import_module(".loops", __name__)
+    def loops(self, family: str) -> ModuleType:
+        return _loops(family)
 
     @property
     def fft(self) -> ModuleType:

@@ -3,7 +3,6 @@
 import ctypes
 import sys
 from collections.abc import Callable, Iterable
-from functools import cached_property
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -11,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from ...errors import BackendError
-from ..interface import Backend, Item
+from ..device import Item
+from ..interface import Backend
 from ..layout import Array
-from .launchers import Launchers
+from .loader import Launcher
 
 DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 
@@ -25,13 +25,12 @@ class CudaBackend(Backend):
     concurrency = 1  # the card runs a batch side by side, and launches queue behind one another
 
     def __init__(self, cupy: Any) -> None:
-        self.xp = cupy
+        self.xp, self.launch = cupy, Launcher(cupy)
         self.device = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.runtime.getDevice())["name"].decode()
         self.reason = "a test kernel gave the right answer on it"
 
-    @cached_property
-    def loops(self) -> Launchers:
-        return Launchers(self.xp)
+    def loops(self, family: str) -> Any:
+        return import_module(f".{family}", __name__).Launchers(self.launch)
 
     @property
     def fft(self) -> ModuleType:
@@ -67,7 +66,7 @@ def start() -> CudaBackend:
     try:
         backend = CudaBackend(cupy)
         squares = cupy.empty(32, np.float32)
-        backend.loops.probe(squares)
+        backend.launch("probe", (1,), (len(squares),), [(squares, np.float32)])
         answer = backend.to_numpy(squares + 1)  # CuPy's own kernels need headers that ours do not
     except Exception as error:  # CuPy, NVRTC and the driver share no base class for their errors
         raise BackendError(f"a test kernel failed ({_first_line(error)})") from None

@@ -1,31 +1,13 @@
 """The launch shape of each kernel. The header of its `.cu` file says what it expects."""
 
-from typing import Any
-
-import numpy as np
-
 from ..layout import ORDERS, PATCHES, ZONES, Array, Pooling
 from .loader import Launcher
-
-F32, I32, I16 = np.float32, np.int32, np.int16
-WARP = 32
-THREADS = 256
-
-
-def _parts(total: int, size: int) -> int:
-    return -(-total // size)
-
-
-def _whole_warps(threads: int) -> int:
-    return _parts(threads, WARP) * WARP
+from .shapes import F32, I16, I32, THREADS, WARP, parts, whole_warps
 
 
 class Launchers:
-    def __init__(self, cupy: Any) -> None:
-        self._launch = Launcher(cupy)
-
-    def probe(self, squares: Array) -> None:
-        self._launch("probe", (1,), (len(squares),), [(squares, F32)])
+    def __init__(self, launch: Launcher) -> None:
+        self._launch = launch
 
     def unroll(
         self, frames: Array, index: Array, rays: Array, tone: Array, first: int, along: int, across: int,
@@ -33,7 +15,7 @@ class Launchers:
     ) -> None:  # fmt: skip
         count, _, n_steps, n_rays = strips.shape
         self._launch(
-            "unroll", (_parts(count * n_steps * n_rays, THREADS),), (THREADS,),
+            "unroll", (parts(count * n_steps * n_rays, THREADS),), (THREADS,),
             [(frames, frames.dtype), (index, I32), (rays, F32), (tone, F32), (strips, F32)],
             count, *frames.shape[1:], len(rays), len(tone), n_steps, n_rays, first, along, across,
             variant=f"_{frames.dtype.name}",
@@ -44,9 +26,9 @@ class Launchers:
         planes: Array,
     ) -> None:  # fmt: skip
         count, n_planes, height, width = planes.shape
-        tile = min(_whole_warps(width), THREADS)
+        tile = min(whole_warps(width), THREADS)
         self._launch(
-            "filter_bank", (count * height, _parts(width, tile), len(stages)), (tile,),
+            "filter_bank", (count * height, parts(width, tile), len(stages)), (tile,),
             [(images, F32), (stages, I32), (taps, F32), (slots, I32), (planes, F32)],
             *images.shape[1:], taps.shape[3], n_planes, top, left, height, width,
             shared_bytes=4 * ORDERS * (tile + 2 * longest),
@@ -57,7 +39,7 @@ class Launchers:
     ) -> None:
         at_once = THREADS // PATCHES
         self._launch(
-            "class_moments", (len(moments), ZONES, _parts(moments.shape[2], at_once)), (PATCHES, at_once),
+            "class_moments", (len(moments), ZONES, parts(moments.shape[2], at_once)), (PATCHES, at_once),
             [(features, F32), (border, F32), (moments, F32)],
             *features.shape[1:], depth, first, float(whole),
         )  # fmt: skip
@@ -65,7 +47,7 @@ class Launchers:
     def solve_fisher(self, moments: Array, ridge: float, weights: Array) -> None:
         count, problems, size, _ = weights.shape
         self._launch(
-            "solve_fisher", (count, problems, PATCHES), (_whole_warps(size),),
+            "solve_fisher", (count, problems, PATCHES), (whole_warps(size),),
             [(moments, F32), (weights, F32)],
             size - 1, float(ridge),
             shared_bytes=4 * size * (size + 4),
@@ -84,7 +66,7 @@ class Launchers:
         count, n_steps, n_rays = totals.shape
         *weights, block, run_in = pooling
         self._launch(
-            "aggregate", (_parts(count, pooling.block), n_rays // WARP), (WARP, THREADS // WARP),
+            "aggregate", (parts(count, pooling.block), n_rays // WARP), (WARP, THREADS // WARP),
             [(costs, I16), (guides, F32), (totals, I16)],
             *costs.shape, first, count, *map(float, weights), block, run_in,
             shared_bytes=4 * n_steps * WARP,
@@ -93,7 +75,7 @@ class Launchers:
     def closed_path(self, costs: Array, stiffness: float, path: Array) -> None:
         count, n_steps, n_rays = costs.shape
         self._launch(
-            "closed_path", (count,), (_whole_warps(n_steps),),
+            "closed_path", (count,), (whole_warps(n_steps),),
             [(costs, I16), (path, F32)],
             n_steps, n_rays, float(stiffness),
             shared_bytes=4 * (2 * n_steps + n_rays + n_rays * n_steps),

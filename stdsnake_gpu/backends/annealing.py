@@ -1,0 +1,7 @@
+"""The primitives of the adaptive spline: what each takes and returns."""
+
+from .device import Device
+
+
+class Annealing(Device):
+    pass

@@ -1,0 +1,15 @@
+"""Types and sizes that launches share."""
+
+import numpy as np
+
+F32, I32, I16 = np.float32, np.int32, np.int16
+WARP = 32
+THREADS = 256
+
+
+def parts(total: int, size: int) -> int:
+    return -(-total // size)
+
+
+def whole_warps(threads: int) -> int:
+    return parts(threads, WARP) * WARP

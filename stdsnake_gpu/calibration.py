@@ -1,0 +1,70 @@
+"""What is known of a sequence's place in space and time. None of it identifies a patient."""
+
+import math
+from dataclasses import dataclass, fields, replace
+from typing import TypeAlias
+
+import numpy as np
+
+from .errors import InputError
+
+Vector: TypeAlias = tuple[float, float, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Geometry:
+    """Where the frames lie in the patient, in LPS millimetres."""
+
+    x_axis: Vector  # unit vector along a row, towards rising x
+    y_axis: Vector  # and down a column
+    origins: tuple[Vector, ...]  # the centre of each frame's first pixel
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calibration:
+    """None means unknown; nothing is ever assumed."""
+
+    pixel_mm: tuple[float, float] | None = None  # along x, then y
+    fps: float | None = None
+    pullback_mm_s: float | None = None
+    frame_mm: float | None = None  # between slices, or between the frames of a gated pullback
+    times_s: tuple[float, ...] | None = None  # of each frame, where they are uneven
+    r_waves_s: tuple[float, ...] | None = None  # on the same clock as the frames
+    motor_frames: tuple[int, int] | None = None  # the catheter moves only between these
+    geometry: Geometry | None = None
+
+    def __post_init__(self) -> None:
+        values = [("pixel size", size) for size in self.pixel_mm or ()]
+        rates = [("frame rate", self.fps), ("pullback rate", self.pullback_mm_s)]
+        for name, value in [*values, *rates, ("distance between frames", self.frame_mm)]:
+            if value is not None and not 0 < value < math.inf:
+                raise InputError(f"The {name} must be positive and finite, got {value}.")
+
+    def overriding(self, other: "Calibration") -> "Calibration":
+        """These values, and the other's where these are unknown and say nothing against them."""
+        if self.fps:
+            other = replace(other, times_s=None)
+        if self.frame_mm:
+            other = replace(other, geometry=None)
+        elif self.pullback_mm_s:
+            other = replace(other, frame_mm=None)
+        known = {field.name: getattr(self, field.name) for field in fields(self)}
+        return replace(other, **{name: value for name, value in known.items() if value is not None})
+
+    def times(self, count: int) -> np.ndarray | None:
+        """Each frame's time in seconds."""
+        if self.times_s:
+            return np.array(self.times_s)
+        return np.arange(count) / self.fps if self.fps else None
+
+    def positions(self, count: int) -> np.ndarray | None:
+        """Each frame's distance from the first in millimetres, along the stack's normal or the pullback."""
+        if grid := self.geometry:
+            return np.abs((np.array(grid.origins) - grid.origins[0]) @ np.cross(grid.x_axis, grid.y_axis))
+        first, last = self.motor_frames or (0, count - 1)
+        moving = np.arange(count).clip(first, last)
+        if self.frame_mm:
+            return (moving - first) * self.frame_mm
+        if self.pullback_mm_s and (times := self.times(count)) is not None:
+            return (times[moving] - times[first]) * self.pullback_mm_s
+        return None
