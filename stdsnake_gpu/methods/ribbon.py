@@ -8,13 +8,13 @@ frame before. Where two fronts cover a frame, their contours are blended by dist
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from ..backends.layout import ROW_MULTIPLE, Array
 from ..curves import polygons
 from ..discriminant import Learner, Learning, tone_of
+from .fronts import Front, blend, fronts
 from .job import Job, Keys, Outcome, Track
 from .nesting import nest
 from .rays import RAW_TONE, samples_for
@@ -39,28 +39,11 @@ SETTINGS = Settings(
 )
 
 
-class Front(NamedTuple):
-    key: int  # the traced frame that it leaves
-    way: int  # +1 or -1
-    length: int
-
-
 def track(job: Job) -> Outcome:
     job.feed.hold()
     tracks = {name: _Ribbon(job, keys, SETTINGS).track() for name, keys in job.seeds.items()}
     nest(tracks, job.seeds, range(job.feed.count))
     return Outcome(tracks)
-
-
-def _fronts(keys: Keys, count: int) -> list[Front]:
-    """Longest first, so that those still marching are always the first of a batch."""
-    stops = [-1, *keys, count]
-    fronts = [
-        Front(key, way, abs(stops[place + way] - key) - 1)
-        for place, key in enumerate(keys, start=1)
-        for way in (1, -1)
-    ]
-    return sorted((front for front in fronts if front.length), key=lambda front: -front.length)
 
 
 class _Ribbon:
@@ -77,7 +60,7 @@ class _Ribbon:
         self.samples = samples_for(self.step_px, length / self.n_rays)
         half = settings.reach_steps + settings.margin_steps
         self.steps = range(-half, half + 1)
-        self.fronts = _fronts(keys, job.feed.count)
+        self.fronts = fronts(keys, job.feed.count)
         self.contours_per_visit = job.feed.count / max(1, sum(front.length for front in self.fronts))
         # Row 0 is what the forward fronts found and row 1 the backward; `travelled` is 0 where none came.
         self.found = np.zeros((2, job.feed.count, 2, self.n_rays), np.float32)
@@ -92,7 +75,7 @@ class _Ribbon:
             marches = [self._march(batch[team::teams]) for team in range(teams)]
             for _ in range(0, batch[0].length, LEG):
                 self.backend.each(lambda march: next(march, None), marches)
-        return self._blended()
+        return blend(self.backend, self.found, self.confidence, self.travelled, self.job.feed.frame_shape)
 
     def _advance(self, rays: Array, shift: Array) -> Array:
         return self.backend.advance(rays, shift, self.step_px, self.job.feed.frame_shape)
@@ -141,25 +124,3 @@ class _Ribbon:
             self.travelled[where] = leg + distance + 1
             self.job.done(len(numbers) * self.contours_per_visit)
             yield
-
-    def _blended(self) -> Track:
-        forward, backward = self.travelled
-        share = np.where(forward * backward, forward / np.maximum(forward + backward, 1), forward == 0)
-        frames, nearer = np.arange(len(share)), (share >= 0.5).astype(int)
-        contours = self.found[nearer, frames]
-        if (met := np.flatnonzero(forward * backward)).size:
-            near = contours[met]
-            far = _aligned(self.found[1 - nearer[met], met], near)
-            shift = np.repeat(np.minimum(share, 1 - share)[met, None], self.n_rays, axis=1)
-            rays = self.backend.asarray(np.concatenate([near, far - near], axis=1))
-            contours[met] = self.backend.to_numpy(self._advance(rays, self.backend.asarray(shift)))[:, :2]
-        confidence = (1 - share) * self.confidence[0] + share * self.confidence[1]
-        return Track(contours.transpose(0, 2, 1).astype(float, order="C"), confidence)
-
-
-def _aligned(contours: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """Renumber the points of each contour (n, 2, n_points) so that they lie nearest to the target's."""
-    count = contours.shape[2]
-    spectra = np.fft.rfft(contours.astype(float)) * np.fft.rfft(targets.astype(float)).conj()
-    turns = np.fft.irfft(spectra.sum(axis=1), count).argmax(axis=1)
-    return np.take_along_axis(contours, (turns[:, None, None] + np.arange(count)) % count, axis=2)

@@ -1,0 +1,62 @@
+"""For methods that march: a *front* leaves each tracing in each direction, and two that meet are blended."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..backends import Backend
+from .job import Track
+
+
+class Front(NamedTuple):
+    key: int  # the traced frame that it leaves
+    way: int  # +1 or -1
+    length: int  # frames that it visits
+
+
+def fronts(keys: Iterable[int], count: int) -> list[Front]:
+    """Longest first, so that those still marching are always the first of a batch."""
+    stops = [-1, *keys, count]
+    found = [
+        Front(key, way, abs(stops[place + way] - key) - 1)
+        for place, key in enumerate(stops[1:-1], start=1)
+        for way in (1, -1)
+    ]
+    return sorted((front for front in found if front.length), key=lambda front: -front.length)
+
+
+def blend(
+    backend: Backend, found: np.ndarray, confidence: np.ndarray, travelled: np.ndarray,
+    frame_shape: tuple[int, int],
+) -> Track:  # fmt: skip
+    """One contour for each frame, nearer to that of the front that has travelled less.
+
+    In each array, row 0 is what the forward fronts brought and row 1 the backward.
+
+    found       (2, n_frames, 2, n_points): x, then y, evenly spaced; ROW_MULTIPLE divides n_points
+    confidence  (2, n_frames)
+    travelled   (2, n_frames): frames from the tracing, or 0 where no front came
+    """
+    forward, backward = travelled
+    share = np.where(forward * backward, forward / np.maximum(forward + backward, 1), forward == 0)
+    frames, nearer = np.arange(len(share)), (share >= 0.5).astype(int)
+    contours = found[nearer, frames]
+    if (met := np.flatnonzero(forward * backward)).size:
+        near = contours[met]
+        far = _aligned(found[1 - nearer[met], met], near)
+        shift = np.repeat(np.minimum(share, 1 - share)[met, None], found.shape[3], axis=1)
+        rays = backend.asarray(np.concatenate([near, far - near], axis=1))
+        contours[met] = backend.to_numpy(backend.advance(rays, backend.asarray(shift), 1.0, frame_shape))[
+            :, :2
+        ]
+    blended = (1 - share) * confidence[0] + share * confidence[1]
+    return Track(contours.transpose(0, 2, 1).astype(float, order="C"), blended)
+
+
+def _aligned(contours: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Renumber the points of each contour (n, 2, n_points) so that they lie nearest to the target's."""
+    count = contours.shape[2]
+    spectra = np.fft.rfft(contours.astype(float)) * np.fft.rfft(targets.astype(float)).conj()
+    turns = np.fft.irfft(spectra.sum(axis=1), count).argmax(axis=1)
+    return np.take_along_axis(contours, (turns[:, None, None] + np.arange(count)) % count, axis=2)
