@@ -19,14 +19,14 @@ MAX_BYTES = 1 << 30
 
 def read_record(path: Path, source: Source | None = None) -> Record:
     """A stored result. Given a `source`, one that was made from another input is refused."""
-    return _record(path, _parsed(path), source)
+    return as_record(path, parsed(path), source)
 
 
 def read_seeds(path: Path, source: Source, reader: str | None = None) -> Work:
     """The tracings in a seeds file, or all that people put into a stored result of the same input."""
-    document = _parsed(path)
-    if _is_record(document):
-        return _record(path, document, source)
+    document = parsed(path)
+    if is_record(document):
+        return as_record(path, document, source)
     saved = datetime.fromtimestamp(int(path.stat().st_mtime), UTC)
     tracings = {
         name: {
@@ -57,7 +57,7 @@ def record_bytes(record: Record) -> bytes:
     return orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS) + b"\n"
 
 
-def _parsed(path: Path) -> Any:
+def parsed(path: Path) -> Any:
     def without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if len(mapping := dict(pairs)) < len(pairs):
             raise ValueError(
@@ -75,12 +75,12 @@ def _parsed(path: Path) -> Any:
         raise InputError(f"{path} cannot be read as JSON: {error}.") from None
 
 
-def _is_record(document: Any) -> bool:
+def is_record(document: Any) -> bool:
     return isinstance(document, dict) and "format" in document and not isinstance(document["format"], dict)
 
 
-def _record(path: Path, document: Any, source: Source | None) -> Record:
-    if not _is_record(document):
+def as_record(path: Path, document: Any, source: Source | None) -> Record:
+    if not is_record(document):
         raise InputError(f"{path} is not a result of stdsnake: it has no format number.")
     if (number := document.pop("format")) != FORMAT:
         raise InputError(
