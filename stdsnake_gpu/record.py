@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
 
 import numpy as np
 from pydantic import (
@@ -11,18 +11,23 @@ from pydantic import (
     ConfigDict,
     Field,
     NonNegativeInt,
+    PositiveFloat,
     SkipValidation,
     WrapSerializer,
+    model_serializer,
     model_validator,
 )
 
 from .calibration import Calibration
 from .curves import polygons
+from .methods.nesting import plain_name
 from .sequence import Kind
 
 FORMAT = 1
 FINGERPRINT_FRAMES = 8
 Entry = TypeVar("Entry")
+Sampling: TypeAlias = Literal["frame", "mm", "gated"]
+Reference: TypeAlias = Literal["mean", "proximal", "distal", "largest"]
 
 
 def _without_rare_unknowns(calibration: Calibration, dump: Any) -> dict[str, Any]:
@@ -111,6 +116,19 @@ class Disc(_Part):
     radius: float = 0.0
 
 
+class Analysis(_Part):
+    """How to measure and report. None means the default."""
+
+    range: Frames | None = None  # of the headline numbers
+    sampling: Sampling | None = None
+    reference: Reference | None = None  # for stenosis and remodelling
+    cohort_frames: PositiveFloat | None = None  # the cohort's median frame count at 1 mm
+    pulse_pressure_mmhg: PositiveFloat | None = None
+    pressure_site: Literal["central", "brachial"] | None = None
+    slice_mm: PositiveFloat | None = None  # the thickness of a cine loop's slice
+    pictures: bool | None = None
+
+
 class Decisions(_Part):
     """What the analyst has stated. Tracking again keeps all of it."""
 
@@ -120,16 +138,27 @@ class Decisions(_Part):
     ends: dict[str, Ends] = {}
     catheter: Disc | None = None
     calibration: StoredCalibration = Calibration()
+    analysis: Analysis = Analysis()
+
+    @model_serializer(mode="wrap")
+    def _with_stated_analysis(self, dump: Any) -> dict[str, Any]:
+        dumped = dump(self)
+        stated = {name: value for name, value in dumped.pop("analysis", {}).items() if value is not None}
+        return dumped | {"analysis": stated} if stated else dumped
 
     def updated(self, newer: "Decisions") -> "Decisions":
         """Both sets together; where only one value can stand, the newer."""
+        restated = {segment.name for segment in newer.segments}
+        segments = [old for old in self.segments if old.name not in restated or old in newer.segments]
+        chosen = {name: value for name, value in newer.analysis if value is not None}
         return Decisions(
             exclusions=_distinct([*self.exclusions, *newer.exclusions]),
-            segments=_distinct([*self.segments, *newer.segments]),
+            segments=_distinct([*segments, *newer.segments]),
             landmarks=_distinct([*self.landmarks, *newer.landmarks]),
             ends=self.ends | newer.ends,
             catheter=newer.catheter or self.catheter,
             calibration=newer.calibration.overriding(self.calibration),
+            analysis=self.analysis.model_copy(update=chosen),
         )
 
 
@@ -160,6 +189,15 @@ class Settings(_Part):
     method: str
     frames: Frames  # those that the last run tracked
     catheter: Disc | None = None  # as stated or found
+    random_seed: NonNegativeInt = 0
+
+
+class Gating(_Part):
+    """The heartbeat in a pullback. No frames means that none was found."""
+
+    source: Literal["images", "r_waves"]
+    end_diastolic: list[NonNegativeInt] = []
+    frames_per_beat: PositiveFloat | None = None
 
 
 class Work(_Part):
@@ -169,6 +207,13 @@ class Work(_Part):
     clicks: dict[str, dict[int, tuple[float, float]]] = {}  # seeds that are one point inside a structure
     replaced: list[Replaced] = []
     decisions: Decisions = Field(default_factory=Decisions)
+
+    def ends(self, structure: str) -> Ends:
+        """Where a structure stops: as stated, or for a stent with several tracings, at the outermost."""
+        traced = self.tracings.get(structure, {})
+        if structure not in self.decisions.ends and plain_name(structure) == "stent" and len(traced) > 1:
+            return Ends(first=min(traced), last=max(traced))
+        return self.decisions.ends.get(structure, Ends())
 
     def joined(self, seeds: "Work") -> "Work":
         """This work with the seeds'. A new tracing takes its frame, and the one before it is kept aside.
@@ -206,6 +251,7 @@ class Record(Work):
     calibration: StoredCalibration  # in force: the typed one over the input's own
     confidence: dict[str, dict[int, float]]
     flags: dict[str, dict[int, str]] = {}  # why a frame needs a look
+    gating: Gating | None = None  # None if it was not looked for
     contours: dict[str, dict[int, SkipValidation[np.ndarray]]]
 
     @model_validator(mode="after")
@@ -218,7 +264,7 @@ class Record(Work):
     def frames(self) -> range:
         """From the first frame that was ever tracked to the last."""
         known = [self.settings.frames.first, self.settings.frames.last]
-        known += [frame for own in self.contours.values() for frame in own]
+        known += [end(own) for own in self.contours.values() if own for end in (min, max)]
         return range(min(known), max(known) + 1)
 
     def origin(self, structure: str, frame: int) -> str:

@@ -13,13 +13,14 @@ from .errors import InputError
 from .io import read
 from .io.atomic import write_together
 from .io.frame_table import frame_table_bytes
-from .io.json_files import read_record, read_seeds, record_bytes
+from .io.json_files import parsed, read_record, record_bytes
+from .io.tracings import read_seeds
 from .methods import DEFAULT_METHODS
 from .methods.job import Catheter
 from .methods.nesting import plain_name
 from .record import Decisions, Disc, Ends, Frames, Record, Settings, Source, Work
 from .seeds import Contours
-from .sequence import Kind
+from .sequence import Kind, Sequence
 from .tracking import Tracking, track
 from .version import VERSION
 
@@ -51,7 +52,7 @@ class Study:
         self.sequence = read(input_path)
         self.source = Source.of(self.sequence.frames)
         self._stamp = self._result_stamp()
-        self.given = read_seeds(seeds_path, self.source, options.reader)
+        self.given = read_seeds(seeds_path, self.sequence, self.source, options.reader)
         self.stored = self._stored(seeds_path)
         stated = Decisions(catheter=_disc(options.catheter), calibration=options.calibration)
         work = self.stored.joined(self.given) if self.stored else self.given
@@ -141,6 +142,26 @@ class Study:
                 f"{self.out / RESULT} was changed during this run, so it was not overwritten. "
                 "Run the command again to join the two."
             )
+
+
+def open_result(folder: Path, input_path: Path | None = None) -> tuple[Record, Sequence]:
+    """A stored result, and the input that it was made from. `input_path` says where that has moved."""
+    record = read_record(folder / RESULT)
+    private = parsed(folder / PRIVATE) if (folder / PRIVATE).exists() else {}
+    if not isinstance(private, dict) or not all(isinstance(value, str) for value in private.values()):
+        raise InputError(f"{folder / PRIVATE} is damaged. Delete it, and name the input with --input.")
+    if input_path is None:
+        if "input" not in private:
+            raise InputError(f"{folder} has no {PRIVATE} that says where its input is. Name it with --input.")
+        if not (input_path := Path(private["input"])).exists():
+            raise InputError(f"The input of {folder} is no longer at {input_path}. Name it with --input.")
+    sequence = read(input_path, series=private.get("series"))
+    if (source := Source.of(sequence.frames)) != record.source:
+        raise InputError(
+            f"{folder / RESULT} was made from another input ({record.source}), "
+            f"not from {input_path} ({source})."
+        )
+    return record, sequence
 
 
 def _check_writable(out: Path) -> None:

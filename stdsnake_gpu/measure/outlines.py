@@ -1,0 +1,147 @@
+"""Geometry on many outlines at once. Points are complex numbers, x + iy."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..curves import polygons
+
+SPARSE_POINTS, DENSE_POINTS = 48, 192  # an outline with few corners gets points along its edges
+FINE_STEPS = np.linspace(-1, 1, 6)[1:-1]  # between the neighbours of the best coarse direction
+OVERLAP_RAYS = 128
+TURN = 2 * np.pi
+
+
+class Outlines:
+    """Closed outlines with any numbers of points, laid end to end, each about its own area centroid.
+
+    Nearly every outline can be seen whole from its centroid. The angles of its points then rise,
+    and one search finds the edge that each ray meets. The few others are taken one at a time.
+    """
+
+    def __init__(self, contours: Sequence[np.ndarray], scale: tuple[float, float]) -> None:
+        contours = [points if len(points) >= SPARSE_POINTS else _subdivided(points) for points in contours]
+        self.counts = np.array([len(points) for points in contours])
+        self.starts = self.counts.cumsum() - self.counts
+        self.owner = np.repeat(np.arange(len(contours)), self.counts)
+        points = np.concatenate(contours, dtype=float).view(complex)[:, 0]
+        points.real *= scale[0]
+        points.imag *= scale[1]
+
+        after = self.following(points)
+        triangles = _cross(points, after)
+        doubled = self.sums(triangles)
+        self.area = np.abs(doubled) / 2
+        self.perimeter = self.sums(np.abs(after - points))
+        weighted, mean = self.sums((points + after) * triangles), self.sums(points) / self.counts
+        self.centroid = np.divide(weighted, 3 * doubled, out=mean, where=self.area > 1e-12)
+        if (doubled < 0).any():
+            places, mirror = np.arange(len(points)), 2 * self.starts + self.counts - 1
+            points = points[np.where(doubled[self.owner] < 0, mirror[self.owner] - places, places)]
+        self.points = points
+
+    def following(self, values: np.ndarray) -> np.ndarray:
+        after = np.roll(values, -1)
+        after[self.starts + self.counts - 1] = values[self.starts]
+        return after
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(values, self.starts)
+
+    def extremes(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The least and the greatest, on each outline, of a value at each point."""
+        return np.minimum.reduceat(values, self.starts), np.maximum.reduceat(values, self.starts)
+
+
+class Fan:
+    """Outlines as they are seen from one centre each. From outside an outline, every length is NaN."""
+
+    def __init__(self, outlines: Outlines, centres: np.ndarray) -> None:
+        self.outlines, self.centres = outlines, centres
+        owner = outlines.owner
+        self.offsets = outlines.points - centres[owner]
+        self.angles = np.angle(self.offsets)
+        turns = outlines.following(self.angles) - self.angles
+        turns -= TURN * np.rint(turns / TURN)
+        self.inside = outlines.sums(turns) > np.pi
+        self.starlike = self.inside & (outlines.extremes(turns)[0] > 1e-9)
+        self._first = self.angles[outlines.starts]
+        self._keys = self._key(owner, self.angles) * self.starlike[owner] + 8 * owner
+        self._edges = outlines.following(self.offsets) - self.offsets
+        self._heights = _cross(self.offsets, self._edges)
+
+    def _key(self, rows: np.ndarray, angles: np.ndarray) -> np.ndarray:
+        turned = angles - self._first[rows]
+        return turned - TURN * np.floor(turned / TURN)
+
+    def reach(self, rows: np.ndarray, angles: np.ndarray, rays: np.ndarray) -> np.ndarray:
+        """How far rays run to their last crossing: `rows` rise, and `rays` are exp(i angles)."""
+        edge = np.searchsorted(self._keys, self._key(rows, angles) + 8 * rows, "right") - 1
+        lengths = self._heights[edge] / np.maximum(_cross(rays, self._edges[edge]), 1e-12)
+        for row in np.flatnonzero(~self.starlike).tolist():
+            own = slice(*np.searchsorted(rows, [row, row + 1]))
+            lengths[own] = self._reach_of_one(row, angles[own]) if self.inside[row] else np.nan
+        return lengths
+
+    def _reach_of_one(self, row: int, angles: np.ndarray) -> np.ndarray:
+        start = self.outlines.starts[row]
+        polygon = self.offsets[start : start + self.outlines.counts[row], None].view(float)
+        parts = np.array_split(angles, 1 + len(angles) * len(polygon) // (1 << 18))
+        return np.concatenate([polygons.ray_lengths(polygon, np.zeros(2), part)[1] for part in parts])
+
+    def reach_along(self, angles: np.ndarray) -> np.ndarray:
+        """`reach` for angles (n_outlines, k), or for the same k angles on every outline."""
+        shape = len(self.centres), angles.shape[-1]
+        flat = (np.broadcast_to(part, shape).ravel() for part in (angles, np.exp(1j * angles)))
+        return self.reach(np.repeat(np.arange(shape[0]), shape[1]), *flat).reshape(shape)
+
+    def spokes(self) -> tuple[np.ndarray, np.ndarray]:
+        """The ray through each point, and its reach."""
+        radii = np.abs(self.offsets)
+        rays = self.offsets * (1 / np.maximum(radii, 1e-12))
+        hidden = ~self.starlike[self.outlines.owner]
+        radii[hidden] = self.reach(self.outlines.owner[hidden], self.angles[hidden], rays[hidden])
+        return rays, radii
+
+
+def diameters(fan: Fan) -> tuple[np.ndarray, np.ndarray]:
+    """The shortest and the longest chord through each centre.
+
+    The longest runs through a corner. The shortest may pass between two, so it is sought there too.
+    """
+    outlines, (rays, radii) = fan.outlines, fan.spokes()
+    chords = radii + fan.reach(outlines.owner, fan.angles + np.pi, -rays)
+    shortest, longest = outlines.extremes(chords)
+    places = np.flatnonzero(chords == shortest[outlines.owner])
+    best = np.zeros_like(outlines.starts)
+    best[outlines.owner[places]] = places
+    gap = outlines.perimeter / outlines.counts / np.maximum(shortest / 2, 1e-12)
+    fine = np.nan_to_num(fan.angles[best, None] + np.minimum(gap, 0.5)[:, None] * FINE_STEPS)
+    both = fan.reach_along(np.hstack([fine, fine + np.pi])).reshape(len(fine), 2, -1)
+    return np.minimum(shortest, both.sum(axis=1).min(axis=1)), longest
+
+
+def thicknesses(inner: Fan, outer: Outlines) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the greatest distance from one outline out to another, along the inner one's rays."""
+    rays, radii = inner.spokes()
+    walls = Fan(outer, inner.centres).reach(inner.outlines.owner, inner.angles, rays) - radii
+    return inner.outlines.extremes(np.maximum(walls, 0))
+
+
+def area_beyond(one: Outlines, other: Outlines) -> np.ndarray:
+    """The area inside each outline and outside the other's, whichever way the two overlap."""
+    centres = np.where(one.area < other.area, one.centroid, other.centroid)
+    angles = (np.arange(OVERLAP_RAYS) + 0.5) * (TURN / OVERLAP_RAYS)
+    ours, theirs = (np.square(Fan(outlines, centres).reach_along(angles)) for outlines in (one, other))
+    beyond, short = (np.maximum(gap, 0).mean(axis=1) * np.pi for gap in (ours - theirs, theirs - ours))
+    # Rays measure only the smaller of the two parts, so nested outlines give an exact result.
+    return np.where(beyond < short, beyond, np.maximum(one.area - other.area + short, 0))
+
+
+def _subdivided(points: np.ndarray) -> np.ndarray:
+    steps = np.linspace(0, 1, -(-DENSE_POINTS // len(points)), endpoint=False)[:, None]
+    return (points[:, None] + steps * (np.roll(points, -1, axis=0) - points)[:, None]).reshape(-1, 2)
+
+
+def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return a.real * b.imag - a.imag * b.real

@@ -1,0 +1,112 @@
+"""What is measured on each frame."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import groupby
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from ..methods.nesting import plain_name
+from .outlines import Fan, Outlines, area_beyond, diameters, thicknesses
+
+if TYPE_CHECKING:
+    from ..record import Record
+
+Columns: TypeAlias = dict[str, np.ndarray]  # quantity -> a value for each frame, NaN where there is none
+ROLES = ("lumen", "eem", "stent")
+BORDER = ("area", "perimeter", "min_diameter", "max_diameter")
+FRAMES_AT_ONCE = 256  # their points then stay in the processor's cache
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class PerFrame:
+    """Arrays indexed by frame number. A border that is absent or excluded on a frame is NaN there."""
+
+    unit: str  # of lengths within a frame: "mm", or "px" without a calibration
+    times: np.ndarray | None  # in seconds
+    positions: np.ndarray | None  # in mm
+    roles: dict[str, str]  # the names of the lumen, the EEM and the stent, as the user spelt them
+    borders: dict[str, Columns]
+    plaque: Columns  # empty without a lumen and an EEM
+    stent: Columns  # empty without a lumen and a stent
+
+    def area_of(self, role: str) -> np.ndarray | None:
+        return self.borders[self.roles[role]]["area"] if role in self.roles else None
+
+
+def valid_frames(record: "Record", structure: str) -> list[int]:
+    """The frames, in order, on which a structure has a contour that is not excluded."""
+    frames, ends = np.array(sorted(record.contours[structure]), int), record.ends(structure)
+    valid = (frames >= (ends.first or 0)) & (frames <= (np.inf if ends.last is None else ends.last))
+    for exclusion in record.decisions.exclusions:
+        if plain_name(exclusion.structure) == plain_name(structure):
+            valid &= (frames < exclusion.first) | (frames > exclusion.last)
+    return frames[valid].tolist()
+
+
+def measure_frames(record: "Record") -> PerFrame:
+    count, calibration = record.source.frames, record.calibration
+    roles = {plain_name(name): name for name in record.contours if plain_name(name) in ROLES}
+    valid = {name: set(valid_frames(record, name)) for name in record.contours}
+    borders = {name: {quantity: np.full(count, np.nan) for quantity in BORDER} for name in valid}
+    between: Columns = defaultdict(lambda: np.full(count, np.nan))
+
+    alike: dict[tuple[str, ...], list[int]] = defaultdict(list)  # frames with the same structures
+    for names, run in groupby(record.frames, lambda frame: [name for name in valid if frame in valid[name]]):
+        alike[tuple(names)] += run
+    for present, frames in alike.items():
+        for first in range(0, len(frames), FRAMES_AT_ONCE):
+            _measure_batch(record, present, frames[first : first + FRAMES_AT_ONCE], borders, between)
+
+    for own in borders.values():
+        own["eccentricity"] = _spread(own["min_diameter"], own["max_diameter"])
+    areas = {role: borders[name]["area"] for role, name in roles.items()}
+    return PerFrame(
+        unit="mm" if calibration.pixel_mm else "px",
+        times=calibration.times(count),
+        positions=None if record.settings.kind == "cine" else calibration.positions(count),
+        roles=roles,
+        borders=borders,
+        plaque=_plaque(areas, between) if {"lumen", "eem"} <= areas.keys() else {},
+        stent=_stent(areas, between) if {"lumen", "stent"} <= areas.keys() else {},
+    )
+
+
+def _measure_batch(
+    record: "Record", names: tuple[str, ...], frames: list[int], borders: dict[str, Columns], between: Columns
+) -> None:
+    scale, fans, rows = record.calibration.pixel_mm or (1.0, 1.0), {}, np.array(frames)
+    for name in names:
+        outlines = Outlines([record.contours[name][frame] for frame in frames], scale)
+        fan = fans[plain_name(name)] = Fan(outlines, outlines.centroid)
+        for quantity, values in zip(
+            BORDER, (outlines.area, outlines.perimeter, *diameters(fan)), strict=True
+        ):
+            borders[name][quantity][rows] = values
+    if {"lumen", "eem"} <= fans.keys():
+        walls = thicknesses(fans["lumen"], fans["eem"].outlines)
+        between["min_thickness"][rows], between["max_thickness"][rows] = walls
+    if {"lumen", "stent"} <= fans.keys():
+        between["neointima_area"][rows] = area_beyond(fans["stent"].outlines, fans["lumen"].outlines)
+
+
+def _plaque(areas: Columns, between: Columns) -> Columns:
+    area = areas["eem"] - areas["lumen"]
+    return {
+        "area": area,
+        "burden": 100 * area / np.maximum(areas["eem"], 1e-12),
+        "min_thickness": between["min_thickness"],
+        "max_thickness": between["max_thickness"],
+        "eccentricity": _spread(between["min_thickness"], between["max_thickness"]),
+    }
+
+
+def _stent(areas: Columns, between: Columns) -> Columns:
+    neointima = between["neointima_area"]
+    malapposition = np.maximum(neointima - (areas["stent"] - areas["lumen"]), 0)
+    return {"neointima_area": neointima, "malapposition_area": malapposition}
+
+
+def _spread(least: np.ndarray, greatest: np.ndarray) -> np.ndarray:
+    return (greatest - least) / np.maximum(greatest, 1e-9)
