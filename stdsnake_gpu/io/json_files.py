@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +10,9 @@ import orjson
 from pydantic import ValidationError
 
 from ..errors import InputError
-from ..record import FORMAT, Record, Source, Tracing, Work
-from ..seeds import check_seeds
+from ..record import FORMAT, Record, Source, Work
 
+RESULT = "contours.json"
 MAX_BYTES = 1 << 30
 
 
@@ -22,24 +21,10 @@ def read_record(path: Path, source: Source | None = None) -> Record:
     return as_record(path, parsed(path), source)
 
 
-def read_seeds(path: Path, source: Source, reader: str | None = None) -> Work:
-    """The tracings in a seeds file, or all that people put into a stored result of the same input."""
-    document = parsed(path)
-    if is_record(document):
-        return as_record(path, document, source)
-    saved = datetime.fromtimestamp(int(path.stat().st_mtime), UTC)
-    tracings = {
-        name: {
-            frame: Tracing(reader=reader, time=saved, points=points.tolist()) for frame, points in own.items()
-        }
-        for name, own in check_seeds(document, (source.frames, source.height, source.width)).items()
-    }
-    return Work(tracings=tracings)
-
-
 def record_bytes(record: Record) -> bytes:
+    parts = {"version", "backend", "source", "settings", "calibration"}
     described = record.model_dump(
-        mode="json", include={"version", "backend", "source", "settings", "calibration"}
+        mode="json", include=parts | {part for part in ("flags", "gating") if getattr(record, part)}
     )
     document = {
         "format": FORMAT,
