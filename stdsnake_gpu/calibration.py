@@ -58,9 +58,13 @@ class Calibration:
         return np.arange(count) / self.fps if self.fps else None
 
     def positions(self, count: int) -> np.ndarray | None:
-        """Each frame's distance from the first in millimetres, along the stack's normal or the pullback."""
+        """Each frame's distance from the first in millimetres, along the stack's normal or the pullback.
+
+        The frames of a cine lie at one place, and have none.
+        """
         if grid := self.geometry:
-            return np.abs((np.array(grid.origins) - grid.origins[0]) @ np.cross(grid.x_axis, grid.y_axis))
+            along = np.abs((np.array(grid.origins) - grid.origins[0]) @ np.cross(grid.x_axis, grid.y_axis))
+            return along if along.any() or count == 1 else None
         first, last = self.motor_frames or (0, count - 1)
         moving = np.arange(count).clip(first, last)
         if self.frame_mm:

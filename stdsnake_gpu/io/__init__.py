@@ -3,20 +3,27 @@
 import os
 from pathlib import Path
 
-from ..errors import InputError
 from ..sequence import Sequence
 
 
 def read(path: str | os.PathLike[str], *, series: str | None = None) -> Sequence:
-    """Open a folder of images, one frame each, in the order of the numbers in their names.
+    """Open a pullback, a stack or a cine loop.
 
-    `.frames` is array-like (n, height, width) and decodes on demand. Colour becomes luminance.
+    Parameters
+    ----------
+    path : file or folder
+        DICOM (a multi-frame file, a series, one file of a series, or a CD's tree), NIfTI, NRRD, a TIFF
+        stack, a ``.npy`` array, a video, or a folder of images in the order of the numbers in their names.
+    series : str, optional
+        Picks one of several sequences, such as "5", "slice=3" or "5,time=0". Without it, such an input
+        raises an `InputError` that lists the choices.
+
+    Returns
+    -------
+    Sequence
+        `.frames` is array-like (n, height, width) and decodes on demand. Colour becomes luminance.
+        `.calibration` and `.kind` hold what the header states, and None for the rest.
     """
-    from .image_folder import read_folder
+    from .images import read_images
 
-    path = Path(path)
-    if not path.exists():
-        raise InputError(f"The input {path} does not exist.")
-    if not path.is_dir():
-        raise InputError(f"The input {path} is a file, but must be a folder of images, one for each frame.")
-    return read_folder(path)
+    return read_images(Path(path), series)

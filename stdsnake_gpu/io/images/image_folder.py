@@ -1,7 +1,6 @@
 """A folder of images, one frame each."""
 
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,32 +8,21 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageFile, UnidentifiedImageError
 
-from ..errors import InputError
-from ..sequence import MAX_FRAMES, LazyFrames, Sequence, check_shape
+from ...errors import InputError
+from ...sequence import MAX_FRAMES, LazyFrames, Sequence, check_shape
+from .failures import quietly
 from .file_order import check_order, name_parts
 
-SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm", ".gif", ".webp")
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "GIF", "WEBP")
 _DEEP_MODES = {"I;16": "uint16", "I;16L": "uint16", "I;16B": "uint16", "I": "int32", "F": "float32"}
 
 
-def read_folder(folder: Path) -> Sequence:
+def read_folder(folder: Path, pictures: list[Path]) -> Sequence:
     """Read every header now, so that a bad file is named at once, and the pixels on demand."""
-    files = sorted(
-        (
-            file
-            for file in folder.iterdir()
-            if file.suffix.lower() in SUFFIXES and not file.name.startswith(".")
-        ),
-        key=name_parts,
-    )
-    if not files:
-        raise InputError(
-            f"The folder {folder} holds no images ({', '.join(SUFFIXES)}). Subfolders are not searched."
-        )
+    files = sorted(pictures, key=name_parts)
     if len(files) > MAX_FRAMES:
         raise InputError(f"The folder {folder} holds {len(files):,} images; the limit is {MAX_FRAMES:,}.")
-    with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+    with quietly:
         size, pixel = _header(files[0])
         check_shape((len(files), *size[::-1]))
         for file in files[1:]:
@@ -75,7 +63,7 @@ def _describe(size: tuple[int, int], pixel: str) -> str:
 
 
 def _decode(file: Path, frame: int, size: tuple[int, int]) -> np.ndarray:
-    with _opened(file, f"The image {file.name} (frame {frame})") as image:
+    with quietly, _opened(file, f"The image {file.name} (frame {frame})") as image:
         if image.size != size:
             raise ValueError("it has changed since the folder was opened.")
         image.draft("L", size)  # a JPEG then gives its luminance without a trip through RGB

@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import pairwise
 from pathlib import Path
 
-from ..errors import InputError
+from ...errors import InputError
 
 
 def name_parts(file: Path) -> list[str | int]:

@@ -1,0 +1,78 @@
+"""DICOM: a multi-frame file, a series, or a tree of them such as a CD's."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from ....errors import InputError
+from ....sequence import Sequence
+from ..choices import Wanted
+from ..failures import quietly, reading
+from ..formats import dicom_files_under
+from .images import Image, NotAnImage, read_images
+from .series import by_position, describe, named_series
+from .stack import sequence_of
+
+
+def read_file(path: Path, wanted: Wanted) -> Sequence:
+    """A DICOMDIR stands for its tree, and a slice for its series in the same folder."""
+    if path.name.upper() == "DICOMDIR":
+        return read_files(dicom_files_under(path.parent), wanted)
+    with reading(path.name):
+        images = read_images(path)
+    given = images[0]
+    if len(images) > 1 or not given.position or not given.series:
+        return _chosen(named_series(images), wanted, {})
+    others, failures = _scan(
+        [file for file in dicom_files_under(path.parent, subfolders=False) if file != path]
+    )
+    series = named_series([given, *(image for image in others if image.series == given.series)])
+    name, own = next((name, own) for name, own in series.items() if any(image is given for image in own))
+    places = by_position(own)
+    if not wanted.held and len(places) > 1 and min(map(len, places)) > 1:
+        slice_of_file = next(number for number, place in enumerate(places) if given in place)
+        wanted = replace(wanted, held={"slice": slice_of_file})
+    sequence = _chosen({name: own}, wanted, failures)
+    if len(own) == 1:
+        return sequence
+    note = f"{path.name} is one image of a series, so {len(sequence.frames)} images in its folder were read."
+    return replace(sequence, notes=(note, *sequence.notes))
+
+
+def read_files(files: list[Path], wanted: Wanted) -> Sequence:
+    images, failures = _scan(files)
+    if not images:
+        raise min(failures.values(), key=lambda error: isinstance(error, NotAnImage))
+    return _chosen(named_series(images), wanted, failures)
+
+
+def _scan(files: list[Path]) -> tuple[list[Image], dict[Path, InputError]]:
+    images, failures = [], {}
+    with quietly:
+        for file in files:
+            try:
+                with reading(file.name):
+                    images += read_images(file)
+            except InputError as error:
+                failures[file] = error
+    return images, failures
+
+
+def _chosen(series: dict[str, list[Image]], wanted: Wanted, failures: dict[Path, InputError]) -> Sequence:
+    """A damaged file among a series' own may be one of its slices, so it is an error there."""
+    if by_uid := [name for name, own in series.items() if own[0].series == wanted.name]:
+        series = {name: series[name] for name in by_uid}
+        wanted = replace(wanted, name=None)
+    choices = {name: describe(own) for name, own in series.items()}
+    name = wanted.one_of(choices, f"The input holds {len(series)} series, which are not one volume or loop.")
+    damaged = {
+        file.absolute(): error for file, error in failures.items() if not isinstance(error, NotAnImage)
+    }
+    files = {image.pixels.path for image in series[name]}
+    folders = {file.parent for file in files} if len(files) > 1 or len(series[name]) == 1 else set()
+    for file, error in damaged.items():
+        if file.parent in folders:
+            raise InputError(
+                f"{error} It may belong to this series. Replace it, or move it out of the folder."
+            )
+    sequence = sequence_of(series[name], wanted, name)
+    return replace(sequence, notes=(*sequence.notes, *(f"Warning: {error}" for error in damaged.values())))

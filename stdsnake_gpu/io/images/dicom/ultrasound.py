@@ -1,0 +1,121 @@
+"""The calibration that a whole file states: ultrasound regions, frame times and the pullback."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from pydicom.dataset import Dataset
+
+from ....calibration import Calibration
+from ....sequence import Kind, Region
+from ..stated import pixel_size, positive, timing
+from .images import number
+
+_FLAT, _CENTIMETRES = 1, 3
+_FRAME_TIME, _BOSTON_RATE = 0x00181063, 0x000B1001
+_BY_HAND = ("MANUAL_PULLBACK", "MANUAL", "SELECTIVE")
+_CATHETER_TAGS = ("IVUSAcquisition", "IVUSPullbackRate", "IVUSGatedRate")
+
+
+def regions_of(data: Dataset) -> tuple[Region, ...]:
+    """The 2-D regions with a usable size. Others are waveforms, spectra and M-mode."""
+    regions = []
+    for item in data.get("SequenceOfUltrasoundRegions") or ():
+        units = item.get("PhysicalUnitsXDirection"), item.get("PhysicalUnitsYDirection")
+        x, y = (abs(number(item, f"PhysicalDelta{axis}") or 0) for axis in "XY")
+        size = pixel_size(x, y, 10)
+        if size and item.get("RegionSpatialFormat") == _FLAT and units == (_CENTIMETRES, _CENTIMETRES):
+            x0, y0 = item.get("RegionLocationMinX0") or 0, item.get("RegionLocationMinY0") or 0
+            x1 = item.get("RegionLocationMaxX1") or data.Columns - 1
+            y1 = item.get("RegionLocationMaxY1") or data.Rows - 1
+            regions.append(Region(x0, y0, x1, y1, size))
+    return tuple(regions)
+
+
+def kind_of(data: Dataset) -> Kind | None:
+    """Plain `US` may be a pullback or an echo, unless the image type names the examination."""
+    examination = list(data.get("ImageType") or ())[2:3]
+    if (
+        data.get("Modality") == "IVUS"
+        or examination == ["INTRAVASCULAR"]
+        or any(data.get(name) for name in _CATHETER_TAGS)
+        or _boston_rate(data)
+    ):
+        return "ivus"
+    if data.get("Modality") == "US":
+        return (
+            "cine"
+            if examination in (["EPICARDIAL"], ["TTE"], ["TEE"], ["FETAL HEART"], ["INTRACARDIAC"])
+            else None
+        )
+    return (
+        "cine" if data.get("Modality") in ("MR", "XA", "RF") and positive(number(data, "FrameTime")) else None
+    )
+
+
+def calibration_of(data: Dataset, count: int) -> Calibration:
+    """All but the pixel size."""
+    found = replace(_timing(data, count), r_waves_s=_r_waves(data))
+    mode = data.get("IVUSAcquisition")
+    if mode in _BY_HAND:
+        return found
+    found = replace(found, motor_frames=_motor_frames(data, count))
+    if mode == "GATED_PULLBACK":  # a frame for each beat
+        return replace(found, frame_mm=positive(number(data, "IVUSGatedRate")))
+    return replace(found, pullback_mm_s=positive(number(data, "IVUSPullbackRate")) or _boston_rate(data))
+
+
+def notes_on(data: Dataset, calibration: Calibration, regions: tuple[Region, ...]) -> Iterator[str]:
+    if len({region.pixel_mm for region in regions}) > 1:
+        yield "The picture has regions with different pixel sizes. The one that holds the tracings counts."
+    if beyond := [region for region in regions if region.x1 > data.Columns or region.y1 > data.Rows]:
+        yield (
+            f"Warning: the calibrated region ends at ({beyond[0].x1}, {beyond[0].y1}), outside the "
+            f"{data.Columns} × {data.Rows} image. If the image was resized, the stated pixel size is wrong: "
+            "give the true one with --pixel-mm."
+        )
+    if data.get("IVUSAcquisition") in _BY_HAND:
+        yield "The catheter was not pulled back by a motor, so the frames have no positions along the vessel."
+    if calibration.fps and not any(data.get(name) for name in ("FrameTime", "FrameTimeVector", "CineRate")):
+        yield f"The frame rate of {calibration.fps:g} is stated for playback only. --fps gives the true one."
+
+
+def _timing(data: Dataset, count: int) -> Calibration:
+    steps, step_ms = _floats(data, "FrameTimeVector"), positive(number(data, "FrameTime"))
+    by_vector = timing(np.cumsum(steps) / 1000) if len(steps) == count else Calibration()
+    if by_vector.fps and not (step_ms and data.get("FrameIncrementPointer") == _FRAME_TIME):
+        return by_vector
+    rates = step_ms and 1000 / step_ms, number(data, "CineRate"), number(data, "RecommendedDisplayFrameRate")
+    return Calibration(fps=next(filter(None, map(positive, rates)), None))
+
+
+def _floats(data: Dataset, name: str) -> np.ndarray:
+    """A list of decimal strings that is too long for its own type comes as bytes."""
+    try:
+        value = data.get(name)
+        values = value.rstrip(b"\0 ").split(b"\\") if isinstance(value, bytes) else value
+        return np.array([] if values is None else values, float).ravel()
+    except (TypeError, ValueError):
+        return np.array([])
+
+
+def _r_waves(data: Dataset) -> tuple[float, ...] | None:
+    times = _floats(data, "RWaveTimeVector")
+    return tuple((np.unique(times[np.isfinite(times)]) / 1000).tolist()) or None
+
+
+def _motor_frames(data: Dataset, count: int) -> tuple[int, int] | None:
+    start, stop = (number(data, f"IVUSPullback{end}FrameNumber") for end in ("Start", "Stop"))
+    first, last = max(int(start or 1), 1) - 1, min(int(stop or count), count) - 1
+    return (first, last) if (start or stop) and first < last else None
+
+
+def _boston_rate(data: Dataset) -> float | None:
+    """A private tag. Where the file does not state its type, it is text or a binary float."""
+    if _BOSTON_RATE not in data or "BOSTON" not in str(data.get("Manufacturer")).upper():
+        return None
+    value = data[_BOSTON_RATE].value
+    if isinstance(value, bytes):
+        binary = np.frombuffer(value, f"<f{len(value)}")[0] if len(value) in (4, 8) else None
+        return positive(value.rstrip(b"\0 ")) or positive(binary)
+    return positive(value)

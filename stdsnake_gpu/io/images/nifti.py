@@ -1,0 +1,73 @@
+"""NIfTI-1 and NIfTI-2, plain or gzipped, in stored order: x is i, y is j and the slice is k."""
+
+import gzip
+import math
+from pathlib import Path
+from typing import Any
+
+import nibabel
+import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
+
+from .failures import reading
+from .stated import MILLIMETRES, SECONDS, positive
+from .values import luminance, scaled, scaled_type
+from .voxels import Grid, Voxels, mapped, raw_planes
+
+_RAS_TO_LPS = np.diag([-1.0, -1, 1, 1])
+_NO_UNIT = "The header names no unit of length, so its sizes are read as millimetres, as viewers read them."
+
+
+def open_nifti(path: Path) -> Voxels:
+    with reading(path.name):
+        with path.open("rb") as stream:
+            packed = stream.read(2) == b"\x1f\x8b"
+            stream.seek(0)
+            header = _header((gzip.open(stream) if packed else stream).read(nibabel.Nifti2Header.sizeof_hdr))  # noqa: SIM115
+        width, height, slices, times, *more = (*map(int, header.get_data_shape()), 1, 1, 1)
+        axes = {"channel": math.prod(more), "time": times, "slice": slices}
+        stored, offset = header.get_data_dtype(), max(header.get_data_offset(), header.single_vox_offset)
+        slope, intercept = header.get_slope_inter()
+        scale = (1.0, 0.0) if slope is None else (float(slope), float(intercept))
+
+        def grey(plane: np.ndarray) -> np.ndarray:
+            return luminance(structured_to_unstructured(plane)) if stored.names else scaled(plane, *scale)
+
+        shape, unpack = (math.prod(axes.values()), height, width), gzip.open if packed else None
+        return Voxels(
+            name=path.name,
+            axes=axes,
+            height=height,
+            width=width,
+            dtype=np.dtype(np.uint8) if stored.names else scaled_type(stored, *scale),
+            open_planes=mapped(lambda: raw_planes(path, offset, shape, stored, unpack), grey),
+            grid=_grid(header),
+            header=header,
+        )
+
+
+def _header(start: bytes) -> Any:
+    """Read without nibabel's repairs, one of which turns a spacing of 0 into 1."""
+    for version in nibabel.Nifti1Header, nibabel.Nifti2Header:
+        if version.may_contain_header(start):
+            return version(start[: version.sizeof_hdr], check=False)
+    raise ValueError("it has no NIfTI header")
+
+
+def _grid(header: Any) -> Grid:
+    length, time = header.get_xyzt_units()
+    unit, notes = (MILLIMETRES[length], ()) if length in MILLIMETRES else (1.0, (_NO_UNIT,))
+    *steps, step_t = (float(f"{abs(step):.7g}") for step in header["pixdim"][1:5])
+    step_s = positive(step_t, SECONDS.get(time))
+    affine = None
+    if header["sform_code"]:
+        affine = header.get_sform()
+    elif header["qform_code"]:
+        header["pixdim"][:4] = -1 if header["pixdim"][0] < 0 else 1, *steps
+        affine = header.get_qform()
+    if notes and np.array_equal(np.diag([*steps, 1]) if affine is None else affine, np.eye(4)):
+        return Grid(step_s=step_s)  # what a program writes when it knows no size
+    if affine is None:
+        x, y, z = (positive(step, unit) for step in steps)
+        return Grid(steps_mm=(x, y, z), step_s=step_s, notes=notes)
+    return Grid.of(np.diag([unit, unit, unit, 1]) @ _RAS_TO_LPS @ affine, step_s, notes)

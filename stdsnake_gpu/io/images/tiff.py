@@ -1,0 +1,114 @@
+"""A TIFF stack. Only ImageJ's and OME's calibration counts: a plain resolution tag is for printing."""
+
+import math
+import weakref
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tifffile
+
+from ...sequence import Sequence
+from .choices import Wanted
+from .failures import cut_short, reading
+from .stated import MILLIMETRES, SECONDS, positive
+from .values import luminance, palette_greys
+from .voxels import Grid, Planes, Voxels, mapped, raw_planes
+
+_AXES = {"Z": "slice", "T": "time", "C": "channel"}
+
+
+def read_tiff(path: Path, wanted: Wanted) -> Sequence:
+    with reading(path.name) as logged:
+        tiff = tifffile.TiffFile(path)
+        try:
+            stacks = _stacks(path, tiff, logged)
+            choices = {
+                name: f"{math.prod(own.axes.values())} images of {own.width} × {own.height}"
+                for name, own in stacks.items()
+            }
+            name = wanted.one_of(choices, f"The input holds {len(stacks)} series.")
+            sequence = stacks[name].sequence(wanted, name)
+        except BaseException:
+            tiff.close()
+            raise
+    weakref.finalize(sequence.frames, tiff.close)
+    return sequence
+
+
+def _stacks(path: Path, tiff: Any, logged: list[str]) -> dict[str, Voxels]:
+    """Pages that were appended one by one are a series each to tifffile, and one stack to us."""
+    series, count = tiff.series, len(tiff.pages)
+    stated = (tiff.imagej_metadata or {}).get("images", 0)
+    if logged or not count:  # tifffile carries on with the pages that it found
+        size = math.prod(series[0].keyframe.shape) * series[0].dtype.itemsize if count else 1
+        whole = (path.stat().st_size - series[0].keyframe.dataoffsets[0]) // size if count == 1 else count
+        if whole < stated:
+            raise cut_short(path.name, whole, stated)
+        raise ValueError(f"it is cut short or damaged at frame {whole}")
+    tiff.filehandle.set_lock(True)
+    first = series[0].keyframe
+    if len(series) > 1 and all(own.shape == first.shape and own.dtype == first.dtype for own in series):
+        pages = [own.pages[0] for own in series]
+        return {"0": _stack(path, first, {"page": len(pages)}, pages, None, _grid(tiff, 0))}
+    stacks = {}
+    for number, own in enumerate(series):
+        letters = [letter for letter in own.axes if letter not in "YXS"]
+        sizes = [size for letter, size in zip(own.axes, own.shape, strict=True) if letter not in "YXS"]
+        names = [_AXES.get(letter, f"axis{place}") for place, letter in enumerate(letters)]
+        axes = dict(zip(names, sizes, strict=True)) or {"page": 1}
+        stacks[str(number)] = _stack(path, own.keyframe, axes, own, own.dataoffset, _grid(tiff, number))
+    return stacks
+
+
+def _stack(
+    path: Path, first: Any, axes: dict[str, int], pages: Any, offset: int | None, grid: Grid
+) -> Voxels:
+    """`offset` is where the planes start, if they follow each other uncompressed."""
+    is_palette = first.photometric == tifffile.PHOTOMETRIC.PALETTE and not first.parent.is_imagej
+    greys = palette_greys(first.colormap.T) if is_palette else None
+
+    def open_planes() -> Planes:
+        if offset is not None:
+            stored = first.dtype.newbyteorder(first.parent.byteorder)
+            return raw_planes(path, offset, (math.prod(axes.values()), *first.shape), stored)
+        listed = list(pages)
+        return lambda number: listed[number].asarray(maxworkers=1)
+
+    def grey(plane: np.ndarray) -> np.ndarray:
+        if "S" in first.axes:
+            plane = np.moveaxis(plane, first.axes.index("S"), -1)
+            return luminance(plane) if plane.shape[-1] > 2 else plane[..., 0]
+        if first.photometric == tifffile.PHOTOMETRIC.MINISWHITE:
+            return -plane if plane.dtype.kind == "f" else ~plane
+        return plane if greys is None else greys[plane]
+
+    return Voxels(
+        name=path.name,
+        axes=axes,
+        height=first.imagelength,
+        width=first.imagewidth,
+        dtype=first.dtype if greys is None else greys.dtype,
+        open_planes=mapped(open_planes, grey),
+        grid=grid,
+    )
+
+
+def _grid(tiff: Any, series: int) -> Grid:
+    if tiff.is_ome:
+        images = tifffile.xml2dict(tiff.ome_metadata)["OME"]["Image"]
+        pixels = (images[series] if isinstance(images, list) else images)["Pixels"]
+        x, y, z = (
+            positive(pixels.get(size), MILLIMETRES.get(pixels.get(f"{size}Unit", "µm")))
+            for size in ("PhysicalSizeX", "PhysicalSizeY", "PhysicalSizeZ")
+        )
+        step_s = positive(pixels.get("TimeIncrement"), SECONDS.get(pixels.get("TimeIncrementUnit", "s")))
+        return Grid(steps_mm=(x, y, z), step_s=step_s)
+    stated = tiff.imagej_metadata or {}
+    steps = [1 / per_unit if per_unit else None for per_unit in tiff.pages.first.resolution]
+    x, y, z = (
+        positive(step, MILLIMETRES.get(str(stated.get(unit, stated.get("unit"))).lower()))
+        for step, unit in zip([*steps, stated.get("spacing")], ("unit", "yunit", "zunit"), strict=True)
+    )
+    step_s = positive(stated.get("finterval"), SECONDS.get(stated.get("tunit", "sec")))
+    return Grid(steps_mm=(x, y, z), step_s=step_s)

@@ -1,0 +1,84 @@
+"""AVI, MP4 and the MPEG streams in DICOM, through PyAV.
+
+A video's frames depend on those before them, so each is decoded once, in order, and kept on disk.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+
+import numpy as np
+
+from ...errors import InputError
+from ...sequence import LazyFrames, Sequence, check_shape
+from .failures import cut_short, reading
+from .stated import timing
+from .stored import Unpacked, check_unpacked_size
+
+Opener: TypeAlias = Callable[[], AbstractContextManager[IO[bytes]]]
+_PLAYBACK = (
+    "The frame rate is the video's. If it was exported at another speed, state the true one with --fps."
+)
+
+
+def read_video(path: Path, container: str) -> Sequence:
+    path = path.absolute()
+    with reading(path.name), path.open("rb") as file, _av(path.name).open(file, format=container) as video:
+        if not video.streams.video:
+            raise ValueError("it holds no video")
+        stream = video.streams.video[0]
+        check_shape((max(stream.frames, 1), stream.height, stream.width), path.name)
+        packets = [
+            (packet.dts if container == "avi" else packet.pts, packet.is_discard)
+            for packet in video.demux(stream)
+            if packet.size and not packet.is_corrupt
+        ]
+        ticks = sorted(tick for tick, discard in packets if not discard)
+        # An AVI counts the frames that the recorder dropped, and that left only a gap in time.
+        reached = ticks[-1] + 1 if container == "avi" and ticks else len(packets)
+        if reached < stream.frames:
+            raise cut_short(path.name, len(ticks), stream.frames)
+        shape = len(ticks), stream.height, stream.width
+        calibration = timing(np.array(ticks) * float(stream.time_base))
+    check_shape(shape, path.name)
+    planes = video_planes(path.name, lambda: path.open("rb"), container, shape)
+
+    def decode(frame: int) -> np.ndarray:
+        with reading(f"Frame {frame} of {path.name}"):
+            return planes(frame)
+
+    return Sequence(LazyFrames(decode, shape, np.uint8), calibration, (_PLAYBACK,) if calibration.fps else ())
+
+
+def video_planes(
+    name: str, opener: Opener, container: str | None, shape: tuple[int, int, int]
+) -> Callable[[int], np.ndarray]:
+    """A function that gives a frame's luminance."""
+    av, (count, height, width) = _av(name), shape
+    check_unpacked_size(name, count * height * width)
+
+    def pieces() -> Iterator[bytes]:
+        done = 0
+        try:
+            with opener() as file, av.open(file, format=container) as video:
+                to_grey = av.video.reformatter.VideoReformatter()
+                for frame in video.decode(video=0):
+                    if frame.is_corrupt or (frame.height, frame.width) != (height, width):
+                        break
+                    yield to_grey.reformat(frame, format="gray").to_ndarray().tobytes()
+                    done += 1
+        except av.FFmpegError:
+            raise cut_short(name, done, count) from None
+        raise cut_short(name, done, count)  # no frame is asked for beyond the last
+
+    greys, size = Unpacked(pieces()), height * width
+    return lambda frame: np.frombuffer(greys.read(frame * size, size), np.uint8).reshape(height, width)
+
+
+def _av(name: str) -> Any:
+    try:
+        import av
+    except ImportError:
+        raise InputError(f"{name} is a video, which needs PyAV: pip install 'stdsnake-gpu[video]'.") from None
+    return av
