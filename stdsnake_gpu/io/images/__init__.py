@@ -51,11 +51,11 @@ def _read_file(path: Path, wanted: Wanted) -> Sequence:
             from .npy import open_npy
 
             return open_npy(path).sequence(wanted)
-        case "avi" | "mp4" | "matroska" as container:
+        case "video":
             from .video import read_video
 
             wanted.refuse()
-            return read_video(path, container)
+            return read_video(path)
     return open_voxels(path).sequence(wanted)
 
 

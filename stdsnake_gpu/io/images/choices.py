@@ -57,7 +57,7 @@ class Wanted:
         free = [axis for axis in long if axis not in self.held]
         known = self.name in (None, series) and all(at < sizes.get(axis, 0) for axis, at in self.held.items())
         if known and (len(free) == 1 or not long):
-            return (free or list(sizes))[0]
+            return (free or list(sizes))[-1]
         if len(long) < 2:
             self.refuse()
         choices = {}

@@ -14,9 +14,7 @@ _SIGNATURES = {
     "nrrd": rb"NRRD000",
     "npy": rb"\x93NUMPY",
     "tiff": rb"II[*+]\x00|MM\x00[*+]",
-    "avi": rb"RIFF.{4}AVI ",
-    "mp4": rb".{4}(ftyp|moov|mdat|wide)",
-    "matroska": rb"\x1a\x45\xdf\xa3",
+    "video": rb"RIFF.{4}AVI |.{4}(ftyp|moov|mdat|wide)|\x1a\x45\xdf\xa3",  # AVI, MP4 or Matroska
 }
 
 
@@ -38,7 +36,7 @@ def format_of(file: Path) -> str | None:
 
 
 def dicom_files_under(folder: Path, *, subfolders: bool = True) -> list[Path]:
-    """Found by content, since many have no extension. A `.dcm` file counts even if it is damaged."""
+    """Found by content, since many have no extension. Damaged ones are known by their like names."""
     files: list[Path] = []
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if subfolders and not name.startswith(".")]
@@ -47,9 +45,12 @@ def dicom_files_under(folder: Path, *, subfolders: bool = True) -> list[Path]:
             raise InputError(
                 f"The folder {folder} holds more than {MAX_SEARCHED_FILES:,} files. Give one study's folder."
             )
-    return sorted(
-        file
-        for file in files
-        if not is_picture(file)
-        and (format_of(file) == "dicom" or (file.suffix.lower() == ".dcm" and file.is_file()))
-    )
+    files = [file for file in files if not is_picture(file) and file.is_file()]
+    patterns = {
+        _pattern(file) for file in files if file.suffix.lower() == ".dcm" or format_of(file) == "dicom"
+    }
+    return sorted(file for file in files if _pattern(file) in patterns)
+
+
+def _pattern(file: Path) -> tuple[Path, str]:
+    return file.parent, re.sub(r"\d+", "0", file.name)

@@ -4,12 +4,12 @@ import bz2
 import gzip
 import math
 from collections.abc import Callable
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import nrrd
 import numpy as np
-from nrrd.reader import _determine_datatype
 
 from .failures import reading
 from .stated import MILLIMETRES, SECONDS, positive
@@ -62,7 +62,7 @@ def open_nrrd(path: Path) -> Voxels:
             axes=axes | {"slice": axes.get("slice", 1)},
             height=sizes["y"],
             width=sizes["x"],
-            dtype=_determine_datatype(header),
+            dtype=_stored_type(header),
             open_planes=mapped(open_planes, luminance if "colour" in inner else np.asarray),
             grid=_grid(header, roles),
             header=header,
@@ -89,6 +89,13 @@ def _roles(header: dict[str, Any]) -> list[str]:
     return roles
 
 
+def _stored_type(header: dict[str, Any]) -> np.dtype:
+    """pynrrd tells it only by reading, so it reads an array with no values."""
+    empty = {"dimension": 1, "sizes": np.zeros(1, int), "encoding": "raw"}
+    stated = {"type": header["type"], "endian": header.get("endian", "little")}
+    return nrrd.read_data(empty | stated, BytesIO()).dtype
+
+
 def _blocks(path: Path, header: dict[str, Any], start: int, shape: tuple[int, ...]) -> Planes:
     fields = {name.replace(" ", ""): value for name, value in header.items()}
     encoding, skip = fields["encoding"], fields.get("byteskip", 0)
@@ -96,9 +103,9 @@ def _blocks(path: Path, header: dict[str, Any], start: int, shape: tuple[int, ..
     if not data.is_file():
         raise ValueError(f"its data file {data.name} is not beside it")
     if encoding == "raw" and skip >= 0 and not fields.get("lineskip"):
-        return raw_planes(data, first + skip, shape, _determine_datatype(header))
+        return raw_planes(data, first + skip, shape, _stored_type(header))
     if encoding in _UNPACK and not skip and not fields.get("lineskip"):
-        return raw_planes(data, 0, shape, _determine_datatype(header), _UNPACK[encoding], first)
+        return raw_planes(data, 0, shape, _stored_type(header), _UNPACK[encoding], first)
     return nrrd.read(str(path), index_order="C")[0].reshape(shape).__getitem__  # text, or an odd layout
 
 

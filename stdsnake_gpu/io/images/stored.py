@@ -1,12 +1,13 @@
 """Bytes at any offset of a file or of a packed stream, for many threads at once."""
 
+import io
 import tempfile
 import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Protocol
+from typing import IO, Any, Protocol
 
 from ...errors import InputError
 
@@ -35,27 +36,62 @@ class Unpacked:
 
     def __init__(self, pieces: Iterator[bytes]) -> None:
         self._pieces, self._lock = pieces, threading.Lock()
-        self.file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
+        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
+        self._failure: BaseException | None = None
         self.size = 0
-        weakref.finalize(self, self.file.close)
+        weakref.finalize(self, self._file.close)
 
-    def reach(self, size: int) -> None:
-        """Unpack until `size` bytes are held, or the stream ends."""
+    def reach(self, size: int) -> int:
+        """Unpack until `size` bytes are held or the stream ends, and return how many are held."""
         with self._lock:
-            self.file.seek(self.size)
-            while self.size < size and (piece := next(self._pieces, None)) is not None:
-                self.size += self.file.write(piece)
+            if self._failure and self.size < size:  # every thread hears the first cause
+                raise self._failure
+            self._file.seek(self.size)
+            try:
+                while self.size < size and (piece := next(self._pieces, None)) is not None:
+                    self.size += self._file.write(piece)
+            except BaseException as error:
+                self._failure = error
+                raise
+            return self.size
 
     def read(self, offset: int, size: int) -> bytes:
         self.reach(offset + size)
         with self._lock:
-            return _exactly(self.file, offset, size)
+            return _exactly(self._file, offset, size)
+
+    def reader(self) -> IO[bytes]:
+        """The stream as a file, for a library."""
+        return io.BufferedReader(_Reader(self))
 
 
-def pieces_of(stream: IO[bytes]) -> Iterator[bytes]:
+class _Reader(io.RawIOBase):
+    def __init__(self, source: Unpacked) -> None:
+        self._source, self._at = source, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        if whence == io.SEEK_END:
+            self._at = self._source.reach(MAX_UNPACKED_BYTES)
+        self._at = offset if whence == io.SEEK_SET else self._at + offset
+        return self._at
+
+    def readinto(self, buffer: Any) -> int:
+        size = max(0, min(len(buffer), self._source.reach(self._at + len(buffer)) - self._at))
+        buffer[:size] = self._source.read(self._at, size)
+        self._at += size
+        return size
+
+
+def pieces_of(stream: io.BufferedIOBase) -> Iterator[bytes]:
     """What a gzip or bzip2 stream holds. One that was cut short just ends; a wrong checksum raises."""
     with suppress(EOFError):
-        while piece := stream.read1(PIECE_BYTES):  # type: ignore[attr-defined]
+        while piece := stream.read1(PIECE_BYTES):
             yield piece
 
 

@@ -2,6 +2,7 @@
 
 import math
 import weakref
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import tifffile
 
 from ...sequence import Sequence
 from .choices import Wanted
-from .failures import cut_short, reading
+from .failures import reading
 from .stated import MILLIMETRES, SECONDS, positive
 from .values import luminance, palette_greys
 from .voxels import Grid, Planes, Voxels, mapped, raw_planes
@@ -38,14 +39,9 @@ def read_tiff(path: Path, wanted: Wanted) -> Sequence:
 
 def _stacks(path: Path, tiff: Any, logged: list[str]) -> dict[str, Voxels]:
     """Pages that were appended one by one are a series each to tifffile, and one stack to us."""
-    series, count = tiff.series, len(tiff.pages)
-    stated = (tiff.imagej_metadata or {}).get("images", 0)
-    if logged or not count:  # tifffile carries on with the pages that it found
-        size = math.prod(series[0].keyframe.shape) * series[0].dtype.itemsize if count else 1
-        whole = (path.stat().st_size - series[0].keyframe.dataoffsets[0]) // size if count == 1 else count
-        if whole < stated:
-            raise cut_short(path.name, whole, stated)
-        raise ValueError(f"it is cut short or damaged at frame {whole}")
+    series = tiff.series
+    if not len(tiff.pages) or logged:  # tifffile carries on with the pages that it found
+        raise ValueError(f"it is cut short or damaged at frame {_whole_frames(tiff)}")
     tiff.filehandle.set_lock(True)
     first = series[0].keyframe
     if len(series) > 1 and all(own.shape == first.shape and own.dtype == first.dtype for own in series):
@@ -59,6 +55,19 @@ def _stacks(path: Path, tiff: Any, logged: list[str]) -> dict[str, Voxels]:
         axes = dict(zip(names, sizes, strict=True)) or {"page": 1}
         stacks[str(number)] = _stack(path, own.keyframe, axes, own, own.dataoffset, _grid(tiff, number))
     return stacks
+
+
+def _whole_frames(tiff: Any) -> int:
+    room = tiff.filehandle.size
+    if len(tiff.pages) == 1 and (first := tiff.pages.first).is_final:  # the other headers follow all the data
+        return max(room - first.dataoffsets[0], 0) // first.nbytes
+    whole = 0
+    with suppress(tifffile.TiffFileError):
+        for page in tiff.pages:
+            if page.dataoffsets[-1] + page.databytecounts[-1] > room:
+                break
+            whole += 1
+    return whole
 
 
 def _stack(

@@ -4,9 +4,8 @@ A video's frames depend on those before them, so each is decoded once, in order,
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 import numpy as np
 
@@ -16,33 +15,33 @@ from .failures import cut_short, reading
 from .stated import timing
 from .stored import Unpacked, check_unpacked_size
 
-Opener: TypeAlias = Callable[[], AbstractContextManager[IO[bytes]]]
+_CONTAINERS = "avi,mov,matroska,mpeg,mpegts,mpegvideo,h264,hevc"  # no playlists, which open other addresses
 _PLAYBACK = (
     "The frame rate is the video's. If it was exported at another speed, state the true one with --fps."
 )
 
 
-def read_video(path: Path, container: str) -> Sequence:
+def read_video(path: Path) -> Sequence:
     path = path.absolute()
-    with reading(path.name), path.open("rb") as file, _av(path.name).open(file, format=container) as video:
+    with reading(path.name), path.open("rb") as file, _open(path.name, file) as video:
         if not video.streams.video:
             raise ValueError("it holds no video")
-        stream = video.streams.video[0]
+        stream, is_avi = video.streams.video[0], video.format.name == "avi"
         check_shape((max(stream.frames, 1), stream.height, stream.width), path.name)
         packets = [
-            (packet.dts if container == "avi" else packet.pts, packet.is_discard)
+            (packet.dts if is_avi else packet.pts, packet.is_discard)
             for packet in video.demux(stream)
             if packet.size and not packet.is_corrupt
         ]
         ticks = sorted(tick for tick, discard in packets if not discard)
         # An AVI counts the frames that the recorder dropped, and that left only a gap in time.
-        reached = ticks[-1] + 1 if container == "avi" and ticks else len(packets)
+        reached = ticks[-1] + 1 if is_avi and ticks else len(packets)
         if reached < stream.frames:
             raise cut_short(path.name, len(ticks), stream.frames)
         shape = len(ticks), stream.height, stream.width
         calibration = timing(np.array(ticks) * float(stream.time_base))
     check_shape(shape, path.name)
-    planes = video_planes(path.name, lambda: path.open("rb"), container, shape)
+    planes = video_planes(path.name, lambda: path.open("rb"), shape)
 
     def decode(frame: int) -> np.ndarray:
         with reading(f"Frame {frame} of {path.name}"):
@@ -52,7 +51,7 @@ def read_video(path: Path, container: str) -> Sequence:
 
 
 def video_planes(
-    name: str, opener: Opener, container: str | None, shape: tuple[int, int, int]
+    name: str, opener: Callable[[], IO[bytes]], shape: tuple[int, int, int]
 ) -> Callable[[int], np.ndarray]:
     """A function that gives a frame's luminance."""
     av, (count, height, width) = _av(name), shape
@@ -61,7 +60,7 @@ def video_planes(
     def pieces() -> Iterator[bytes]:
         done = 0
         try:
-            with opener() as file, av.open(file, format=container) as video:
+            with opener() as file, _open(name, file) as video:
                 to_grey = av.video.reformatter.VideoReformatter()
                 for frame in video.decode(video=0):
                     if frame.is_corrupt or (frame.height, frame.width) != (height, width):
@@ -74,6 +73,10 @@ def video_planes(
 
     greys, size = Unpacked(pieces()), height * width
     return lambda frame: np.frombuffer(greys.read(frame * size, size), np.uint8).reshape(height, width)
+
+
+def _open(name: str, file: IO[bytes]) -> Any:
+    return _av(name).open(file, "r", container_options={"format_whitelist": _CONTAINERS})
 
 
 def _av(name: str) -> Any:

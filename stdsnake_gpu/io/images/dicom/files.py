@@ -4,7 +4,7 @@ import io
 import struct
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -12,7 +12,7 @@ from typing import IO, Any, NamedTuple
 from pydicom import encaps, filereader, uid
 from pydicom.dataset import Dataset
 
-from ..stored import MAX_UNPACKED_BYTES, PIECE_BYTES, Unpacked
+from ..stored import PIECE_BYTES, Unpacked
 
 _PIXEL_KEYWORDS = {0x7FE00008: "FloatPixelData", 0x7FE00009: "DoubleFloatPixelData", 0x7FE00010: "PixelData"}
 _END_OF_IMAGE = b"\xff\xd9"
@@ -50,10 +50,7 @@ def read_header(path: Path) -> Header:
         if meta.get("MediaStorageSOPClassUID") == uid.MediaStorageDirectoryStorage:
             return Header(Dataset(), uid.MediaStorageDirectoryStorage, syntax, start, None)
         if syntax == uid.DeflatedExplicitVRLittleEndian:
-            unpacked = inflated(path, start)
-            unpacked.reach(MAX_UNPACKED_BYTES)
-            stream = unpacked.file
-            stream.seek(0)
+            stream = inflated(path, start).reader()
         implicit, little = syntax == uid.ImplicitVRLittleEndian, syntax != uid.ExplicitVRBigEndian
         data = filereader.read_dataset(stream, implicit, little, stop_when=at_pixels)
         pixels = PixelElement(*found[-1], stream.tell() + (12 if found[-1][1] else 8)) if found else None
@@ -114,21 +111,15 @@ def _ends_image(stream: IO[bytes], end: int) -> bool:
     return _END_OF_IMAGE in stream.read(10)
 
 
-@contextmanager
-def joined_fragments(path: Path, offset: int) -> Iterator[IO[bytes]]:
-    """The one video stream that the fragments of an MPEG file hold."""
-    with path.open("rb") as stream:
-        stream.seek(offset)
-        encaps.parse_basic_offsets(stream)
-        bounds = _fragment_bounds(stream)
+def joined_fragments(path: Path, offset: int) -> Unpacked:
+    """The one video stream that the fragments of an MPEG file hold. A fragment may be a gigabyte."""
 
-        def pieces() -> Iterator[bytes]:
-            for start, end in pairwise(bounds):
+    def pieces() -> Iterator[bytes]:
+        with path.open("rb") as stream:
+            stream.seek(offset)
+            encaps.parse_basic_offsets(stream)
+            for start, end in pairwise(_fragment_bounds(stream)):
                 for place in range(stream.seek(start + 8), end, PIECE_BYTES):
                     yield stream.read(min(PIECE_BYTES, end - place))
 
-        joined = Unpacked(pieces())
-        joined.reach(bounds[-1])
-    with joined.file as file:
-        file.seek(0)
-        yield file
+    return Unpacked(pieces())

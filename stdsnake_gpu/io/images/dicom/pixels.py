@@ -22,12 +22,12 @@ _COLOURS = ("PALETTE COLOR", "RGB", "YBR_FULL", "YBR_FULL_422", "YBR_RCT", "YBR_
 _PACKAGES = {
     **dict.fromkeys(uid.JPEGTransferSyntaxes, "imagecodecs"),
     **dict.fromkeys(uid.JPEGLSTransferSyntaxes, "pyjpegls"),
-    **dict.fromkeys(uid.JPEG2000TransferSyntaxes, "pylibjpeg pylibjpeg-openjpeg"),
+    **dict.fromkeys(
+        {*uid.JPEG2000TransferSyntaxes} - {uid.JPEG2000MCLossless, uid.JPEG2000MC},
+        "pylibjpeg pylibjpeg-openjpeg",
+    ),
 }
-_FOR_PYDICOM = {*uid.UncompressedTransferSyntaxes, uid.RLELossless, *_PACKAGES} - {
-    uid.JPEG2000MCLossless,
-    uid.JPEG2000MC,
-}
+_FOR_PYDICOM = {*uid.UncompressedTransferSyntaxes, uid.RLELossless, *_PACKAGES}
 
 
 class Pixels:
@@ -67,12 +67,8 @@ class Pixels:
                 f"its pixels are {self._allocated}-bit {self._colour}, which is no scanner's image"
             )
         if self._syntax in uid.MPEGTransferSyntaxes:
-            return video_planes(
-                self.path.name,
-                lambda: joined_fragments(self.path, self._element.offset),
-                None,
-                (self.count, *self.shape),
-            )
+            stream = joined_fragments(self.path, self._element.offset)
+            return video_planes(self.path.name, stream.reader, (self.count, *self.shape))
         decode = self._decoder()
         encoded = self._compressed() if self._syntax.is_encapsulated else self._plain()
         return lambda place: self._grey(*decode(encoded(place)))
@@ -87,8 +83,7 @@ class Pixels:
                 return lambda place: inflated(self.path, self._start).read(offset, size)
             check_unpacked_size(self.path.name, self.count * size)
             stored = unpacked = inflated(self.path, self._start)
-            unpacked.reach(offset + self.count * size)
-            held = unpacked.size
+            held = unpacked.reach(offset + self.count * size)
         if (whole := min(max(held - offset, 0), self._element.length) // size) < self.count:
             raise cut_short(self.path.name, whole, self.count)
         return lambda place: stored.read(offset + place * size, size)

@@ -16,10 +16,10 @@ _SAME_DIRECTION = 1e-3
 
 def named_series(images: list[Image]) -> dict[str, list[Image]]:
     """By series number; those that share one are 4.1, 4.2 and so on."""
-    unique = {(own.instance, own.place, own.position, own.trigger_ms, own.order): own for own in images[::-1]}
+    unique = [copies[0] for copies in _split(images, _instance)]
     groups = [
         part
-        for alike in _split(reversed(unique.values()), _identity)
+        for alike in _split(unique, _identity)
         for parallel in _by_orientation(alike)
         for part in _by_contrast(parallel)
     ]
@@ -33,6 +33,12 @@ def named_series(images: list[Image]) -> dict[str, list[Image]]:
             f"{number}.{n}" if len(sharing) > 1 else str(number): own for n, own in enumerate(sharing, 1)
         }
     return named
+
+
+def _instance(image: Image) -> Hashable:
+    """The same for copies of a file. The UID alone is not enough: some anonymisers give all files one."""
+    where = image.place, image.pixels.count, image.position, image.orientation
+    return image.instance, image.series, where, image.trigger_ms, image.order, image.contrast
 
 
 def _identity(image: Image) -> Hashable:
@@ -81,13 +87,14 @@ def by_position(images: list[Image]) -> list[list[Image]]:
 
 
 def in_time(images: list[Image]) -> list[Image]:
+    names = {pixels: name_parts(pixels.path) for pixels in {image.pixels for image in images}}
     return sorted(
         images,
         key=lambda own: (
             own.trigger_ms or 0,
             own.order,
             own.acquired_s or 0,
-            name_parts(own.pixels.path),
+            names[own.pixels],
             own.place,
         ),
     )

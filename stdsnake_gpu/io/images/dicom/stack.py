@@ -26,7 +26,7 @@ def sequence_of(images: list[Image], wanted: Wanted, name: str) -> Sequence:
         wanted.running_axis({"frame": len(images)}, name)
         return _unplaced(in_time(images))
     places = by_position(images)
-    axis = wanted.running_axis({"slice": len(places), "time": _phases(places, wanted)}, name)
+    axis = wanted.running_axis({"time": _phases(places, wanted), "slice": len(places)}, name)
     if axis == "time":
         return _loop(places[wanted.held.get("slice", 0)])
     return _volume([place[wanted.held.get("time", 0)] for place in places])

@@ -76,8 +76,8 @@ def notes_on(data: Dataset, calibration: Calibration, regions: tuple[Region, ...
         )
     if data.get("IVUSAcquisition") in _BY_HAND:
         yield "The catheter was not pulled back by a motor, so the frames have no positions along the vessel."
-    if calibration.fps and not any(data.get(name) for name in ("FrameTime", "FrameTimeVector", "CineRate")):
-        yield f"The frame rate of {calibration.fps:g} is stated for playback only. --fps gives the true one."
+    if not calibration.fps and data.get("RecommendedDisplayFrameRate"):
+        yield "The only frame rate in the header is for playback, and is not used. --fps gives the true one."
 
 
 def _timing(data: Dataset, count: int) -> Calibration:
@@ -85,8 +85,7 @@ def _timing(data: Dataset, count: int) -> Calibration:
     by_vector = timing(np.cumsum(steps) / 1000) if len(steps) == count else Calibration()
     if by_vector.fps and not (step_ms and data.get("FrameIncrementPointer") == _FRAME_TIME):
         return by_vector
-    rates = step_ms and 1000 / step_ms, number(data, "CineRate"), number(data, "RecommendedDisplayFrameRate")
-    return Calibration(fps=next(filter(None, map(positive, rates)), None))
+    return Calibration(fps=positive(1000 / step_ms if step_ms else number(data, "CineRate")))
 
 
 def _floats(data: Dataset, name: str) -> np.ndarray:
