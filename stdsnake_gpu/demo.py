@@ -1,6 +1,5 @@
-"""The demonstration: a phantom pullback as the files that a user would bring, and a picture of its result."""
+"""The demonstration: a phantom pullback as the files that a user would bring."""
 
-import io
 import json
 from pathlib import Path
 
@@ -10,12 +9,11 @@ from . import phantoms
 from .errors import InputError
 from .io.atomic import write_together
 from .record import Record
-from .report.overlay import draw_overlay
 from .study import Options, Study
 from .threads import in_threads
 
-FRAMES, SIZE_PX, KEYS = 401, 384, (0, 200, 400)
-SEEDS, PICTURE = "phantom-seeds.json", "overlay.png"
+FRAMES, SIZE_PX, KEYS = 801, 384, (0, 200, 400, 600, 800)
+SEEDS = "phantom-seeds.json"
 
 
 class Demo:
@@ -44,9 +42,3 @@ class Demo:
 
     def errors_px(self, record: Record) -> dict[str, float]:
         return {name: self.phantom.error_px({name: own}, KEYS) for name, own in record.contours.items()}
-
-    def draw(self, record: Record) -> Path:
-        picture = io.BytesIO()
-        draw_overlay(self.phantom.frames, record).save(picture, "PNG")
-        write_together(self.out, {PICTURE: picture.getvalue()})
-        return self.out / PICTURE

@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from statistics import median
 
+from .measure import Measurements
 from .record import Record, Work
+from .report.words import scope
 from .study import Study
 
 HOPELESS = 0.05  # a median confidence below this means that no border was followed
 
 
-def notes_on(study: Study, record: Record) -> Iterator[str]:
+def notes_on(study: Study, record: Record, measured: Measurements) -> Iterator[str]:
     yield from study.sequence.notes
+    yield from getattr(study.given, "notes", ())
     if disc := record.settings.catheter:
         place = f"({disc.x:.1f}, {disc.y:.1f})"
         if record.decisions.catheter:
@@ -25,14 +28,20 @@ def notes_on(study: Study, record: Record) -> Iterator[str]:
     if study.stored and (replaced := len(record.replaced) - len(study.stored.replaced)):
         yield f"Stored tracings that the seeds replaced, and that were set aside: {replaced}."
 
-    calibration = record.calibration
-    if not calibration.pixel_mm:
-        yield "Areas are in square pixels. --pixel-mm gives them in mm²."
-    elif not study.options.calibration.pixel_mm:
-        yield "Areas use the stored pixel size of {:g} by {:g} mm.".format(*calibration.pixel_mm)
-    if calibration.pullback_mm_s and not calibration.fps:
-        yield "Positions along the pullback also need --fps."
+    if (size := record.calibration.pixel_mm) and not study.options.calibration.pixel_mm:
+        yield f"Areas use a pixel size of {size[0]:g} by {size[1]:g} mm, {study.pixel_source}."
+    yield from measured.summary["notes"]
+    yield f"Measured {scope(measured.summary['whole'], record.settings.kind)}"
+    if (gating := measured.summary["gating"]) and gating["frames_per_beat"]:
+        rate = f", or {rate:.0f} times a minute" if (rate := gating["heart_rate_per_min"]) else ""
+        yield f"The heart beats every {gating['frames_per_beat']:.1f} frames{rate}."
 
+    review = measured.summary["review"]
+    if review["doubtful"] and review["suggested_frame"] is not None:
+        yield (
+            f"Doubtful stretches, which the report marks: {len(review['doubtful'])}. "
+            f"The frame to trace next is {review['suggested_frame']}."
+        )
     for name, own in record.confidence.items():
         tracked = [value for frame, value in own.items() if record.origin(name, frame) == "tracked"]
         if tracked and median(tracked) < HOPELESS:

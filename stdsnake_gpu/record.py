@@ -208,6 +208,10 @@ class Work(_Part):
     replaced: list[Replaced] = []
     decisions: Decisions = Field(default_factory=Decisions)
 
+    @property
+    def structures(self) -> list[str]:
+        return list({**self.tracings, **self.clicks})
+
     def ends(self, structure: str) -> Ends:
         """Where a structure stops: as stated, or for a stent with several tracings, at the outermost."""
         traced = self.tracings.get(structure, {})

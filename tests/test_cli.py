@@ -9,7 +9,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 from PIL import Image
 
@@ -120,10 +119,10 @@ def test_an_interrupted_run_says_so_and_leaves_the_earlier_result(interrupt):
     assert {file: file.read_bytes() for file in Path("out").iterdir()} == before
 
 
-def test_the_demo_is_accurate_and_draws_both_borders():
+def test_the_demo_is_accurate_and_ends_at_the_report():
     done = stdsnake("demo")
     errors = re.search(r"lumen ([\d.]+) px, eem ([\d.]+) px", done.stdout)
     assert max(map(float, errors.groups())) < 1
-    red, _, blue = np.asarray(Image.open("stdsnake-demo/overlay.png"), int)[40:].T
-    assert (red - blue > 100).sum() > 2000
-    assert (blue - red > 100).sum() > 2000
+    assert done.stdout.endswith(f"The report is {Path('stdsnake-demo', 'report.html')}\n")
+    summary = json.loads(Path("stdsnake-demo/summary.json").read_bytes())
+    assert summary["gating"]["heart_rate_per_min"] == pytest.approx(72, abs=1)  # 30 a second, 25 a beat

@@ -3,33 +3,30 @@
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from .console import progress_bar, say
 from .track import run_study
 
-if TYPE_CHECKING:
-    pass
-
 
 def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the phantom and its result go.")] = Path(
         "stdsnake-demo"
     ),
-    show: Annotated[bool, typer.Option(help="Open the picture, if there is a screen.")] = True,
+    show: Annotated[bool, typer.Option(help="Open the report, if there is a screen.")] = True,
 ) -> None:
-    """Track a synthetic IVUS pullback, and show a picture of the result."""
+    """Track a synthetic IVUS pullback, and show its report."""
     from ..demo import Demo
+    from ..study import REPORT
 
     with progress_bar("Drawing a phantom"):
         example = Demo(out)
     record = run_study(example.study())
     errors = ", ".join(f"{name} {error:.2f} px" for name, error in example.errors_px(record).items())
     say(f"Mean distance from the true borders: {errors}.")
-    picture = example.draw(record)
-    say(f"The picture is {picture}")
+    say(f"The report is {out / REPORT}")
     screen = sys.platform != "linux" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}
     if show and screen and sys.stdout.isatty():
-        typer.launch(str(picture))
+        typer.launch(str(out / REPORT))

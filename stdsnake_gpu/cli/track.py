@@ -1,16 +1,14 @@
 """`stdsnake track`."""
 
-import math
-import re
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from .. import Calibration, Catheter, InputError, backend
-from ..methods import DEFAULT_METHODS
-from ..sequence import Kind
+from .. import Calibration, Catheter, backend
+from ..methods import DEFAULT_METHODS, METHODS
+from . import values
 from .console import progress_bar, say
 
 if TYPE_CHECKING:
@@ -18,54 +16,129 @@ if TYPE_CHECKING:
     from ..study import Study
 
 
+def _option(metavar: str, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, show_default=False)
+
+
 def track(
     input_path: Annotated[
-        Path, typer.Argument(metavar="INPUT", help="A folder of images, one for each frame.")
+        Path,
+        typer.Argument(
+            metavar="INPUT", help="DICOM, NIfTI, NRRD, TIFF, .npy, a video or a folder of images."
+        ),
     ],
-    seeds: Annotated[Path, typer.Option(metavar="FILE", help="JSON tracings, or an earlier contours.json.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where contours.json and frames.csv go.")],
+    seeds: Annotated[
+        Path,
+        _option(
+            "FILE",
+            "Tracings: JSON, CSV, a label map, ImageJ ROIs, echoPlaque XML, HolOrama JSON or a result.",
+        ),
+    ],
+    out: Annotated[Path, _option("DIR", "Where the contours, tables and report go.")],
+    series: Annotated[str | None, _option("S", "Which series, where the input holds several.")] = None,
+    structure: Annotated[
+        list[str] | None,
+        _option("NAME", "Take only this structure or label from the seeds; OLD=NEW renames it. Repeatable."),
+    ] = None,
     kind: Annotated[
         str | None,
-        typer.Option(
-            metavar="K", help="ivus, volume or cine. Default: ivus for a lumen or eem, else volume."
-        ),
+        _option("K", "ivus, volume or cine. Default: as the header says, else ivus for a lumen or eem."),
     ] = None,
     method: Annotated[
-        str | None, typer.Option(metavar="M", help="polar or ribbon. Default: polar for ivus, else ribbon.")
+        str | None, _option("M", f"{', '.join(METHODS)}. Default: polar for ivus, else ribbon.")
     ] = None,
-    frames: Annotated[
-        str | None, typer.Option(metavar="A:B", help="Track frames A to B-1, counted from 0.")
+    frames: Annotated[str | None, _option("A:B", "Track frames A to B-1, counted from 0.")] = None,
+    random_seed: Annotated[
+        int | None, _option("N", "For a method that draws random numbers. Default: 0.")
     ] = None,
-    pixel_mm: Annotated[
-        str | None, typer.Option(metavar="MM", help="A pixel's size, or XxY for its width and height.")
+    pixel_mm: Annotated[str | None, _option("MM", "A pixel's size, or XxY for its width and height.")] = None,
+    pullback_mm_s: Annotated[float | None, _option("V", "The pullback rate.")] = None,
+    fps: Annotated[float | None, _option("F", "Frames a second.")] = None,
+    frame_mm: Annotated[
+        float | None, _option("MM", "The distance between slices, or between gated frames.")
     ] = None,
-    pullback_mm_s: Annotated[float | None, typer.Option(metavar="V", help="The pullback rate.")] = None,
-    fps: Annotated[float | None, typer.Option(metavar="F", help="Frames a second.")] = None,
     catheter: Annotated[
-        str | None, typer.Option(metavar="X,Y[,R]", help="Its centre and radius in pixels. Default: found.")
+        str | None, _option("X,Y[,R]", "Its centre and radius in pixels. Default: found.")
     ] = None,
-    reader: Annotated[str | None, typer.Option(metavar="NAME", help="Who traced the seeds.")] = None,
+    reader: Annotated[str | None, _option("NAME", "Who traced the seeds.")] = None,
+    ends: Annotated[
+        list[str] | None,
+        _option("NAME:A-B", "A structure's first and last frame; either may be left out. Repeatable."),
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, _option("NAME:A-B:WHY", "Do not measure a structure on frames A to B. Repeatable.")
+    ] = None,
+    segment: Annotated[
+        list[str] | None, _option("NAME:A-B", "Also measure frames A to B alone. Repeatable.")
+    ] = None,
+    measured: Annotated[
+        str | None,
+        _option("A-B", "The frames of the headline numbers. Default: a pullback's traced range.", "--range"),
+    ] = None,
+    sampling: Annotated[
+        str | None, _option("S", "Measure every frame, every mm, or gated frames: frame, mm or gated.")
+    ] = None,
+    reference: Annotated[
+        str | None, _option("R", "For stenosis and remodelling: mean (default), proximal, distal or largest.")
+    ] = None,
+    cohort_frames: Annotated[
+        float | None, _option("N", "The cohort's median frame count at 1 mm, for normalised atheroma volume.")
+    ] = None,
+    pulse_pressure: Annotated[
+        float | None, _option("MMHG", "For a cine loop's compliance and distensibility.")
+    ] = None,
+    pressure_site: Annotated[str | None, _option("P", "Where that was taken: central or brachial.")] = None,
+    slice_mm: Annotated[
+        float | None, _option("MM", "A cine slice's thickness, for regional compliance.")
+    ] = None,
+    pictures: Annotated[
+        bool | None,
+        typer.Option("--pictures/--no-pictures", help="Whether the report shows images.", show_default=False),
+    ] = None,
 ) -> None:
-    """Follow traced borders through every frame."""
-    from ..study import Options, Study
+    """Follow traced borders through every frame, measure them and write a report."""
+    from ..record import Analysis, Decisions
+    from ..study import REPORT, Options, Study
 
-    sizes = _numbers("--pixel-mm", pixel_mm, "x", (1, 2), "0.02 or 0.7x0.8")
-    disc = _numbers("--catheter", catheter, ",", (2, 3), "240,240 or 240,240,29")
+    sizes = values.numbers("--pixel-mm", pixel_mm, "x", (1, 2), "0.02 or 0.7x0.8")
+    disc = values.numbers("--catheter", catheter, ",", (2, 3), "240,240 or 240,240,29")
+    analysis = Analysis(
+        range=values.frame_run(measured),
+        sampling=values.choice("--sampling", sampling, ("frame", "mm", "gated")),
+        reference=values.choice("--reference", reference, ("mean", "proximal", "distal", "largest")),
+        cohort_frames=values.positive("--cohort-frames", cohort_frames),
+        pulse_pressure_mmhg=values.positive("--pulse-pressure", pulse_pressure),
+        pressure_site=values.choice("--pressure-site", pressure_site, ("central", "brachial")),
+        slice_mm=values.positive("--slice-mm", slice_mm),
+        pictures=pictures,
+    )
     options = Options(
-        kind=_kind(kind),
-        method=method and method.lower(),
-        frames=_frames(frames),
+        series=series,
+        structures=tuple(structure or ()),
+        kind=values.choice("--kind", kind, tuple(DEFAULT_METHODS)),
+        method=values.choice("--method", method, METHODS),
+        frames=values.frame_slice(frames),
+        random_seed=random_seed,
         catheter=Catheter(*disc) if disc else None,
         calibration=Calibration(
-            pixel_mm=(sizes[0], sizes[-1]) if sizes else None, fps=fps, pullback_mm_s=pullback_mm_s
+            pixel_mm=(sizes[0], sizes[-1]) if sizes else None, fps=fps, pullback_mm_s=pullback_mm_s,
+            frame_mm=frame_mm,
+        ),
+        decisions=Decisions(
+            exclusions=[values.exclusion(text) for text in exclude or ()],
+            segments=[values.segment(text) for text in segment or ()],
+            ends=dict(map(values.ends, ends or ())),
+            analysis=analysis,
         ),
         reader=reader,
-    )
+    )  # fmt: skip
     run_study(Study(input_path, seeds, out, options))
+    say(f"The report is {out / REPORT}")
 
 
 def run_study(study: "Study") -> "Record":
     from ..notes import notes_on
+    from ..study import RESULT, SUMMARY, TABLE
 
     with progress_bar("Loading the kernels; the first run compiles them"):
         backend.loops("strips")
@@ -73,42 +146,14 @@ def run_study(study: "Study") -> "Record":
     with progress_bar("Tracking") as progress:
         record = study.track(progress)
     seconds = time.perf_counter() - began
-    study.save(record)
+    measured = study.save(record)
 
     settings = record.settings
     say(
         f"Tracked {', '.join(map(repr, record.contours))} on {len(settings.frames.numbers):,} frames "
         f"in {seconds:.1f} s ({settings.kind}, {settings.method}, {record.backend})."
     )
-    for note in notes_on(study, record):
+    for note in notes_on(study, record, measured):
         say(note)
-    say(f"Wrote contours.json and frames.csv to {study.out}")
+    say(f"Wrote {RESULT}, {TABLE} and {SUMMARY} to {study.out}")
     return record
-
-
-def _kind(text: str | None) -> Kind | None:
-    if text is not None and text.lower() not in DEFAULT_METHODS:
-        raise InputError(f"--kind must be one of {', '.join(DEFAULT_METHODS)}, got {text!r}.")
-    return cast("Kind | None", text and text.lower())
-
-
-def _frames(text: str | None) -> slice | None:
-    if text is None:
-        return None
-    if not (match := re.fullmatch(r"(\d*):(\d*)", text.strip())):
-        raise InputError(f"--frames must look like 100:400, 100: or :400, got {text!r}.")
-    return slice(*(int(end) if end else None for end in match.groups()))
-
-
-def _numbers(
-    option: str, text: str | None, separator: str, counts: tuple[int, ...], example: str
-) -> list[float]:
-    if text is None:
-        return []
-    try:
-        numbers = [float(part) for part in text.lower().split(separator)]
-    except ValueError:
-        numbers = []
-    if len(numbers) not in counts or not all(map(math.isfinite, numbers)):
-        raise InputError(f"{option} must look like {example}, got {text!r}.")
-    return numbers

@@ -1,1 +1,60 @@
-"""Pictures of a result."""
+"""`report.html`: one page that holds everything it shows, and loads nothing."""
+
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..measure import Measurements
+from ..measure.glimpses import Glimpses
+from ..record import Record
+from ..sequence import Sequence
+from . import tables, words
+from .chart import chart
+from .cut import longitudinal_cut
+from .sections import cross_sections
+from .solid import solid
+
+if TYPE_CHECKING:
+    from jinja2 import Template
+
+PAGE = Path(__file__).parent
+
+
+def report_bytes(
+    record: Record, sequence: Sequence, measured: Measurements, glimpses: Glimpses | None = None
+) -> bytes:
+    """Without the `glimpses` that tracking left, the frames of the longitudinal cut are decoded."""
+    kind, summary = record.settings.kind, measured.summary
+    shown = record.decisions.analysis.pictures is not False
+    glimpses = glimpses or Glimpses(sequence.frames, record.frames, record, kind)
+    page = _template().render(
+        words=words.KINDS[kind],
+        kind=kind,
+        scope=words.scope(summary["whole"], kind),
+        summary=summary,
+        pictures=shown,
+        structures=words.styles(record),
+        tiles=tables.headline(summary),
+        measurements=tables.measurements(summary),
+        lesions=tables.lesions(summary),
+        longest=tables.longest,
+        settings=tables.settings(record, summary),
+        chart=chart(record, measured, longitudinal_cut(record, glimpses, shown)),
+        sections=cross_sections(record, measured, sequence.frames if shown else None),
+        solid=solid(record, measured),
+        style=(PAGE / "report.css").read_text("utf-8"),
+        script=(PAGE / "report.js").read_text("utf-8"),
+    )
+    return page.encode()
+
+
+@cache
+def _template() -> "Template":
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+    pages = Environment(
+        loader=FileSystemLoader(PAGE), autoescape=True, undefined=StrictUndefined, trim_blocks=True,
+        lstrip_blocks=True, optimized=False,
+        finalize=lambda value: round(value, 2) if isinstance(value, float) else value,
+    )  # fmt: skip
+    return pages.get_template("report.html")

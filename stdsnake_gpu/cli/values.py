@@ -1,0 +1,89 @@
+"""The text of `track`'s options as values, or one message that shows the right form."""
+
+import math
+import re
+from typing import TYPE_CHECKING, Any
+
+from ..errors import InputError
+
+if TYPE_CHECKING:
+    from ..record import Ends, Exclusion, Frames, Segment
+
+RUN = r"\s*(?P<first>\d{1,9})\s*(?:-\s*(?P<last>\d{1,9})\s*)?"  # both ends included; or one frame
+
+
+def choice(option: str, text: str | None, choices: tuple[str, ...]) -> Any:
+    if text is not None and text.lower() not in choices:
+        raise InputError(f"{option} must be one of {', '.join(choices)}, got {text!r}.")
+    return text and text.lower()
+
+
+def positive(option: str, value: float | None) -> float | None:
+    if value is not None and not 0 < value < math.inf:
+        raise InputError(f"{option} must be positive and finite, got {value}.")
+    return value
+
+
+def numbers(
+    option: str, text: str | None, separator: str, counts: tuple[int, ...], example: str
+) -> list[float]:
+    if text is None:
+        return []
+    try:
+        found = [float(part) for part in text.lower().split(separator)]
+    except ValueError:
+        found = []
+    if len(found) not in counts or not all(map(math.isfinite, found)):
+        raise InputError(f"{option} must look like {example}, got {text!r}.")
+    return found
+
+
+def frame_slice(text: str | None) -> slice | None:
+    if text is None:
+        return None
+    match = _match("--frames", text, r"(\d*):(\d*)", "100:400, 100: or :400")
+    return slice(*(int(end) if end else None for end in match.groups()))
+
+
+def frame_run(text: str | None) -> "Frames | None":
+    from ..record import Frames
+
+    return None if text is None else Frames(**_run("--range", _match("--range", text, RUN, "100-400")))
+
+
+def exclusion(text: str) -> "Exclusion":
+    from ..record import Exclusion
+
+    pattern = rf"(?P<name>.+?):{RUN}:(?!\s*\d+\s*(?::|$))(?P<why>.+)"
+    match = _match("--exclude", text, pattern, "'eem:120-135:side branch', with a reason")
+    return Exclusion(structure=match["name"], reason=match["why"].strip(), **_run("--exclude", match))
+
+
+def segment(text: str) -> "Segment":
+    from ..record import Segment
+
+    match = _match("--segment", text, rf"(?P<name>[^:]+):{RUN}", "'mid LAD:200-450'")
+    return Segment(name=match["name"].strip(), **_run("--segment", match))
+
+
+def ends(text: str) -> "tuple[str, Ends]":
+    from ..record import Ends
+
+    pattern = r"(?P<name>.+):\s*(?P<first>\d{1,9})?\s*-\s*(?P<last>\d{1,9})?"
+    match = _match("--ends", text, pattern, "stent:200-450, bone:12- or bone:-80")
+    if match["first"] and match["last"]:
+        return match["name"], Ends(**_run("--ends", match))
+    return match["name"], Ends(**{end: int(match[end]) for end in ("first", "last") if match[end]})
+
+
+def _match(option: str, text: str, pattern: str, example: str) -> re.Match[str]:
+    if not text.isprintable() or not (match := re.fullmatch(pattern, text.strip())):
+        raise InputError(f"{option} must look like {example}, got {text!r}.")
+    return match
+
+
+def _run(option: str, match: re.Match[str]) -> dict[str, int]:
+    first, last = int(match["first"]), int(match["last"] or match["first"])
+    if last < first:
+        raise InputError(f"In {option} {match.string!r}, the last frame comes before the first.")
+    return {"first": first, "last": last}

@@ -1,0 +1,186 @@
+"""The layout of the report's main figure: the cut, the curves and the review strip, over one axis."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..measure import Measurements
+from ..measure.vessel import HIGH_BURDEN_PCT, LESION_BURDEN_PCT
+from ..record import Record
+from .cut import Cut
+from .drawing import band, line, round_step, ticks
+from .words import KINDS, amount, label
+
+WIDTH, LEFT, RIGHT = 1120, 58, 1110
+CUT, AREAS, BURDEN, STRIP, GAP = 210, 190, 110, 14, 26  # heights
+FEW_FRAMES = 60  # up to this many, each gets a dot
+
+
+class Panel(NamedTuple):
+    """Where a range of values is drawn."""
+
+    top: float
+    height: float
+    low: float = 0.0
+    high: float = 1.0
+
+    @property
+    def bottom(self) -> float:
+        return self.top + self.height
+
+    def y(self, values: Any) -> Any:
+        return self.bottom - (values - self.low) / (self.high - self.low) * self.height
+
+
+class Axis(NamedTuple):
+    frames: range
+
+    def x(self, frame: Any) -> Any:
+        share = (np.asarray(frame) - self.frames.start + 0.5) / len(self.frames)
+        return LEFT + share.clip(0, 1) * (RIGHT - LEFT)
+
+    def box(self, first: int, last: int) -> dict[str, float]:
+        left, right = self.x([first - 0.5, last + 0.5]).tolist()
+        return {"x": left, "width": max(right - left, 1.0)}
+
+
+def chart(record: Record, measured: Measurements, cut: Cut) -> dict[str, Any]:
+    per_frame, summary, whole = measured.per_frame, measured.summary, measured.summary["whole"]
+    axis, shown = Axis(record.frames), np.array(cut.frames)
+    areas = {name: own["area"] for name, own in per_frame.borders.items()}
+    beats = np.array(
+        [f for f in record.gating.end_diastolic if f in axis.frames] if record.gating else [], int
+    )
+
+    def curve(panel: Panel, values: np.ndarray) -> dict[str, Any]:
+        every = axis.x(shown), panel.y(values[shown])
+        gated = line(axis.x(beats), panel.y(values[beats])) if len(beats) > 2 else None
+        dots = (
+            [point for point in zip(*every, strict=True) if np.isfinite(point[1])]
+            if len(shown) <= FEW_FRAMES
+            else []
+        )
+        return {"every": line(*every), "gated": gated, "dots": dots}
+
+    picture = Panel(46 if summary["segments"] else 24, CUT, 1, 0)
+    strip = Panel(picture.bottom + 10, STRIP)
+    area = last = Panel(strip.bottom + GAP + 14, AREAS, *_area_limits(record, list(areas.values())))
+    figure: dict[str, Any] = {"plaque": None, "burden": None}
+    if per_frame.plaque:
+        lumen, eem = (area.y(areas[per_frame.roles[role]]) for role in ("lumen", "eem"))
+        filled = beats if len(beats) > 2 else shown
+        last = Panel(area.bottom + GAP, BURDEN, 0, 100)
+        figure = {
+            "plaque": band(axis.x(filled), lumen[filled], eem[filled]),
+            "burden": {
+                "panel": last,
+                "curve": curve(last, per_frame.plaque["burden"]),
+                "limits": [(last.y(value), f"{value:g}") for value in (LESION_BURDEN_PCT, HIGH_BURDEN_PCT)],
+            },
+        }
+    row_size = record.calibration.pixel_mm[1] if record.calibration.pixel_mm else 1
+    bar = round_step(max(cut.rows, 1) * row_size / 8)
+    outside = [(axis.frames[0], whole["first"] - 1), (whole["last"] + 1, axis.frames[-1])]
+    rulers, suggested = _rulers(record, measured, axis), summary["review"]["suggested_frame"]
+    return figure | {
+        "width": WIDTH, "left": LEFT, "right": RIGHT, "bottom": last.bottom,
+        "height": last.bottom + 12 + 18 * len(rulers),
+        "cut": {
+            "panel": picture, "picture": cut.picture, "column": cut.column,
+            "bar": cut.rows and (bar / row_size / cut.rows * CUT, f"{bar:g} {per_frame.unit}"),
+            "borders": {
+                name: [line(axis.x(shown), picture.y(y)) for y in own] for name, own in cut.borders.items()
+            },
+        },
+        "strip": strip,
+        "area": {
+            "panel": area, "unit": amount(None, f"_{per_frame.unit}2")[1],
+            "ticks": [(area.y(value), f"{value:,g}") for value in ticks(area.low, area.high, 5)],
+            "curves": {name: curve(area, values) for name, values in areas.items()},
+        },
+        "marks": _marks(measured, axis, area),
+        "gated": len(beats) > 2,
+        "rulers": rulers,
+        "lesions": [axis.box(own["first"], own["last"]) for own in whole["lesions"]],
+        "segments": [own | axis.box(own["first"], own["last"]) for own in summary["segments"]],
+        "outside": [axis.box(first, last) for first, last in outside if first <= last],
+        "doubtful": [own | axis.box(own["first"], own["last"]) for own in summary["review"]["doubtful"]],
+        "excluded": [own | axis.box(own["first"], own["last"]) for own in summary["exclusions"]],
+        "traced": "".join(f"M{x:.1f},{strip.top}v{STRIP}" for x in axis.x(_traced(record, axis))),
+        "suggested": None if suggested is None else (suggested, float(axis.x(suggested))),
+        "readout": _readout(record, measured, axis, shown),
+    }  # fmt: skip
+
+
+def _traced(record: Record, axis: Axis) -> list[int]:
+    return sorted({frame for own in record.tracings.values() for frame in own if frame in axis.frames})
+
+
+def _area_limits(record: Record, areas: list[np.ndarray]) -> tuple[float, float]:
+    """From zero, but for a cine loop, whose pulse may be a small part of its area."""
+    known = np.concatenate([own[np.isfinite(own)] for own in areas])
+    if not len(known) or not known.max():
+        return 0.0, 1.0
+    room = 0.2 * max(np.ptp(known), 0.02 * known.max())
+    if record.settings.kind == "cine":
+        return max(float(known.min() - 1.5 * room), 0.0), float(known.max() + room)
+    return 0.0, float(1.14 * known.max())
+
+
+def _rulers(record: Record, measured: Measurements, axis: Axis) -> list[tuple[str, list[tuple[float, str]]]]:
+    """Each scale along the sequence, as its unit and its ticks."""
+    kind, frames, per_frame = record.settings.kind, np.array(axis.frames), measured.per_frame
+    scales = []
+    if per_frame.positions is not None:
+        scales.append(("mm", per_frame.positions[frames]))
+    elif kind == "cine" and per_frame.times is not None:
+        scales.append(("ms", 1000 * per_frame.times[frames]))
+    rulers = []
+    for unit, values in [*scales, (KINDS[kind].frame, frames)]:
+        marks = ticks(values[0], values[-1], 12 if values is not frames else min(12, max(len(frames) - 1, 1)))
+        rulers.append((unit, [(float(axis.x(np.interp(v, values, frames))), f"{v:g}") for v in marks]))
+    return rulers
+
+
+def _marks(measured: Measurements, axis: Axis, panel: Panel) -> list[dict[str, Any]]:
+    """The points that the area curves name."""
+    per_frame, whole = measured.per_frame, measured.summary["whole"]
+    sites = [
+        (title, per_frame.roles[role], whole[part]["frame"], role == "lumen")
+        for title, role, part in (("MLA", "lumen", "stenosis"), ("MSA", "stent", "stent"))
+        if whole[part]
+    ]
+    if not sites and (first := next((name for name, own in whole["structures"].items() if own), None)):
+        sites = [("Largest", first, whole["structures"][first]["max_area_frame"], False)]
+        if measured.summary["kind"] != "volume":
+            sites.append(("Smallest", first, whole["structures"][first]["min_area_frame"], True))
+    marks = []
+    for title, name, frame, below in sites:
+        value = per_frame.borders[name]["area"][frame]
+        x, y, text = (
+            float(axis.x(frame)),
+            float(panel.y(value)),
+            " ".join((title, *amount(value, f"_{per_frame.unit}2"))),
+        )
+        label_y = y + 20 if below and y + 24 < panel.bottom else y - 11
+        label_x = min(max(x, LEFT + 66), RIGHT - 66)
+        marks.append(
+            {"structure": name, "x": x, "y": y, "text": text, "label_x": label_x, "label_y": label_y}
+        )
+    return marks
+
+
+def _readout(record: Record, measured: Measurements, axis: Axis, shown: np.ndarray) -> dict[str, Any]:
+    """The values under the pointer."""
+    per_frame = measured.per_frame
+    series = [(label(name), f"_{per_frame.unit}2", own["area"]) for name, own in per_frame.borders.items()]
+    series += [("Burden", "_pct", per_frame.plaque["burden"])] if per_frame.plaque else []
+    return {
+        "word": KINDS[record.settings.kind].frame,
+        "frames": shown.tolist(),
+        "x": axis.x(shown).round(1).tolist(),
+        "series": [
+            (name, amount(None, key)[1], [v if v == v else None for v in values[shown].round(2).tolist()])
+            for name, key, values in series
+        ],
+    }

@@ -1,0 +1,61 @@
+"""Grey values as embedded pictures, and points as SVG paths."""
+
+import base64
+import io
+import math
+
+import numpy as np
+from PIL import Image
+
+MARGIN, LEAST_MARGIN_PX = 0.12, 5.0  # round the contours, as a share of their width; nothing beyond shows
+
+
+def margin_px(width_px: float) -> float:
+    return max(MARGIN * width_px, LEAST_MARGIN_PX)
+
+
+def window_of(grey: np.ndarray) -> tuple[float, float]:
+    """The grey values that are drawn black and white."""
+    known = grey[np.isfinite(grey)].astype(np.float32)
+    low, high = np.percentile(known, [0.5, 99.8]) if known.size else (0, 1)
+    return float(low), float(high if high > low else low + 1)
+
+
+def shaded(grey: np.ndarray, window: tuple[float, float]) -> Image.Image:
+    shades = (grey.astype(np.float32) - window[0]) * (255 / (window[1] - window[0]))
+    return Image.fromarray(np.nan_to_num(shades).clip(0, 255).astype(np.uint8))
+
+
+def data_address(image: Image.Image) -> str:
+    file = io.BytesIO()
+    image.save(file, "JPEG", quality=86)
+    return "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode()
+
+
+def pieces(x: np.ndarray, y: np.ndarray) -> list[str]:
+    """The points of each run without a NaN, as "x,y x,y"."""
+    edges = np.flatnonzero(np.diff(np.isfinite(y), prepend=False, append=False)).reshape(-1, 2)
+    points = np.column_stack([x, y])
+    return [" ".join(["%.1f,%.1f"] * (b - a)) % tuple(points[a:b].ravel().tolist()) for a, b in edges]
+
+
+def line(x: np.ndarray, y: np.ndarray) -> str:
+    """A path that breaks at each NaN. A lone point shows as a dot."""
+    return "".join(f"M{piece}h0" for piece in pieces(x, y))
+
+
+def band(x: np.ndarray, low: np.ndarray, high: np.ndarray) -> str:
+    """The area between two curves, where both are known."""
+    there, back = pieces(x, low + 0 * high), pieces(x[::-1], (high + 0 * low)[::-1])
+    return "".join(f"M{one} {other}Z" for one, other in zip(there, back[::-1], strict=True))
+
+
+def round_step(least: float) -> float:
+    """The first of 1, 2, 5, 10, 20 and so on, or of their tenths, that is no less."""
+    power = 10 ** math.floor(math.log10(least))
+    return next(power * times for times in (1, 2, 5, 10) if power * times >= least * (1 - 1e-9))
+
+
+def ticks(low: float, high: float, most: int) -> np.ndarray:
+    step = round_step((high - low) / most or 1)
+    return np.arange(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1) * step

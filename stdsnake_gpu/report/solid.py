@@ -1,0 +1,56 @@
+"""Light copies of the surfaces, for the page's script to draw."""
+
+from typing import Any
+
+import numpy as np
+
+from ..measure import Measurements
+from ..measure.mesh import rings, runs
+from ..record import Record
+from .words import styles
+
+RING_POINTS, MOST_RINGS, LEAST_BEATS = 64, 110, 12
+SIZE = 2000  # coordinates are whole numbers within this, about the middle
+STRETCH = {"ivus": 5.0, "volume": 1.3, "cine": 1.5}  # length over width, where the length is not in mm
+
+
+def solid(record: Record, measured: Measurements) -> dict[str, Any] | None:
+    kind, whole, calibration = record.settings.kind, measured.summary["whole"], record.calibration
+    positions = measured.per_frame.positions
+    to_scale = positions is not None and calibration.pixel_mm is not None
+    positions = np.arange(record.source.frames, dtype=float) if positions is None else positions
+    frames = list(range(whole["first"], whole["last"] + 1))
+    beats = sorted({*frames} & {*record.gating.end_diastolic}) if record.gating else []
+    frames = beats if len(beats) >= LEAST_BEATS else frames
+
+    tubes = []
+    for name, own in record.contours.items():
+        for run in runs(record, name, positions, frames):
+            kept = run[np.unique(np.linspace(0, len(run) - 1, MOST_RINGS).round().astype(int))]
+            flat = rings([own[frame] for frame in kept], RING_POINTS) * (calibration.pixel_mm or 1)
+            tubes.append((name, flat, positions[kept]))
+    if not tubes:
+        return None
+    points, places = np.vstack([own[1].reshape(-1, 2) for own in tubes]), np.hstack([own[2] for own in tubes])
+    width, middle = np.ptp(points, axis=0).max(), (points.min(axis=0) + points.max(axis=0)) / 2
+    stretch = 1 if to_scale else STRETCH[kind] * width / (np.ptp(places) or 1)
+    zoom = SIZE / max(width, np.ptp(places) * stretch, 1e-9)
+    if (grid := calibration.geometry) and np.subtract(grid.origins[-1], grid.origins[0]) @ np.cross(
+        grid.x_axis, grid.y_axis
+    ) < 0:
+        stretch = -stretch  # slices that run against their normal would give a mirror image
+    colours, roles = styles(record), measured.per_frame.roles
+    return {
+        "to_scale": to_scale,
+        "gated": frames is beats,
+        "upright": kind == "volume",
+        "tubes": [
+            {
+                "colour": colours[name].colour,
+                "clear": name in (roles.get("eem"), roles.get("stent")) and "lumen" in roles,
+                "rings": ((flat - middle) * zoom).round(1).reshape(len(flat), -1).tolist(),
+                "z": ((z - (places.min() + places.max()) / 2) * stretch * zoom).round(1).tolist(),
+            }
+            for name, flat, z in tubes
+        ],
+    }

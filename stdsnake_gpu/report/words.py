@@ -1,0 +1,72 @@
+"""Numbers, units and structures as the report and the command put them."""
+
+from itertools import cycle
+from typing import NamedTuple
+
+from ..measure.region import Figures
+from ..methods.nesting import plain_name
+from ..record import Record
+
+MISSING = "—"
+ROLES = {"lumen": ("Lumen", "#f0505a"), "eem": ("EEM", "#1ba8e0"), "stent": ("Stent", "#2fbf71")}
+COLOURS = ("#f08c2e", "#a078f0", "#14b8a6", "#e863b0", "#9bb82a")  # legible on black and on white
+SAMPLINGS = {"frame": "every frame", "mm": "every millimetre", "gated": "end-diastolic frames"}
+UNITS = {  # by the end of a figure's key: the unit, and the decimals shown
+    "_mm2_per_mmhg": ("mm²/mmHg", 2), "_px2_per_mmhg": ("px²/mmHg", 2), "_ul_per_mmhg": ("µl/mmHg", 1),
+    "_per_1000_mmhg": ("10⁻³/mmHg", 2), "_mmhg": ("mmHg", 0), "_per_min": ("/min", 0), "_mm3": ("mm³", 1),
+    "_mm2": ("mm²", 2), "_px2": ("px²", 0), "_mm": ("mm", 2), "_px": ("px", 1), "_pct": ("%", 1),
+    "percent_atheroma_volume": ("%", 1), "": ("", 2),
+}  # fmt: skip
+
+
+class Kind(NamedTuple):
+    title: str
+    frame: str
+    along: str
+    cut: str
+
+
+KINDS = {
+    "ivus": Kind("IVUS pullback", "frame", "Along the vessel", "Longitudinal cut"),
+    "volume": Kind("Image stack", "slice", "Through the stack", "Side view"),
+    "cine": Kind("Cine loop", "frame", "Through the cycle", "One column over time"),
+}
+
+
+class Style(NamedTuple):
+    label: str
+    colour: str
+
+
+def styles(record: Record) -> dict[str, Style]:
+    spare = cycle(COLOURS)
+    return {name: Style(*ROLES.get(plain_name(name)) or (name, next(spare))) for name in record.contours}
+
+
+def label(name: str) -> str:
+    return ROLES.get(plain_name(name), (name,))[0]
+
+
+def amount(value: float | None, key: str) -> tuple[str, str]:
+    """A figure and its unit, which its key in `summary.json` ends with."""
+    unit, decimals = next(own for ending, own in UNITS.items() if key.endswith(ending))
+    if value is None:
+        return MISSING, unit
+    decimals = 0 if isinstance(value, int) or abs(value) >= 1000 else min(decimals, 1 + (abs(value) < 100))
+    return f"{value:,.{decimals}f}".replace("-", "−"), unit
+
+
+def phrase(figures: Figures, key: str) -> str:
+    return " ".join(amount(figures[key], key)).strip() if figures[key] is not None else MISSING
+
+
+def scope(region: Figures, kind: str) -> str:
+    """The range, the length analysed and the share that a person answers for, as the end of a sentence."""
+    frame, length = KINDS[kind].frame, region["length_analysed_mm"]
+    sampled = "" if region["sampling"] == "frame" else f" ({SAMPLINGS[region['sampling']]})"
+    over = "" if kind == "cine" else " of unknown length" if length is None else f" over {length:,.1f} mm"
+    return (
+        f"{frame}s {region['first']} to {region['last']}: "
+        f"{region['frames_measured']:,} {frame}s{sampled}{over}. "
+        f"A person traced or accepted {region['traced_or_accepted_pct'] or 0:.1f} % of the contours."
+    )
