@@ -2,28 +2,63 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
-from ...record import Source, Tracing, Work
-from ...seeds import check_seeds
+import numpy as np
+
+from ...calibration import Calibration
+from ...curves import polygons
+from ...errors import InputError
+from ...record import Record, Source, Tracing, Work
+from ...seeds import Contours, check_seeds
 from ...sequence import MAX_FRAMES, MAX_SIDE_PX, Sequence
-from ..json_files import as_record, is_record, parsed
+from ..json_files import RESULT, as_record, is_record, parsed
+from .formats import is_json, read_foreign
+from .holorama import is_holorama
+from .picks import choose, picked, picked_record
+from .target import Target
 from .tracing_file import TracingFile
 
-__all__ = ["TracingFile", "read_seeds", "read_tracings"]
+__all__ = ["Imported", "TracingFile", "read_seeds", "read_tracings"]
+
+
+class Imported(Work):
+    """The seeds in a file that is not a stored result, with what else that file tells."""
+
+    stated: Calibration = Calibration()
+    notes: tuple[str, ...] = ()
 
 
 def read_tracings(
-    path: str | os.PathLike[str], sequence: Sequence | None = None, *, structures: Iterable[str] = ()
+    path: str | os.PathLike[str],
+    sequence: Sequence | Record | Target | None = None,
+    *,
+    structures: Iterable[str] = (),
 ) -> TracingFile:
-    """The outlines in a file of tracings, a stored result or its folder."""
-    path = Path(path) / "contours.json" if Path(path).is_dir() else Path(path)
-    if is_record(document := parsed(path)):
-        record = as_record(path, document, None)
-        return TracingFile(record.contours, record.calibration)
-    shape = sequence.frames.shape if sequence else (MAX_FRAMES, MAX_SIDE_PX, MAX_SIDE_PX)
-    return TracingFile(check_seeds(document, shape, clicks=False))
+    """Read closed outlines, whichever tool made them.
+
+    Parameters
+    ----------
+    path : file or folder
+        Our JSON, a result or its folder, CSV, a label map, DICOM SEG, ImageJ ROIs, echoPlaque XML or
+        HolOrama JSON.
+    sequence : optional
+        The frames that the outlines belong on: the input, a result made from it, or the `.grid` of other
+        tracings. Masks and ROIs reach their frames through it; without it, they keep their stored order.
+    structures : texts of the form OLD[+OLD][=NEW][@FRAMES], optional
+        The structures or label values to take. The default is all.
+
+    Returns
+    -------
+    TracingFile
+        ``.contours[name][frame]`` is an (m, 2) array of (x, y) in pixels.
+    """
+    target = Target.of(sequence) if isinstance(sequence, Sequence | Record) else sequence
+    found, _ = _read(_located(path), target, None, structures, clicks=False)
+    return found if found.record else replace(found, contours=_tidied(path, found.contours, target))
 
 
 def read_seeds(
@@ -35,15 +70,54 @@ def read_seeds(
     structures: Iterable[str] = (),
 ) -> Work:
     """The tracings and clicks in a file, or all that people put into a stored result of the same input."""
-    if is_record(document := parsed(path)):
-        return as_record(path, document, source)
+    path = _located(path)
+    found, origin = _read(path, Target.of(sequence), source, structures, clicks=True)
+    if found.record:
+        return found.record
     saved = datetime.fromtimestamp(int(path.stat().st_mtime), UTC)
-    work = Work()
-    for name, own in check_seeds(document, sequence.frames.shape).items():
+    work = Imported(stated=found.calibration, notes=found.notes)
+    for name, own in check_seeds(found.contours, sequence.frames.shape).items():
         for frame, points in own.items():
             if len(points) == 1:
                 work.clicks.setdefault(name, {})[frame] = tuple(points[0].tolist())
             else:
-                tracing = Tracing(reader=reader, time=saved, points=points.tolist())
+                tracing = Tracing(origin=origin, reader=reader, time=saved, points=points.tolist())
                 work.tracings.setdefault(name, {})[frame] = tracing
     return work
+
+
+def _located(path: str | os.PathLike[str]) -> Path:
+    return result if (result := Path(path, RESULT)).is_file() else Path(path)
+
+
+def _read(
+    path: Path, target: Target | None, source: Source | None, structures: Iterable[str], clicks: bool
+) -> tuple[TracingFile, Any]:
+    """The file's contents, and the origin of its contours."""
+    structures = [structures] if isinstance(structures, str) else list(structures)
+    document: Any = parsed(path) if (in_json := is_json(path)) else None
+    if not in_json or is_holorama(document):
+        found = read_foreign(path, document, target, structures)
+        return replace(found, grid=found.grid or target), "imported"
+    if is_record(document):
+        record = as_record(path, document, source)
+        record = picked_record(record, choose(structures, record.contours)) if structures else record
+        return TracingFile(record.contours, record.calibration, record=record, grid=Target.of(record)), None
+    shape = target.shape if target else (MAX_FRAMES, MAX_SIDE_PX, MAX_SIDE_PX)
+    contours = check_seeds(document, shape, clicks=clicks)
+    return TracingFile(picked(contours, choose(structures, contours)), grid=target), "traced"
+
+
+def _tidied(path: str | os.PathLike[str], contours: Contours, target: Target | None) -> Contours:
+    """By rising frame and without repeated points. Seeds must pass stricter checks than these."""
+    count = target.shape[0] if target else MAX_FRAMES
+    tidy: Contours = {name: {} for name in contours}
+    for name, own in contours.items():
+        for frame in sorted(own):
+            label = f"In {path}, {name!r} on frame {frame}"
+            if not 0 <= frame < count:
+                raise InputError(f"{label} is outside the frames 0 to {count - 1}.")
+            points = tidy[name][frame] = polygons.without_repeats(own[frame])
+            if points.shape[1:] != (2,) or len(points) < 3 or not np.isfinite(points).all():
+                raise InputError(f"{label} needs at least 3 distinct points, each a finite x and y.")
+    return tidy

@@ -1,0 +1,122 @@
+"""Tells what another tool's file of tracings is, by its content, and hands it to that format's reader."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ...errors import InputError
+from ...seeds import Contours
+from ..images.failures import reading
+from ..images.formats import format_of
+from ..json_files import MAX_BYTES
+from .echoplaque import read_echoplaque
+from .holorama import read_holorama
+from .picks import choose, picked
+from .table import read_table
+from .target import Target
+from .tracing_file import TracingFile, add_outline
+
+KNOWN = "JSON, CSV, a label map, DICOM SEG, ImageJ ROIs or echoPlaque XML"
+_START_BYTES = 1024
+_VOLUMES, _STACKS = ("nifti", "nrrd"), ("tiff", "npy", "picture")
+
+
+def is_json(path: Path) -> bool:
+    """A file that cannot be opened counts too, so that one place says why."""
+    return not path.is_dir() and (not path.is_file() or _kind(path) == "json")
+
+
+def read_foreign(path: Path, holorama: Any, target: Target | None, structures: list[str]) -> TracingFile:
+    """`holorama` is the file's parsed content, if it is HolOrama's."""
+    with reading(str(path)):
+        try:
+            if path.is_dir():
+                found = _read_folder(path, target, structures)
+            else:
+                found = _read_file(path, holorama, target, structures, alone=True)
+            if not (contours := {name: own for name, own in found.contours.items() if own}):
+                raise InputError(
+                    f"It holds no outline{' on the frames that were picked' if structures else ''}."
+                )
+        except InputError as error:
+            raise InputError(f"{path} cannot be used as tracings. {error}") from None
+    return replace(found, contours=contours)
+
+
+def _kind(path: Path) -> str:
+    with path.open("rb") as file:
+        start = file.read(_START_BYTES)
+    if start.startswith((b"Iout", b"PK\x03\x04", b"PK\x05\x06")):
+        return "imagej"
+    if image := format_of(path):
+        return image
+    text, suffix = start.decode(json.detect_encoding(start), "replace").lstrip(), path.suffix.lower()
+    if suffix == ".json" or (text.startswith(("{", "[")) and suffix != ".csv"):
+        return "json"
+    return "xml" if text.startswith("<") and suffix != ".csv" else "binary" if "\0" in text else "table"
+
+
+def _read_file(
+    path: Path, holorama: Any, target: Target | None, structures: list[str], alone: bool
+) -> TracingFile:
+    kind = _kind(path)
+    if kind in _VOLUMES + _STACKS:
+        from .label_maps import read_stack, read_volume
+
+        return (read_volume if kind in _VOLUMES else read_stack)(path, target, structures, alone)
+    if kind in ("imagej", "dicom"):
+        return _read_set(kind, [path], target, structures)
+    if kind not in ("json", "xml", "table"):
+        raise InputError(f"It must be {KNOWN}. Save a spreadsheet as CSV.")
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"It is larger than {MAX_BYTES >> 30} GB.")
+    if kind == "json":
+        found = read_holorama(holorama, with_marks=bool(structures))
+    else:
+        found = read_echoplaque(path, target) if kind == "xml" else read_table(path)
+    return replace(found, contours=picked(found.contours, choose(structures, found.contours)))
+
+
+def _read_set(kind: str, paths: list[Path], target: Target | None, structures: list[str]) -> TracingFile:
+    if kind == "imagej":
+        from .imagej import read_rois
+
+        return read_rois(paths, target, structures)
+    from .dicom_seg import read_segmentations
+
+    return read_segmentations(paths, target, structures)
+
+
+def _read_folder(folder: Path, target: Target | None, structures: list[str]) -> TracingFile:
+    """ROIs, segmentations, a mask for each frame, or files that each hold some of the structures."""
+    files = sorted(file for file in folder.iterdir() if file.is_file() and not file.name.startswith("."))
+    kinds = {file: _kind(file) for file in files}
+    if sum(kind in ("picture", "tiff") for kind in kinds.values()) > 1 and "xml" not in kinds.values():
+        from .label_maps import read_stack
+
+        return read_stack(folder, target, structures, alone=True)
+    for group in (("imagej",), ("dicom",), (*_VOLUMES, "npy", "tiff"), ("xml",)):
+        if not (files := [file for file, kind in kinds.items() if kind in group]):
+            continue
+        if group[0] in ("imagej", "dicom"):
+            return _read_set(group[0], files, target, structures)
+        if len(files) == 1:
+            return _read_file(files[0], None, target, structures, alone=True)
+        return _joined(files, target, structures)
+    raise InputError(f"It is a folder with no result, ROIs or masks in it. Name a file: {KNOWN}.")
+
+
+def _joined(files: list[Path], target: Target | None, structures: list[str]) -> TracingFile:
+    contours: Contours = {}
+    notes: dict[str, None] = {}
+    for file in files:
+        try:
+            found = _read_file(file, None, target, [], alone=False)
+            for name, own in found.contours.items():
+                for frame, points in own.items():
+                    add_outline(contours, name, frame, points)
+        except InputError as error:
+            raise InputError(f"{file.name} is the cause. {error}") from None
+        target, notes = target or found.grid, notes | dict.fromkeys(found.notes)
+    return replace(found, contours=picked(contours, choose(structures, contours)), notes=tuple(notes))

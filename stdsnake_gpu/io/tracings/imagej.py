@@ -1,0 +1,117 @@
+"""ImageJ ROIs: one `.roi` file, a folder of them, or the ROI Manager's `.zip`."""
+
+import re
+import zipfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi
+
+from ...errors import InputError
+from ...methods.nesting import plain_name
+from ...seeds import Contours
+from .knots import through_knots
+from .picks import choose, single_part
+from .target import Target
+from .tracing_file import TracingFile, add_outline
+
+CORNER = 0.5  # an area's coordinates count from the first pixel's corner
+UNNAMED = "roi"
+MAX_ROI_BYTES = 1 << 20
+MAX_SET_BYTES = 1 << 30
+OVAL_POINTS = 128
+_AUTOMATIC = re.compile(r"(?:(\d{4,})-)?\d{4,}-\d{4,}(?:-\d+)?")  # slice, then y and x
+_AREAS = ROI_TYPE.POLYGON, ROI_TYPE.RECT, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED
+
+
+def read_rois(paths: list[Path], target: Target | None, structures: Iterable[str]) -> TracingFile:
+    found: dict[str, list[tuple[int, ImagejRoi]]] = {}
+    spelt: dict[str, str] = {}
+    for roi in _rois(paths):
+        position = _position(roi)
+        name = _structure(roi, position)
+        found.setdefault(spelt.setdefault(plain_name(name), name), []).append((position, roi))
+    frames = {place + 1: frame for frame, place in enumerate(target.stack_positions())} if target else None
+    contours: Contours = {}
+    for pick in choose(structures, found):
+        for position, roi in found[single_part(pick)]:
+            if not position:
+                frame = pick.only_frame(target.shape[0] if target else None)
+            elif frames is None:
+                frame = position - 1
+            elif position in frames:
+                frame = frames[position]
+            else:
+                raise InputError(f"The ROI {roi.name!r} is on slice {position}, which the input lacks.")
+            if pick.parts[0] == UNNAMED and frame in contours.get(pick.name, {}):
+                raise InputError(
+                    f"Slice {position} has two unnamed ROIs. Rename them after their structures."
+                )
+            if frame in pick:
+                add_outline(contours, pick.name, frame, _points(roi))
+    return TracingFile(contours)
+
+
+def _rois(paths: list[Path]) -> Iterator[ImagejRoi]:
+    for path in paths:
+        if not zipfile.is_zipfile(path):
+            with path.open("rb") as file:
+                yield _parsed(file.read(MAX_ROI_BYTES), "")  # the file's name may be a patient's
+            continue
+        with zipfile.ZipFile(path) as archive:
+            entries = [
+                entry
+                for entry in archive.infolist()
+                if entry.filename.lower().endswith(".roi") and not Path(entry.filename).name.startswith("._")
+            ]
+            if not entries:
+                raise InputError("It is a ZIP file with no ImageJ ROI in it. Save a spreadsheet as CSV.")
+            if sum(entry.file_size for entry in entries) > MAX_SET_BYTES:
+                raise InputError(f"It unpacks to more than {MAX_SET_BYTES >> 30} GB.")
+            for entry in entries:
+                with archive.open(entry) as member:
+                    yield _parsed(member.read(MAX_ROI_BYTES), Path(entry.filename).stem)
+
+
+def _parsed(data: bytes, name: str) -> ImagejRoi:
+    roi = ImagejRoi.frombytes(data)
+    roi.name = roi.name or name
+    return roi
+
+
+def _position(roi: ImagejRoi) -> int:
+    """The slice, from 1; 0 if the ROI does not say."""
+    if roi.z_position > 1 and roi.t_position > 1:
+        raise InputError(
+            f"The ROI {roi.name!r} is in a hyperstack. Trace on a stack of one slice or one time."
+        )
+    named = _AUTOMATIC.fullmatch(roi.name)
+    return max(roi.z_position, roi.t_position) or roi.position or int((named and named[1]) or 0)
+
+
+def _structure(roi: ImagejRoi, position: int) -> str:
+    if not roi.name.strip() or _AUTOMATIC.fullmatch(roi.name):
+        return f"group_{roi.group}" if roi.group else UNNAMED
+    # ImageJ adds -1, -2 to a repeated name, and people add the slice.
+    return re.sub(rf"(?<=.)(-\d+|[ _]0*{position})$", "", roi.name)
+
+
+def _points(roi: ImagejRoi) -> np.ndarray:
+    if roi.roitype == ROI_TYPE.OVAL or (roi.roitype == ROI_TYPE.RECT and roi.subpixelrect):
+        box = roi.left, roi.top, roi.right - roi.left, roi.bottom - roi.top
+        left, top, width, height = (roi.xd, roi.yd, roi.widthd, roi.heightd) if roi.subpixelrect else box
+        unit = np.array([0, 1, 1 + 1j, 1j])
+        if roi.roitype == ROI_TYPE.OVAL:
+            unit = (1 + 1j + np.exp(2j * np.pi * np.arange(OVAL_POINTS) / OVAL_POINTS)) / 2
+        return np.stack([left + width * unit.real, top + height * unit.imag], axis=1) - CORNER
+    points, *others = roi.coordinates(multi=True)
+    if others:
+        raise InputError(f"The ROI {roi.name!r} has a hole or is in pieces, but a structure has one border.")
+    if roi.roitype == ROI_TYPE.POINT and len(points) == 1:
+        return points
+    if roi.roitype not in _AREAS:
+        raise InputError(f"The ROI {roi.name!r} is a line or a set of points, not a closed outline.")
+    if roi.options & ROI_OPTIONS.SPLINE_FIT:
+        return through_knots(points.astype(float)) - CORNER
+    return points.astype(float) - CORNER

@@ -1,0 +1,184 @@
+"""Label maps: NIfTI, NRRD and 3D Slicer segmentations, and plain stacks in TIFF, `.npy` or pictures."""
+
+import json
+import math
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...calibration import Calibration
+from ...errors import InputError
+from ...sequence import MAX_SIDE_PX
+from ..images import open_voxels, read_images
+from ..images.formats import format_of
+from ..images.voxels import Voxels
+from .label_slices import Label, LabelSlice, Mask, outlined
+from .placing import Planes
+from .target import Target
+from .tracing_file import TracingFile
+
+NAMES_KEY = "stdsnake_labels"  # in a NIfTI comment, for which the format has no field
+MAX_SLICES = 1_000_000
+MAX_RESLICED_BYTES = 4 << 30
+_IN_FILE_NAME = re.compile(r"(?<![a-z])(lumen|eem|stent)(?![a-z])")
+
+Placed = Iterator[tuple[int | None, LabelSlice]]
+
+
+def read_volume(path: Path, target: Target | None, structures: Iterable[str], alone: bool) -> TracingFile:
+    """A NIfTI or NRRD file. One that is not `alone` in its folder is named after the file."""
+    voxels, notes = open_voxels(path), list[str]()
+    slices, times = voxels.axes["slice"], _times(voxels)
+    if max(voxels.height, voxels.width) > MAX_SIDE_PX or math.prod(voxels.axes.values()) > MAX_SLICES:
+        raise InputError(f"A mask may have {MAX_SLICES:,} slices in all, of {MAX_SIDE_PX} pixels a side.")
+    if target and target.calibration.geometry and voxels.grid.affine is not None:
+        placed = _through_geometry(voxels, target, notes)
+    else:
+        if slices > 1 and times > 1:
+            raise InputError(
+                "It has both slices and times, so it needs an input with a place in the patient."
+            )
+        target, placed = target or _own_grid(voxels), _in_stored_order(voxels, target)
+    found = outlined(Mask(placed, _names(path, voxels.header), _name_of(path, alone)), target, structures)
+    return replace(found, calibration=_stated(voxels, target), notes=(*notes, *found.notes), grid=target)
+
+
+def read_stack(path: Path, target: Target | None, structures: Iterable[str], alone: bool) -> TracingFile:
+    """A stack that has no place in the patient, so that its slices are the input's frames in order."""
+    pixels = _picture(path) if format_of(path) == "picture" else read_images(path, None).frames
+    count = len(pixels)
+    frames: list[int | None] = [None] if count == 1 else list(range(count))
+    if target:
+        target.check_size(count if count > 1 else None, *pixels.shape[1:])
+        if count > 1 and _from_imagej(path):
+            frames = np.argsort(target.stack_positions()).tolist()
+    placed = ((frame, LabelSlice(pixels[place])) for place, frame in enumerate(frames))
+    return outlined(Mask(placed, {}, _name_of(path, alone)), target, structures)
+
+
+def _picture(path: Path) -> np.ndarray:
+    from PIL import Image
+
+    with Image.open(path) as image:
+        if image.format == "JPEG":
+            raise InputError("It is a JPEG picture. A mask must be stored without loss, as in PNG.")
+        return np.asarray(image.convert("L") if len(image.getbands()) > 1 else image)[None]
+
+
+def _from_imagej(path: Path) -> bool:
+    from tifffile import TiffFile
+
+    if format_of(path) != "tiff":
+        return False
+    with TiffFile(path) as tiff:
+        return tiff.is_imagej
+
+
+def _name_of(path: Path, alone: bool) -> str | None:
+    """What to call a mask's only label. A file's name may be a patient's, so little is taken from it."""
+    words = set(_IN_FILE_NAME.findall(path.name.casefold()))
+    return words.pop() if len(words) == 1 else None if alone else path.name.partition(".")[0]
+
+
+def _names(path: Path, header: Any) -> dict[Label, str]:
+    if not isinstance(header, dict):
+        from nibabel.openers import ImageOpener
+
+        with ImageOpener(path) as file:
+            extensions = type(header).from_fileobj(file, check=False).extensions
+        ours = (own.content for own in extensions if NAMES_KEY.encode() in own.content)
+        return {
+            (0, int(value)): str(name) for own in ours for value, name in json.loads(own)[NAMES_KEY].items()
+        }
+    names = {}
+    for key, name in header.items():
+        if match := re.fullmatch(r"(Segment(\d+)_)Name", key):
+            # Before Slicer 4.11, each segment was a layer of its own, with the value 1.
+            label = (
+                int(header.get(f"{match[1]}Layer") or match[2]),
+                int(header.get(f"{match[1]}LabelValue", 1)),
+            )
+            names[label] = name.replace("\\\\", "\\")
+    return names
+
+
+def _times(voxels: Voxels) -> int:
+    return voxels.axes.get("time", 1)
+
+
+def _layers(voxels: Voxels) -> range:
+    return range(voxels.axes.get("channel", 1))
+
+
+def _own_grid(voxels: Voxels) -> Target:
+    times = _times(voxels)
+    axis, slices = ("time", np.zeros(times)) if times > 1 else ("slice", np.arange(voxels.axes["slice"]))
+    return Target((len(slices), voxels.height, voxels.width), voxels.grid.calibration(axis, slices), None, ())
+
+
+def _stated(voxels: Voxels, target: Target) -> Calibration:
+    """The mask's sizes, if its pixels are the frames'. Programs write 1 for a size that they do not know."""
+    own = _own_grid(voxels)
+    return (
+        own.calibration if own.shape == target.shape and own.calibration.pixel_mm != (1, 1) else Calibration()
+    )
+
+
+def _in_stored_order(voxels: Voxels, target: Target | None) -> Placed:
+    axis = "time" if _times(voxels) > 1 else "slice"
+    count = voxels.axes[axis]
+    if target:
+        target.check_size(count if count > 1 else None, voxels.height, voxels.width)
+    for layer in _layers(voxels):
+        pixels = voxels.frames(axis, {"channel": layer})
+        yield from (
+            (frame if count > 1 else None, LabelSlice(pixels[frame], layer)) for frame in range(count)
+        )
+
+
+def _through_geometry(voxels: Voxels, target: Target, notes: list[str]) -> Placed:
+    planes, affine, times = Planes(target.calibration), np.array(voxels.grid.affine), _times(voxels)
+    steps, sizes = affine[:3, :3].T, np.array([voxels.width, voxels.height, voxels.axes["slice"]])
+    across = int(np.abs(steps @ planes.normal / np.linalg.norm(steps, axis=1)).argmax())
+    within = [axis for axis in range(3) if axis != across]
+    if not planes.is_parallel(steps[within], sizes[within][::-1].tolist()):
+        raise InputError("Its slices are at an angle to the input's. Resample it on the input's grid.")
+    if planes.is_cine and times not in (1, target.shape[0]):
+        raise InputError(f"It has {times} times, but the input has {target.shape[0]} frames.")
+    met, astray, used_times = False, set(), set()
+    for layer, time in np.ndindex(len(_layers(voxels)), times):
+        pixels = _sliced(voxels, across, {"channel": layer, "time": time})
+        for place in range(sizes[across]):
+            origin = affine[:3, 3] + place * steps[across]
+            frames = planes.frames_at(origin, abs(steps[across] @ planes.normal))
+            if not frames:
+                astray |= {place} if not planes.is_cine and pixels[place].any() else set()
+                continue
+            met, frame = True, frames[time if planes.is_cine else 0]
+            part = LabelSlice(pixels[place], layer, planes.to_pixels(frame, origin, steps[within]))
+            used_times |= {time} if part.labels else set()
+            if len(used_times) > 1 and not planes.is_cine:
+                raise InputError("It has labels at several times, but the input is one stack. Save one time.")
+            yield None if planes.is_cine and times == 1 else frame, part
+    if not met:
+        raise InputError("None of its slices lies on a frame of the input. Was it drawn on another series?")
+    if astray:
+        notes.append(
+            f"{len(astray)} labelled slices of the mask lie between or beyond the frames, and are not used."
+        )
+
+
+def _sliced(voxels: Voxels, across: int, held: dict[str, int]) -> np.ndarray:
+    """The slices across one of the axes x, y and slice, each with the faster of the other two along a row."""
+    pixels = voxels.frames("slice", held)
+    if across == 2:
+        return pixels  # type: ignore[return-value]
+    if np.prod(pixels.shape, dtype=float) * pixels.dtype.itemsize > MAX_RESLICED_BYTES:
+        raise InputError(
+            f"It is stored in other planes than the input, and is over {MAX_RESLICED_BYTES >> 30} GB."
+        )
+    return np.moveaxis(pixels[:], 2 - across, 0)

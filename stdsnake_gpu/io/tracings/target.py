@@ -1,0 +1,65 @@
+"""The frames that tracings are to be placed on."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from ...calibration import Calibration
+from ...errors import InputError
+from ...record import Record
+from ...sequence import Kind, Sequence
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
+
+
+@dataclass(frozen=True)
+class Target:
+    shape: tuple[int, int, int]
+    calibration: Calibration
+    kind: Kind | None
+    dicom: tuple[tuple[Path, int], ...] | None  # None where the input itself is not at hand
+
+    @classmethod
+    def of(cls, images: Sequence | Record) -> Self:
+        if isinstance(images, Sequence):
+            return cls(images.frames.shape, images.calibration, images.kind, images.dicom)
+        source = images.source
+        return cls(
+            (source.frames, source.height, source.width), images.calibration, images.settings.kind, None
+        )
+
+    def check_size(self, count: int | None, height: int, width: int) -> None:
+        """Refuse tracings that were made on other images."""
+        if (count or self.shape[0], height, width) != self.shape:
+            raise InputError(
+                f"It was made on {f'{count} ' if count else ''}frames of {width} × {height}, but the input "
+                f"has {self.shape[0]} frames of {self.shape[2]} × {self.shape[1]}."
+            )
+
+    def stack_positions(self) -> list[int]:
+        """Each frame's place, from 0, in the stack that ImageJ makes of the input.
+
+        ImageJ keeps the order of a multi-frame file, and sorts a series by InstanceNumber.
+        """
+        if self.dicom is None and self.calibration.geometry:
+            raise InputError("ImageJ may order slices differently, so the input is needed: give --input.")
+        if not self.dicom:
+            return list(range(self.shape[0]))
+        if len({path for path, _ in self.dicom}) == 1:
+            return [place for _, place in self.dicom]
+        numbers = {
+            path: header.get("InstanceNumber") or 0 for path, header in self.headers("InstanceNumber").items()
+        }
+        stack = sorted(self.dicom, key=lambda frame: (numbers[frame[0]], frame))
+        places = {frame: place for place, frame in enumerate(stack)}
+        return [places[frame] for frame in self.dicom]
+
+    def headers(self, *keywords: str) -> dict[Path, "Dataset"]:
+        """These attributes of each of the input's DICOM files."""
+        from pydicom import dcmread
+
+        return {
+            path: dcmread(path, stop_before_pixels=True, force=True, specific_tags=list(keywords))
+            for path in dict(self.dicom or ())
+        }

@@ -1,0 +1,71 @@
+"""Stored results with known contours, made without tracking."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+pytest.importorskip("pydantic")
+pytest.importorskip("orjson")
+
+from stdsnake_gpu import read
+from stdsnake_gpu.curves import polygons
+from stdsnake_gpu.io.json_files import record_bytes
+from stdsnake_gpu.record import Decisions, Frames, Record, Settings, Source
+
+from .shapes import circle
+
+SAMPLES = Path(__file__).parents[2] / "shared" / "data" / "formats"
+needs_samples = pytest.mark.skipif(not SAMPLES.is_dir(), reason="the public sample files are absent")
+
+SHAPE = 5, 45, 59  # a frame's pixels fill no whole number of bytes
+FRAMES = np.random.default_rng(0).integers(0, 255, SHAPE, np.uint8)
+# Off centre and different on each frame, so that a flip or a wrong order shows.
+DISCS = {frame: (20.3 + 2 * frame, 17.6 + frame, 7.2 + frame / 2) for frame in (0, 1, 2, 3)}
+ORGAN = {"aorta": {frame: circle(*disc) for frame, disc in DISCS.items()}}
+VESSEL = {
+    "lumen": ORGAN["aorta"],
+    "eem": {frame: circle(x + 1, y, radius + 5) for frame, (x, y, radius) in DISCS.items()},
+}
+
+
+def disc_mask():
+    """The organ's pixels, (frame, y, x)."""
+    y, x = np.mgrid[: SHAPE[1], : SHAPE[2]]
+    mask = np.zeros(SHAPE, np.uint8)
+    for frame, (cx, cy, radius) in DISCS.items():
+        mask[frame] = np.hypot(x - cx, y - cy) < radius
+    return mask
+
+
+def write_result(folder, input_path, contours, kind, series=None, **decisions):
+    sequence, decided = read(input_path, series=series), Decisions(**decisions)
+    record = Record(
+        version="0",
+        backend="cpu",
+        source=Source.of(sequence.frames),
+        settings=Settings(kind=kind, method="ribbon", frames=Frames(first=0, last=len(sequence.frames) - 1)),
+        calibration=decided.calibration.overriding(sequence.calibration),
+        decisions=decided,
+        confidence={name: dict.fromkeys(own, 1.0) for name, own in contours.items()},
+        contours=contours,
+    )
+    folder.mkdir(exist_ok=True)
+    (folder / "contours.json").write_bytes(record_bytes(record))
+    private = {"input": str(input_path)} | ({"series": series} if series else {})
+    (folder / "source.private.json").write_text(json.dumps(private))
+    return sequence
+
+
+def assert_outlines(found, expected, within_px):
+    """No point is further from the other outline than this, and neither is shifted."""
+    assert {name: set(own) for name, own in found.items()} == {
+        name: set(own) for name, own in expected.items()
+    }
+    for name, own in expected.items():
+        for frame, points in own.items():
+            assert polygons.distances_to(points, found[name][frame]).max() <= within_px
+            assert polygons.distances_to(found[name][frame], points).max() <= 1.5 * within_px
+            shift = polygons.centroid(found[name][frame]) - polygons.centroid(points)
+            assert np.abs(shift).max() <= within_px / 2

@@ -1,0 +1,197 @@
+"""Masks that other libraries wrote reach the right pixels of the right frames."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from .dicom_files import pydicom, write_cine, write_ct
+from .exchange_files import FRAMES, ORGAN, SAMPLES, assert_outlines, disc_mask, needs_samples
+
+# isort: split
+from stdsnake_gpu import InputError, Sequence, read
+from stdsnake_gpu.curves import polygons
+from stdsnake_gpu.io.tracings import read_tracings
+
+sitk, nibabel, nrrd, tifffile, hd = map(
+    pytest.importorskip, ["SimpleITK", "nibabel", "nrrd", "tifffile", "highdicom"]
+)
+
+OBLIQUE = 0.8, 0.6, 0, -0.36, 0.48, 0.8
+PLAIN = Sequence(FRAMES)
+LABEL = {"label_1": ORGAN["aorta"]}
+
+
+@pytest.fixture(scope="module")
+def ct(tmp_path_factory):
+    """An oblique series with unequal spacing, and the organ on it as SimpleITK places it."""
+    folder = write_ct(tmp_path_factory.mktemp("ct"), FRAMES, orientation=OBLIQUE, pixel_mm=(0.6, 0.9))
+    mask = sitk.GetImageFromArray(disc_mask())
+    mask.CopyInformation(sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(folder)))
+    return read(folder), mask
+
+
+@pytest.mark.parametrize("suffix", [".nii.gz", ".nrrd"])
+@pytest.mark.parametrize(
+    "stored",
+    [
+        lambda mask: mask,
+        lambda mask: sitk.Flip(mask, [True, False, True]),
+        lambda mask: sitk.PermuteAxes(mask, [1, 0, 2]),
+        lambda mask: sitk.Flip(sitk.PermuteAxes(mask, [2, 0, 1]), [True, True, False]),
+        lambda mask: sitk.PermuteAxes(mask, [0, 2, 1]),
+        lambda mask: mask[8:40, 6:35, :4],
+        lambda mask: sitk.Expand(mask, [2, 2, 1], sitk.sitkNearestNeighbor),
+    ],
+    ids=["same", "flipped", "transposed", "sagittal", "coronal", "cropped", "finer"],
+)
+def test_a_mask_reaches_its_pixels_however_it_is_stored(tmp_path, ct, stored, suffix):
+    sequence, mask = ct
+    sitk.WriteImage(stored(mask), tmp_path / f"Zzyzx{suffix}")
+    assert_outlines(read_tracings(tmp_path / f"Zzyzx{suffix}", sequence).contours, LABEL, 0.7)
+
+
+def test_two_masks_meet_on_the_grid_of_the_first(tmp_path, ct):
+    sitk.WriteImage(ct[1], tmp_path / "a.nii")
+    sitk.WriteImage(sitk.Flip(ct[1], [False, True, True]), tmp_path / "b.nrrd")
+    first = read_tracings(tmp_path / "a.nii")
+    assert_allclose(first.calibration.pixel_mm, (0.6, 0.9), rtol=1e-6)
+    assert_outlines(read_tracings(tmp_path / "b.nrrd", first.grid).contours, first.contours, 1e-9)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda mask: mask.SetOrigin((0, 0, 500)), "None of its slices"),
+        (lambda mask: mask.SetDirection(np.eye(3).ravel()), "at an angle"),
+    ],
+)
+def test_a_mask_of_another_series_is_refused(tmp_path, ct, change, cause):
+    change(mask := ct[1] * 1)
+    sitk.WriteImage(mask, tmp_path / "a.nrrd")
+    with pytest.raises(InputError, match=cause):
+        read_tracings(tmp_path / "a.nrrd", ct[0])
+
+
+def test_a_hole_or_a_second_piece_is_refused_by_slice(tmp_path):
+    mask = disc_mask()
+    mask[1, 18, 22], mask[3, 40, 50] = 0, 1
+    np.save(tmp_path / "a.npy", mask)
+    with pytest.raises(InputError, match=r"has a hole on frame 1 and is in pieces on frame 3.*'label_1@0,2'"):
+        read_tracings(tmp_path / "a.npy", PLAIN)
+    sound = read_tracings(tmp_path / "a.npy", PLAIN, structures=["label_1@0,2"])
+    assert_outlines(sound.contours, {"label_1": {frame: ORGAN["aorta"][frame] for frame in (0, 2)}}, 0.6)
+
+
+def test_labels_are_picked_and_joined_by_value(tmp_path):
+    mask = disc_mask() * np.where(np.arange(59) < 22, 7, 300).astype(np.int16)
+    mask[0, 40, ::2] = 9
+    tifffile.imwrite(tmp_path / "a.tif", mask)
+    with pytest.raises(InputError, match="'label_9' is in pieces"):
+        read_tracings(tmp_path / "a.tif", PLAIN)
+    assert_outlines(read_tracings(tmp_path / "a.tif", PLAIN, structures=["7+300=aorta"]).contours, ORGAN, 0.6)
+
+
+@pytest.mark.parametrize("structures", [[], ["1=lumen", "2=eem"]])
+def test_a_wall_round_a_lumen_gives_two_borders(tmp_path, structures):
+    mask = np.zeros_like(FRAMES)
+    mask[2, 5:35, 10:50], mask[2, 10:20, 20:40] = 2, 1
+    nibabel.Nifti1Image(mask.T, np.eye(4)).to_filename(tmp_path / "a.nii.gz")
+    found = read_tracings(tmp_path / "a.nii.gz", PLAIN, structures=structures)
+    areas = {name: polygons.area(own[2]) for name, own in found.contours.items()}
+    assert areas == {"lumen": 10 * 20 - 0.5, "eem": 30 * 40 - 0.5}  # each corner loses an eighth of a pixel
+    assert found.calibration.pixel_mm is None
+
+
+def test_slicer_s_layers_and_names(tmp_path):
+    header = {"kinds": ["list", "domain", "domain", "domain"]}
+    for layer, name in enumerate(["aorta", "shifted"]):
+        header |= {
+            f"Segment{layer}_Name": name,
+            f"Segment{layer}_Layer": layer,
+            f"Segment{layer}_LabelValue": 1,
+        }
+    nrrd.write(str(tmp_path / "a.seg.nrrd"), np.stack([disc_mask().T, np.roll(disc_mask(), 3, 2).T]), header)
+    shifted = {frame: points + np.array([3, 0]) for frame, points in ORGAN["aorta"].items()}
+    assert_outlines(read_tracings(tmp_path / "a.seg.nrrd", PLAIN).contours, ORGAN | {"shifted": shifted}, 0.6)
+
+
+def test_a_folder_holds_a_mask_for_each_structure_or_for_each_frame(tmp_path):
+    from PIL import Image
+
+    (tmp_path / "organs").mkdir(), (tmp_path / "frames").mkdir()
+    for name in "aorta", "cava":
+        np.save(tmp_path / "organs" / name, disc_mask() > 0)
+    for frame, mask in enumerate(disc_mask()):
+        Image.fromarray(mask).save(tmp_path / "frames" / f"{frame}.png")
+    assert_outlines(read_tracings(tmp_path / "organs", PLAIN).contours, ORGAN | {"cava": ORGAN["aorta"]}, 0.6)
+    assert_outlines(read_tracings(tmp_path / "frames", PLAIN).contours, LABEL, 0.6)
+    one = read_tracings(tmp_path / "frames/2.png", PLAIN, structures=["1@2"])
+    assert_outlines(one.contours, {"label_1": {2: ORGAN["aorta"][2]}}, 0.6)
+
+
+def test_a_stack_from_imagej_is_in_imagej_s_order(tmp_path, ct):
+    tifffile.imwrite(tmp_path / "a.tif", disc_mask()[::-1], imagej=True, metadata={"axes": "ZYX"})
+    assert_outlines(read_tracings(tmp_path / "a.tif", ct[0]).contours, LABEL, 0.6)
+
+
+def test_a_mask_in_time_reaches_the_phases_of_its_slice(tmp_path):
+    sequence = read(write_cine(tmp_path / "cine", FRAMES))
+    mask = np.stack([np.ones_like(FRAMES).T, disc_mask().T], axis=2)
+    in_ras = np.array([[-0.7, 0, 0, 10], [0, -0.7, 0, 20], [0, 0, 8, 22], [0, 0, 0, 1]])
+    nibabel.Nifti1Image(mask, in_ras).to_filename(tmp_path / "a.nii")
+    assert_outlines(read_tracings(tmp_path / "a.nii", sequence).contours, LABEL, 0.6)
+
+
+@pytest.mark.parametrize(
+    ("array", "cause"),
+    [(FRAMES / 255, "an image, not labels"), (0 * FRAMES, "nothing in it"), (disc_mask()[:, 1:], "59 × 44")],
+)
+def test_what_is_no_mask_of_the_input_is_refused(tmp_path, array, cause):
+    np.save(tmp_path / "a.npy", array)
+    with pytest.raises(InputError, match=cause):
+        read_tracings(tmp_path / "a.npy", PLAIN)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("kind", ["BINARY", "FRACTIONAL", "LABELMAP"])
+def test_highdicom_s_segmentations(tmp_path, ct, kind):
+    tissue = pydicom.sr.codedict.codes.SCT.Tissue
+    segment = hd.seg.SegmentDescription(1, "aorta", tissue, tissue, "MANUAL")
+    sources = [pydicom.dcmread(path) for path, _ in ct[0].dicom]
+    made = hd.seg.Segmentation(
+        sources, disc_mask(), kind, [segment], hd.UID(), 1, hd.UID(), 1, "a", "b", "c", "d"
+    )
+    made.save_as(tmp_path / "seg")
+    assert_outlines(read_tracings(tmp_path / "seg", ct[0]).contours, ORGAN, 0.6)
+    with pytest.raises(InputError, match="give --input"):
+        read_tracings(tmp_path / "seg")
+    with pytest.raises(InputError, match="modality CT"):
+        read_tracings(ct[0].dicom[0][0], ct[0])
+    (tmp_path / "cut").write_bytes((tmp_path / "seg").read_bytes()[:-200])
+    with pytest.raises(InputError, match="cut cannot be"):
+        read_tracings(tmp_path / "cut", ct[0])
+
+
+@needs_samples
+def test_the_public_segmentation_lies_on_the_last_three_slices():
+    path = SAMPLES / "dicom/seg_image_ct_binary.dcm"
+    (own,) = read_tracings(path, read(SAMPLES / "series/77654033/CT2")).contours.values()
+    assert list(own) == [1, 2, 3]
+    pixels = pydicom.dcmread(path).pixel_array.sum(axis=(1, 2))
+    assert [polygons.area(points) + 0.5 for points in own.values()] == pixels.tolist()
+
+
+@needs_samples
+def test_the_public_slicer_segmentation_gives_the_sound_slices_of_a_lung():
+    path, sequence = SAMPLES / "nrrd/Segmentation.seg.nrrd", read(SAMPLES / "nrrd/CTChest4.nrrd")
+    with pytest.raises(InputError, match=r"'right lung' is in pieces on frames 9,.*has a hole on frames 11"):
+        read_tracings(path, sequence, structures=["5"])
+    found = read_tracings(path, sequence, structures=["Right Lung@10"]).contours
+    assert polygons.area(found["right lung"][10]) + 0.5 == (nrrd.read(str(path))[0][:, :, 10] == 5).sum()
+
+
+@needs_samples
+def test_the_public_ball_has_a_detached_header_and_is_not_labelled_1():
+    path = SAMPLES / "nrrd/BallBinary30x30x30.nhdr"
+    own = read_tracings(path).contours["label_257"]
+    assert sum(polygons.area(points) + 0.5 for points in own.values()) == (nrrd.read(str(path))[0] > 0).sum()

@@ -1,0 +1,53 @@
+"""Outlines to pixels and back, against scikit-image and SciPy."""
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from stdsnake_gpu.curves import masks, polygons
+
+hypothesis = pytest.importorskip("hypothesis")
+any_seed = hypothesis.given(hypothesis.strategies.integers(0, 2**32))
+SHAPE = 21, 30
+
+
+def filled(points):
+    mask, patch = np.zeros(SHAPE, bool), masks.fill(points, SHAPE)
+    mask[patch.rows, patch.columns] = patch.inside
+    return mask
+
+
+def star(random):
+    """It may lie partly or wholly outside the frame."""
+    turns = np.exp(1j * np.sort(random.uniform(0, 2 * np.pi, 12))) * random.uniform(1, 14, 12)
+    return random.uniform(-10, 40, 2) + np.stack([turns.real, turns.imag], axis=1)
+
+
+@any_seed
+def test_a_pixel_is_filled_if_its_centre_is_inside(seed):
+    measure, points = pytest.importorskip("skimage.measure"), star(np.random.default_rng(seed))
+    np.testing.assert_array_equal(filled(points), measure.grid_points_in_poly(SHAPE, points[:, ::-1]))
+
+
+@any_seed
+def test_patches_overlap_when_their_masks_do(seed):
+    random = np.random.default_rng(seed)
+    one, other = star(random) / 2, star(random) / 2
+    assert masks.fill(one, SHAPE).overlaps(masks.fill(other, SHAPE)) == (filled(one) & filled(other)).any()
+
+
+def test_outlines_that_share_an_edge_share_no_pixel():
+    square = np.array([[2.0, 3], [8, 3], [8, 9], [2, 9]])
+    left, right = filled(square), filled(square + np.array([6, 0]))
+    assert (left.sum(), right.sum(), (left & right).sum()) == (36, 36, 0)
+
+
+@any_seed
+def test_borders_count_the_pieces_and_holes_and_give_the_mask_back(seed):
+    mask = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=SHAPE), 0.8) > 0
+    borders = masks.outlines(mask)
+    areas = np.array([polygons.signed_area(border) for border in borders])
+    assert (areas > 0).sum() == ndimage.label(mask, np.ones((3, 3)))[1]
+    assert (areas < 0).sum() == ndimage.label(~np.pad(mask, 1))[1] - 1
+    assert all(polygons.self_crossing(border) is None for border in borders)
+    np.testing.assert_array_equal(np.logical_xor.reduce([filled(border) for border in borders]), mask)
