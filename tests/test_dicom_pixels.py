@@ -186,6 +186,16 @@ def test_a_corrupt_frame_is_named_and_the_others_are_read(tmp_path, capfd, encod
     assert capfd.readouterr() == ("", "")
 
 
+def test_a_jpeg_with_a_hole_is_refused_and_a_padded_one_is_read(tmp_path):
+    pytest.importorskip("simplejpeg")
+    sound = jpeg(GREY[0])
+    encoded = [sound, sound[:-2] + bytes(20) + sound[-2:], sound[:-500] + sound[-2:]]
+    frames = read(save(as_jpeg(pullback(GREY), encoded), tmp_path / "run.dcm")).frames
+    assert_array_equal(frames[1], frames[0])
+    with pytest.raises(InputError, match=r"frame 2.*Corrupt JPEG"):
+        frames[2]
+
+
 def test_damage_between_frames_is_named_with_the_frame(tmp_path):
     path = write_ivus(tmp_path / "run.dcm", GREY, compressed=True)
     content = bytearray(path.read_bytes())

@@ -56,7 +56,9 @@ def reading(label: str) -> Iterator[list[str]]:
         raise
     except Exception as error:  # decoders raise many kinds for a damaged file
         cause = " ".join(str(getattr(error, "strerror", None) or error).split()).rstrip(".")
-        raise InputError(f"{label} cannot be read: {cause or 'it is damaged'}.") from None
+        if not isinstance(error, ValueError | OSError | EOFError):  # the others do not speak for themselves
+            cause = f"it is damaged ({cause or type(error).__name__})"
+        raise InputError(f"{label} cannot be read: {cause}.") from None
 
 
 class CutShort(InputError):

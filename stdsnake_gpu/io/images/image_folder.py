@@ -52,7 +52,7 @@ def _opened(file: Path, label: str) -> Iterator[ImageFile.ImageFile]:
 def _header(file: Path) -> tuple[tuple[int, int], str]:
     with _opened(file, f"The image {file.name}") as image:
         if image.format != "MPO" and getattr(image, "is_animated", False):
-            raise ValueError("it holds several frames, and a folder takes one in each file.")
+            raise ValueError("it holds several frames. Give a TIFF stack itself as the input.")
         if image.mode not in _DEEP_MODES and any(re.search(";16[BLN]", str(tile[3])) for tile in image.tile):
             raise ValueError("it is 16-bit colour, which would lose its low bits. Save it as 16-bit grey.")
         return image.size, _DEEP_MODES.get(image.mode, "uint8")

@@ -66,7 +66,8 @@ def _grid(header: Any) -> Grid:
         header["pixdim"][:4] = -1 if header["pixdim"][0] < 0 else 1, *steps
         affine = header.get_qform()
     if notes and np.array_equal(np.diag([*steps, 1]) if affine is None else affine, np.eye(4)):
-        return Grid(step_s=step_s)  # what a program writes when it knows no size
+        # This is what a program writes when it knows no size.
+        return Grid(step_s=step_s, viewer_affine=None if affine is None else _RAS_TO_LPS)
     if affine is None:
         x, y, z = (positive(step, unit) for step in steps)
         return Grid(steps_mm=(x, y, z), step_s=step_s, notes=notes)

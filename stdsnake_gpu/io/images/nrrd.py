@@ -34,7 +34,9 @@ def open_nrrd(path: Path) -> Voxels:
     """An axis that is not in space, such as a list of layers, is named `channel` unless it is time."""
     with reading(path.name):
         with path.open("rb") as stream:
-            header, start = nrrd.read_header(stream), stream.tell()
+            # From bytes, pynrrd would drop every letter outside ASCII.
+            header = nrrd.read_header(line.decode(errors="replace") for line in iter(stream.readline, b""))
+            start = stream.tell()
         if missing := {"type", "sizes", "encoding"} - header.keys():
             raise ValueError(f"its header lacks {', '.join(sorted(missing))}")
         roles = _roles(header)

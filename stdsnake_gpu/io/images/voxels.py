@@ -27,6 +27,7 @@ class Grid:
 
     steps_mm: tuple[float | None, float | None, float | None] = (None, None, None)
     affine: np.ndarray | None = None
+    viewer_affine: np.ndarray | None = None  # one that is stated, but whose sizes are not believed
     step_s: float | None = None
     notes: tuple[str, ...] = ()
 
@@ -35,7 +36,7 @@ class Grid:
         x, y, z = (positive(f"{length:.7g}") for length in np.linalg.norm(affine[:3, :3], axis=0))
         if x and y and abs(affine[:3, 0] @ affine[:3, 1]) > _MAX_SHEAR * x * y:
             note = "Rows and columns are not at right angles, so the stated sizes are not used."
-            return cls(step_s=step_s, notes=(note,))
+            return cls(viewer_affine=affine, step_s=step_s, notes=(note,))
         usable = x and y and z and np.isfinite(affine).all() and np.linalg.det(affine)
         return cls(steps_mm=(x, y, z), affine=affine if usable else None, step_s=step_s, notes=notes)
 
@@ -96,7 +97,9 @@ class Voxels:
         kind: Kind | None = None
         if calibration.frame_mm or (axis == "time" and (calibration.fps or calibration.geometry)):
             kind = unless_catheter("volume" if axis == "slice" else "cine", calibration)
-        return Sequence(self.frames(axis, wanted.held), calibration, self.grid.notes, kind)
+        viewer_affine = self.grid.viewer_affine if axis == "slice" else None
+        frames = self.frames(axis, wanted.held)
+        return Sequence(frames, calibration, self.grid.notes, kind, viewer_affine=viewer_affine)
 
 
 def raw_planes(

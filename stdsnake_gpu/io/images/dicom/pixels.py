@@ -2,12 +2,10 @@
 
 from collections.abc import Callable
 from importlib.util import find_spec
-from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL.JpegImagePlugin import JpegImageFile
 from pydicom import encaps, pixels, uid
 
 from ....errors import InputError
@@ -15,6 +13,7 @@ from ..failures import cut_short
 from ..stored import PlainFile, Stored, check_unpacked_size
 from ..values import luminance, palette_greys
 from ..video import video_planes
+from . import jpeg
 from .files import Header, PixelElement, frame_bounds, inflated, joined_fragments
 
 _MONOCHROME = ("MONOCHROME1", "MONOCHROME2")
@@ -102,7 +101,8 @@ class Pixels:
         syntax, lossy = self._syntax, self._syntax in (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
         if syntax in uid.JPEGTransferSyntaxes and self.bits <= 8:
             if self._samples == 1 or (lossy and self._colour.startswith("YBR")):
-                return self._jpeg_luminance
+                to_grey = jpeg.lossy_luminance if lossy else jpeg.eight_bit_luminance
+                return lambda data: (to_grey(data, self.shape), self._colour)
             if lossy:
                 return self._with_pydicom
         if syntax in uid.JPEGTransferSyntaxes:
@@ -117,22 +117,8 @@ class Pixels:
         )
         raise InputError(f"{self.path.name} is stored in the transfer syntax {syntax.name!r}. {advice}")
 
-    def _jpeg_luminance(self, data: bytes) -> tuple[np.ndarray, str]:
-        """Only the Y channel is decoded."""
-        with JpegImageFile(BytesIO(data)) as image:
-            if image.size != self.shape[::-1]:
-                raise ValueError(f"it is {image.width} × {image.height} pixels, unlike the header")
-            image.draft("L", None)
-            return np.asarray(image if image.mode == "L" else image.convert("L")), self._colour
-
     def _deep_jpeg(self, data: bytes) -> tuple[np.ndarray, str]:
-        """JPEG that Pillow does not take: over 8 bits, or lossless colour."""
-        from imagecodecs import jpeg8_decode
-
-        if b"\xff\xd9" not in data[-10:]:  # libjpeg would fill in the rest with grey
-            raise ValueError("its JPEG data has no end")
-        space = "GRAYSCALE" if self._samples == 1 else "RGB"  # the same in and out, so nothing is converted
-        samples = jpeg8_decode(data, colorspace=space, outcolorspace=space).astype(self.dtype)
+        samples = jpeg.deep_samples(data, self._samples > 1).astype(self.dtype)
         spare = 8 * samples.itemsize - self.bits
         return samples << spare >> spare, self._colour  # extends the sign
 
