@@ -8,7 +8,7 @@ from PIL import Image
 from . import phantoms
 from .errors import InputError
 from .io.atomic import write_together
-from .record import Record
+from .record import Analysis, Decisions, Record
 from .study import Options, Study
 from .threads import in_threads
 
@@ -37,7 +37,11 @@ class Demo:
             self.folder,
             self.out / SEEDS,
             self.out,
-            Options(kind="ivus", calibration=self.phantom.calibration),
+            Options(
+                kind="ivus",
+                calibration=self.phantom.calibration,
+                decisions=Decisions(analysis=Analysis(sampling="gated")),
+            ),
         )
 
     def errors_px(self, record: Record) -> dict[str, float]:

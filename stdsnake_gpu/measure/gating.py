@@ -18,7 +18,6 @@ LONGEST_PERIOD = 400
 SLACK = 0.35  # a beat may be this much shorter or longer than the usual one
 DEPTH, CERTAINTY = 0.02, 4.5  # the least dip in unlikeness: as a share of it, and in standard errors
 IRREGULARITY = 40.0  # the cost of a beat, per squared logarithm of its length over the usual one
-LUMEN_WEIGHT = 0.35  # beside stillness; more makes the chain slip between phases
 BLOCK = 128
 
 
@@ -40,7 +39,9 @@ def find_gating(record: Record, glimpses: Glimpses) -> Gating:
         return Gating(source="images")
     motion = np.nan_to_num(unlikeness[:, 1], nan=unlikeness[-2, 1])
     motion[1:] = (motion[1:] + motion[:-1]) / 2
-    rest = LUMEN_WEIGHT * _pulse(_lumen_areas(record, span), period) - _pulse(motion, period)
+    lumen = _pulse(_lumen_areas(record, span), period)
+    repeats = max(np.mean(lumen[period:] * lumen[:-period]), 0)  # a noisy lumen would lead between phases
+    rest = repeats**2 * lumen - _pulse(motion, period)
     frames = span.start + _chain(rest, unlikeness, period)
     return Gating(
         source="images", end_diastolic=frames.tolist(), frames_per_beat=_mean_step(frames) or period

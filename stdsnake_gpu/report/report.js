@@ -30,34 +30,71 @@ const minus = (a, b) => [a[0] - b[0], a[1] - b[1], a[2] - b[2]];
 const cross = (a, b) => [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]];
 const unit = (a) => a.map((value) => value / (Math.hypot(...a) || 1));
 
-/** A tube's faces with their outward normals, which span the neighbours so that shading is smooth. */
-function facesOf(tube) {
+/** A tube's vertices, each with its outward normal, and its triangles. A clear tube has no caps. */
+function meshOf(tube) {
   const count = tube.rings[0].length / 2;
   const last = tube.rings.length - 1;
-  const sign = tube.z[last] < tube.z[0] ? -1 : 1;
-  const colour = [1, 3, 5].map((start) => parseInt(tube.colour.slice(start, start + 2), 16));
+  const outward = tube.z[last] < tube.z[0] ? -1 : 1;
   const at = (ring, point) => {
     const [i, j] = [Math.min(Math.max(ring, 0), last), 2 * ((point + count) % count)];
     return [tube.rings[i][j], tube.rings[i][j + 1], tube.z[i]];
   };
-  const face = (corners, normal) => ({ corners, normal: unit(normal).map((v) => v * sign), colour, clear: tube.clear });
-  const faces = [];
-  for (let i = 0; i < last; i++) {
+  const [vertices, triangles] = [[], []];
+  const add = (place, normal) => vertices.push({ place, normal: unit(normal).map((value) => value * outward) });
+  for (let i = 0; i <= last; i++) {
     for (let j = 0; j < count; j++) {
-      const normal = cross(minus(at(i, j + 2), at(i, j - 1)), minus(at(i + 2, j), at(i - 1, j)));
-      faces.push(face([at(i, j), at(i, j + 1), at(i + 1, j + 1), at(i + 1, j)], normal));
+      add(at(i, j), cross(minus(at(i, j + 1), at(i, j - 1)), minus(at(i + 1, j), at(i - 1, j))));
+      const [here, beside] = [i * count + j, i * count + ((j + 1) % count)];
+      if (i < last) triangles.push([here, beside, beside + count], [here, beside + count, here + count]);
     }
   }
-  const cap = (ring, z) => ({ ...face(Array.from({ length: count }, (_, j) => at(ring, j)), [0, 0, z]), cap: true });
-  return tube.clear ? faces : [...faces, cap(0, -1), cap(last, 1)];
+  for (const [end, cap] of tube.caps.entries()) {
+    const first = vertices.length;
+    for (let j = 0; j < count; j++) add(at(end * last, j), [0, 0, 2 * end - 1]);
+    triangles.push(...cap.map((corners) => corners.map((corner) => first + corner)));
+  }
+  const colour = [1, 3, 5].map((start) => parseInt(tube.colour.slice(start, start + 2), 16));
+  return { vertices, triangles, colour, clear: tube.clear };
 }
 
-/** Draws the surfaces from back to front, and turns them with the pointer and the arrow keys. */
+const [LIGHT, SHINE] = [unit([-0.35, -0.6, -0.72]), unit([-0.19, -0.32, -0.93])];
+
+/** A vertex's red, green, blue and opacity. A clear wall shows its inside, and its outside at the rim. */
+function shade(mesh, normal, inside) {
+  const facing = inside ? normal.map((value) => -value) : normal;
+  const bright = (0.32 + 0.74 * Math.max(dot(facing, LIGHT), 0)) * (inside ? 0.55 : 1);
+  const gloss = (mesh.clear ? 30 : 75) * Math.max(dot(facing, SHINE), 0) ** 30;
+  const opacity = mesh.clear && !inside ? 0.04 + 0.75 * (1 - Math.abs(normal[2])) ** 2 : 1;
+  return [...mesh.colour.map((value) => value * bright + gloss), opacity];
+}
+
+/** Fills one triangle of [x, y, depth, red, green, blue, opacity] corners, where nothing is in front. */
+function fill({ data, width, height }, depths, a, b, c) {
+  const area = (b[0] - a[0]) * (c[1] - a[1]) - (c[0] - a[0]) * (b[1] - a[1]);
+  const [left, right] = [Math.max(Math.ceil(Math.min(a[0], b[0], c[0])), 0), Math.min(Math.max(a[0], b[0], c[0]), width - 1)];
+  const [top, bottom] = [Math.max(Math.ceil(Math.min(a[1], b[1], c[1])), 0), Math.min(Math.max(a[1], b[1], c[1]), height - 1)];
+  for (let y = top; y <= bottom; y++) {
+    for (let x = left; x <= right; x++) {
+      const v = ((x - a[0]) * (c[1] - a[1]) - (c[0] - a[0]) * (y - a[1])) / area;
+      const w = ((b[0] - a[0]) * (y - a[1]) - (x - a[0]) * (b[1] - a[1])) / area;
+      const u = 1 - v - w;
+      const depth = u * a[2] + v * b[2] + w * c[2];
+      const pixel = y * width + x;
+      if (!(u >= 0 && v >= 0 && w >= 0 && depth < depths[pixel])) continue;
+      depths[pixel] = depth;
+      const opacity = u * a[6] + v * b[6] + w * c[6];
+      for (let k = 0; k < 3; k++) {
+        data[4 * pixel + k] += opacity * (u * a[3 + k] + v * b[3 + k] + w * c[3 + k] - data[4 * pixel + k]);
+      }
+    }
+  }
+}
+
+/** Draws the surfaces, without WebGL, and turns them with the pointer and the arrow keys. */
 function showSolid() {
-  const faces = solid.tubes.flatMap(facesOf);
-  const points = faces.flatMap((face) => face.corners);
-  const [light, shine] = [unit([-0.35, -0.65, -0.7]), unit([-0.2, -0.38, -1])];
-  let axes = solid.upright ? [[1, 0, 0], [0, 0, -1], [0, 1, 0]] : [[0, 0, 1], [0, 1, 0], [-1, 0, 0]];
+  const meshes = solid.tubes.map(meshOf);
+  const points = meshes.flatMap((mesh) => mesh.vertices.map((vertex) => vertex.place));
+  const axes = solid.upright ? [[1, 0, 0], [0, 0, -1], [0, 1, 0]] : [[0, 0, 1], [0, 1, 0], [-1, 0, 0]];
   let zoom = 0;
   let waiting = false;
 
@@ -70,40 +107,29 @@ function showSolid() {
 
   function draw() {
     waiting = false;
-    const context = canvas.getContext("2d");
-    context.resetTransform();
-    context.fillStyle = "#000";
-    context.fillRect(0, 0, canvas.width, canvas.height);
-    context.setTransform(zoom, 0, 0, zoom, canvas.width / 2, canvas.height / 2);
-    context.lineWidth = 1 / zoom;
-    context.lineJoin = "round";
-    const placed = faces.map((face) => {
-      const [corners, normal] = [face.corners.map(seen), seen(face.normal)];
-      const depths = corners.map((corner) => corner[2]);
-      const depth = face.cap ? Math.min(...depths) : (depths[0] + depths[2]) / 2;
-      return { face, corners, normal, depth };
-    });
-    for (const { face, corners, normal } of placed.sort((a, b) => b.depth - a.depth)) {
-      const away = normal[2] > 0;
-      if (away && face.cap) continue;
-      const facing = away && face.clear ? normal.map((value) => -value) : normal;
-      const bright = (0.3 + 0.75 * Math.max(dot(facing, light), 0)) * (away && face.clear ? 0.5 : 1);
-      const gloss = face.clear || face.cap ? 0 : 70 * Math.max(dot(facing, shine), 0) ** 24;
-      const opacity = face.clear && !away ? 0.06 + 0.6 * (1 + normal[2]) ** 2 : 1;
-      const shade = face.colour.map((value) => Math.round(value * bright + gloss));
-      context.fillStyle = context.strokeStyle = `rgba(${shade},${opacity})`;
-      context.beginPath();
-      for (const [x, y] of corners) context.lineTo(x, y);
-      context.closePath();
-      context.fill();
-      if (opacity === 1) context.stroke(); // closes the seams between faces
-    }
+    const image = new ImageData(canvas.width, canvas.height);
+    const depths = new Float32Array(image.width * image.height).fill(Infinity);
+    for (let alpha = 3; alpha < image.data.length; alpha += 4) image.data[alpha] = 255;
+    const paint = (mesh, inside) => {
+      const normals = mesh.vertices.map((vertex) => seen(vertex.normal));
+      const corners = mesh.vertices.map((vertex, i) => {
+        const [x, y, z] = seen(vertex.place);
+        return [image.width / 2 + zoom * x, image.height / 2 + zoom * y, z, ...shade(mesh, normals[i], inside)];
+      });
+      for (const [a, b, c] of mesh.triangles) {
+        const away = normals[a][2] + normals[b][2] + normals[c][2] > 0;
+        if (!mesh.clear || away === inside) fill(image, depths, corners[a], corners[b], corners[c]);
+      }
+    };
+    for (const mesh of meshes) paint(mesh, mesh.clear);
+    for (const mesh of meshes) if (mesh.clear) paint(mesh, false);
+    canvas.getContext("2d").putImageData(image, 0, 0);
   }
 
   function fit() {
-    [canvas.width, canvas.height] = [2 * canvas.clientWidth, 2 * canvas.clientHeight];
+    [canvas.width, canvas.height] = [2 * canvas.clientWidth || 1, 2 * canvas.clientHeight || 1];
     const reach = (axis) => points.reduce((most, point) => Math.max(most, Math.abs(dot(axis, point))), 1);
-    zoom = 0.44 * Math.min(canvas.width / reach(axes[0]), canvas.height / reach(axes[1]));
+    zoom = 0.45 * Math.min(canvas.width / reach(axes[0]), canvas.height / reach(axes[1]));
     draw();
   }
 

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from ..measure import Measurements
+from ..measure.caps import triangulate
 from ..measure.mesh import rings, runs
 from ..record import Record
 from .words import styles
 
 RING_POINTS, MOST_RINGS, LEAST_BEATS = 64, 110, 12
-SIZE = 2000  # coordinates are whole numbers within this, about the middle
+SIZE = 20_000  # of the longest side, so that whole numbers are fine enough
 STRETCH = {"ivus": 5.0, "volume": 1.3, "cine": 1.5}  # length over width, where the length is not in mm
 
 
@@ -40,6 +41,7 @@ def solid(record: Record, measured: Measurements) -> dict[str, Any] | None:
     ) < 0:
         stretch = -stretch  # slices that run against their normal would give a mirror image
     colours, roles = styles(record), measured.per_frame.roles
+    clear = (roles.get("eem"), roles.get("stent")) if "lumen" in roles else ()
     return {
         "to_scale": to_scale,
         "gated": frames is beats,
@@ -47,9 +49,10 @@ def solid(record: Record, measured: Measurements) -> dict[str, Any] | None:
         "tubes": [
             {
                 "colour": colours[name].colour,
-                "clear": name in (roles.get("eem"), roles.get("stent")) and "lumen" in roles,
-                "rings": ((flat - middle) * zoom).round(1).reshape(len(flat), -1).tolist(),
-                "z": ((z - (places.min() + places.max()) / 2) * stretch * zoom).round(1).tolist(),
+                "clear": name in clear,
+                "caps": [] if name in clear else [triangulate(flat[end]).tolist() for end in (0, -1)],
+                "rings": ((flat - middle) * zoom).round().astype(int).reshape(len(flat), -1).tolist(),
+                "z": ((z - (places.min() + places.max()) / 2) * stretch * zoom).round().astype(int).tolist(),
             }
             for name, flat, z in tubes
         ],

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ..measure.region import Figures
 from ..record import Record
-from .words import MISSING, SAMPLINGS, amount, label, phrase
+from .words import KINDS, MISSING, SAMPLINGS, amount, label, phrase
 
 MOST_TILES, MOST_ROWS = 6, 10
 Rows: TypeAlias = tuple[tuple[str, str], ...]  # a name and a key; {u} is the unit of length within a frame
@@ -64,6 +64,8 @@ def headline(summary: Figures) -> list[Tile]:
 def _tile(name: str, figures: Figures, key: str, detail: str = "") -> Tile:
     if key.endswith("_mm3") and (figures[key] or 0) >= 10_000:
         return Tile(name, amount(figures[key] / 1000, key)[0], "ml", detail)
+    if key.endswith("_mm2") and (figures[key] or 0) >= 10_000:
+        return Tile(name, amount(figures[key] / 100, key)[0], "cm²", detail)
     return Tile(name, *amount(figures[key], key), detail)
 
 
@@ -97,17 +99,14 @@ def _tiles(summary: Figures) -> Iterator[Tile]:
             yield Tile("Heartbeat", f"{gating['frames_per_beat']:.1f}", "frames", source)
     if site:
         yield _tile("Remodelling index", site, "remodelling_index", "at the narrowest lumen")
-    rows = [
-        _structure_tiles(label(name), own, summary["unit"])
-        for name, own in whole["structures"].items()
-        if own
-    ]
+    rows = [_structure_tiles(label(name), own, summary) for name, own in whole["structures"].items() if own]
     for tiles in zip(*rows, strict=True):
         yield from tiles
 
 
-def _structure_tiles(name: str, own: Figures, unit: str) -> list[Tile]:
-    largest, smallest = (f"{name}, frame {own[f'{end}_area_frame']}" for end in ("max", "min"))
+def _structure_tiles(name: str, own: Figures, summary: Figures) -> list[Tile]:
+    unit, frame = summary["unit"], KINDS[summary["kind"]].frame
+    largest, smallest = (f"{name}, {frame} {own[f'{end}_area_frame']}" for end in ("max", "min"))
     wanted = (
         ("Volume", "volume_mm3", name),
         ("Surface area", "surface_area_mm2", name),

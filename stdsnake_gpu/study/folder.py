@@ -5,6 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import orjson
+
 from ..errors import InputError
 from ..io import read
 from ..io.atomic import write_together
@@ -60,11 +62,11 @@ def result_files(
     record: Record, measured: Measurements, input_path: Path, series: str | None
 ) -> dict[str, bytes]:
     private = {"input": str(input_path.resolve())} | ({"series": series} if series else {})
-    summary = json.dumps(_rounded(measured.summary), indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+    summary = orjson.dumps(_rounded(measured.summary), option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
     return {
         RESULT: record_bytes(record),
         TABLE: frame_table_bytes(record, measured),
-        SUMMARY: summary.encode(),
+        SUMMARY: summary,
         PRIVATE: json.dumps(private).encode(),
     }
 
