@@ -1,0 +1,43 @@
+"""Stored results whose contours are plain geometry."""
+
+import numpy as np
+import pytest
+
+from stdsnake_gpu import Calibration
+
+from .shapes import circle
+
+pytest.importorskip("pydantic")
+from stdsnake_gpu.record import Decisions, Frames, Record, Settings, Source, Tracing
+
+PULLBACK = Calibration(pixel_mm=(0.02, 0.02), fps=5, pullback_mm_s=0.5)  # a frame every 0.1 mm
+
+
+def record_of(
+    contours, calibration=PULLBACK, *, kind="ivus", traced=(), size=(400, 400), gating=None, **decisions
+):
+    """`contours` has a list or a mapping of outlines for each structure."""
+    contours = {
+        name: own if isinstance(own, dict) else dict(enumerate(own)) for name, own in contours.items()
+    }
+    count = max(max(own, default=0) for own in contours.values()) + 1
+    return Record(
+        version="0",
+        backend="cpu",
+        source=Source(frames=count, height=size[0], width=size[1], fingerprint="0" * 64),
+        settings=Settings(kind=kind, method="ribbon", frames=Frames(first=0, last=count - 1)),
+        calibration=calibration,
+        tracings={
+            name: {frame: Tracing(points=own[frame].tolist()) for frame in traced if frame in own}
+            for name, own in contours.items()
+        },
+        decisions=Decisions(**decisions),
+        gating=gating,
+        confidence={name: dict.fromkeys(own, 0.9) for name, own in contours.items()},
+        contours=contours,
+    )
+
+
+def tube(areas_mm2, x=200, y=200):
+    """Circles of these areas, with the pixels of PULLBACK."""
+    return [circle(x, y, np.sqrt(area / np.pi) / 0.02, 128) for area in areas_mm2]

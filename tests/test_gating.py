@@ -1,0 +1,72 @@
+"""The heartbeat, from the images and from R waves."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from stdsnake_gpu import Calibration, read
+
+from .records import record_of
+from .shapes import circle, discs
+
+pytest.importorskip("pydantic")
+from stdsnake_gpu.measure.gating import find_gating
+from stdsnake_gpu.measure.glimpses import Glimpses
+
+DATA = Path(__file__).parents[2] / "shared" / "data" / "pullback"
+UNKNOWN = Calibration()
+
+
+def gating_of(circles, calibration=UNKNOWN, frames=None):
+    frames = discs(circles) if frames is None else frames
+    record = record_of({"lumen": [circle(*own) for own in circles]}, calibration, traced=[0], size=(72, 96))
+    return find_gating(record, Glimpses(frames, record.frames, record, "ivus"))
+
+
+def beating(phases):
+    """A vessel that rests, at its widest, at each whole phase."""
+    squeeze = np.sin(np.pi * phases) ** 2
+    return [(44 + 5 * own + 3 * i / len(phases), 36, 20 - 3 * own) for i, own in enumerate(squeeze)]
+
+
+@pytest.mark.parametrize(("period", "fps"), [(9.5, None), (16, None), (25, 30), (11.5, 30), (70, 60)])
+def test_each_beat_is_found_at_rest(period, fps):
+    found = gating_of(beating(np.arange(round(6.9 * period)) / period + 0.55), Calibration(fps=fps))
+    assert found.end_diastolic == pytest.approx((np.arange(7) + 0.45) * period, abs=max(1, period / 15))
+    assert found.frames_per_beat == pytest.approx(period, rel=0.02)
+
+
+def test_an_uneven_rhythm_is_followed():
+    beats = np.cumsum([-10, 20, 22, 18, 21, 24, 19, 17, 20, 23, 20, 19, 20])
+    found = gating_of(beating(np.interp(np.arange(beats[-1] - 10), beats, np.arange(len(beats)))))
+    assert found.end_diastolic == pytest.approx(beats[1:-1], abs=1)
+
+
+@pytest.mark.parametrize("count", [1, 4, 30, 300])
+@pytest.mark.parametrize("motion", ["none", "taper", "jitter", "blank"])
+def test_no_beat_is_made_up(motion, count):
+    shifts = {"taper": np.linspace(0, 8, count), "jitter": np.random.default_rng(count).normal(0, 2, count)}
+    circles = [(44 + shift, 36, 18 + shift) for shift in shifts.get(motion, np.zeros(count))]
+    found = gating_of(circles, frames=np.zeros((count, 72, 96), np.uint8) if motion == "blank" else None)
+    assert (found.end_diastolic, found.frames_per_beat) == ([], None)
+
+
+def test_r_waves_come_before_the_images():
+    found = gating_of(beating(np.arange(100) / 16), Calibration(fps=30, r_waves_s=(0.2, 1.01, 1.8, 2.6, 9.0)))
+    assert (found.source, found.end_diastolic, found.frames_per_beat) == (
+        "r_waves",
+        [6, 30, 54, 78],
+        pytest.approx(24),
+    )
+
+
+@pytest.mark.skipif(not DATA.is_dir(), reason="the real pullback is not distributed with the project")
+def test_the_real_pullback_beats_about_every_16_frames():
+    lumen = json.loads((DATA / "tracings.json").read_bytes())["lumen"]
+    contours = {int(frame): np.array(points) for frame, points in lumen.items()}
+    record = record_of({"lumen": contours}, UNKNOWN, traced=contours, size=(480, 480))
+    found = find_gating(record, Glimpses(read(DATA / "frames").frames, record.frames, record, "ivus"))
+    assert found.frames_per_beat == pytest.approx(16, abs=0.5)
+    assert np.diff(found.end_diastolic) == pytest.approx(16, abs=2)
