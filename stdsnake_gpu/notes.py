@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from statistics import median
 
+from .io.tracings import Imported
 from .measure import Measurements
 from .record import Record, Work
 from .report.words import scope
@@ -13,7 +14,8 @@ HOPELESS = 0.05  # a median confidence below this means that no border was follo
 
 def notes_on(study: Study, record: Record, measured: Measurements) -> Iterator[str]:
     yield from study.sequence.notes
-    yield from getattr(study.given, "notes", ())
+    if isinstance(study.given, Imported):
+        yield from study.given.notes
     if disc := record.settings.catheter:
         place = f"({disc.x:.1f}, {disc.y:.1f})"
         if record.decisions.catheter:

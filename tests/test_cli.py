@@ -13,9 +13,11 @@ import pytest
 from PIL import Image
 
 import stdsnake_gpu
+from stdsnake_gpu.cli import app
 
 from .study_files import write_frames, write_seeds
 
+pytest.importorskip("jinja2")
 pytest.importorskip("orjson")
 pytest.importorskip("pydantic")
 
@@ -43,6 +45,63 @@ def test_track_takes_every_option():
     assert stored["calibration"] == {"pixel_mm": [0.1, 0.2], "fps": 30, "pullback_mm_s": 0.5}
     assert stored["settings"]["catheter"] == {"x": 47, "y": 36, "radius": 3}
     assert list(stored["contours"]["[bold]lumen"]) == list("12345")
+
+
+def test_decisions_are_stated_on_the_command_line(capsys):
+    options = (
+        "--kind cine --frame-mm 2 --random-seed 3 --range 1-6 --sampling MM --reference distal --no-pictures "
+        "--cohort-frames 40 --pulse-pressure 45 --pressure-site brachial --slice-mm 6 --ends [bold]lumen:-6"
+    )
+    named = (
+        "--exclude",
+        "[bold]LUMEN:3-4:shadow: 120°",
+        "--exclude",
+        "[bold]lumen:6:wire",
+        "--segment",
+        "mid LAD: 2 - 5",
+    )
+    app([*TRACK, *options.split(), *named], standalone_mode=False)
+    decisions = json.loads(Path("out/contours.json").read_bytes())["decisions"]
+    assert [tuple(own.values()) for own in decisions["exclusions"] + decisions["segments"]] == [
+        (3, 4, "[bold]lumen", "shadow: 120°"), (6, 6, "[bold]lumen", "wire"), (2, 5, "mid LAD"),
+    ]  # fmt: skip
+    assert (decisions["ends"], decisions["calibration"]["frame_mm"]) == (
+        {"[bold]lumen": {"first": None, "last": 6}},
+        2,
+    )
+    assert list(decisions["analysis"].values()) == [
+        {"first": 1, "last": 6},
+        "mm",
+        "distal",
+        40,
+        45,
+        "brachial",
+        6,
+        False,
+    ]
+    assert "Measured frames 1 to 6: 3 frames. A person traced or accepted 33.3 %" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("--exclude eem:1-2:shadow", "No structure is named 'eem'"),
+        ("--exclude [bold]lumen:1-2", "with a reason"),
+        ("--exclude [bold]lumen:1:2:shadow", "must look like|No structure"),
+        ("--segment a:1:5", "--segment must look like"),
+        ("--segment a:5-1", "comes before the first"),
+        ("--range 2-8", "Frame 8 was named, but the sequence has frames 0 to 7"),
+        ("--ends [bold]lumen:3", "--ends must look like"),
+        ("--sampling beat", "one of frame, mm, gated"),
+        ("--method snake", "one of polar, ribbon, pardo2003, rueckert1995, kass1988"),
+        ("--pulse-pressure nan", "must be positive"),
+        ("--random-seed -1", "must be from 0"),
+    ],
+)
+def test_a_bad_decision_is_refused_before_tracking(option, message):
+    with pytest.raises(stdsnake_gpu.InputError, match=message):
+        app([*TRACK, *option.split()], standalone_mode=False)
+    assert not Path("out").exists()
 
 
 def test_a_tracing_of_no_border_is_reported():

@@ -3,22 +3,29 @@
 import csv
 import json
 import os
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from stdsnake_gpu import Calibration, Catheter, InputError
+from stdsnake_gpu import Calibration, Catheter, InputError, Sequence
+from stdsnake_gpu.sequence import LazyFrames
 
-from .shapes import circle, off_circle
+from .shapes import circle, discs, off_circle
 from .study_files import TRUTH, write_frames, write_seeds
 
+pytest.importorskip("jinja2")
 pytest.importorskip("orjson")
 pytest.importorskip("pydantic")
 from stdsnake_gpu.io.json_files import read_record, record_bytes
-from stdsnake_gpu.study import Options, Study
+from stdsnake_gpu.record import Decisions
+from stdsnake_gpu.study import Options, Study, open_result, write_result
+from stdsnake_gpu.study import run as study_module
 
+SAMPLES = Path(__file__).parents[2] / "shared" / "data" / "formats"
 DECISIONS = {
     "exclusions": [{"first": 1, "last": 2, "structure": "lumen", "reason": "side branch"}],
     "segments": [{"first": 0, "last": 4, "name": "proximal"}],
@@ -222,3 +229,144 @@ def test_a_save_that_fails_half_way_leaves_the_earlier_result(monkeypatch, error
     with pytest.raises(error):
         run(kind="volume")
     assert {file: file.read_bytes() for file in Path("out").iterdir()} == before
+
+
+def summary():
+    return json.loads(Path("out/summary.json").read_bytes())
+
+
+def test_a_result_is_opened_again_with_its_own_input_only():
+    run()
+    files = {file: file.read_bytes() for file in Path("out").glob("*.json") if file.name != "summary.json"}
+    Path("Jane Doe").rename("moved")
+    write_frames(Path("another"), noise=7)
+    for path, message in ((None, "no longer at .*--input"), (Path("another"), "made from another input")):
+        with pytest.raises(InputError, match=message):
+            open_result(Path("out"), path)
+    record, sequence = open_result(Path("out"), Path("moved"))
+    assert sequence.frames.shape == (8, 72, 96)
+    write_result(Path("out"), record, Path("Jane Doe"))
+    assert {file: file.read_bytes() for file in files} == files
+
+
+def test_a_result_with_only_the_first_releases_keys_opens_whole():
+    old = {key: value for key, value in run().items() if key not in ("clicks", "flags", "gating")}
+    del old["settings"]["random_seed"]
+    Path("out/contours.json").write_text(json.dumps(old | {"decisions": DECISIONS}))
+    write_result(Path("out"), open_result(Path("out"))[0], Path("Jane Doe"))
+    again = json.loads(Path("out/contours.json").read_bytes())
+    assert (again["contours"], again["tracings"], again["decisions"]) == (
+        old["contours"],
+        old["tracings"],
+        DECISIONS,
+    )
+    assert (summary()["gating"], summary()["whole"]["frames_measured"]) == (None, 4)
+
+
+@pytest.mark.parametrize("name", ["summary.json", "source.private.json", "contours.json"])
+def test_the_seeds_are_never_overwritten(name):
+    Path("out").mkdir()
+    seeds = Path("seeds.json").rename(f"out/{name}")
+    before = seeds.read_bytes()
+    with pytest.raises(InputError, match="would overwrite the seeds"):
+        run(seeds)
+    assert ([*Path("out").iterdir()], seeds.read_bytes()) == ([seeds], before)
+
+
+def test_the_input_is_never_overwritten():
+    dicom_files = pytest.importorskip("tests.dicom_files")
+    Path("out").mkdir()
+    path = dicom_files.write_ivus(Path("out/report.html"), discs(TRUTH).astype(np.uint8))
+    with pytest.raises(InputError, match="would overwrite the input"):
+        run(frames=path)
+
+
+def test_flags_are_stored_and_a_structure_found_absent_loses_its_stored_contours(monkeypatch):
+    run()
+    track = study_module.track
+
+    def track_with_an_end(*args, **options):
+        result = track(*args, **options)
+        kept = {"lumen": {frame: points for frame, points in result.contours["lumen"].items() if frame < 4}}
+        return replace(result, contours=kept, flags={"lumen": {3: "it splits"}})
+
+    monkeypatch.setattr(study_module, "track", track_with_an_end)
+    stored = run(span=slice(1, 6))
+    assert (list(stored["contours"]["lumen"]), stored["flags"]) == (
+        list("012367"),
+        {"lumen": {"3": "it splits"}},
+    )
+    assert [row["lumen_flag"] for row in table()][2:5] == ["", "it splits", ""]
+
+
+def test_a_single_point_reaches_the_tracker_and_is_kept(monkeypatch):
+    track, given = study_module.track, {}
+
+    def track_from_a_click(frames, seeds, **options):
+        given.update(seeds=seeds["lumen"][2].tolist(), method=options["method"], seed=options["random_seed"])
+        return track(frames, {"lumen": {2: circle(*TRUTH[2])}})
+
+    monkeypatch.setattr(study_module, "track", track_from_a_click)
+    Path("seeds.json").write_text('{"lumen": {"2": [[47, 36]]}}')
+    run(random_seed=7)
+    assert run("out")["clicks"] == {"lumen": {"2": [47, 36]}}
+    assert given == {"seeds": [[47, 36]], "method": "rueckert1995", "seed": 7}
+
+
+def test_gating_and_the_report_decode_only_the_cross_sections_again(monkeypatch):
+    frames, decoded = discs([(46 + np.sin(i / 2), 36, 19) for i in range(120)]), Counter()
+    lazy = LazyFrames(lambda number: decoded.update([number]) or frames[number], frames.shape, frames.dtype)
+    monkeypatch.setattr(study_module, "read", lambda path, series: Sequence(lazy))
+    study = Study(Path("Jane Doe"), Path("seeds.json"), Path("out"), Options())
+    decoded.clear()
+    study_module.track(lazy, {"lumen": {2: circle(*TRUTH[2])}})
+    alone = decoded.total()
+    study.save(study.track())
+    assert decoded.total() - 2 * alone <= 9
+    assert summary()["gating"]["frames_per_beat"] == pytest.approx(4 * np.pi, rel=0.03)
+
+
+def test_a_segment_is_restated_by_its_name_and_the_analysis_is_kept():
+    first = [{"name": "a", "first": 0, "last": 3}, {"name": "b", "first": 4, "last": 7}]
+    run(decisions=Decisions(segments=first, analysis={"pictures": False}))
+    run(decisions=Decisions(segments=[first[0] | {"last": 2}]))
+    assert {own["name"]: own["last"] for own in summary()["segments"]} == {"a": 2, "b": 7}
+    assert "image/jpeg" not in Path("out/report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("kind", ["ivus", "volume", "cine"])
+def test_the_header_gives_the_kind_and_the_calibration_and_no_identity(kind):
+    dicom_files = pytest.importorskip("tests.dicom_files")
+    writer = {"ivus": dicom_files.write_ivus, "volume": dicom_files.write_ct, "cine": dicom_files.write_cine}[
+        kind
+    ]
+    write_seeds(Path("seeds.json"), [2], name="vessel")
+    writer(Path(dicom_files.NAME), discs(TRUTH).astype(np.uint8 if kind == "ivus" else np.int16))
+    stored = run(frames=dicom_files.NAME)
+    assert (stored["settings"]["kind"], summary()["unit"]) == (kind, "mm")
+    assert ("position_mm" in table()[0]) == (kind != "cine")
+    secrets = dicom_files.NAME[:5], dicom_files.PATIENT_ID
+    leaks = {
+        file.name for file in Path("out").iterdir() if any(own in file.read_text("utf-8") for own in secrets)
+    }
+    assert leaks == {"source.private.json"}
+
+
+def test_the_chosen_series_is_remembered():
+    dicom_files = pytest.importorskip("tests.dicom_files")
+    Path("cd").mkdir()
+    for number in (3, 4):
+        frames = discs(TRUTH, noise=number).astype(np.uint8)
+        dicom_files.write_ivus(
+            Path(f"cd/{number}"), frames, SeriesNumber=number, SeriesInstanceUID=f"1.2.{number}"
+        )
+    assert run(frames="cd", series="4") == run(frames="cd")
+    assert_allclose(open_result(Path("out"))[1].frames[:], frames)
+
+
+@pytest.mark.skipif(not SAMPLES.is_dir(), reason="the sample files are not distributed with the project")
+def test_the_echoplaque_sample_has_its_stated_areas_for_good():
+    pytest.importorskip("defusedxml")
+    for seeds in (SAMPLES / "echoplaque" / "BL_data.xml", "out"):
+        run(seeds, frames=SAMPLES / "echoplaque")
+        assert [round(float(table()[0][f"{name}_area_mm2"]), 2) for name in ("lumen", "eem")] == [5.77, 14.58]

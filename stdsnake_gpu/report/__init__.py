@@ -26,7 +26,8 @@ def report_bytes(
     """Without the `glimpses` that tracking left, the frames of the longitudinal cut are decoded."""
     kind, summary = record.settings.kind, measured.summary
     shown = record.decisions.analysis.pictures is not False
-    glimpses = glimpses or Glimpses(sequence.frames, record.frames, record, kind)
+    if glimpses is None or glimpses.span != record.frames:
+        glimpses = Glimpses(sequence.frames, record.frames, record, kind)
     page = _template().render(
         words=words.KINDS[kind],
         kind=kind,

@@ -79,9 +79,8 @@ def stored_series(folder: Path, input_path: Path) -> str | None:
 
 def _private(folder: Path) -> dict[str, str]:
     private = parsed(folder / PRIVATE) if (folder / PRIVATE).exists() else {}
-    if not isinstance(private, dict) or not all(isinstance(value, str) for value in private.values()):
-        raise InputError(f"{folder / PRIVATE} is damaged. Delete it, and name the input again.")
-    return private
+    entries = private.items() if isinstance(private, dict) else ()
+    return {key: value for key, value in entries if isinstance(value, str)}
 
 
 def _rounded(value: Any) -> Any:

@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..io import read
 from ..io.atomic import write_together
 from ..io.json_files import read_record
-from ..io.tracings import read_seeds
+from ..io.tracings import Imported, read_seeds
 from ..measure import Measurements, measure
 from ..measure.gating import find_gating
 from ..measure.glimpses import Glimpses
@@ -70,6 +70,8 @@ class Study:
             tracings=work.tracings, clicks=work.clicks, replaced=work.replaced,
             decisions=work.decisions.updated(self._stated(work)),
         )  # fmt: skip
+        if not self.work.structures:
+            raise InputError(f"{seeds_path} holds no tracings.")
 
         earlier = next((work for work in (self.stored, self.given) if isinstance(work, Record)), None)
         settings = earlier and earlier.settings
@@ -132,7 +134,7 @@ class Study:
         sources = {
             "as typed": typed,
             "from the input": own,
-            "from the seeds file": getattr(self.given, "stated", Calibration()),
+            "from the seeds file": self.given.stated if isinstance(self.given, Imported) else Calibration(),
             "from the earlier result": earlier.calibration if earlier else Calibration(),
         }
         source = next((words for words, calibration in sources.items() if calibration.pixel_mm), None)
