@@ -76,7 +76,7 @@ def test_a_table_reads_the_same_however_it_was_saved(saved, content):
         ("structure,frame,x,y\n", "no outline"),
         (CLEAN.replace("x,y", "x (mm),y (mm)"), "points in pixels"),
         (CLEAN.replace("10.5", "10,5"), "Line 2 has more cells"),
-        (CLEAN.replace("30,", '"1,030",'), "one decimal mark"),
+        (CLEAN.replace("30,", '"1,030",'), "line 3, ',' may mark decimals or thousands"),
         (CLEAN.replace(",2,", ",1.000,"), "'1.000' on line 2 is ambiguous"),
         (CLEAN.replace(",2,", ",2.5,"), "whole number"),
         (CLEAN.replace("20,30", "20,"), "On line 4"),
@@ -90,6 +90,11 @@ def test_an_unclear_table_is_refused_with_its_cause(saved, content, cause):
     with pytest.raises(InputError, match=cause) as refusal:
         read_tracings(saved(content), PLAIN)
     assert "tracings.csv" in str(refusal.value)
+
+
+@pytest.mark.parametrize("cell", ['"1,030.5"', '"1.030,5"', "1 030.5", "1'030.5"])
+def test_a_thousands_separator_is_understood_where_it_is_clear(saved, cell):
+    assert read_tracings(saved(CLEAN.replace("30,", f"{cell},"))).contours["lumen"][2][1, 0] == 1030.5
 
 
 def test_seeds_keep_who_made_them_and_a_single_point_is_a_click(saved):

@@ -70,10 +70,10 @@ def _picture(path: Path) -> np.ndarray:
 
 
 def _from_imagej(path: Path) -> bool:
-    from tifffile import TiffFile
-
     if format_of(path) != "tiff":
         return False
+    from tifffile import TiffFile
+
     with TiffFile(path) as tiff:
         return tiff.is_imagej
 

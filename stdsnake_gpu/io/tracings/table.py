@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import unicodedata
 from array import array
 from collections.abc import Iterator
 from itertools import islice
@@ -20,6 +21,7 @@ TITLE_LINES = 100
 _SEPARATORS = ",;\t|"
 _PIXELS = re.compile(r"[\s_]*[(\[]?(px|pixels?)[)\]]?$")
 _THOUSANDS = re.compile(r"[1-9]\d?[.,]\d{3}")
+_GROUPED = re.compile(r"\d(?:[\s']\d{3}(?:[.,]\d*)?|,\d{3}\.\d*|\.\d{3},\d*)")
 
 
 def read_table(path: Path) -> TracingFile:
@@ -28,19 +30,16 @@ def read_table(path: Path) -> TracingFile:
         text = io.TextIOWrapper(file, encoding, errors="replace", newline="")
         points: dict[tuple[str, int], array[float]] = {}
         spelt: dict[str, str] = {}
-        marks: dict[str, int] = {}
+        numbers = _Numbers()
         before = None
         for line, (name, frame, x, y) in _rows(text):
             if (name, frame) != before:
                 before = name, frame
-                key = spelt.setdefault(plain_name(name), _name(name, line)), _frame(frame, line)
+                name = _name(name, line)
+                key = spelt.setdefault(plain_name(name), name), _frame(frame, line)
                 outline = points.setdefault(key, array("d"))
-            outline.extend((_coordinate(x, line, marks), _coordinate(y, line, marks)))
-    if len(marks) > 1:
-        raise InputError(
-            f"Line {marks['.']} has a point in a number and line {marks[',']} a comma. "
-            "Use one decimal mark, and no thousands separator."
-        )
+            outline.extend((numbers.read(x, line), numbers.read(y, line)))
+    numbers.check()
     found = TracingFile({})
     for (name, number), outline in points.items():
         found.contours.setdefault(name, {})[number] = np.array(outline).reshape(-1, 2)
@@ -101,7 +100,8 @@ def _name(cell: str, line: int) -> str:
         raise InputError(f"Line {line} names no structure.")
     if "\ufffd" in cell:
         raise InputError(f"The name on line {line} is not in UTF-8. Save the file as CSV UTF-8.")
-    return re.sub(r"^'(?=\s*[=+@-])", "", cell)  # what keeps a spreadsheet from running it
+    # An apostrophe keeps a spreadsheet from running a cell.
+    return unicodedata.normalize("NFC", re.sub(r"^'(?=\s*[=+@-])", "", cell))
 
 
 def _frame(cell: str, line: int) -> int:
@@ -112,13 +112,28 @@ def _frame(cell: str, line: int) -> int:
     return int(match[1])
 
 
-def _coordinate(cell: str, line: int, marks: dict[str, int]) -> float:
-    for mark in ".,":
-        if mark in cell:
-            marks.setdefault(mark, line)
-    try:
-        return float(cell.replace(",", "."))
-    except ValueError:
-        raise InputError(
-            f"On line {line}, x and y must be numbers with no unit or thousands separator, got {cell!r}."
-        ) from None
+class _Numbers:
+    """Coordinates with either decimal mark. One like 1,234 is a decimal only if others show that mark."""
+
+    def __init__(self) -> None:
+        self._decimal: dict[str, int] = {}  # each mark, and the first line that has it
+        self._unclear: dict[str, int] = {}
+
+    def read(self, cell: str, line: int) -> float:
+        if _GROUPED.fullmatch(cell):
+            cell = cell[0] + cell[2:]
+        for mark in ".,":
+            if mark in cell:
+                unclear = len(cell) == len("1,234") and _THOUSANDS.fullmatch(cell)
+                (self._unclear if unclear else self._decimal).setdefault(mark, line)
+        try:
+            return float(cell.replace(",", "."))
+        except ValueError:
+            raise InputError(f"On line {line}, x and y must be numbers with no unit, got {cell!r}.") from None
+
+    def check(self) -> None:
+        for mark in self._unclear.keys() - self._decimal.keys():
+            raise InputError(
+                f"On line {self._unclear[mark]}, {mark!r} may mark decimals or thousands. "
+                "Use one decimal mark, and no thousands separator."
+            )
