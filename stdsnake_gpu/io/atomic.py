@@ -1,11 +1,14 @@
 """Files that appear whole or not at all."""
 
+import hashlib
 import os
+import shutil
 import signal
 import threading
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 
@@ -33,6 +36,49 @@ def write_together(
     finally:
         for draft in drafts.values():
             draft.unlink(missing_ok=True)
+
+
+def write_folder(parent: Path, place: str, write: Callable[[Path], None]) -> tuple[list[Path], list[Path]]:
+    """Have `write` fill a draft, then put its files in `parent/place`, instead of the last call's.
+
+    A file that someone has changed or added since is never lost: if it is in the way, it is renamed.
+    Returns the files written, and those renamed.
+    """
+    folder = parent / place
+    ledger = folder.with_name(f".{folder.name}.sha256")
+    draft = parent / f".{folder.name}.{uuid.uuid4().hex}.part"
+    draft.mkdir()
+    try:
+        write(draft)
+        entries = {file.name: _entry(file) for file in sorted(draft.iterdir())}
+        for name in entries:
+            with (draft / name).open("rb+") as stream:
+                os.fsync(stream.fileno())
+        (draft / ledger.name).write_bytes(b"\n".join(entries.values()))
+        ours = set(ledger.read_bytes().splitlines()) if ledger.is_file() else set()
+        folder.mkdir(parents=True, exist_ok=True)
+        stale = {file for file in folder.iterdir() if file.is_file() and _entry(file) in ours}
+        in_the_way = [file for name in entries if (file := folder / name).exists() and file not in stale]
+        with _uninterrupted():
+            renamed = [file.replace(_unused(file)) for file in in_the_way]
+            written = [(draft / name).replace(folder / name) for name in entries]
+            for path in stale.difference(written):
+                path.unlink()
+            (draft / ledger.name).replace(ledger)
+        return written, renamed
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _entry(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return os.fsencode(f"{hashlib.file_digest(file, 'sha256').hexdigest()}  {path.name}")
+
+
+def _unused(path: Path) -> Path:
+    return next(
+        free for number in count(1) if not (free := path.with_name(f"edited{number}_{path.name}")).exists()
+    )
 
 
 @contextmanager

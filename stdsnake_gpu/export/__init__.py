@@ -1,0 +1,77 @@
+"""A stored result in the formats of other tools. Exporting never tracks."""
+
+import os
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..errors import InputError
+
+if TYPE_CHECKING:
+    from ..sequence import Sequence
+
+__all__ = ["FORMATS", "export"]
+
+# Each is a module here, with a function `write(job)`.
+FORMATS = ("nifti", "nrrd", "stl", "ply", "dicom-seg", "dicom-sr", "imagej", "echoplaque")
+
+
+def export(
+    folder: str | os.PathLike[str],
+    to: str,
+    images: "Sequence | Callable[[], Sequence] | None" = None,
+    *,
+    tell: Callable[[str], object] = lambda note: None,
+) -> list[Path]:
+    """Write the result that `folder` holds to `folder/export/<to>/`, whole or not at all.
+
+    Parameters
+    ----------
+    to : str
+        One of `FORMATS`.
+    images : Sequence, or a function that returns one, optional
+        The input that was tracked. It is used only by formats that refer to it, such as DICOM.
+    tell : function, optional
+        Is given each remark for the user, such as a structure that the format cannot hold.
+
+    Returns
+    -------
+    list of Path
+        The files written.
+    """
+    from ..io.atomic import write_folder
+    from ..io.images.failures import quietly
+    from ..io.json_files import RESULT, read_record
+    from ..record import Source
+    from .job import Job
+
+    folder, name = Path(folder), to.strip().lower().replace("_", "-")
+    if name not in FORMATS:
+        raise InputError(f"The format must be one of {', '.join(FORMATS)}, got {to!r}.")
+    if not (folder / RESULT).is_file():
+        raise InputError(f"{folder} holds no {RESULT}. Give the folder that `track` wrote to.")
+    record = read_record(folder / RESULT)
+    record = record.model_copy(
+        update={"contours": {name: own for name, own in record.contours.items() if own}}
+    )
+    if not record.contours:
+        raise InputError(f"{folder / RESULT} holds no contour.")
+
+    @cache
+    def confirmed() -> "Sequence":
+        if (sequence := images() if callable(images) else images) is None:
+            raise InputError(f"To write this result as {name}, the input that was tracked is needed.")
+        if (source := Source.of(sequence.frames)) != record.source:
+            raise InputError(f"The result was made from another input ({record.source}), not from {source}.")
+        return sequence
+
+    writer = import_module(f".{name.replace('-', '_')}", __name__)
+    with quietly:  # a library's warning may quote a patient's details
+        written, renamed = write_folder(
+            folder, f"export/{name}", lambda draft: writer.write(Job(record, draft, confirmed, tell))
+        )
+    for path in renamed:
+        tell(f"A file had been changed since the last export. It is kept as {path}.")
+    return written

@@ -1,0 +1,104 @@
+"""What DICOM SEG and SR take from the images that they refer to."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from pydicom import Dataset, dcmread, uid
+from pydicom.sr.codedict import codes
+from pydicom.sr.coding import Code
+
+from ..calibration import Calibration
+from ..errors import InputError
+from ..io.images.failures import reading
+from ..io.tracings.dicom_seg import MAKER
+from ..io.tracings.target import Target
+from ..methods.nesting import plain_name
+from ..version import VERSION
+from .job import Job
+
+EQUIPMENT = {
+    "manufacturer": MAKER,
+    "manufacturer_model_name": MAKER,
+    "software_versions": VERSION,
+    "device_serial_number": "0",
+}
+STAND_IN_CLASS = uid.UltrasoundMultiFrameImageStorage  # for highdicom, which knows no retired class
+_MAY_BE_EMPTY = (
+    "PatientID PatientName PatientBirthDate PatientSex AccessionNumber StudyID StudyDate StudyTime"
+)
+_REQUIRED = "StudyInstanceUID", "SeriesInstanceUID", "SOPClassUID", "SOPInstanceUID"
+
+
+class Reference(NamedTuple):
+    instance: str
+    number: int  # of the frame in it, from 1
+
+
+@dataclass(frozen=True)
+class DicomSource:
+    header: Dataset  # of the first frame's file
+    frames: list[Reference]
+    calibration: Calibration  # the input's own
+
+    @property
+    def is_multiframe(self) -> bool:
+        return int(self.header.get("NumberOfFrames") or 1) > 1
+
+    def identify(self, dataset: Any) -> None:
+        """Give one of highdicom's objects the patient and study, as they stand in the source."""
+        source = Dataset(dict(self.header.items()))
+        source.add_new("SOPClassUID", "UI", STAND_IN_CLASS)
+        dataset.copy_patient_and_study_information(source)
+
+    def evidence(self) -> Dataset:
+        """The first image with its UIDs alone. highdicom refuses values that real files have."""
+        evidence = item(
+            **dict.fromkeys(_MAY_BE_EMPTY.split()), **{name: self.header.get(name) for name in _REQUIRED}
+        )
+        evidence.SOPClassUID = STAND_IN_CLASS
+        return evidence
+
+    def instances(self, frames: list[int]) -> list[Dataset]:
+        """A reference to each file that holds one of these frames."""
+        return [
+            item(ReferencedSOPClassUID=self.header.SOPClassUID, ReferencedSOPInstanceUID=instance)
+            for instance in dict.fromkeys(self.frames[frame].instance for frame in frames)
+        ]
+
+
+def dicom_source(job: Job) -> DicomSource:
+    sequence = job.images()
+    if not sequence.dicom:
+        raise InputError(
+            "DICOM SEG and SR refer to DICOM images, and this result was not made from any. "
+            "Use --to nifti or --to nrrd for masks, and frames.csv for measurements."
+        )
+    with reading(sequence.dicom[0][0].name):
+        header = dcmread(sequence.dicom[0][0], stop_before_pixels=True, force=True)
+        header.remove_private_tags()
+        header.decode()
+    instances = {
+        path: own.get("SOPInstanceUID") for path, own in Target.of(sequence).headers("SOPInstanceUID").items()
+    }
+    if lacking := [keyword for keyword in _REQUIRED if not header.get(keyword)]:
+        raise InputError(f"The input has no {lacking[0]}, so nothing can refer to it. Use --to nrrd.")
+    if len(set(filter(None, instances.values()))) < len(instances):
+        raise InputError("The input's files lack distinct SOPInstanceUIDs to refer to. Use --to nrrd.")
+    frames = [Reference(str(instances[path]), place + 1) for path, place in sequence.dicom]
+    return DicomSource(header, frames, sequence.calibration)
+
+
+def finding(name: str) -> Code:
+    known = {
+        "lumen": codes.SCT.LumenOfBloodVessel,
+        "eem": codes.SCT.ExternalElasticMembrane,
+        "stent": codes.SCT.Stent,
+    }
+    return known.get(plain_name(name), codes.SCT.Tissue)
+
+
+def item(**attributes: Any) -> Dataset:
+    dataset = Dataset()
+    for keyword, value in attributes.items():
+        setattr(dataset, keyword, value)
+    return dataset

@@ -1,0 +1,76 @@
+"""echoPlaque XML, with every field that could identify a patient left empty."""
+
+import numpy as np
+
+from ..curves import polygons
+from ..errors import InputError
+from ..io.tracings.echoplaque import TYPES
+from ..methods.nesting import plain_name
+from ..record import Record
+from .job import Job
+
+_EMPTY = "AnalyzedFileName AnalyzedFileNameFullPath UserName ComputerName Date TimeZone Demographics"
+
+
+def write(job: Job) -> None:
+    record = job.record
+    letters = {name: TYPES[plain_name(name)] for name in record.contours if plain_name(name) in TYPES}
+    if others := ", ".join(repr(name) for name in record.contours if name not in letters):
+        reason = f"echoPlaque holds only a lumen, an eem and a stent, and not {others}."
+        if not letters:
+            raise InputError(f"{reason} Use --to imagej or --to nrrd.")
+        job.tell(reason)
+    with (job.folder / "contours.xml").open("w", encoding="ascii") as file:
+        file.write(f'<?xml version="1.0" ?>\n<AnalysisState>{_description(record)}<FrameState>')
+        file.write(_elements(ImageRelativePoints="TRUE", Xoffset=0, Yoffset=0))
+        for frame in sorted({frame for name in letters for frame in record.contours[name]}):
+            borders = "".join(
+                _border(record.contours[name][frame], letter, record.origin(name, frame))
+                for name, letter in letters.items()
+                if frame in record.contours[name]
+            )
+            file.write(f"\n<Fm><Num>{frame}</Num>{borders}</Fm>")
+        file.write("\n</FrameState></AnalysisState>\n")
+
+
+def _description(record: Record) -> str:
+    source, calibration = record.source, record.calibration
+    across, down = calibration.pixel_mm or (None, None)
+    return _elements(
+        **dict.fromkeys(_EMPTY.split()),
+        ImageState=_elements(
+            Xdim=source.width,
+            Ydim=source.height,
+            NumberOfFrames=source.frames,
+            FirstFrameLoaded=0,
+            LastFrameLoaded=source.frames - 1,
+            Stride=1,
+        ),
+        ImageCalibration=_elements(
+            XCalibration=across,
+            YCalibration=down,
+            AcqRateInFPS=calibration.fps,
+            FrameTimeInMs=calibration.fps and 1000 / calibration.fps,
+            PullbackSpeed=calibration.pullback_mm_s,
+        ),
+    )
+
+
+def _elements(**contents: object) -> str:
+    return "".join(f"<{tag}>{'' if value is None else value}</{tag}>" for tag, value in contents.items())
+
+
+def _border(points: np.ndarray, letter: str, origin: str) -> str:
+    chain = _chain(points)
+    head = _elements(Npts=len(chain), Type=letter, HandDrawn="F" if origin == "tracked" else "T")
+    return f"<Ctr>{head}{'<p>%d,%d</p>' * len(chain) % tuple(chain.ravel().tolist())}</Ctr>"
+
+
+def _chain(points: np.ndarray) -> np.ndarray:
+    """Whole pixels along the outline, each a neighbour of the last, and the first again at the end."""
+    closed = np.concatenate([points, points[:1]])
+    along = np.concatenate([[0], np.abs(np.diff(closed, axis=0)).max(axis=1).cumsum()])
+    even = np.linspace(0, along[-1], int(np.ceil(along[-1])), endpoint=False)
+    chain = np.floor(np.transpose([np.interp(even, along, own) for own in closed.T]) + 0.5).astype(int)
+    chain = polygons.without_repeats(chain)
+    return np.concatenate([chain, chain[:1]])

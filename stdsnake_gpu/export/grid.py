@@ -1,0 +1,76 @@
+"""The regular grid that a label map lies on: the source's own."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import InputError
+from ..sequence import MAX_FRAMES
+from .job import Job
+
+OFF_GRID = 0.05  # of a step; positions in DICOM are rounded
+
+
+@dataclass(frozen=True)
+class Grid:
+    affine: np.ndarray  # from (x, y, plane, 1) to LPS
+    frames: list[int | None]  # the one on each plane, or at each time; None for a slice that the source lacks
+    in_mm: bool
+    in_patient: bool
+    is_cine: bool  # one plane, and the frames are times
+    step_s: float | None
+
+
+def grid_of(job: Job) -> Grid:
+    record, typed = job.record, job.record.decisions.calibration
+    calibration, count, is_cine = record.calibration, record.source.frames, record.settings.kind == "cine"
+    # Typed sizes serve measuring. A mask must still lie on its source, whose own sizes the result lacks.
+    if (typed.pixel_mm and calibration.geometry) or (typed.frame_mm and record.settings.kind != "ivus"):
+        own = job.images().calibration
+        calibration = own if own.geometry and own.pixel_mm else calibration
+    if not calibration.geometry and (typed.pixel_mm or not calibration.pixel_mm):
+        with suppress(InputError):  # without the input, there is nothing to lie on
+            if (shown := job.images().viewer_affine) is not None:
+                return Grid(shown, list(range(count)), False, False, False, None)
+    affine = np.diag([*(calibration.pixel_mm or (1, 1)), 1.0, 1.0])
+    frames: list[int | None] = list(range(count))
+    if geometry := calibration.geometry:
+        origins = np.array(geometry.origins)
+        axes = np.transpose([geometry.x_axis, geometry.y_axis, np.cross(geometry.x_axis, geometry.y_axis)])
+        affine[:3, :3], affine[:3, 3] = axes @ affine[:3, :3], origins[0]
+        if np.ptp(origins, axis=0).max() > 1e-2:
+            is_cine = False
+            affine[:3, 2], frames = _planes(origins)
+        elif count > 1:
+            is_cine = True
+    elif calibration.pixel_mm and (step := _usual_step(calibration.positions(count))):
+        affine[2, 2] = step
+    elif not is_cine:
+        job.tell(
+            "The source does not give all sizes of a voxel, so the label map has 1 for the unknown ones."
+        )
+    step_s = _usual_step(calibration.times(count))
+    return Grid(
+        affine, frames, bool(calibration.pixel_mm), bool(geometry), is_cine and bool(geometry), step_s
+    )
+
+
+def _usual_step(values: np.ndarray | None) -> float | None:
+    steps = np.diff(values if values is not None else [])
+    return float(np.median(steps[steps > 0])) if (steps > 0).any() else None
+
+
+def _planes(origins: np.ndarray) -> tuple[np.ndarray, list[int | None]]:
+    """The step from plane to plane, and the frame on each."""
+    gaps = np.linalg.norm(np.diff(origins, axis=0), axis=1)
+    planes = np.concatenate([[0], np.rint(gaps / max(gaps.min(), 1e-6)).cumsum()]).astype(int)
+    step = (origins[-1] - origins[0]) / planes[-1]
+    astray = np.linalg.norm(origins - origins[0] - planes[:, None] * step, axis=1).max()
+    if astray > OFF_GRID * np.linalg.norm(step) or planes[-1] >= MAX_FRAMES or gaps.min() < 1e-6:
+        raise InputError(
+            f"The slices lie {gaps.min():.3g} to {gaps.max():.3g} mm apart, on no regular grid, so a label "
+            "map would put them in the wrong places. Use --to dicom-seg, which keeps each slice's position."
+        )
+    frames = dict(zip(planes.tolist(), range(len(planes)), strict=True))
+    return step, [frames.get(plane) for plane in range(planes[-1] + 1)]

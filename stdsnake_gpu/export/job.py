@@ -1,0 +1,43 @@
+"""What a writer is given."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import count, cycle
+from pathlib import Path
+
+from ..record import Record
+from ..sequence import Sequence
+
+COLOURS = ((255, 210, 63), (63, 208, 255), (255, 107, 154), (124, 242, 156), (197, 155, 255))
+MAX_STEM = 48  # characters, so that a name fits in 255 bytes
+_DEVICES = re.compile(
+    r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE
+)  # no file may have these names on Windows
+
+
+@dataclass(frozen=True)
+class Job:
+    record: Record  # every structure in it has a contour
+    folder: Path  # empty, for the files
+    images: Callable[[], Sequence]  # opens the input, or says why it cannot
+    tell: Callable[[str], object]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.record.source.height, self.record.source.width
+
+    @property
+    def colours(self) -> dict[str, tuple[int, int, int]]:
+        return dict(zip(self.record.contours, cycle(COLOURS), strict=False))
+
+    @property
+    def stems(self) -> dict[str, str]:
+        """For each structure, a file name without ending that is safe and distinct on every system."""
+        stems: dict[str, str] = {}
+        for name in self.record.contours:
+            plain = re.sub(r"\W+", "_", name)[:MAX_STEM].strip("_") or "structure"
+            taken = {stem.casefold() for stem in stems.values()}
+            choices = (plain if number == 1 else f"{plain}_{number}" for number in count(1))
+            stems[name] = next(s for s in choices if s.casefold() not in taken and not _DEVICES.fullmatch(s))
+        return stems
