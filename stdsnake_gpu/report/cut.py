@@ -37,7 +37,7 @@ def longitudinal_cut(record: Record, glimpses: Glimpses, with_picture: bool) -> 
     known = np.concatenate([[], *(own[np.isfinite(own)] for own in borders.values())])
     if not len(known):
         return Cut(column, frames, 0, None, {})
-    margin = margin_px(np.ptp(known))
+    margin = margin_px(np.ptp(known), record.source)
     top, stop = max(int(known.min() - margin), 0), min(int(known.max() + margin) + 1, record.source.height)
     picture = None
     if with_picture and stop > top:

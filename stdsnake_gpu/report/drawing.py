@@ -7,11 +7,14 @@ import math
 import numpy as np
 from PIL import Image
 
-MARGIN, LEAST_MARGIN_PX = 0.12, 5.0  # round the contours, as a share of their width; nothing beyond shows
+from ..record import Source
+
+MARGIN, MOST_MARGIN, LEAST_MARGIN_PX = 0.12, 0.05, 5.0  # shares of a contour's width, and of the frame's
 
 
-def margin_px(width_px: float) -> float:
-    return max(MARGIN * width_px, LEAST_MARGIN_PX)
+def margin_px(width_px: float, source: Source) -> float:
+    """How far beyond a contour a picture shows."""
+    return max(min(MARGIN * width_px, MOST_MARGIN * min(source.height, source.width)), LEAST_MARGIN_PX)
 
 
 def window_of(grey: np.ndarray) -> tuple[float, float]:

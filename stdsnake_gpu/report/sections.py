@@ -7,7 +7,7 @@ from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
 from ..measure import Measurements
 from ..record import Record
-from .drawing import MARGIN, data_address, margin_px, pieces, round_step, shaded, window_of
+from .drawing import data_address, margin_px, pieces, round_step, shaded, window_of
 from .words import KINDS, amount, label
 
 STEPS = 6
@@ -41,11 +41,12 @@ def cross_sections(record: Record, measured: Measurements, frames: Any | None) -
         return {"keys": [], "even": []}
     points = {frame: np.concatenate(list(own.values())) for frame, own in contours.items()}
     extent = max((np.ptp(own, axis=0) * scale).max() for own in points.values())
-    side = extent + 2 * max(margin_px(0) * scale.max(), MARGIN * extent) * 1.15
+    margin = margin_px(extent / scale.min(), record.source)
+    side = 1.06 * extent + 2 * margin * scale.max()
     box = side / scale  # in pixels
     corners = {frame: (own.min(axis=0) + own.max(axis=0) - box) / 2 for frame, own in points.items()}
     greys = {} if frames is None else dict(zip(contours, frames[list(contours)], strict=True))
-    near = [_around(grey, points[frame]).ravel()[::3] for frame, grey in greys.items()]
+    near = [_around(grey, points[frame], margin).ravel()[::3] for frame, grey in greys.items()]
     window = window_of(np.concatenate([[], *near]))
 
     def section(title: str, frame: int, size_px: int) -> Section:
@@ -53,7 +54,10 @@ def cross_sections(record: Record, measured: Measurements, frames: Any | None) -
         picture = None
         if greys:
             image = _view(greys[frame], window, corners[frame], box, size_px)
-            margins = [margin_px(np.ptp(own, axis=0).mean()) / box.max() for own in contours[frame].values()]
+            margins = [
+                margin_px(np.ptp(own, axis=0).mean(), record.source) / box.max()
+                for own in contours[frame].values()
+            ]
             picture = data_address(ImageChops.multiply(image, _near(list(placed.values()), margins, size_px)))
         areas = {name: own["area"][frame] for name, own in measured.per_frame.borders.items()}
         outlines = [
@@ -103,8 +107,7 @@ def _facts(measured: Measurements, frame: int) -> list[tuple[str, str, str]]:
     return [(name, *amount(value, key)) for name, value, key in facts if np.isfinite(value)][:MOST_FACTS]
 
 
-def _around(grey: np.ndarray, points: np.ndarray) -> np.ndarray:
-    margin = margin_px(np.ptp(points, axis=0).mean())
+def _around(grey: np.ndarray, points: np.ndarray, margin: float) -> np.ndarray:
     (left, top), (right, bottom) = (
         np.array([points.min(axis=0) - margin, points.max(axis=0) + margin]).clip(0).astype(int)
     )

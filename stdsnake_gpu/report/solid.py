@@ -41,6 +41,7 @@ def solid(record: Record, measured: Measurements) -> dict[str, Any] | None:
     ) < 0:
         stretch = -stretch  # slices that run against their normal would give a mirror image
     colours, roles = styles(record), measured.per_frame.roles
+    tubes.sort(key=lambda tube: tube[0] == roles.get("eem"))  # last, so that a stent shows through it
     clear = (roles.get("eem"), roles.get("stent")) if "lumen" in roles else ()
     return {
         "to_scale": to_scale,

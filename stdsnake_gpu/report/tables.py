@@ -64,7 +64,7 @@ def headline(summary: Figures) -> list[Tile]:
 def _tile(name: str, figures: Figures, key: str, detail: str = "") -> Tile:
     if key.endswith("_mm3") and (figures[key] or 0) >= 10_000:
         return Tile(name, amount(figures[key] / 1000, key)[0], "ml", detail)
-    if key.endswith("_mm2") and (figures[key] or 0) >= 10_000:
+    if key == "surface_area_mm2" and (figures[key] or 0) >= 10_000:
         return Tile(name, amount(figures[key] / 100, key)[0], "cm²", detail)
     return Tile(name, *amount(figures[key], key), detail)
 
@@ -127,7 +127,8 @@ def measurements(summary: Figures) -> dict[str, Any]:
     """Groups of rows, with a column for the whole, for each other sampling and for each segment."""
     whole, others = summary["whole"], summary["other_samplings"]
     regions = [whole, *others.values(), *summary["segments"]]
-    headers = ["Whole", *({"frame": "All frames", "mm": "Each mm", "gated": "Gated"}[own] for own in others)]
+    names = {"frame": "All frames", "mm": "Each mm", "gated": "Gated"}
+    headers = [names[own] for own in (whole["sampling"], *others)] if others else ["Whole"]
     groups: list[tuple[str, Rows, list[Any]]] = [("Range", RANGE, regions)]
     groups += [
         (label(name), STRUCTURE, [own["structures"][name] for own in regions]) for name in whole["structures"]

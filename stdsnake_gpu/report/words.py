@@ -63,10 +63,10 @@ def phrase(figures: Figures, key: str) -> str:
 def scope(region: Figures, kind: str) -> str:
     """The range, the length analysed and the share that a person answers for, as the end of a sentence."""
     frame, length = KINDS[kind].frame, region["length_analysed_mm"]
-    sampled = "" if region["sampling"] == "frame" else f" ({SAMPLINGS[region['sampling']]})"
+    sampled = {"frame": f"{frame}s", "mm": f"{frame}s, one a millimetre,", "gated": SAMPLINGS["gated"]}
     over = "" if kind == "cine" else " of unknown length" if length is None else f" over {length:,.1f} mm"
     return (
         f"{frame}s {region['first']} to {region['last']}: "
-        f"{region['frames_measured']:,} {frame}s{sampled}{over}. "
+        f"{region['frames_measured']:,} {sampled[region['sampling']]}{over}. "
         f"A person traced or accepted {region['traced_or_accepted_pct'] or 0:.1f} % of the contours."
     )
