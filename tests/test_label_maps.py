@@ -124,6 +124,11 @@ def test_a_folder_holds_a_mask_for_each_structure_or_for_each_frame(tmp_path):
     for frame, mask in enumerate(disc_mask()):
         Image.fromarray(mask).save(tmp_path / "frames" / f"{frame}.png")
     assert_outlines(read_tracings(tmp_path / "organs", PLAIN).contours, ORGAN | {"cava": ORGAN["aorta"]}, 0.6)
+    np.save(tmp_path / "organs/absent", 0 * FRAMES)
+    np.save(tmp_path / "organs/ribs", FRAMES > 200)
+    with pytest.raises(InputError, match=r"ribs\.npy is the cause"):
+        read_tracings(tmp_path / "organs", PLAIN)
+    assert_outlines(read_tracings(tmp_path / "organs", PLAIN, structures=["aorta"]).contours, ORGAN, 0.6)
     assert_outlines(read_tracings(tmp_path / "frames", PLAIN).contours, LABEL, 0.6)
     one = read_tracings(tmp_path / "frames/2.png", PLAIN, structures=["1@2"])
     assert_outlines(one.contours, {"label_1": {2: ORGAN["aorta"][2]}}, 0.6)
@@ -144,7 +149,12 @@ def test_a_mask_in_time_reaches_the_phases_of_its_slice(tmp_path):
 
 @pytest.mark.parametrize(
     ("array", "cause"),
-    [(FRAMES / 255, "an image, not labels"), (0 * FRAMES, "nothing in it"), (disc_mask()[:, 1:], "59 × 44")],
+    [
+        (FRAMES / 255, "an image, not labels"),
+        (FRAMES, "an image, not labels"),
+        (0 * FRAMES, "nothing in it"),
+        (disc_mask()[:, 1:], "59 × 44"),
+    ],
 )
 def test_what_is_no_mask_of_the_input_is_refused(tmp_path, array, cause):
     np.save(tmp_path / "a.npy", array)

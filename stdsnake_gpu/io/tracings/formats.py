@@ -2,17 +2,17 @@
 
 import json
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
-from ...seeds import Contours
 from ..images.failures import reading
 from ..images.formats import format_of
 from ..json_files import MAX_BYTES
 from .echoplaque import read_echoplaque
 from .holorama import read_holorama
-from .picks import choose, picked
+from .picks import NotThere, choose, picked
 from .table import read_table
 from .target import Target
 from .tracing_file import TracingFile, add_outline
@@ -108,15 +108,21 @@ def _read_folder(folder: Path, target: Target | None, structures: list[str]) -> 
 
 
 def _joined(files: list[Path], target: Target | None, structures: list[str]) -> TracingFile:
-    contours: Contours = {}
-    notes: dict[str, None] = {}
-    for file in files:
+    """Each file is asked for each structure, so that a fault in one that was not picked does no harm."""
+    joined, missing = TracingFile({}, grid=target), dict.fromkeys(structures)
+    for file, wanted in product(files, [[text] for text in structures] or [[]]):
         try:
-            found = _read_file(file, None, target, [], alone=False)
+            found = _read_file(file, None, joined.grid, wanted, alone=False)
             for name, own in found.contours.items():
                 for frame, points in own.items():
-                    add_outline(contours, name, frame, points)
+                    add_outline(joined.contours, name, frame, points)
+        except NotThere:
+            continue
         except InputError as error:
             raise InputError(f"{file.name} is the cause. {error}") from None
-        target, notes = target or found.grid, notes | dict.fromkeys(found.notes)
-    return replace(found, contours=picked(contours, choose(structures, contours)), notes=tuple(notes))
+        missing = {text: None for text in missing if text not in wanted}
+        notes = tuple(dict.fromkeys(joined.notes + found.notes))
+        joined = replace(found, contours=joined.contours, notes=notes, grid=joined.grid or found.grid)
+    for text in missing:
+        raise InputError(f"None of its masks has the structure {text!r}.")
+    return joined

@@ -10,7 +10,7 @@ from ...curves import masks, polygons
 from ...errors import InputError
 from ...methods.nesting import nested_pair
 from ...seeds import Contours
-from .picks import Pick, choose
+from .picks import NotThere, Pick, choose
 from .target import Target
 from .tracing_file import TracingFile
 
@@ -19,6 +19,7 @@ MAX_LABELS = 255
 MAX_RUNS = 1 << 26  # in a file; a pullback of 100,000 frames with two borders has fewer
 AS_STORED = np.eye(3, 2)
 _FRAMES_SHOWN = 12
+_FEW_LABELS = 32
 
 
 class LabelSlice:
@@ -32,9 +33,14 @@ class LabelSlice:
         )
         self._runs = flat[self.edges[:-1]]
         values = np.unique(self._runs).astype(float)
-        if len(values) > MAX_LABELS + 1 or not (np.isfinite(values) & (values == np.rint(values))).all():
+        speckled = len(values) > _FEW_LABELS and len(self._runs) > max(flat.size // 4, _FEW_LABELS**2)
+        if (
+            speckled
+            or len(values) > MAX_LABELS + 1
+            or not (np.isfinite(values) & (values == np.rint(values))).all()
+        ):
             raise InputError(
-                f"It holds an image, not labels, which are up to {MAX_LABELS} whole numbers with 0 for none."
+                f"It holds an image, not labels: regions of up to {MAX_LABELS} whole numbers, on 0."
             )
         self.labels = {(layer, int(value)) for value in values if value}
 
@@ -57,7 +63,7 @@ def outlined(mask: Mask, target: Target | None, structures: Iterable[str]) -> Tr
     frames = _by_frame(mask.slices)
     present = sorted({label for own in frames.values() for part in own for label in part.labels})
     if not present:
-        raise InputError("It is a mask with nothing in it on the input's frames.")
+        raise NotThere("It is a mask with nothing in it on the input's frames.")
     names, notes, structures = mask.names, [], list(structures)
     if not names and not structures and _is_vessel(frames, present, target):
         names = {present[0]: "lumen", present[1]: "eem"}

@@ -14,6 +14,10 @@ _NAMES_SHOWN = 40
 Entry = TypeVar("Entry")
 
 
+class NotThere(InputError):
+    """A file lacks what was asked for, which another file of its folder may have."""
+
+
 @dataclass(frozen=True)
 class Pick:
     parts: tuple[str, ...]  # the file's structures that make it up
@@ -98,4 +102,4 @@ def _pick(text: str, known: dict[str, str], names: list[str]) -> Pick:
     if (new := plain_name(text.partition("=")[2])) in map(plain_name, names):  # it has the new name already
         return Pick((known[new],), text.partition("=")[2].strip(), frames)
     shown = ", ".join(map(repr, names[:_NAMES_SHOWN])) + (" and more" if len(names) > _NAMES_SHOWN else "")
-    raise InputError(f"It has no structure {text!r}. It has {shown}.")
+    raise NotThere(f"It has no structure {text!r}. It has {shown}.")
