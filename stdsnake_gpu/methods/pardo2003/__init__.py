@@ -1,0 +1,21 @@
+"""The statistic discriminant snake (Pardo, Radeva and Cabello 2003). docs/pardo2003.md maps its equations."""
+
+from ..b_snake import Fit
+from .fitting import distance_maps, fit
+from .learning import learn
+from .model import PULLBACK_SETTINGS, SETTINGS, Model, Settings
+from .prior import RatioPrior
+from .slices import track
+
+__all__ = [
+    "PULLBACK_SETTINGS",
+    "SETTINGS",
+    "Fit",
+    "Model",
+    "RatioPrior",
+    "Settings",
+    "distance_maps",
+    "fit",
+    "learn",
+    "track",
+]

@@ -1,0 +1,78 @@
+"""The settings, and what is learnt with them: a classifier for each patch of a contour."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from ...backends.layout import ORDERS
+from ...curves import bspline
+from ...errors import InputError
+from ...features import DERIVATIVES, steering_matrix
+from ..b_snake import Snake
+
+# The degree d and the orientation k π / (d + 1) of each of a scale's filters (section 2.1).
+FILTERS = tuple((degree, k * math.pi / (degree + 1)) for degree in range(ORDERS) for k in range(degree + 1))
+
+
+@cache
+def steering(n_scales: int) -> np.ndarray:
+    """The matrix that turns the bank's planes into the responses of FILTERS, scale by scale."""
+    rows = [steering_matrix(angle)[DERIVATIVES.index((0, degree))] for degree, angle in FILTERS]
+    return np.kron(np.eye(n_scales), rows)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(Snake):
+    """What the paper leaves open. docs/pardo2003.md gives the reason for each value."""
+
+    components: int = 20  # principal components that are kept
+    ridge: float = 0.3  # added to their variances, in units of the mean variance; 0 is equation A.1
+    zeta: float | None = None  # None is equation 4; 0.5 is the plain average, and 1 changes nothing
+    memory: float = 0.5  # the tracing's share in the classifiers of a later slice; 0 relearns wholly
+    prior_weight: float = 0.1  # for each patch, of the squared standard score of the diameter ratio
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.components, int) or self.components < 1:
+            raise InputError(f"components must be a whole number from 1, got {self.components}.")
+        for name, most in ("ridge", 1e6), ("zeta", 1), ("memory", 1), ("prior_weight", 1e6):
+            if (value := getattr(self, name)) is not None and not 0 <= value <= most:
+                raise InputError(f"{name} must lie between 0 and {most:g}, got {value}.")
+
+
+SETTINGS = Settings()
+PULLBACK_SETTINGS = Settings(beta=0.03, ridge=1.0)  # a vessel is smooth, and speckle is not worth learning
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """The classifiers of a contour's n patches, in host memory. Patch p lies round control point p."""
+
+    settings: Settings
+    control_points: np.ndarray  # (n, 2) of x, y, clockwise on a screen
+    vectors: np.ndarray  # (n, n_scales × 10): V' of equation 3; zero where nothing could be learnt
+    centres: np.ndarray  # (n, n_scales): each scale's part of O', so that a stage can leave scales out
+    steepness: np.ndarray  # (n_scales,): the mean distance per px² off the contour, from each scale up
+
+    def components(self, shares: np.ndarray | None = None) -> np.ndarray:
+        """The classifier V(s) along the contour: (len(shares), n_scales, 10), in the order of FILTERS.
+
+        `shares` are parts of the way round from patch 0. By default, they are those of the patches.
+        """
+        vectors = self.vectors if shares is None else self.at(np.asarray(shares, float))[0]
+        return vectors.reshape(len(vectors), -1, len(FILTERS))
+
+    def at(self, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The vectors and centres of the continuous classifier of section 2.3."""
+        both = bspline.between_knots(np.hstack([self.vectors, self.centres]), shares * len(self.vectors))
+        return both[:, : self.vectors.shape[1]], both[:, self.vectors.shape[1] :]
+
+    def remembering(self, earlier: "Model") -> "Model":
+        """This model, with the share `memory` of one whose patch 0 lay at the same part of the border."""
+        count, share = len(self.vectors), self.settings.memory
+        kept = *earlier.at(np.arange(count) / count), earlier.steepness
+        own = self.vectors, self.centres, self.steepness
+        mixed = (new + share * (old - new) for new, old in zip(own, kept, strict=True))
+        return Model(self.settings, self.control_points, *mixed)

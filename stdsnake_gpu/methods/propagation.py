@@ -1,0 +1,66 @@
+"""Carries a snake from slice to slice, both ways from every tracing."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
+
+import numpy as np
+
+from ..backends.layout import Array
+from ..curves import polygons
+from .b_snake import outline_points
+from .fronts import Front, blend, fronts
+from .job import Job, Keys, Outcome
+from .nesting import nest
+
+LEG = 32  # frames that a front marches before the threads meet, so that an interrupt is soon obeyed
+
+# Takes a front's frames, each (1, height, width) and the traced one first, its tracing, the outline to
+# start from, and all tracings of the structure. Yields a contour and its confidence for each further frame.
+Follower: TypeAlias = Callable[
+    [Iterator[Array], np.ndarray, np.ndarray, Keys], Iterator[tuple[np.ndarray, float]]
+]
+
+
+class _Structure:
+    """What the fronts of one structure bring, in the layout that `blend` takes."""
+
+    def __init__(self, job: Job, keys: Keys) -> None:
+        self.job, self.keys, count = job, keys, job.feed.count
+        self.fronts = fronts(keys, count)
+        self.contours_per_visit = count / max(1, sum(front.length for front in self.fronts))
+        self.n_points = outline_points(max(map(polygons.perimeter, keys.values())))
+        self.found = np.zeros((2, count, 2, self.n_points), np.float32)
+        self.confidence, self.travelled = np.zeros((2, count)), np.zeros((2, count), int)
+
+    def march(self, front: Front, follow: Follower) -> Iterator[None]:
+        """Pauses after each leg."""
+        numbers = front.key + front.way * np.arange(front.length + 1)
+        fetched = map(self.job.feed.fetch, numbers[:, None])
+        tracing = self.keys[front.key]
+        start = polygons.resample(tracing, self.n_points)
+        visits = follow((frames[place] for frames, place in fetched), tracing, start, self.keys)
+        for distance, (contour, confidence) in enumerate(visits, start=1):
+            where = int(front.way < 0), numbers[distance]
+            self.found[where], self.confidence[where], self.travelled[where] = contour.T, confidence, distance
+            self.job.done(self.contours_per_visit)
+            if distance % LEG == 0 and distance < front.length:
+                yield
+
+
+def propagate(job: Job, follow: Follower) -> Outcome:
+    """Fronts run side by side. Where two cover a frame, their contours are blended by distance."""
+    feed = job.feed
+    feed.hold()
+    structures = {name: _Structure(job, keys) for name, keys in job.seeds.items()}
+    marches = [
+        (front.length, own.march(front, follow)) for own in structures.values() for front in own.fronts
+    ]
+    marches.sort(key=lambda pair: -pair[0])
+    for done in range(0, marches[0][0] if marches else 0, LEG):
+        feed.backend.each(lambda march: next(march, None), [march for far, march in marches if far > done])
+    tracks = {
+        name: blend(feed.backend, own.found, own.confidence, own.travelled, feed.frame_shape)
+        for name, own in structures.items()
+    }
+    nest(tracks, job.seeds, range(feed.count))
+    return Outcome(tracks)

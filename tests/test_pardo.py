@@ -1,0 +1,206 @@
+"""Pardo 2003, equation by equation and figure by figure, and the classical snake beside it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import linalg
+
+from stdsnake_gpu import InputError
+from stdsnake_gpu.curves import bspline, polygons
+from stdsnake_gpu.features import gaussian_bank
+from stdsnake_gpu.methods import kass1988, pardo2003
+from stdsnake_gpu.methods.b_snake import PATCH_BASIS
+from stdsnake_gpu.methods.pardo2003 import RatioPrior, Settings, distance_maps, learn, learning
+from stdsnake_gpu.methods.pardo2003.model import FILTERS, steering
+from stdsnake_gpu.phantoms import pardo as figures
+
+from .shapes import circle, discs, off_circle
+from .test_bspline import catmull_rom
+
+
+def fitted(experiment, backend=None, **settings):
+    model = learn(experiment.training, experiment.traced, settings=Settings(**settings), backend=backend)
+    return pardo2003.fit(model, experiment.image, experiment.start, backend=backend)
+
+
+def error(fit, experiment):
+    return polygons.mean_distance(fit.contour, experiment.truth, 256)
+
+
+def classical_error(experiment):
+    return error(kass1988.fit(experiment.image, experiment.start), experiment)
+
+
+def test_the_features_are_the_oriented_filters_of_section_2_1(cpu):
+    image, sigma = np.random.default_rng(0).normal(size=(41, 41)), 4
+    y, x = np.mgrid[20:-21:-1, 20:-21:-1]  # mirrored, as a convolution takes them
+    gaussian = np.exp(-(x * x + y * y) / (2 * sigma**2)) / (2 * np.pi * sigma**2)
+    expected = []
+    for degree, angle in FILTERS:
+        u = x * np.cos(angle) + y * np.sin(angle)
+        factor = [1, -u / sigma**2, u**2 / sigma**4 - 1 / sigma**2, 3 * u / sigma**4 - u**3 / sigma**6][
+            degree
+        ]
+        expected.append(sigma**degree * (factor * gaussian * image).sum())
+    found = steering(1) @ gaussian_bank(image[None], [sigma], backend=cpu)[0, 0, :, 20, 20]
+    assert_allclose(found, expected, atol=2e-3)
+
+
+@pytest.mark.parametrize(("components", "ridge"), [(12, 0), (5, 0), (5, 0.3)])
+def test_the_batch_of_discriminants_is_equation_a1_for_every_patch(components, ridge):
+    random = np.random.default_rng(0)
+    samples = random.normal(size=(200, 12)) @ random.normal(size=(12, 12))
+    classes = np.arange(40).reshape(10, 4)
+    differences, total = samples[classes].mean(axis=1) - samples.mean(axis=0), np.cov(samples.T, bias=True)
+    found = learning.discriminants(total, differences, components, ridge, 0)
+    pca = linalg.svd(samples - samples.mean(axis=0))[2][:components].T
+    lift = ridge * len(samples) * samples.var(axis=0).mean() * np.eye(12)
+    for vector, members in zip(found, classes, strict=True):
+        own, others = samples[members], np.delete(samples, members, axis=0)
+        within = sum(len(part) * np.cov(part.T, bias=True) for part in (own, others)) + lift
+        expected = pca @ linalg.inv(pca.T @ within @ pca) @ pca.T @ (own.mean(axis=0) - others.mean(axis=0))
+        assert_allclose(vector, expected / linalg.norm(expected), atol=1e-9)
+
+
+def test_zeta_keeps_a_step_and_replaces_an_outlier():
+    east, north, between = [1.0, 0], [0, 1.0], [0.6, 0.8]
+    vectors = np.array([east, east, [-1, 0], east, east, north, north, between])
+    found, centres = learning.regularised(vectors, np.arange(8.0)[:, None] ** 2, None)
+    assert_allclose(found[:7], [east] * 5 + [north] * 2)
+    assert_allclose(found[7], 0.8 * np.array(between) + 0.1 * np.add(north, east))
+    assert_allclose(centres[:, 0], [0, 1, (1 + 9) / 2, 9, 16, 25, 36, 0.8 * 49 + 0.1 * 36])
+
+
+def test_a_distance_map_is_equation_2(backend):
+    image = discs([(48, 36, 15)])[0]
+    model = learn(image, circle(48, 36, 15), settings=Settings(zeta=1), backend=backend)
+    assert_allclose(bspline.gaps(model.control_points), 5, atol=0.1)
+    features = steering(4) @ backend.to_numpy(gaussian_bank(image[None], backend=backend)).reshape(40, -1)
+    patch = bspline.on_patches(model.control_points, PATCH_BASIS).reshape(19, -1, 2)[3]
+    mean = np.mean([catmull_rom(features.reshape(40, 72, 96), point) for point in patch], axis=0)
+    scores = model.vectors[3, :, None] * (features - mean[:, None])
+    for sigmas, used in (None, slice(40)), ([2, 4], slice(10, 30)):
+        found = distance_maps(model, image, patches=[3], sigmas=sigmas, backend=backend)
+        assert_allclose(np.sqrt(found.ravel()), abs(scores[used].sum(axis=0)), atol=0.01)
+
+
+def test_the_components_turn_with_the_normal_and_vary_continuously():
+    model = learn(discs([(48, 36, 20)], noise=0)[0], circle(48, 36, 20))
+    components, count = model.components(), len(model.control_points)
+    assert components.shape == (count, 4, 10)
+    inward = [48, 36] - model.control_points
+    assert np.corrcoef(components[:, 1, 1:3].ravel(), inward.ravel())[0, 1] > 0.99
+    assert_allclose(model.components([1 - 0.5 / count])[0], (components[0] + components[-1]) / 2)
+
+
+def test_figure_2_the_learnt_circle_is_found_and_not_its_neighbour(backend):
+    circles = figures.two_circles()
+    assert error(fitted(circles, backend), circles) < 0.3
+    assert classical_error(circles) > 2
+
+
+def test_figure_7_all_scales_leave_fewer_false_minima_than_one():
+    bones = figures.two_bones()
+    model = learn(bones.training, bones.traced)
+    one, every = (figures.false_minima(distance_maps(model, bones.image, sigmas=s)) for s in ([1], None))
+    assert every.sum() < one.sum() / 2
+    assert (every < one).mean() > 0.9
+
+
+def test_figure_8_zeta_keeps_the_classifiers_corners_where_averaging_blurs_them():
+    box = figures.rectangle()
+    learnt, regular, average = (
+        learn(box.training, box.traced, settings=Settings(zeta=zeta)) for zeta in (1, None, 0.5)
+    )
+    gaps = linalg.norm(learnt.control_points[:, None] - box.traced, axis=2).min(axis=1)
+    kept, blurred = (linalg.norm(m.vectors - learnt.vectors, axis=1)[gaps < 8] for m in (regular, average))
+    assert kept.mean() < blurred.mean() / 2
+    assert (kept < blurred).all()
+    assert error(fitted(box), box) < 0.4
+
+
+def test_figures_9_and_10_it_enters_a_concavity_that_the_classical_snake_bridges():
+    bay = figures.concavity()
+    assert error(fitted(bay), bay) < 0.3
+    bridged = kass1988.fit(bay.image, bay.start).contour
+    assert polygons.distances_to(bridged, bay.truth).max() > 20
+
+
+def test_figure_9_a_deep_concavity_needs_new_control_points():
+    bay = figures.concavity(55, 18)
+    few, more = (fitted(bay, beta=0.002, subdivide=subdivide) for subdivide in (False, True))
+    assert len(more.control_points) > len(few.control_points)
+    assert error(more, bay) < 0.3 < 2 < error(few, bay)
+
+
+def test_figure_12_started_between_two_bones_it_picks_the_learnt_one():
+    bones = figures.two_bones()
+    assert error(fitted(bones), bones) < 0.4
+    assert classical_error(bones) > 4
+
+
+def test_control_points_are_added_where_the_spacing_has_doubled(backend):
+    image = discs([(48, 36, 19)], noise=0)[0]
+    model = learn(image, circle(48, 36, 19), backend=backend)
+    fit = pardo2003.fit(model, image, circle(48, 36, 8), backend=backend)  # it starts with 10
+    assert len(fit.control_points) == 20
+    assert off_circle(fit.contour, 48, 36, 19) < 0.3
+
+
+def test_coarse_scales_reach_what_the_finest_cannot():
+    before, after = discs([(40, 36, 18), (49, 38, 18)])
+    start = circle(40, 36, 18)
+    every, finest = (learn(before, start, settings=Settings(sigmas=s)) for s in [(1, 2, 4, 8), (1,)])
+    assert off_circle(pardo2003.fit(every, after, start).contour, 49, 38, 18) < 0.3
+    assert off_circle(pardo2003.fit(finest, after, start).contour, 49, 38, 18) > 2
+
+
+@pytest.mark.parametrize(
+    "start", [circle(50, 35, 12)[::-1], np.array([[50, 12], [74, 36], [50, 60], [26, 36]])]
+)
+@pytest.mark.parametrize(("gain", "offset"), [(1, 0), (-1e-20, 0), (1e25, 0), (1, 3e4)])
+def test_any_start_and_any_grey_unit_will_do(start, gain, offset):
+    before, after = discs([(40, 30, 18), (48, 36, 19)]) * gain + offset
+    fit = pardo2003.fit(learn(before, circle(40, 30, 18)), after, start)
+    assert off_circle(fit.contour, 48, 36, 19) < 0.3
+
+
+def test_the_prior_comes_from_the_tracings():
+    ellipses = [circle(0, 0, 10) * [ratio, 1] for ratio in (1, 1.2, 1.7)]
+    prior, alone = RatioPrior.of(ellipses), RatioPrior.of(ellipses[:1])
+    assert_allclose([prior.mean, prior.variance, alone.mean, alone.variance], [1.3, 0.13, 1, 0.05**2])
+
+
+def test_the_prior_restores_a_side_that_cannot_be_seen():
+    image, traced = discs([(48, 36, 20)], noise=0)[0], circle(48, 36, 20)
+    model, start = learn(image, traced), (traced - [28, 36]) * [1.4, 1] + [28, 36]
+    image[:, 52:] = image[:, 51:52]
+    free, held = (pardo2003.fit(model, image, start, prior=p) for p in (None, RatioPrior.of([traced])))
+    assert np.divide(*np.ptp(held.contour, axis=0)) == pytest.approx(1, abs=0.05)
+    assert np.divide(*np.ptp(free.contour, axis=0)) != pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda image, ring: learn(image[None], ring), "shape"),
+        (lambda image, ring: learn(image[:5], ring), "pixels wide"),
+        (lambda image, ring: learn(image * np.nan, ring), "NaN"),
+        (lambda image, ring: learn(image, ring[:2]), "3 or more"),
+        (lambda image, ring: learn(image, ring + 60), "leaves the image"),
+        (lambda image, ring: learn(image, ring * 0), "encloses nothing"),
+        (lambda image, ring: kass1988.fit(image, ring[[0, 30, 10, 45]]), "crosses itself"),
+        (lambda image, ring: distance_maps(learn(image, ring), image, patches=[99]), "0 to 18"),
+        (lambda image, ring: distance_maps(learn(image, ring), image, sigmas=[3]), "model's scales"),
+        (lambda image, ring: Settings(sigmas=(4, 2)), "rising"),
+        (lambda image, ring: Settings(beta=-1), "beta"),
+        (lambda image, ring: Settings(max_steps=2.5), "max_steps"),
+        (lambda image, ring: replace(pardo2003.SETTINGS, zeta=2), "zeta"),
+        (lambda image, ring: RatioPrior(1, 0), "variance"),
+    ],
+)
+def test_bad_input_is_named(call, message):
+    with pytest.raises(InputError, match=message):
+        call(discs([(48, 36, 15)])[0], circle(48, 36, 15))

@@ -1,0 +1,114 @@
+"""pardo2003 and kass1988 as methods of track()."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from stdsnake_gpu import phantoms, track
+from stdsnake_gpu.curves import polygons
+from stdsnake_gpu.methods import feed, propagation
+
+from .shapes import assert_same_contours, circle, discs, off_circle
+
+CASES = Path(__file__).parents[2] / "shared" / "data" / "cases"
+MOVING = [(30 + 2.5 * i, 40 - i, 12 + 0.7 * i) for i in range(7)]
+both = pytest.mark.parametrize("method", ["pardo2003", "kass1988"])
+
+
+@both
+def test_a_moving_disc_is_followed_from_several_tracings(backend, method):
+    shares = []
+    seeds = {"disc": {key: circle(*MOVING[key]) for key in (1, 4, 5)}}
+    result = track(
+        discs(MOVING), seeds, kind="volume", method=method, backend=backend, progress=shares.append
+    )
+    assert max(off_circle(result.contours["disc"][f], *truth) for f, truth in enumerate(MOVING)) < 0.4
+    assert min(result.confidence["disc"].values()) > 0.6
+    assert shares == sorted(shares)
+    assert 0 < shares[0] < 0.3 < shares[-2] <= shares[-1] == 1
+
+
+def test_the_papers_workload_is_within_its_femur_figure_on_every_slice():
+    bones = phantoms.stack(60, 256)
+    contours = track(bones, bones.seeds([0]), kind="volume", method="pardo2003").contours["bone"]
+    assert (
+        max(polygons.mean_distance(contours[f], truth) for f, truth in enumerate(bones.truth["bone"])) < 1.36
+    )
+
+
+@pytest.mark.parametrize("case", ["ct_femur_a", "ct_femur_b"])
+def test_a_real_femur_is_within_the_papers_figure(case):
+    if not CASES.is_dir():
+        pytest.skip("the shared data is absent")
+    measure, stored = pytest.importorskip("skimage.measure"), np.load(CASES / f"{case}.npz")
+    truth = [max(measure.find_contours(mask, 0.5), key=len)[:-1, ::-1] for mask in stored["mask"]]
+    key = len(truth) // 2
+    found = track(stored["image"], {"femur": {key: truth[key]}}, kind="volume", method="pardo2003").contours
+    assert np.mean([polygons.mean_distance(found["femur"][f], t) for f, t in enumerate(truth)]) < 1.36
+
+
+def test_a_uniform_tube_does_not_drift():
+    result = track(discs([(48, 36, 20)] * 200), {"tube": {0: circle(48, 36, 20)}}, method="pardo2003")
+    assert off_circle(result.contours["tube"][199], 48, 36, 20) < 0.4
+
+
+@both
+def test_the_lumen_stays_inside_the_eem(method):
+    frames = discs([(48, 36, 20)] * 6)  # one edge draws both
+    seeds = {"lumen": {0: circle(48, 36, 19)}, "EEM": {5: circle(48, 36, 21)}}
+    contours = track(frames, seeds, method=method).contours
+    assert all(polygons.encloses(contours["EEM"][f], contours["lumen"][f]) for f in range(6))
+
+
+@both
+def test_a_blank_frame_has_no_confidence_and_the_border_is_found_again(method):
+    frames = discs([(48, 36, 20)] * 5)
+    frames[2] = 60
+    result = track(frames, {"disc": {0: circle(48, 36, 20)}}, kind="volume", method=method)
+    assert result.confidence["disc"][2] < 0.1 < 0.7 < result.confidence["disc"][4]
+    assert off_circle(result.contours["disc"][4], 48, 36, 20) < 0.4
+
+
+NOISE = np.random.default_rng(0).normal(size=(4, 40, 56))
+FRAMES = {
+    "zero": NOISE * 0,
+    "constant": NOISE * 0 + 1000,
+    "nearly constant": 1000 + 1e-4 * NOISE,
+    "noise": NOISE,
+    "a jump in grey unit": NOISE * np.array([1e-30, 1e30, 1, 0])[:, None, None],
+}
+OUTLINES = {
+    "tiny": np.array([[20, 20], [21.5, 20], [20, 21.5]]),
+    "sliver": np.array([[5, 20], [50, 20], [50, 20.6]]),
+    "in a corner": np.array([[-0.5, -0.5], [9, -0.5], [-0.5, 9]]),
+    "the whole frame": np.array([[0, 0], [55, 0], [55, 39], [0, 39]]),
+}
+
+
+@both
+@pytest.mark.parametrize("outline", OUTLINES)
+@pytest.mark.parametrize("frames", FRAMES)
+def test_degenerate_input_gives_a_sound_contour(method, frames, outline):
+    result = track(FRAMES[frames], {"it": {0: OUTLINES[outline]}}, method=method)
+    for frame, contour in result.contours["it"].items():
+        assert ((contour >= -0.5) & (contour <= [55.5, 39.5])).all()
+        assert polygons.area(contour) > 0
+        assert polygons.self_crossing(contour) is None
+        assert 0 <= result.confidence["it"][frame] <= 1
+
+
+def test_with_nothing_to_learn_the_contour_stays():
+    result = track(FRAMES["constant"], {"disc": {0: circle(25, 20, 12)}}, method="pardo2003")
+    assert off_circle(result.contours["disc"][3], 25, 20, 12) < 0.05
+
+
+def test_legs_and_threads_change_nothing(monkeypatch):
+    bones = phantoms.stack(20, 96)
+    seeds = bones.seeds([3, 9, 10])
+    expected = track(bones, seeds, kind="volume", method="pardo2003").contours
+    monkeypatch.setattr(feed, "HOLD_BYTES", 0)
+    for threads, leg in (1, 3), (3, 1):
+        monkeypatch.setenv("NUMBA_NUM_THREADS", str(threads))
+        monkeypatch.setattr(propagation, "LEG", leg)
+        assert_same_contours(track(bones, seeds, kind="volume", method="pardo2003").contours, expected)
