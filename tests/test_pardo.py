@@ -188,6 +188,7 @@ def test_the_prior_restores_a_side_that_cannot_be_seen():
         (lambda image, ring: learn(image[None], ring), "shape"),
         (lambda image, ring: learn(image[:5], ring), "pixels wide"),
         (lambda image, ring: learn(image * np.nan, ring), "NaN"),
+        (lambda image, ring: learn(np.zeros((2700, 2700), "u1"), circle(1350, 1350, 1300)), "limit"),
         (lambda image, ring: learn(image, ring[:2]), "3 or more"),
         (lambda image, ring: learn(image, ring + 60), "leaves the image"),
         (lambda image, ring: learn(image, ring * 0), "encloses nothing"),

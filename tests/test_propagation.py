@@ -8,6 +8,7 @@ import pytest
 from stdsnake_gpu import phantoms, track
 from stdsnake_gpu.curves import polygons
 from stdsnake_gpu.methods import feed, propagation
+from stdsnake_gpu.review import DOUBTFUL
 
 from .shapes import assert_same_contours, circle, discs, off_circle
 
@@ -68,6 +69,13 @@ def test_a_blank_frame_has_no_confidence_and_the_border_is_found_again(method):
     result = track(frames, {"disc": {0: circle(48, 36, 20)}}, kind="volume", method=method)
     assert result.confidence["disc"][2] < 0.1 < 0.7 < result.confidence["disc"][4]
     assert off_circle(result.contours["disc"][4], 48, 36, 20) < 0.4
+
+
+@both
+def test_a_frame_of_noise_is_doubtful(method):
+    frames = discs([(48, 36, 20), (48, 36, 20), (48, 36, -1)])
+    confidence = track(frames, {"disc": {0: circle(48, 36, 20)}}, kind="volume", method=method).confidence
+    assert confidence["disc"][2] < DOUBTFUL < confidence["disc"][1]
 
 
 NOISE = np.random.default_rng(0).normal(size=(4, 40, 56))

@@ -20,6 +20,7 @@ MIN_CONTROL_POINTS = 6
 PLAIN_COUNT = 20  # control points of the contour for which alpha and beta are stated
 MAX_FITS = 12  # on one image, each after new control points or a new box
 MARGIN_SIGMAS, MIN_MARGIN_PX = 3, 24  # of the box round the control points
+MAX_BOX_SIDE_PX = 2560  # of a square with the same area; its 40 planes take 1 GB
 OUTLINE_SPACING_PX, MIN_OUTLINE_POINTS, MAX_OUTLINE_POINTS = 3, 128, 512
 
 
@@ -78,6 +79,11 @@ class Scene:
             extent = np.array([control.min(axis=0), control.max(axis=0)])
             self._served = extent + np.array([[-0.5], [0.5]]) * self._margin
             box = bounding_box(extent.clip(0, self.shape[::-1]), self._margin, self.shape)
+            if box.height * box.width > MAX_BOX_SIDE_PX**2:
+                raise InputError(
+                    f"A snake filters the box round its contour, here {box.width} × {box.height} pixels, and "
+                    f"the limit is the area of {MAX_BOX_SIDE_PX}². Use the ribbon method, or smaller frames."
+                )
             bank = gaussian_bank(self._frame, self._sigmas, box=box, backend=self.backend)
             self.planes = bank.reshape(-1, box.height, box.width)
             self.origin = np.array([box.left, box.top])

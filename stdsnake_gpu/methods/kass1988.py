@@ -12,7 +12,7 @@ from ..backends.layout import Array
 from ..curves import polygons
 from ..features import DERIVATIVES
 from .b_snake import Energy, Fit, Scene, Snake, deform, outline_points
-from .job import Job, Keys, Outcome
+from .job import Job, Outcome
 from .one_image import checked_outline, one_frame
 from .propagation import propagate
 
@@ -40,7 +40,7 @@ def fit(image: Any, start: ArrayLike, *, settings: Snake = SETTINGS, backend: Ba
 
 
 def track(job: Job) -> Outcome:
-    return propagate(job, partial(_follow, job.feed.backend, SETTINGS))
+    return propagate(job, dict.fromkeys(job.seeds, partial(_follow, job.feed.backend, SETTINGS)))
 
 
 def _edges(scene: Scene, scale: int) -> Array:
@@ -64,10 +64,9 @@ def _fit(scene: Scene, start: np.ndarray, snake: Snake) -> Fit:
 
 
 def _follow(
-    backend: Backend, snake: Snake, frames: Iterator[Array], tracing: np.ndarray, contour: np.ndarray,
-    keys: Keys,
-) -> Iterator[tuple[np.ndarray, float]]:  # fmt: skip
-    """Nothing is learnt. The confidence is the mean gradient under the contour, over the box's largest."""
+    backend: Backend, snake: Snake, frames: Iterator[Array], tracing: np.ndarray, contour: np.ndarray
+) -> Iterator[tuple[np.ndarray, float]]:
+    """Nothing is learnt. The confidence is the mean of `_edges` under the contour."""
     next(frames)
     for frame in frames:
         contour, confidence = _visit(Scene(backend, frame, snake.sigmas), contour, snake)
@@ -76,4 +75,4 @@ def _follow(
 
 def _visit(scene: Scene, start: np.ndarray, snake: Snake) -> tuple[np.ndarray, float]:
     contour = _fit(scene, start, snake).contour
-    return contour, float(np.sqrt(scene.sample(_edges(scene, 0), contour).clip(0, 1)).mean())
+    return contour, float(scene.sample(_edges(scene, 0), contour).clip(0, 1).mean())

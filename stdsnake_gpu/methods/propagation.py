@@ -14,11 +14,9 @@ from .nesting import nest
 
 LEG = 32  # frames that a front marches before the threads meet, so that an interrupt is soon obeyed
 
-# Takes a front's frames, each (1, height, width) and the traced one first, its tracing, the outline to
-# start from, and all tracings of the structure. Yields a contour and its confidence for each further frame.
-Follower: TypeAlias = Callable[
-    [Iterator[Array], np.ndarray, np.ndarray, Keys], Iterator[tuple[np.ndarray, float]]
-]
+# Takes a front's frames, each (1, height, width) and the traced one first, its tracing, and the outline to
+# start from. Yields a contour and its confidence for each further frame.
+Follower: TypeAlias = Callable[[Iterator[Array], np.ndarray, np.ndarray], Iterator[tuple[np.ndarray, float]]]
 
 
 class _Structure:
@@ -38,7 +36,7 @@ class _Structure:
         fetched = map(self.job.feed.fetch, numbers[:, None])
         tracing = self.keys[front.key]
         start = polygons.resample(tracing, self.n_points)
-        visits = follow((frames[place] for frames, place in fetched), tracing, start, self.keys)
+        visits = follow((frames[place] for frames, place in fetched), tracing, start)
         for distance, (contour, confidence) in enumerate(visits, start=1):
             where = int(front.way < 0), numbers[distance]
             self.found[where], self.confidence[where], self.travelled[where] = contour.T, confidence, distance
@@ -47,13 +45,15 @@ class _Structure:
                 yield
 
 
-def propagate(job: Job, follow: Follower) -> Outcome:
+def propagate(job: Job, followers: dict[str, Follower]) -> Outcome:
     """Fronts run side by side. Where two cover a frame, their contours are blended by distance."""
     feed = job.feed
     feed.hold()
     structures = {name: _Structure(job, keys) for name, keys in job.seeds.items()}
     marches = [
-        (front.length, own.march(front, follow)) for own in structures.values() for front in own.fronts
+        (front.length, own.march(front, followers[name]))
+        for name, own in structures.items()
+        for front in own.fronts
     ]
     marches.sort(key=lambda pair: -pair[0])
     for done in range(0, marches[0][0] if marches else 0, LEG):

@@ -8,7 +8,7 @@ import numpy as np
 from ...backends import Backend
 from ...backends.layout import Array
 from ..b_snake import Scene
-from ..job import Job, Keys, Outcome
+from ..job import Job, Outcome
 from ..propagation import propagate
 from .fitting import fit_on
 from .learning import learn_on
@@ -21,16 +21,16 @@ def track(
 ) -> Outcome:
     """As in the paper, only a pullback gets the shape prior."""
     pullback = job.kind == "ivus"
-    settings = PULLBACK_SETTINGS if pullback else SETTINGS
-    return propagate(job, partial(_follow, job.feed.backend, settings, pullback))
+    follow = partial(_follow, job.feed.backend, PULLBACK_SETTINGS if pullback else SETTINGS)
+    priors = {name: RatioPrior.of(keys.values()) if pullback else None for name, keys in job.seeds.items()}
+    return propagate(job, {name: partial(follow, prior) for name, prior in priors.items()})
 
 
 def _follow(
-    backend: Backend, settings: Settings, with_prior: bool, frames: Iterator[Array], tracing: np.ndarray,
-    contour: np.ndarray, keys: Keys,
+    backend: Backend, settings: Settings, prior: RatioPrior | None, frames: Iterator[Array],
+    tracing: np.ndarray, contour: np.ndarray,
 ) -> Iterator[tuple[np.ndarray, float]]:  # fmt: skip
     scene_of = partial(Scene, backend, sigmas=settings.sigmas)
-    prior = RatioPrior.of(keys.values()) if with_prior else None
     model = traced = learn_on(scene_of(next(frames)), settings.control_points(tracing), settings)
     for frame in frames:
         contour, learnt = _visit(scene_of(frame), model, contour, prior)
@@ -47,7 +47,8 @@ def _visit(
 
 
 def _likeness(found: Model, sought: Model) -> float:
-    """The mean cosine between the classifiers that guided a fit and those learnt where it ended."""
+    """The mean squared cosine between the classifiers that guided a fit and those learnt where it ended."""
     expected = sought.at(np.arange(len(found.vectors)) / len(found.vectors))[0]
     lengths = np.linalg.norm(found.vectors, axis=1) * np.linalg.norm(expected, axis=1)
-    return float(((found.vectors * expected).sum(axis=1) / np.maximum(lengths, 1e-12)).clip(0, 1).mean())
+    cosines = (found.vectors * expected).sum(axis=1) / np.maximum(lengths, 1e-12)
+    return float(np.square(cosines.clip(0, 1)).mean())
