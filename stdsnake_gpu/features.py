@@ -35,8 +35,7 @@ class Stage(NamedTuple):
 
     @property
     def radii(self) -> tuple[int, int]:
-        y, x = (max(1, int(self.truncate * sigma + 0.5)) for sigma in (self.sigma_y, self.sigma_x))
-        return y, x
+        return int(self.truncate * self.sigma_y + 0.5) or 1, int(self.truncate * self.sigma_x + 0.5) or 1
 
 
 def _taps(sigma: float, radius: int) -> np.ndarray:

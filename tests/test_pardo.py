@@ -13,7 +13,7 @@ from stdsnake_gpu.features import gaussian_bank
 from stdsnake_gpu.methods import kass1988, pardo2003
 from stdsnake_gpu.methods.b_snake import PATCH_BASIS
 from stdsnake_gpu.methods.pardo2003 import RatioPrior, Settings, distance_maps, learn, learning
-from stdsnake_gpu.methods.pardo2003.model import FILTERS, steering
+from stdsnake_gpu.methods.pardo2003.model import FILTERS, steered
 from stdsnake_gpu.phantoms import pardo as figures
 
 from .shapes import circle, discs, off_circle
@@ -44,7 +44,7 @@ def test_the_features_are_the_oriented_filters_of_section_2_1(cpu):
             degree
         ]
         expected.append(sigma**degree * (factor * gaussian * image).sum())
-    found = steering(1) @ gaussian_bank(image[None], [sigma], backend=cpu)[0, 0, :, 20, 20]
+    found = steered(gaussian_bank(image[None], [sigma], backend=cpu)[0, 0, :, 20, 20])
     assert_allclose(found, expected, atol=2e-3)
 
 
@@ -77,7 +77,7 @@ def test_a_distance_map_is_equation_2(backend):
     image = discs([(48, 36, 15)])[0]
     model = learn(image, circle(48, 36, 15), settings=Settings(zeta=1), backend=backend)
     assert_allclose(bspline.gaps(model.control_points), 5, atol=0.1)
-    features = steering(4) @ backend.to_numpy(gaussian_bank(image[None], backend=backend)).reshape(40, -1)
+    features = steered(backend.to_numpy(gaussian_bank(image[None], backend=backend)).reshape(40, -1).T).T
     patch = bspline.on_patches(model.control_points, PATCH_BASIS).reshape(19, -1, 2)[3]
     mean = np.mean([catmull_rom(features.reshape(40, 72, 96), point) for point in patch], axis=0)
     scores = model.vectors[3, :, None] * (features - mean[:, None])

@@ -1,6 +1,7 @@
 """The external energy of a model, and the snake that descends it (section 3)."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,7 +14,7 @@ from ...errors import InputError
 from ...features import gaussian_bank
 from ..b_snake import Energy, Fit, Scene, deform, outline_points
 from ..one_image import checked_outline, one_frame
-from .model import FILTERS, Model, steering
+from .model import FILTERS, Model, on_planes
 from .prior import RatioPrior
 
 
@@ -50,8 +51,7 @@ def fit_on(
 
 def _stages(model: Model, scene: Scene, shares: np.ndarray) -> Iterator[Energy]:
     """Equation 5 on the coarsest scale, and then with each finer one as well."""
-    vectors, centres = model.at(shares)
-    vectors = vectors @ steering(centres.shape[1])
+    vectors, centres = replace(model, vectors=on_planes(model.vectors)).at(shares)
     for scale in np.flatnonzero(model.steepness)[::-1]:
         gain, first = np.sqrt(model.settings.image_weight / model.steepness[scale]), scale * len(FILTERS)
         yield Energy(scene.planes[first:], gain * vectors[:, first:], gain * centres[:, scale:].sum(axis=1))
@@ -82,7 +82,7 @@ def distance_maps(
     if not used or not set(used) <= set(scales):
         raise InputError(f"sigmas must be some of the model's scales {scales}, got {used}.")
     counted = np.isin(scales, used)
-    vectors = model.vectors[wanted] * counted.repeat(len(FILTERS)) @ steering(len(scales))
+    vectors = on_planes(model.vectors[wanted] * counted.repeat(len(FILTERS)))
     planes = gaussian_bank(frame, scales, backend=backend).reshape(vectors.shape[1], -1)
     scores = backend.xp.matmul(backend.asarray(vectors), planes)
     scores -= backend.asarray(model.centres[wanted] @ counted)[:, None]

@@ -4,17 +4,21 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import lapack
 
 from ...backends import Backend
 from ...backends.snakes import SAMPLES
 from ...curves import bspline
 from ..b_snake import PATCH_BASIS, PATCH_PLACES, Scene
 from ..one_image import checked_outline, one_frame
-from .model import FILTERS, SETTINGS, Model, Settings, steering
+from .model import FILTERS, SETTINGS, Model, Settings, on_planes, steered
 
 OFFSETS_PX = np.array([0, -2, 2, -4, 4, -7, 7, -14, 14])  # of the training samples, along the normals
 NEAREST = slice(1, 3)  # the offsets at which the steepness is measured
 ROUNDING = 1e-5  # features that differ by less than this share of the largest are taken for equal
+# Samples in one matrix product. A larger product, like NumPy's eigensolver, wakes OpenBLAS's own
+# threads, which then spin on the cores that the fronts need.
+BLOCK = 160
 _PATCH_SLOPES = bspline.basis_slope(PATCH_PLACES[:, None] - bspline.NEIGHBOURS)
 
 
@@ -39,13 +43,13 @@ def learn_on(scene: Scene, control: np.ndarray, settings: Settings) -> Model:
     """The samples stay in the bank's own planes. Only their moments are steered, which is far less work."""
     scene.cover(control)
     count, n_scales = len(control), len(settings.sigmas)
-    steer = steering(n_scales)
     samples = scene.sample(scene.planes, training_points(control).reshape(-1, 2)).astype(float)
     mean = samples.mean(axis=1)
     samples -= mean[:, None]
-    covariance = steer @ (samples @ samples.T / samples.shape[1]) @ steer.T
+    blocks = (samples[:, first : first + BLOCK] for first in range(0, samples.shape[1], BLOCK))
+    covariance = steered(steered(np.sum([block @ block.T for block in blocks], axis=0)).T) / samples.shape[1]
     by_patch = samples.reshape(len(mean), len(OFFSETS_PX), count, SAMPLES)
-    differences, mean = (steer @ by_patch[:, 0].mean(axis=2)).T, steer @ mean
+    differences, mean = steered(by_patch[:, 0].mean(axis=2).T), steered(mean)
     vectors = discriminants(
         covariance, differences, settings.components, settings.ridge, ROUNDING * abs(mean).max()
     )
@@ -53,7 +57,7 @@ def learn_on(scene: Scene, control: np.ndarray, settings: Settings) -> Model:
     vectors, centres = regularised(vectors, centres, settings.zeta)
 
     nearest = by_patch[:, NEAREST].reshape(n_scales, len(FILTERS), -1, count, SAMPLES)
-    scores = np.einsum("psf,sfopj->ojps", (vectors @ steer).reshape(count, n_scales, -1), nearest)
+    scores = np.einsum("psf,sfopj->ojps", on_planes(vectors).reshape(count, n_scales, -1), nearest)
     scores += (vectors * mean).reshape(count, n_scales, -1).sum(axis=2) - centres
     from_coarse = scores.reshape(-1, n_scales) @ np.tri(n_scales) / OFFSETS_PX[NEAREST.start]
     return Model(settings, control, vectors, centres, np.square(from_coarse).mean(axis=0))
@@ -78,7 +82,7 @@ def discriminants(
     their means. By Sherman and Morrison, S_wc⁻¹ δ then points the same way as S_T⁻¹ δ. PCA makes S_T
     diagonal, so one eigendecomposition solves every patch.
     """
-    variances, axes = np.linalg.eigh(covariance)
+    variances, axes, _ = lapack.dsyev(covariance)  # see BLOCK
     kept = variances > max(least**2, ROUNDING**2 * variances[-1])
     kept[:-components] = False
     axes, variances = axes[:, kept], variances[kept] + ridge * variances.mean()

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
@@ -14,13 +13,17 @@ from ..b_snake import Snake
 
 # The degree d and the orientation k π / (d + 1) of each of a scale's filters (section 2.1).
 FILTERS = tuple((degree, k * math.pi / (degree + 1)) for degree in range(ORDERS) for k in range(degree + 1))
+_STEERING = np.array([steering_matrix(angle)[DERIVATIVES.index((0, degree))] for degree, angle in FILTERS])
 
 
-@cache
-def steering(n_scales: int) -> np.ndarray:
-    """The matrix that turns the bank's planes into the responses of FILTERS, scale by scale."""
-    rows = [steering_matrix(angle)[DERIVATIVES.index((0, degree))] for degree, angle in FILTERS]
-    return np.kron(np.eye(n_scales), rows)
+def steered(values: np.ndarray) -> np.ndarray:
+    """Values of the bank's planes (..., n_scales × 10) as the responses of FILTERS."""
+    return (values.reshape(-1, len(FILTERS)) @ _STEERING.T).reshape(values.shape)
+
+
+def on_planes(vectors: np.ndarray) -> np.ndarray:
+    """Weights of FILTERS (..., n_scales × 10) as the weights of the bank's planes that score the same."""
+    return (vectors.reshape(-1, len(FILTERS)) @ _STEERING).reshape(vectors.shape)
 
 
 @dataclass(frozen=True, kw_only=True)
