@@ -15,7 +15,7 @@ Contours: TypeAlias = dict[str, dict[int, np.ndarray]]
 
 MAX_STRUCTURES = 64
 MAX_POINTS = 20_000
-MIN_AREA_PX2 = 1.0
+MIN_AREA_PX2 = 0.499  # the outline of one pixel of a mask encloses a half
 EDGE_SLACK_PX = 1.0  # tools differ by half a pixel on where the frame ends
 
 

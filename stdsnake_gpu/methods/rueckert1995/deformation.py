@@ -50,7 +50,7 @@ class Deformer:
         items = np.repeat(np.arange(len(keys)), keys.shape[1])
         schedule = Schedule(self.settings.sweeps, self.settings.heat, reach, step=0.5, steps=1)
         counts = np.full(len(items), starts.shape[1])
-        points, energies = self._relax(
+        points, energies = self.relax(
             items, starts[items], counts, keys.ravel(), schedule, self.settings.slack
         )
         return points.reshape(*keys.shape, -1, 2), energies.reshape(keys.shape)
@@ -63,17 +63,18 @@ class Deformer:
             items, counts = np.array(list(waiting)), np.array([len(points) for points in waiting.values()])
             padded = np.zeros((len(items), counts.max(), 2))
             padded[np.arange(counts.max()) < counts[:, None]] = np.concatenate(list(waiting.values()))
-            moved, waiting = self._relax(items, padded, counts, np.zeros(len(items)), ICM)[0], {}
+            moved, waiting = self.relax(items, padded, counts, np.zeros(len(items)), ICM)[0], {}
             for item, points, count in zip(items.tolist(), moved, counts, strict=True):
                 stages[item].append(points[:count])
                 if len(finer := subdivide(points[:count], self.settings)) > count:
                     waiting[item] = finer
         return stages
 
-    def _relax(
+    def relax(
         self, items: np.ndarray, points: np.ndarray, counts: np.ndarray, keys: np.ndarray, schedule: Schedule,
         share: float = 1.0,
     ) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
+        """`Backend.anneal` from and to the host, on maps `items`, with a share of the internal energy."""
         backend, bounds = self.windows.backend, self.windows.bounds[self.which[items]]
         put, fences = backend.asarray, np.column_stack([self.anchors[items], bounds])
         points = points.clip(bounds[:, None, :2], bounds[:, None, 2:])

@@ -19,7 +19,7 @@ GRID = Grid(side=64, sigma=1.25)
 FINEST_CELL_PX = 0.5**0.5
 COARSEST_FRAME = 40  # the frame's longer side is at least this many cells
 FIRST_RADIUS, REACH = 3.0, 10.0  # in cells
-RAYS = 32
+RAYS, OUTLINE_POINTS = 32, 32
 FINALISTS = 3
 OBJECT_CELLS = 22  # across an object, at the size of cell that suits it best
 SIZES_AGAIN = 4
@@ -35,11 +35,13 @@ class Look(NamedTuple):
     polarities: tuple[int, ...]
 
 
-class Candidate(NamedTuple):
-    merit: float
-    confidence: float
-    outline: np.ndarray  # in pixels
-    polarity: int
+class Candidates(NamedTuple):
+    """What restarts found."""
+
+    outlines: np.ndarray  # (n, OUTLINE_POINTS, 2) in pixels
+    polarities: np.ndarray
+    confidence: np.ndarray
+    merits: np.ndarray
 
 
 def fit_click(
@@ -55,7 +57,8 @@ def fit_click(
     looks = [Look(click, cell_px, POLARITIES[settings.polarity]) for cell_px in cells]
     found = _candidates(backend, frames, index, looks, settings, random_seed)
     if again := [look for start in _finalists(found, click) for look in _looks_within(start, cells)]:
-        found += _candidates(backend, frames, index, again, settings, random_seed)
+        more = _candidates(backend, frames, index, again, settings, random_seed)
+        found = Candidates(*map(np.concatenate, zip(found, more, strict=True)))
     starts = _finalists(found, click)
     for rough in True, False:
         if not starts:
@@ -108,46 +111,31 @@ def _circle(radius: float, count: int) -> np.ndarray:
 
 def _candidates(
     backend: Backend, frames: Array, index: Array, looks: list[Look], settings: Settings, random_seed: int
-) -> list[Candidate]:
-    """What each restart found on each map, if it lies on a closed edge."""
+) -> Candidates:
     deformer, polarities = deformer_for(backend, frames, index, looks, settings)
     keys = streams(random_seed, [()], len(polarities) * settings.restarts).reshape(len(polarities), -1)
     points = np.concatenate(deformer.anneal(first_splines(deformer), keys, REACH)[0])
-    outlines = quintic.outline(points, 16)[:, np.arange(64) * settings.first_points // 4]
+    outlines = quintic.outline(points)[
+        :, np.arange(OUTLINE_POINTS) * 8 * settings.first_points // OUTLINE_POINTS
+    ]
     which, polarities = (np.repeat(own, settings.restarts) for own in (deformer.which, polarities))
-    confidence, merits = evidence(deformer.windows, which, outlines, polarities)
-    return [
-        Candidate(
-            merits[item],
-            confidence[item],
-            deformer.windows.to_pixels(which[item], outlines[item]),
-            int(polarities[item]),
-        )
-        for item in np.flatnonzero(merits > 0)
-    ]
+    judged = evidence(deformer.windows, which, outlines, polarities)
+    return Candidates(deformer.windows.to_pixels(which, outlines), polarities, *judged)
 
 
-def _innermost(candidates: list[Candidate]) -> list[Candidate]:
-    """Drop those much wider than a plain one: the skin has a better edge than most organs."""
-    widths = [np.ptp(candidate.outline, axis=0).max() for candidate in candidates]
-    plain = [
-        width for width, candidate in zip(widths, candidates, strict=True) if candidate.confidence > PLAIN
-    ]
-    limit = MUCH_WIDER * min(plain, default=np.inf)
-    return [candidate for width, candidate in zip(widths, candidates, strict=True) if width <= limit]
+def _finalists(found: Candidates, click: np.ndarray) -> list[Start]:
+    """The best few that are unlike each other, and hold the click or pass within a pixel of it.
 
-
-def _finalists(candidates: list[Candidate], click: np.ndarray) -> list[Start]:
-    """The best few that hold the click, or pass within a pixel of it, and are unlike each other."""
+    None is much wider than a plain one: the skin has a better edge than most organs.
+    """
+    boxes = np.stack([found.outlines.min(axis=1), found.outlines.max(axis=1)], axis=1)
+    widths = (boxes[:, 1] - boxes[:, 0]).max(axis=1)
+    limit = MUCH_WIDER * widths[found.confidence > PLAIN].min(initial=np.inf)
+    merits = np.where(widths <= limit, found.merits, 0)
     starts: list[Start] = []
-    boxes: list[np.ndarray] = []
-    for *_, outline, polarity in sorted(_innermost(candidates), key=lambda candidate: -candidate.merit):
-        box = np.array([outline.min(axis=0), outline.max(axis=0)])
-        if any(abs(box - other).max() < ALIKE * (box[1] - box[0]).max() for other in boxes):
-            continue
+    while len(starts) < FINALISTS and merits[best := merits.argmax()] > 0:
+        outline, merits[best] = found.outlines[best], 0
         if polygons.contains(outline, click[None])[0] or polygons.distances_to(outline, click[None])[0] < 1:
-            starts.append(Start(outline, polarity))
-            boxes.append(box)
-        if len(starts) == FINALISTS:
-            break
+            starts.append(Start(outline, int(found.polarities[best])))
+            merits[abs(boxes - boxes[best]).max(axis=(1, 2)) < ALIKE * widths] = 0
     return starts

@@ -71,8 +71,9 @@ class Windows:
         """Pixels (m, 2), or (n, m, 2), in the cells of each window."""
         return (points - self.origins[:, None]) / self.cell_px[:, None, None]
 
-    def to_pixels(self, which: int, points: np.ndarray) -> np.ndarray:
-        return self.origins[which] + points * self.cell_px[which]
+    def to_pixels(self, which: int | np.ndarray, points: np.ndarray) -> np.ndarray:
+        """Cells (m, 2) of one window, or (b, m, 2) of each of several, in pixels."""
+        return self.origins[which, None] + points * self.cell_px[which, None, None]
 
     def profiles(
         self, which: np.ndarray, starts: np.ndarray, strides: np.ndarray, steps: range, *, smooth: bool = True

@@ -1,0 +1,116 @@
+"""How well contours agree: the distance of Pardo 2003, section 4.2, with Hausdorff, Dice and area."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..curves import polygons
+from ..errors import InputError
+from .proximity import distances_along, nearest_points, shared_area
+
+__all__ = ["Agreement", "against_mean", "agreement", "mean_contour", "pooled"]
+
+PIECES = 512  # of an outline, at which distances are taken
+MEAN_POINTS = 256
+MEAN_ROUNDS = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Agreement:
+    """Of one pair of contours, or of many pooled. Lengths and areas are in the contours' own unit."""
+
+    count: int  # pairs of contours
+    length: float  # the sum over pairs of their mean perimeter; a pair's weight in the pool
+    mean: float  # of the distance from each contour to the other
+    variance: float
+    hausdorff: float  # the greatest distance; pooled, the greatest of any pair
+    dice: float  # this and those below are means over pairs
+    jaccard: float
+    area_difference: float  # the second contour's area less the first's
+    area_difference_percent: float  # of the mean of the two areas
+    absolute_area_difference_percent: float
+
+    def scaled(self, factor: float) -> "Agreement":
+        """In another unit, of which one of the present unit makes `factor`."""
+        return replace(
+            self, length=self.length * factor, mean=self.mean * factor, variance=self.variance * factor**2,
+            hausdorff=self.hausdorff * factor, area_difference=self.area_difference * factor**2,
+        )  # fmt: skip
+
+
+def agreement(first: ArrayLike, second: ArrayLike) -> Agreement:
+    """Compare two closed outlines (n, 2), which may differ in their number of points, start and direction.
+
+    The mean is that of the two directed mean distances, each taken along the whole outline to the other's
+    edges. The variance is that of the same distances. Areas and overlaps are exact.
+    """
+    (one, area_one), (other, area_other) = _checked(first), _checked(second)
+    there, back = distances_along(one, other, PIECES), distances_along(other, one, PIECES)
+    length, mean, square = ((a + b) / 2 for a, b in zip(there[:3], back[:3], strict=True))
+    both, areas = min(shared_area(one, other), area_one, area_other), area_one + area_other
+    percent = 200 * (area_other - area_one) / areas
+    return Agreement(
+        count=1, length=length, mean=mean, variance=max(square - mean**2, 0.0),
+        hausdorff=max(there[3], back[3]), dice=2 * both / areas, jaccard=both / (areas - both),
+        area_difference=area_other - area_one, area_difference_percent=percent,
+        absolute_area_difference_percent=abs(percent),
+    )  # fmt: skip
+
+
+def pooled(agreements: Iterable[Agreement]) -> Agreement:
+    """One figure for a sequence. Distances weigh by contour length, as if all were one long contour."""
+    if not (parts := list(agreements)):
+        raise InputError("There are no agreements to pool.")
+    column = {name: np.array([getattr(part, name) for part in parts]) for name in vars(parts[0])}
+    mean = float(np.average(column["mean"], weights=column["length"]))
+    variance = np.average(column["variance"] + (column["mean"] - mean) ** 2, weights=column["length"])
+    by_pair = [name for name in column if name in ("dice", "jaccard") or "area" in name]
+    return Agreement(
+        count=int(column["count"].sum()), length=float(column["length"].sum()), mean=mean,
+        variance=float(variance), hausdorff=float(column["hausdorff"].max()),
+        **{name: float(np.average(column[name], weights=column["count"])) for name in by_pair},
+    )  # fmt: skip
+
+
+def mean_contour(contours: Iterable[ArrayLike]) -> np.ndarray:
+    """The average (256, 2) of several observers' outlines of one border, whatever their order.
+
+    Its position is the mean of their centroids. Its shape starts as the mean of points at equal shares of
+    their lengths, and each point then moves to the mean of its nearest points on the centred outlines.
+    """
+    outlines = [
+        polygons.canonical(points) for points, _ in sorted(map(_checked, contours), key=lambda c: c[1])
+    ]
+    if not outlines:
+        raise InputError("A mean contour needs at least one contour.")
+    centres = np.array([polygons.centroid(outline) for outline in outlines])
+    outlines = [outline - centre for outline, centre in zip(outlines, centres, strict=True)]
+    even = np.array([polygons.resample(outline, MEAN_POINTS) for outline in outlines]) @ np.array([1, 1j])
+    spectra = np.fft.fft(even)
+    turns = np.fft.ifft(spectra * spectra[-1].conj()).real.argmax(axis=1)  # that fit each to the largest
+    start = np.take_along_axis(even, (turns[:, None] + np.arange(MEAN_POINTS)) % MEAN_POINTS, axis=1).mean(
+        axis=0
+    )
+    mean = np.column_stack([start.real, start.imag])
+    for _ in range(MEAN_ROUNDS):
+        mean = np.mean([nearest_points(outline, mean) for outline in outlines], axis=0)
+    return mean + centres.mean(axis=0)
+
+
+def against_mean(contours: Iterable[ArrayLike]) -> list[Agreement]:
+    """`agreement(mean contour, contour)` for each observer of one border. Pooled, these are table 1."""
+    outlines = list(contours)
+    mean = mean_contour(outlines)
+    return [agreement(mean, outline) for outline in outlines]
+
+
+def _checked(contour: ArrayLike) -> tuple[np.ndarray, float]:
+    """The points and their area."""
+    points = np.array(contour, float, order="C")
+    if points.ndim != 2 or points.shape[1] != 2 or len(points) < 3:
+        raise InputError(f"A contour must be at least 3 points of x and y, but has the shape {points.shape}.")
+    if not (np.isfinite(points).all() and (area := polygons.area(points)) > 0):
+        raise InputError("A contour must have finite coordinates and enclose an area.")
+    return points, area

@@ -1,0 +1,120 @@
+"""`stdsnake compare`, and the route from a click to a compared result."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from stdsnake_gpu import InputError
+
+from .shapes import circle
+from .study_files import TRUTH, write_frames, write_seeds
+
+pytest.importorskip("orjson")
+pytest.importorskip("pydantic")
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def stdsnake(line):
+    from typer.testing import CliRunner
+
+    from stdsnake_gpu.cli import app
+
+    done = CliRunner().invoke(app, line.split(), catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.stdout
+
+
+def write(path, **structures):
+    """Each structure is {frame: radius}."""
+    circles = {
+        name: {f: circle(50, 50, r, 360).tolist() for f, r in own.items()} for name, own in structures.items()
+    }
+    Path(path).write_text(json.dumps(circles))
+
+
+def test_two_files_and_what_they_do_not_share():
+    write("a.json", lumen={0: 20, 1: 20, 2: 20, 3: 20, 7: 20}, eem={0: 30})
+    write("b.json", Lumen={0: 22, 7: 22, 9: 22})
+    text = stdsnake("compare a.json b.json")
+    assert "lumen, on 2 frames" in text
+    assert re.search(r"mean distance +2\.000 px\n", text)
+    assert re.search(rf"Dice +{800 / 884:.4f}", text)
+    assert re.search(r"area difference +\+263\.\d+ px²", text)
+    assert "'eem' is only in a.json." in text
+    assert "b.json has no contour on 3 frames (1 to 3)." in text
+    assert "a.json has no contour on frame 9." in text
+
+
+def test_more_files_give_table_1():
+    for name, radius in ("a", 18), ("b", 20), ("c", 25):
+        write(f"{name}.json", lumen={0: radius, 4: radius})
+    assert re.search(
+        r"lumen +2 +px +(2\.99|3\.00)\d, 0\.000 +(0\.99|1\.00)\d, 0\.000 +(3\.99|4\.00)",
+        stdsnake("compare a.json b.json c.json"),
+    )
+    found = json.loads(stdsnake("compare a.json b.json c.json --json"))["structures"]["lumen"]
+    assert [own["mean"] for own in found["px"]] == pytest.approx([3, 1, 4], abs=0.01)
+
+
+def test_a_shared_tracing_does_not_flatter():
+    write("a.json", lumen={0: 20, 1: 20})
+    write("b.json", lumen={0: 20, 1: 22})
+    found = json.loads(stdsnake("compare a.json b.json --json"))
+    lumen = found["structures"]["lumen"]
+    assert (lumen["frames"], lumen["copied"], lumen["mm"]) == ([1], [0], None)
+    assert (lumen["px"]["mean"], lumen["px_with_copied"]["mean"]) == pytest.approx((2, 42 / 41), abs=1e-3)
+    assert "left out frame 0" in found["notes"][0]
+    assert re.search(r"(?s)Dice +1\.0000.*not independent", stdsnake("compare a.json a.json"))
+
+
+def test_nothing_shared_is_an_error_until_a_structure_is_renamed():
+    write("a.json", lumen={0: 20})
+    write("b.json", inner={0: 21})
+    with pytest.raises(
+        InputError, match=r"nothing to compare. 'lumen' is only in a.json. 'inner' is only in b"
+    ):
+        stdsnake("compare a.json b.json")
+    assert "lumen, on 1 frame\n" in stdsnake("compare a.json b.json --structure inner=lumen")
+    with pytest.raises(InputError, match="at least two"):
+        stdsnake("compare a.json")
+
+
+def test_pixels_that_are_not_square_are_scaled_before_measuring():
+    from stdsnake_gpu.measure.comparison import Observer, compare
+
+    box = np.array([[0.0, 0], [10, 0], [10, 10], [0, 10]])
+    observers = [Observer(str(rise), {"box": {0: box * [1, rise]}}) for rise in (1, 1.2)]
+    (mm,) = compare(observers, (0.5, 3)).structures["box"].mm
+    assert (mm.hausdorff, mm.area_difference) == pytest.approx((6, 30))
+
+
+def test_results_keep_what_both_tracked_and_drop_seeds_and_exclusions():
+    write_frames(Path("frames"))
+    write_seeds(Path("seeds.json"), [2])
+    for out, size in ("one", 0.1), ("two", 0.2):
+        stdsnake(f"track frames --seeds seeds.json --out {out} --kind cine --pixel-mm {size}")
+    stored = json.loads(Path("two/contours.json").read_bytes())
+    stored["decisions"]["exclusions"] = [{"first": 6, "last": 7, "structure": "lumen", "reason": "shadow"}]
+    Path("two/contours.json").write_text(json.dumps(stored))
+    found = json.loads(stdsnake("compare one two/contours.json --json"))
+    assert found["structures"]["lumen"]["frames"] == [0, 1, 3, 4, 5]
+    assert found["pixel_mm"] is None
+    assert "different pixel sizes" in found["notes"][-1]
+
+
+def test_from_a_click_to_agreement_in_mm():
+    write_frames(Path("frames"))
+    write_seeds(Path("truth.json"), range(len(TRUTH)), count=256)
+    Path("click.json").write_text('{"lumen": {"3": [[52, 31]]}}')
+    stdsnake("track frames --seeds click.json --out out --kind cine --method rueckert1995 --pixel-mm 0.5")
+    lumen = json.loads(stdsnake("compare truth.json out --json"))["structures"]["lumen"]
+    assert lumen["px"]["count"] == len(TRUTH)
+    assert lumen["px"]["mean"] < 0.15
+    assert lumen["mm"]["mean"] == pytest.approx(lumen["px"]["mean"] / 2)
