@@ -44,10 +44,8 @@ class Calibration:
         """These values, and the other's where these are unknown and say nothing against them."""
         if self.fps:
             other = replace(other, times_s=None)
-        if self.frame_mm:
-            other = replace(other, geometry=None)
-        elif self.pullback_mm_s:
-            other = replace(other, frame_mm=None)
+        if self.frame_mm or self.pullback_mm_s:
+            other = replace(other, geometry=None, frame_mm=None)
         known = {field.name: getattr(self, field.name) for field in fields(self)}
         return replace(other, **{name: value for name, value in known.items() if value is not None})
 

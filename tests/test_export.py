@@ -122,6 +122,21 @@ def test_a_label_map_overlays_its_source_whatever_sizes_were_typed_or_lacking(tm
     assert read_tracings(path, sequence).calibration.pixel_mm is None
 
 
+@pytest.mark.parametrize("typed", [Calibration(fps=10, pullback_mm_s=0.5), Calibration(frame_mm=0.05)])
+def test_a_pullback_in_nifti_is_measured_as_typed_and_masked_as_stored(tmp_path, out, typed):
+    source = sitk.GetImageFromArray(FRAMES)
+    source.SetOrigin((5, 6, 7)), source.SetSpacing((0.02, 0.02, 1))
+    sitk.WriteImage(source, tmp_path / "in.nii")
+    sequence = write_result(out, tmp_path / "in.nii", VESSEL, "ivus", calibration=typed)
+    assert_allclose(typed.overriding(sequence.calibration).positions(5), 0.05 * np.arange(5))
+    assert_overlays(sitk.ReadImage(export(out, "nifti", sequence)[-1]), source)
+
+
+def test_rois_keep_imagej_s_order_when_the_step_was_typed(study, out):
+    sequence = study("volume", ORGAN, calibration=Calibration(frame_mm=1))
+    assert_outlines(read_tracings(export(out, "imagej", sequence)[0], sequence).contours, ORGAN, 0.01)
+
+
 def test_a_loop_of_a_four_dimensional_file_is_written_on_its_slice(tmp_path, out):
     affine = np.array([[0, 0.9, 0, 5], [-0.6, 0, 0, 7], [0, 0, 8, -20], [0, 0, 0, 1]])
     image = nibabel.Nifti1Image(np.stack([FRAMES.T] * 3, axis=2), affine)

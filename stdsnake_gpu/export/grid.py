@@ -1,6 +1,5 @@
 """The regular grid that a label map lies on: the source's own."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,14 +24,18 @@ class Grid:
 def grid_of(job: Job) -> Grid:
     record, typed = job.record, job.record.decisions.calibration
     calibration, count, is_cine = record.calibration, record.source.frames, record.settings.kind == "cine"
-    # Typed sizes serve measuring. A mask must still lie on its source, whose own sizes the result lacks.
-    if (typed.pixel_mm and calibration.geometry) or (typed.frame_mm and record.settings.kind != "ivus"):
-        own = job.images().calibration
-        calibration = own if own.geometry and own.pixel_mm else calibration
-    if not calibration.geometry and (typed.pixel_mm or not calibration.pixel_mm):
-        with suppress(InputError):  # without the input, there is nothing to lie on
-            if (shown := job.images().viewer_affine) is not None:
-                return Grid(shown, list(range(count)), False, False, False, None)
+    # Sizes that were typed, or came with the tracings, serve measuring. A mask must lie on its source.
+    if typed.pixel_mm or not calibration.geometry:
+        try:
+            source = job.images()
+        except InputError:
+            if job.may_be_placed:
+                raise
+        else:
+            if source.viewer_affine is not None:
+                return Grid(source.viewer_affine, list(range(count)), False, False, False, None)
+            if source.calibration.pixel_mm and (source.calibration.geometry or not source.dicom):
+                calibration = source.calibration
     affine = np.diag([*(calibration.pixel_mm or (1, 1)), 1.0, 1.0])
     frames: list[int | None] = list(range(count))
     if geometry := calibration.geometry:

@@ -12,7 +12,7 @@ from .job import Job
 def write(job: Job) -> None:
     record, colours = job.record, job.colours
     # Only slices with a place in the patient can be in another order than ImageJ's.
-    places = Target.of(job.images() if record.calibration.geometry else record).stack_positions()
+    places = Target.of(job.images() if job.may_be_placed else record).stack_positions()
     with zipfile.ZipFile(job.folder / "RoiSet.zip", "w") as archive:
         for name, stem in job.stems.items():
             for frame, points in sorted(record.contours[name].items(), key=lambda entry: places[entry[0]]):

@@ -28,6 +28,13 @@ class Job:
         return self.record.source.height, self.record.source.width
 
     @property
+    def may_be_placed(self) -> bool:
+        """Whether the input has a place in the patient, or is a stack whose typed step may hide one."""
+        record = self.record
+        hidden = record.decisions.calibration.frame_mm and record.settings.kind != "ivus"
+        return bool(record.calibration.geometry or hidden)
+
+    @property
     def colours(self) -> dict[str, tuple[int, int, int]]:
         return dict(zip(self.record.contours, cycle(COLOURS), strict=False))
 
