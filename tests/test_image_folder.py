@@ -64,6 +64,22 @@ def test_a_damaged_image_is_named(tmp_path, kept_bytes):
         read(tmp_path).frames[:]
 
 
+def test_a_jpeg_with_a_hole_is_named_and_never_filled_in(tmp_path):
+    pytest.importorskip("simplejpeg")
+    save(tmp_path, GREY, "{}.jpg")
+    whole = (tmp_path / "7.jpg").read_bytes()
+    (tmp_path / "7.jpg").write_bytes(whole[:-200] + whole[-2:])
+    with pytest.raises(InputError, match=r"7.jpg \(frame 7\) cannot be read"):
+        read(tmp_path).frames[:]
+
+
+@pytest.mark.parametrize("name", ["a.xml", "a.json", "a.csv", "a.roi", "a.zip"])
+def test_tracings_given_as_the_input_are_told_where_they_go(tmp_path, name):
+    (tmp_path / name).write_text("0")
+    with pytest.raises(InputError, match="--seeds"):
+        read(tmp_path / name)
+
+
 def test_a_stack_in_one_file_is_not_taken_for_one_frame(tmp_path):
     first, *rest = map(Image.fromarray, GREY)
     first.save(tmp_path / "stack.tif", save_all=True, append_images=rest)

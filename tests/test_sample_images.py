@@ -108,7 +108,8 @@ def test_positions():
         ("series/98892001/CT2N", "not one volume.*\n.*sagittal scout.*\n.*coronal scout"),
         ("nifti/functional.nii", "4 dimensions"),
         ("echoplaque/0.jpg", "Give the folder"),
-        ("echoplaque/BL_data.xml", "must be DICOM, NIfTI"),
+        ("echoplaque/BL_data.xml", "echoPlaque's tracings.*--seeds"),
+        ("nrrd/BallBinary30x30x30.raw", "Give the .nhdr"),
         ("nifti", "give that file"),
     ],
 )

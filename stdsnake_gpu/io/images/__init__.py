@@ -9,6 +9,16 @@ from .choices import Wanted
 from .formats import PICTURE_SUFFIXES, dicom_files_under, format_of, is_picture
 from .voxels import Voxels
 
+_SEEDS = "and holds no images to track. Tracings are given with --seeds"
+_NOT_IMAGES = {
+    ".xml": f"XML, as echoPlaque's tracings are, {_SEEDS}",
+    ".json": f"JSON, as HolOrama's tracings and our own are, {_SEEDS}",
+    ".csv": f"a table, {_SEEDS}",
+    ".roi": f"an ImageJ ROI, {_SEEDS}",
+    ".zip": "a ZIP file. Unpack the images first; a set of ImageJ ROIs is given with --seeds",
+    ".raw": "raw data with no header. Give the .nhdr file that describes it",
+}
+
 
 def read_images(path: Path, series: str | None) -> Sequence:
     if not path.exists():
@@ -30,6 +40,8 @@ def open_voxels(path: Path) -> Voxels:
         return open_nrrd(path)
     if found == "picture":
         raise InputError(f"{path.name} is one picture. Give the folder that holds a picture for each frame.")
+    if what := _NOT_IMAGES.get(path.suffix.lower()):
+        raise InputError(f"{path.name} is {what}.")
     what = "is empty" if path.is_file() and not path.stat().st_size else "is damaged, or of another kind"
     raise InputError(
         f"{path.name} {what}. The input must be DICOM, NIfTI, NRRD, a TIFF stack, a .npy array, "

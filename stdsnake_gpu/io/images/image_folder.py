@@ -12,6 +12,7 @@ from ...errors import InputError
 from ...sequence import MAX_FRAMES, LazyFrames, Sequence, check_shape
 from .failures import quietly
 from .file_order import check_order, name_parts
+from .jpeg import lossy_luminance
 
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "GIF", "WEBP")
 _DEEP_MODES = {"I;16": "uint16", "I;16L": "uint16", "I;16B": "uint16", "I": "int32", "F": "float32"}
@@ -66,5 +67,6 @@ def _decode(file: Path, frame: int, size: tuple[int, int]) -> np.ndarray:
     with quietly, _opened(file, f"The image {file.name} (frame {frame})") as image:
         if image.size != size:
             raise ValueError("it has changed since the folder was opened.")
-        image.draft("L", size)  # a JPEG then gives its luminance without a trip through RGB
+        if image.format in ("JPEG", "MPO"):
+            return lossy_luminance(file.read_bytes(), size[::-1])
         return np.asarray(image if image.mode == "L" or image.mode in _DEEP_MODES else image.convert("L"))

@@ -9,11 +9,11 @@ import numpy as np
 from pydicom import encaps, pixels, uid
 
 from ....errors import InputError
+from .. import jpeg
 from ..failures import cut_short
 from ..stored import PlainFile, Stored, check_unpacked_size
 from ..values import luminance, palette_greys
 from ..video import video_planes
-from . import jpeg
 from .files import Header, PixelElement, frame_bounds, inflated, joined_fragments
 
 _MONOCHROME = ("MONOCHROME1", "MONOCHROME2")
