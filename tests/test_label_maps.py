@@ -98,7 +98,7 @@ def test_a_wall_round_a_lumen_gives_two_borders(tmp_path, structures):
     nibabel.Nifti1Image(mask.T, np.eye(4)).to_filename(tmp_path / "a.nii.gz")
     found = read_tracings(tmp_path / "a.nii.gz", PLAIN, structures=structures)
     areas = {name: polygons.area(own[2]) for name, own in found.contours.items()}
-    assert areas == {"lumen": 10 * 20 - 0.5, "eem": 30 * 40 - 0.5}  # each corner loses an eighth of a pixel
+    assert areas == pytest.approx({"lumen": 10 * 20, "eem": 30 * 40})
     assert found.calibration.pixel_mm is None
 
 
@@ -132,6 +132,27 @@ def test_a_folder_holds_a_mask_for_each_structure_or_for_each_frame(tmp_path):
     assert_outlines(read_tracings(tmp_path / "frames", PLAIN).contours, LABEL, 0.6)
     one = read_tracings(tmp_path / "frames/2.png", PLAIN, structures=["1@2"])
     assert_outlines(one.contours, {"label_1": {2: ORGAN["aorta"][2]}}, 0.6)
+
+
+def test_the_words_that_a_folder_s_masks_share_name_no_structure(tmp_path):
+    for name in "Zzyzx_J.1950_aorta", "ZZYZX_J.1950_vena cava":
+        np.save(tmp_path / f"{name}.npy", disc_mask())
+    assert read_tracings(tmp_path, PLAIN).contours.keys() == {"aorta", "vena_cava"}
+    for typed in "aorta", "Zzyzx_J.1950_aorta":
+        assert read_tracings(tmp_path, PLAIN, structures=[typed]).contours.keys() == {typed}
+
+
+def test_a_mask_on_a_loop_that_itk_stacked_reaches_its_phases(tmp_path):
+    loop = read(write_cine(tmp_path / "loop", FRAMES))
+    stacked = sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(tmp_path / "loop"))
+    order = [
+        next(f for f, own in enumerate(FRAMES) if (own == plane).all())
+        for plane in sitk.GetArrayFromImage(stacked)
+    ]
+    mask = sitk.GetImageFromArray(disc_mask()[order])
+    mask.CopyInformation(stacked)
+    sitk.WriteImage(mask, tmp_path / "a.nii.gz")
+    assert_outlines(read_tracings(tmp_path / "a.nii.gz", loop).contours, LABEL, 0.6)
 
 
 def test_a_stack_from_imagej_is_in_imagej_s_order(tmp_path, ct):
@@ -188,7 +209,7 @@ def test_the_public_segmentation_lies_on_the_last_three_slices():
     (own,) = read_tracings(path, read(SAMPLES / "series/77654033/CT2")).contours.values()
     assert list(own) == [1, 2, 3]
     pixels = pydicom.dcmread(path).pixel_array.sum(axis=(1, 2))
-    assert [polygons.area(points) + 0.5 for points in own.values()] == pixels.tolist()
+    assert [polygons.area(points) for points in own.values()] == pytest.approx(pixels.tolist())
 
 
 @needs_samples
@@ -197,11 +218,11 @@ def test_the_public_slicer_segmentation_gives_the_sound_slices_of_a_lung():
     with pytest.raises(InputError, match=r"'right lung' is in pieces on frames 9,.*has a hole on frames 11"):
         read_tracings(path, sequence, structures=["5"])
     found = read_tracings(path, sequence, structures=["Right Lung@10"]).contours
-    assert polygons.area(found["right lung"][10]) + 0.5 == (nrrd.read(str(path))[0][:, :, 10] == 5).sum()
+    assert_allclose(polygons.area(found["right lung"][10]), (nrrd.read(str(path))[0][:, :, 10] == 5).sum())
 
 
 @needs_samples
 def test_the_public_ball_has_a_detached_header_and_is_not_labelled_1():
     path = SAMPLES / "nrrd/BallBinary30x30x30.nhdr"
     own = read_tracings(path).contours["label_257"]
-    assert sum(polygons.area(points) + 0.5 for points in own.values()) == (nrrd.read(str(path))[0] > 0).sum()
+    assert_allclose(sum(map(polygons.area, own.values())), (nrrd.read(str(path))[0] > 0).sum())

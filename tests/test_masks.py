@@ -51,3 +51,21 @@ def test_borders_count_the_pieces_and_holes_and_give_the_mask_back(seed):
     assert (areas < 0).sum() == ndimage.label(~np.pad(mask, 1))[1] - 1
     assert all(polygons.self_crossing(border) is None for border in borders)
     np.testing.assert_array_equal(np.logical_xor.reduce([filled(border) for border in borders]), mask)
+
+
+@any_seed
+def test_a_smoothed_border_holds_the_same_pixels_and_has_their_area(seed):
+    mask = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=SHAPE), 0.8) > 0
+    for border in (own for own in masks.outlines(mask) if polygons.signed_area(own) > 0):
+        smooth = masks.smoothed(border)
+        np.testing.assert_array_equal(filled(smooth), filled(border))
+        assert polygons.area(smooth) == pytest.approx(filled(border).sum(), abs=1e-3)
+        assert polygons.area(smooth) >= 1  # the least that a seed may have
+        assert polygons.self_crossing(smooth) is None
+
+
+@pytest.mark.parametrize("radius", [12, 30, 80])
+def test_a_smoothed_disc_has_the_perimeter_of_a_circle(radius):
+    y, x = np.mgrid[:170, :170]
+    (border,) = masks.outlines(np.hypot(x - 84.3, y - 85.6) < radius)
+    assert polygons.perimeter(masks.smoothed(border)) == pytest.approx(2 * np.pi * radius, rel=0.005)

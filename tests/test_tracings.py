@@ -81,7 +81,6 @@ def test_a_table_reads_the_same_however_it_was_saved(saved, content):
         (CLEAN.replace(",2,", ",2.5,"), "whole number"),
         (CLEAN.replace("20,30", "20,"), "On line 4"),
         (CLEAN.replace("20,30", "20,nan"), "finite"),
-        (CLEAN.replace("lumen", "Gefäß").encode("cp1252"), "CSV UTF-8"),
         (CLEAN.replace(",2,", ",5,"), "frames 0 to 4"),
         (bytes(range(1, 9)) + bytes(9), "must be JSON, CSV"),
     ],
@@ -90,6 +89,11 @@ def test_an_unclear_table_is_refused_with_its_cause(saved, content, cause):
     with pytest.raises(InputError, match=cause) as refusal:
         read_tracings(saved(content), PLAIN)
     assert "tracings.csv" in str(refusal.value)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_an_accented_name_reads_as_each_of_excel_s_formats_saves_it(saved, encoding):
+    assert list(read_tracings(saved(CLEAN.replace("lumen", "Gefäß").encode(encoding))).contours) == ["Gefäß"]
 
 
 @pytest.mark.parametrize("cell", ['"1,030.5"', '"1.030,5"', "1 030.5", "1'030.5"])

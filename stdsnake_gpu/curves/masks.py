@@ -4,6 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from . import polygons
+
+SLACK_PX = 0.45  # a smoothed border stays this near the staircase, and so clear of every pixel's centre
+SMOOTHING_POINTS, SMOOTHING_ROUNDS = 2.5, 4
 # A step along each side of a pixel, clockwise on a screen from the top side, and that side's middle.
 _STEPS = np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
 _MIDDLES = np.array([[0, -0.5], [0.5, 0], [0, 0.5], [-0.5, 0]])
@@ -66,7 +70,39 @@ def outlines(mask: np.ndarray) -> list[np.ndarray]:
     following = np.where(flat[straight], 4 * straight + side, 4 * pixel + (side + 1) % 4)
     following = np.where(flat[diagonal], 4 * diagonal + (side - 1) % 4, following)
     points = np.stack([pixel % width, pixel // width], axis=1) - 1 + _MIDDLES[side]
-    return [_corners(points[loop]) for loop in _loops(np.searchsorted(sides, following).tolist())]
+    return [points[loop] for loop in _loops(np.searchsorted(sides, following).tolist())]
+
+
+def smoothed(border: np.ndarray) -> np.ndarray:
+    """A piece's border from `outlines`, without the steps that make it 5 % too long.
+
+    Each point slides between the two pixel centres that it parts, so the outline still holds
+    the same pixels. Its area becomes their count.
+    """
+    middles = border @ np.array([1, 1j])
+    outwards = -1j * _chords(middles)
+    axes = np.where(border[:, 0] % 1, np.sign(outwards.real), 1j * np.sign(outwards.imag))
+    blur = np.exp(-2 * (np.pi * SMOOTHING_POINTS * np.fft.fftfreq(len(border))) ** 2)
+    response = 1 - (1 - blur) ** 3  # a plain blur would shrink every bend
+    count, shifts = polygons.area(border) + 0.5 + 1e-9, np.zeros(len(border))
+    for _ in range(SMOOTHING_ROUNDS):
+        curve = np.fft.ifft(np.fft.fft(middles + shifts * axes) * response)
+        normals = (-1j * _chords(curve)).conj()
+        facing = np.maximum((axes * normals).real, np.abs(normals) / 4 + 1e-9)
+        shifts = (((curve - middles) * normals).real / facing).clip(-SLACK_PX, SLACK_PX)
+    for _ in range(SMOOTHING_ROUNDS):  # Newton's method, on the points that have room to move
+        points = middles + shifts * axes
+        gains = (axes.conj() * -1j * _chords(points)).real / 2
+        lack = count - (points.conj() * _chords(points)).imag.sum() / 4
+        free = shifts * np.sign(lack) < SLACK_PX
+        shifts = (shifts + free * lack / gains[free].sum()).clip(-SLACK_PX, SLACK_PX)
+    return (middles + shifts * axes)[:, None].view(float)
+
+
+def _chords(points: np.ndarray) -> np.ndarray:
+    """From the point before each to the one after."""
+    wrapped = np.concatenate([points[-1:], points, points[:1]])
+    return wrapped[2:] - wrapped[:-2]
 
 
 def _loops(following: list[int]) -> list[list[int]]:
@@ -79,8 +115,3 @@ def _loops(following: list[int]) -> list[list[int]]:
         if loop:
             loops.append(loop)
     return loops
-
-
-def _corners(points: np.ndarray) -> np.ndarray:
-    steps = np.diff(np.concatenate([points[-1:], points, points[:1]]) @ [1, 1j])
-    return points[steps[1:] != steps[:-1]]

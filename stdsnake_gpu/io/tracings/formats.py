@@ -1,6 +1,7 @@
 """Tells what another tool's file of tracings is, by its content, and hands it to that format's reader."""
 
 import json
+import re
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -19,6 +20,8 @@ from .tracing_file import TracingFile, add_outline
 
 KNOWN = "JSON, CSV, a label map, DICOM SEG, ImageJ ROIs or echoPlaque XML"
 _START_BYTES = 1024
+_ROLE = re.compile(r"(?<![a-z])(lumen|eem|stent)(?![a-z])")
+_SUFFIX = re.compile(r"\.(nii\.gz|seg\.nrrd|\w+)$", re.IGNORECASE)
 _VOLUMES, _STACKS = ("nifti", "nrrd"), ("tiff", "npy", "picture")
 
 
@@ -34,7 +37,7 @@ def read_foreign(path: Path, holorama: Any, target: Target | None, structures: l
             if path.is_dir():
                 found = _read_folder(path, target, structures)
             else:
-                found = _read_file(path, holorama, target, structures, alone=True)
+                found = _read_file(path, holorama, target, structures, _role(path))
             if not (contours := {name: own for name, own in found.contours.items() if own}):
                 raise InputError(
                     f"It holds no outline{' on the frames that were picked' if structures else ''}."
@@ -58,13 +61,13 @@ def _kind(path: Path) -> str:
 
 
 def _read_file(
-    path: Path, holorama: Any, target: Target | None, structures: list[str], alone: bool
+    path: Path, holorama: Any, target: Target | None, structures: list[str], name: str | None
 ) -> TracingFile:
     kind = _kind(path)
     if kind in _VOLUMES + _STACKS:
         from .label_maps import read_stack, read_volume
 
-        return (read_volume if kind in _VOLUMES else read_stack)(path, target, structures, alone)
+        return (read_volume if kind in _VOLUMES else read_stack)(path, target, structures, name)
     if kind in ("imagej", "dicom"):
         return _read_set(kind, [path], target, structures)
     if kind not in ("json", "xml", "table"):
@@ -95,14 +98,14 @@ def _read_folder(folder: Path, target: Target | None, structures: list[str]) -> 
     if sum(kind in ("picture", "tiff") for kind in kinds.values()) > 1 and "xml" not in kinds.values():
         from .label_maps import read_stack
 
-        return read_stack(folder, target, structures, alone=True)
+        return read_stack(folder, target, structures, _role(folder))
     for group in (("imagej",), ("dicom",), (*_VOLUMES, "npy", "tiff"), ("xml",)):
         if not (files := [file for file, kind in kinds.items() if kind in group]):
             continue
         if group[0] in ("imagej", "dicom"):
             return _read_set(group[0], files, target, structures)
         if len(files) == 1:
-            return _read_file(files[0], None, target, structures, alone=True)
+            return _read_file(files[0], None, target, structures, _role(files[0]))
         return _joined(files, target, structures)
     raise InputError(f"It is a folder with no result, ROIs or masks in it. Name a file: {KNOWN}.")
 
@@ -110,9 +113,10 @@ def _read_folder(folder: Path, target: Target | None, structures: list[str]) -> 
 def _joined(files: list[Path], target: Target | None, structures: list[str]) -> TracingFile:
     """Each file is asked for each structure, so that a fault in one that was not picked does no harm."""
     joined, missing = TracingFile({}, grid=target), dict.fromkeys(structures)
+    shared = set.intersection(*({word.casefold() for word in _words(file)} for file in files))
     for file, wanted in product(files, [[text] for text in structures] or [[]]):
         try:
-            found = _read_file(file, None, joined.grid, wanted, alone=False)
+            found = _read_file(file, None, joined.grid, wanted, _role(file) or _name(file, shared, wanted))
             for name, own in found.contours.items():
                 for frame, points in own.items():
                     add_outline(joined.contours, name, frame, points)
@@ -126,3 +130,21 @@ def _joined(files: list[Path], target: Target | None, structures: list[str]) -> 
     for text in missing:
         raise InputError(f"None of its masks has the structure {text!r}.")
     return joined
+
+
+def _role(path: Path) -> str | None:
+    """A file's name is often a patient's, so it names a mask only by one of a vessel's borders."""
+    roles = set(_ROLE.findall(path.name.casefold()))
+    return roles.pop() if len(roles) == 1 else None
+
+
+def _name(file: Path, shared: set[str], wanted: list[str]) -> str | None:
+    """The words that all of a folder's masks share name the case, and stay only if the user typed them."""
+    whole = _SUFFIX.sub("", file.name)
+    if not shared or any(text.casefold().startswith(whole.casefold()) for text in wanted):
+        return whole
+    return "_".join(word for word in _words(file) if word.casefold() not in shared) or None
+
+
+def _words(file: Path) -> list[str]:
+    return re.findall(r"[^\W_]+", _SUFFIX.sub("", file.name))

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -24,13 +25,14 @@ from .tracing_file import TracingFile
 NAMES_KEY = "stdsnake_labels"  # in a NIfTI comment, for which the format has no field
 MAX_SLICES = 1_000_000
 MAX_RESLICED_BYTES = 4 << 30
-_IN_FILE_NAME = re.compile(r"(?<![a-z])(lumen|eem|stent)(?![a-z])")
 
 Placed = Iterator[tuple[int | None, LabelSlice]]
 
 
-def read_volume(path: Path, target: Target | None, structures: Iterable[str], alone: bool) -> TracingFile:
-    """A NIfTI or NRRD file. One that is not `alone` in its folder is named after the file."""
+def read_volume(
+    path: Path, target: Target | None, structures: Iterable[str], name: str | None
+) -> TracingFile:
+    """A NIfTI or NRRD file. If it has one label and no names, that label gets `name`."""
     voxels, notes = open_voxels(path), list[str]()
     slices, times = voxels.axes["slice"], _times(voxels)
     if max(voxels.height, voxels.width) > MAX_SIDE_PX or math.prod(voxels.axes.values()) > MAX_SLICES:
@@ -43,11 +45,11 @@ def read_volume(path: Path, target: Target | None, structures: Iterable[str], al
                 "It has both slices and times, so it needs an input with a place in the patient."
             )
         target, placed = target or _own_grid(voxels), _in_stored_order(voxels, target)
-    found = outlined(Mask(placed, _names(path, voxels.header), _name_of(path, alone)), target, structures)
+    found = outlined(Mask(placed, _names(path, voxels.header), name), target, structures)
     return replace(found, calibration=_stated(voxels, target), notes=(*notes, *found.notes), grid=target)
 
 
-def read_stack(path: Path, target: Target | None, structures: Iterable[str], alone: bool) -> TracingFile:
+def read_stack(path: Path, target: Target | None, structures: Iterable[str], name: str | None) -> TracingFile:
     """A stack that has no place in the patient, so that its slices are the input's frames in order."""
     pixels = _picture(path) if format_of(path) == "picture" else read_images(path, None).frames
     count = len(pixels)
@@ -57,7 +59,7 @@ def read_stack(path: Path, target: Target | None, structures: Iterable[str], alo
         if count > 1 and _from_imagej(path):
             frames = np.argsort(target.stack_positions()).tolist()
     placed = ((frame, LabelSlice(pixels[place])) for place, frame in enumerate(frames))
-    return outlined(Mask(placed, {}, _name_of(path, alone)), target, structures)
+    return outlined(Mask(placed, {}, name), target, structures)
 
 
 def _picture(path: Path) -> np.ndarray:
@@ -76,12 +78,6 @@ def _from_imagej(path: Path) -> bool:
 
     with TiffFile(path) as tiff:
         return tiff.is_imagej
-
-
-def _name_of(path: Path, alone: bool) -> str | None:
-    """What to call a mask's only label. A file's name may be a patient's, so little is taken from it."""
-    words = set(_IN_FILE_NAME.findall(path.name.casefold()))
-    return words.pop() if len(words) == 1 else None if alone else path.name.partition(".")[0]
 
 
 def _names(path: Path, header: Any) -> dict[Label, str]:
@@ -149,6 +145,14 @@ def _through_geometry(voxels: Voxels, target: Target, notes: list[str]) -> Place
         raise InputError("Its slices are at an angle to the input's. Resample it on the input's grid.")
     if planes.is_cine and times not in (1, target.shape[0]):
         raise InputError(f"It has {times} times, but the input has {target.shape[0]} frames.")
+    # ITK-SNAP and SimpleITK stack the files of a loop as if they were slices, by InstanceNumber.
+    stacked = planes.is_cine and times == 1 and across == 2 and sizes[2] == target.shape[0]
+    if stacked and target.dicom != () and planes.frames_at(affine[:3, 3]):
+        notes.append("The mask has a slice for each phase, so its slices are taken as the phases.")
+        to_pixels = planes.to_pixels(0, affine[:3, 3], steps[within])
+        for layer, (frame, place) in product(_layers(voxels), enumerate(target.stack_positions())):
+            yield frame, LabelSlice(voxels.frames("slice", {"channel": layer})[place], layer, to_pixels)
+        return
     met, astray, used_times = False, set(), set()
     for layer, time in np.ndindex(len(_layers(voxels)), times):
         pixels = _sliced(voxels, across, {"channel": layer, "time": time})

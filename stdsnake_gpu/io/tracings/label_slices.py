@@ -85,12 +85,12 @@ def outlined(mask: Mask, target: Target | None, structures: Iterable[str]) -> Tr
             if any(own & part.labels for part in parts):
                 frame = pick.only_frame(target.shape[0] if target else None) if stated is None else stated
                 if frame in pick:
-                    borders = _borders(parts, whole)
-                    contours.setdefault(pick.name, {})[frame] = (
-                        borders[0] @ parts[0].to_pixels[:2] + parts[0].to_pixels[2]
-                    )
+                    borders, to_pixels = _borders(parts, whole), parts[0].to_pixels
+                    sound = contours.setdefault(pick.name, {})
                     if len(borders) > 1:
                         faults[pick, _fault(borders)].append(frame)
+                    else:
+                        sound[frame] = masks.smoothed(borders[0]) @ to_pixels[:2] + to_pixels[2]
     if faults:
         raise InputError(_refusal(faults, contours, list(labels)))
     return TracingFile(contours, notes=tuple(notes))
@@ -150,7 +150,7 @@ def _refusal(faults: dict[tuple[Pick, str], list[int]], contours: Contours, name
     text = f"{pick.name!r} {found}, counted from 0. A structure has one border, and nothing is filled or cut."
     if others := dict.fromkeys(repr(other.name) for other, _ in faults if other is not pick):
         text += f" The same goes for {', '.join(list(others)[:_FRAMES_SHOWN])}."
-    if sound := set(contours[pick.name]).difference(*own.values()):
+    if sound := contours[pick.name]:
         option = f"{'+'.join(pick.parts)}@{_runs(sound, '')}"
         text += f" Mend the mask, or take only sound frames with --structure '{option}'."
     if len(names) > 1:

@@ -27,7 +27,7 @@ _GROUPED = re.compile(r"\d(?:[\s']\d{3}(?:[.,]\d*)?|,\d{3}\.\d*|\.\d{3},\d*)")
 def read_table(path: Path) -> TracingFile:
     with path.open("rb") as file:
         encoding = json.detect_encoding(file.peek(4))
-        text = io.TextIOWrapper(file, encoding, errors="replace", newline="")
+        text = io.TextIOWrapper(file, encoding, errors="surrogateescape", newline="")
         points: dict[tuple[str, int], array[float]] = {}
         spelt: dict[str, str] = {}
         numbers = _Numbers()
@@ -98,8 +98,8 @@ def _titles(cells: list[str]) -> list[str]:
 def _name(cell: str, line: int) -> str:
     if not cell:
         raise InputError(f"Line {line} names no structure.")
-    if "\ufffd" in cell:
-        raise InputError(f"The name on line {line} is not in UTF-8. Save the file as CSV UTF-8.")
+    if not cell.isprintable():  # Excel's plain CSV is Windows-1252
+        cell = cell.encode(errors="surrogateescape").decode("cp1252", "replace")
     # An apostrophe keeps a spreadsheet from running a cell.
     return unicodedata.normalize("NFC", re.sub(r"^'(?=\s*[=+@-])", "", cell))
 
