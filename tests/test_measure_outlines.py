@@ -94,3 +94,20 @@ def test_a_frame_does_not_depend_on_its_neighbours():
     for frame in (0, 17, 255, 256, 299):
         for key, values in border([outlines[frame]]).items():
             assert_allclose(together[key][frame], values[0], rtol=1e-9)
+
+
+@pytest.mark.parametrize("radius", [40, 110])
+def test_a_chain_of_whole_pixels_has_the_perimeter_of_its_border(radius):
+    cv2 = pytest.importorskip("cv2")
+    y, x = np.mgrid[:300, :300]
+    disc = (np.hypot(x - 150.3, y - 140.6) < radius).astype(np.uint8)
+    chain = cv2.findContours(disc, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0][0][:, 0].astype(float)
+    found = border([chain], Calibration(pixel_mm=(0.02, 0.02)))
+    assert_allclose(found["perimeter"], 2 * np.sqrt(np.pi * found["area"]), rtol=0.005)
+
+
+def test_the_greatest_thickness_may_lie_between_the_lumen_s_points():
+    eem = circle(100, 100, 50, 256)
+    eem[2] = 100 + (eem[2] - 100) * 1.1
+    record = record_of({"lumen": [circle(100, 100, 30, 64)], "eem": [eem]}, PIXELS)
+    assert_allclose(measure(record).per_frame.plaque["max_thickness"], 25, rtol=0.002)

@@ -191,10 +191,20 @@ def test_a_cone_on_uneven_slices_of_unequal_pixels():
         100 + circle(0, 0, 10 + 0.75 * value, 128) / (0.5, 0.8) for value in z
     ]  # radii of 10 to 40 mm
     calibration = Calibration(pixel_mm=(0.5, 0.8), geometry=grid)
-    cone = summary_of({"cone": outlines}, calibration, kind="volume")["whole"]["structures"]["cone"]
+    summary = summary_of({"cone": outlines}, calibration, kind="volume")
+    assert "usually 1 mm apart, but up to 3 mm, first after slice 6" in summary["notes"][0]
+    cone = summary["whole"]["structures"]["cone"]
     assert cone["volume_mm3"] == close(np.pi * 40 / 3 * (100 + 400 + 1600))
     assert cone["wall_area_mm2"] == close(np.pi * 50 * 50)
     assert cone["surface_area_mm2"] == close(np.pi * (50 * 50 + 100 + 1600))
+
+
+def test_a_tilted_gantry_shears_the_surface():
+    grid = Geometry(x_axis=(1, 0, 0), y_axis=(0, 1, 0), origins=tuple((0, 3 * k, 4 * k) for k in range(5)))
+    square = np.array([[0, 0], [10, 0], [10, 10], [0, 10]], float)
+    summary = summary_of({"box": [square] * 5}, Calibration(pixel_mm=(1, 1), geometry=grid), kind="volume")
+    box = summary["whole"]["structures"]["box"]
+    assert (box["volume_mm3"], box["wall_area_mm2"]) == (close(100 * 16), close(2 * 10 * (16 + 20)))
 
 
 def test_a_sphere():

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
+from ..calibration import Geometry
 from ..curves import polygons
 from ..errors import InputError
 from .caps import triangulate
@@ -32,15 +33,14 @@ def surface(record: "Record", structure: str, frames: Collection[int] | None = N
     It bridges excluded frames, and is in several pieces where frames between have no contour.
     """
     if record.settings.kind == "cine":
-        raise InputError("A cine loop shows one slice over time, so it has no surface.")
+        raise InputError("A cine loop shows one slice over time, so it has no surface. Export its masks.")
     calibration = record.calibration
     positions, scale = calibration.positions(record.source.frames), calibration.pixel_mm
     calibrated = positions is not None and scale is not None
     if positions is None or scale is None:
         positions, scale = np.arange(record.source.frames, dtype=float), (1.0, 1.0)
     grid = calibration.geometry if calibrated else None
-    axes = np.array([grid.x_axis, grid.y_axis]) if grid else np.eye(3)[:2]
-    origins = np.array(grid.origins) if grid else positions[:, None] * [0, 0, 1]
+    axes, origins = _planes(grid, positions)
     normal = np.cross(*axes)
 
     vertices, faces, offset = [], [], 0
@@ -62,6 +62,13 @@ def surface(record: "Record", structure: str, frames: Collection[int] | None = N
     return Mesh(
         np.vstack(vertices), np.vstack(faces), "LPS" if grid else "image", "mm" if calibrated else "px"
     )
+
+
+def _planes(grid: Geometry | None, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The directions (2, 3) of x and y, and each frame's origin. A tilted gantry shears the stack."""
+    if grid:
+        return np.array([grid.x_axis, grid.y_axis]), np.array(grid.origins)
+    return np.eye(3)[:2], positions[:, None] * [0, 0, 1]
 
 
 def runs(
@@ -108,7 +115,7 @@ def wall(n_rings: int, count: int) -> np.ndarray:
 def wall_areas(record: "Record", structure: str, frames: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """The area in mm² of the surface from each of these frames to the next."""
     flat = rings([record.contours[structure][frame] for frame in frames], RING_POINTS)
-    heights = np.repeat(positions[frames], RING_POINTS)
-    vertices = np.column_stack([flat.reshape(-1, 2) * record.calibration.pixel_mm, heights])
+    axes, origins = _planes(record.calibration.geometry, positions)
+    vertices = (flat * record.calibration.pixel_mm @ axes + origins[frames, None]).reshape(-1, 3)
     a, b, c = vertices[wall(len(frames), RING_POINTS).T]
     return np.linalg.norm(np.cross(b - a, c - a), axis=1).reshape(-1, 2 * RING_POINTS).sum(axis=1) / 2

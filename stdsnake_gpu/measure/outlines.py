@@ -9,6 +9,7 @@ from ..curves import polygons
 SPARSE_POINTS, DENSE_POINTS = 48, 192  # an outline with few corners gets points along its edges
 FINE_STEPS = np.linspace(-1, 1, 6)[1:-1]  # between the neighbours of the best coarse direction
 OVERLAP_RAYS = 128
+CHAIN_SPAN = 6
 TURN = 2 * np.pi
 
 
@@ -122,10 +123,25 @@ def diameters(fan: Fan) -> tuple[np.ndarray, np.ndarray]:
 
 
 def thicknesses(inner: Fan, outer: Outlines) -> tuple[np.ndarray, np.ndarray]:
-    """The least and the greatest distance from one outline out to another, along the inner one's rays."""
-    rays, radii = inner.spokes()
-    walls = Fan(outer, inner.centres).reach(inner.outlines.owner, inner.angles, rays) - radii
-    return inner.outlines.extremes(np.maximum(walls, 0))
+    """The least and the greatest distance out to another outline, on rays through the corners of both."""
+    around, found = Fan(outer, inner.centres), []
+    for own, other, sign in (inner, around, 1), (around, inner, -1):
+        rays, radii = own.spokes()
+        walls = sign * (other.reach(own.outlines.owner, own.angles, rays) - radii)
+        found.append(own.outlines.extremes(np.maximum(walls, 0)))
+    return np.min(found, axis=0)[0], np.max(found, axis=0)[1]
+
+
+def perimeters(outlines: Outlines, scale: tuple[float, float]) -> np.ndarray:
+    """A chain of whole pixels, as echoPlaque stores, zigzags by 5 %. Its chords of a few steps do not."""
+    steps = outlines.following(outlines.points) - outlines.points
+    across = np.maximum(np.abs(steps.real) / scale[0], np.abs(steps.imag) / scale[1])
+    lengths = outlines.perimeter.copy()
+    for row in np.flatnonzero(outlines.extremes(np.abs(across - 1))[1] < 1e-9).tolist():
+        chain = outlines.points[outlines.starts[row] :][: outlines.counts[row]]
+        span = int(np.clip(len(chain) // 20, 1, CHAIN_SPAN))
+        lengths[row] = np.abs(np.roll(chain, span) - chain).sum() / span
+    return lengths
 
 
 def area_beyond(one: Outlines, other: Outlines) -> np.ndarray:

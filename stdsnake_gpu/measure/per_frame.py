@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from ..methods.nesting import plain_name
-from .outlines import Fan, Outlines, area_beyond, diameters, thicknesses
+from .outlines import Fan, Outlines, area_beyond, diameters, perimeters, thicknesses
 
 if TYPE_CHECKING:
     from ..record import Record
@@ -80,9 +80,8 @@ def _measure_batch(
     for name in names:
         outlines = Outlines([record.contours[name][frame] for frame in frames], scale)
         fan = fans[plain_name(name)] = Fan(outlines, outlines.centroid)
-        for quantity, values in zip(
-            BORDER, (outlines.area, outlines.perimeter, *diameters(fan)), strict=True
-        ):
+        found = outlines.area, perimeters(outlines, scale), *diameters(fan)
+        for quantity, values in zip(BORDER, found, strict=True):
             borders[name][quantity][rows] = values
     if {"lumen", "eem"} <= fans.keys():
         walls = thicknesses(fans["lumen"], fans["eem"].outlines)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ..record import Record, Sampling
 
 FORMAT = 1
+GAP = 1.5  # times the usual distance between slices
 
 
 def summarise(record: "Record", per_frame: PerFrame) -> Figures:
@@ -188,6 +189,13 @@ def _notes(whole: Region, asked: "Sampling") -> list[str]:
         notes.append(
             f"The frames' positions are unknown, so there are no lengths or volumes. {remedy} states them."
         )
+    if kind == "volume" and (steps := whole.steps) is not None and len(steps):
+        usual = np.quantile(steps, 0.5, method="lower")
+        if len(gaps := np.flatnonzero(steps > GAP * usual)):
+            notes.append(
+                f"Slices are usually {usual:.4g} mm apart, but up to {steps.max():.4g} mm, first after slice "
+                f"{whole.samples[gaps[0]]}. Volumes and surfaces bridge such gaps."
+            )
     if record.gating and not record.gating.end_diastolic:
         notes.append("No heartbeat was found, so there are no gated frames.")
     if asked != whole.sampling:
