@@ -72,6 +72,15 @@ def test_burned_in_text_never_shows(tmp_path):
         assert np.abs(one.astype(int) - other).max() < 16
 
 
+def test_soft_tissue_keeps_its_contrast_beside_air(tmp_path):
+    frames = discs([(46, 36, 20)] * 30)
+    frames[:, 13:15], frames[:, :, 23:25] = -1000, -1000
+    path = report(tmp_path, {"organ": [circle(46, 36, 20)] * 30}, frames, kind="volume")
+    for picture in pictures(path)[:2]:  # the side view, and the largest section
+        column = picture[:, picture.shape[1] // 2]
+        assert np.median(column) - column[int(0.925 * len(column))] > 100
+
+
 def test_pictures_can_be_left_out(tmp_path):
     path = report(tmp_path, analysis={"pictures": False})
     assert pictures(path) == []

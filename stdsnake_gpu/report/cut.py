@@ -43,7 +43,10 @@ def longitudinal_cut(record: Record, glimpses: Glimpses, with_picture: bool) -> 
     if with_picture and stop > top:
         grey = glimpses.cut(column)[top:stop]
         size = max(len(frames), LEAST_SIZE[0]), min(max(len(grey), LEAST_SIZE[1]), MOST_ROWS)
-        picture = data_address(shaded(grey, window_of(grey[::2, ::2])).resize(size, Image.Resampling.BICUBIC))
+        row = np.arange(top, stop)[:, None]
+        inside = np.any([(upper < row) & (row < lower) for upper, lower in borders.values()], axis=0)
+        window = window_of(grey[::2, ::2], grey[inside] if record.settings.kind == "volume" else None)
+        picture = data_address(shaded(grey, window).resize(size, Image.Resampling.BICUBIC))
     rows = max(stop - top, 1)
     return Cut(
         column, frames, rows, picture, {name: (own - top + 0.5) / rows for name, own in borders.items()}

@@ -10,6 +10,7 @@ from PIL import Image
 from ..record import Source
 
 MARGIN, MOST_MARGIN, LEAST_MARGIN_PX = 0.12, 0.05, 5.0  # shares of a contour's width, and of the frame's
+WINDOW_ROOM = 2.0  # times the spread of a structure's own grey values
 
 
 def margin_px(width_px: float, source: Source) -> float:
@@ -17,11 +18,21 @@ def margin_px(width_px: float, source: Source) -> float:
     return max(min(MARGIN * width_px, MOST_MARGIN * min(source.height, source.width)), LEAST_MARGIN_PX)
 
 
-def window_of(grey: np.ndarray) -> tuple[float, float]:
-    """The grey values that are drawn black and white."""
+def window_of(grey: np.ndarray, inside: np.ndarray | None = None) -> tuple[float, float]:
+    """The grey values that are drawn black and white. They keep near those `inside` a structure, if given.
+
+    Air and bone would otherwise leave all the soft tissue of a CT slice one shade.
+    """
+    low, high = _limits(grey, (0.5, 99.8))
+    if inside is not None and (own := _limits(inside, (2, 98)))[1] > own[0]:
+        room = WINDOW_ROOM * (own[1] - own[0])
+        low, high = max(low, own[0] - room), min(high, own[1] + room)
+    return low, high if high > low else low + 1
+
+
+def _limits(grey: np.ndarray, percentiles: tuple[float, float]) -> list[float]:
     known = grey[np.isfinite(grey)].astype(np.float32)
-    low, high = np.percentile(known, [0.5, 99.8]) if known.size else (0, 1)
-    return float(low), float(high if high > low else low + 1)
+    return np.percentile(known, percentiles).tolist() if known.size else [0.0, 0.0]
 
 
 def shaded(grey: np.ndarray, window: tuple[float, float]) -> Image.Image:

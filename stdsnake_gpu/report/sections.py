@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
+from ..curves import masks
 from ..measure import Measurements
 from ..record import Record
 from .drawing import data_address, margin_px, pieces, round_step, shaded, window_of
@@ -47,7 +48,9 @@ def cross_sections(record: Record, measured: Measurements, frames: Any | None) -
     corners = {frame: (own.min(axis=0) + own.max(axis=0) - box) / 2 for frame, own in points.items()}
     greys = {} if frames is None else dict(zip(contours, frames[list(contours)], strict=True))
     near = [_around(grey, points[frame], margin).ravel()[::3] for frame, grey in greys.items()]
-    window = window_of(np.concatenate([[], *near]))
+    inside = [_inside(grey, own) for frame, grey in greys.items() for own in contours[frame].values()]
+    is_stack = record.settings.kind == "volume"
+    window = window_of(np.concatenate([[], *near]), np.concatenate([[], *inside]) if is_stack else None)
 
     def section(title: str, frame: int, size_px: int) -> Section:
         placed = {name: (own - corners[frame]) / box for name, own in contours[frame].items()}
@@ -112,6 +115,11 @@ def _around(grey: np.ndarray, points: np.ndarray, margin: float) -> np.ndarray:
         np.array([points.min(axis=0) - margin, points.max(axis=0) + margin]).clip(0).astype(int)
     )
     return grey[top : bottom + 1, left : right + 1]
+
+
+def _inside(grey: np.ndarray, points: np.ndarray) -> np.ndarray:
+    rows, columns, inside = masks.fill(points, grey.shape)
+    return grey[rows, columns][inside][::3]
 
 
 def _view(
