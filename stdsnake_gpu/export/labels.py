@@ -1,20 +1,14 @@
 """Structures as the values of a label map, in as many layers as it takes for none to cover another."""
 
-import zlib
-from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
-from itertools import islice
+import gzip
+from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from ..curves import masks
-from ..threads import in_threads
 from .job import Job
-
-PLANES_AT_ONCE = 16
-_GZIP_HEADER = b"\x1f\x8b\x08\0\0\0\0\0\0\xff"
-_LAST_BLOCK = b"\x03\0"
 
 
 def values_of(job: Job) -> dict[str, int]:
@@ -65,40 +59,9 @@ def painted(job: Job, frame: int | None, layers: list[list[str]]) -> np.ndarray:
 
 
 def write_gzip(path: Path, plain: bytes, head: bytes, planes: Iterable[np.ndarray]) -> None:
-    """Write `plain` as it is, then one gzip stream of `head` and the planes.
-
-    Deflate blocks that start afresh can be joined, so planes are compressed in threads, and the
-    blank rows above and below a structure only once.
-    """
-    size, check = len(head), zlib.crc32(head)
+    """Write `plain` as it is, then one gzip stream of `head` and the planes."""
     with path.open("wb") as file:
-        file.write(plain + _GZIP_HEADER + _deflated(head))
-        for plane, packed in _packed(iter(planes)):
-            size, check = size + plane.size, zlib.crc32(plane.data, check)
-            file.write(packed)
-        file.write(_LAST_BLOCK + check.to_bytes(4, "little") + (size % (1 << 32)).to_bytes(4, "little"))
-
-
-def _packed(planes: Iterator[np.ndarray]) -> Iterator[tuple[np.ndarray, bytes]]:
-    def pack(place: int) -> None:
-        rows = batch[place].reshape(len(batch[place]), -1)
-        used = np.flatnonzero(rows.max(axis=1))
-        top, bottom = (used[0], used[-1] + 1) if len(used) else (0, 0)
-        packed[place] = (
-            _blank(rows[:top].size) + _deflated(rows[top:bottom].tobytes()) + _blank(rows[bottom:].size)
-        )
-
-    while batch := list(islice(planes, PLANES_AT_ONCE)):
-        packed = [b""] * len(batch)
-        in_threads(pack, range(len(batch)))
-        yield from zip(batch, packed, strict=True)
-
-
-@lru_cache(1024)
-def _blank(size: int) -> bytes:
-    return _deflated(bytes(size))
-
-
-def _deflated(data: bytes) -> bytes:
-    packer = zlib.compressobj(1, wbits=-zlib.MAX_WBITS)
-    return packer.compress(data) + packer.flush(zlib.Z_SYNC_FLUSH)
+        file.write(plain)
+        with gzip.GzipFile("", "wb", 1, file, mtime=0) as packed:
+            packed.write(head)
+            packed.writelines(plane.data for plane in planes)

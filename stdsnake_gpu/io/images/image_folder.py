@@ -1,16 +1,14 @@
 """A folder of images, one frame each."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageFile, UnidentifiedImageError
+from PIL import Image
 
 from ...errors import InputError
 from ...sequence import MAX_FRAMES, LazyFrames, Sequence, check_shape
-from .failures import quietly
+from .failures import quietly, reading
 from .file_order import check_order, name_parts
 from .jpeg import lossy_luminance
 
@@ -37,21 +35,8 @@ def read_folder(folder: Path, pictures: list[Path]) -> Sequence:
     return Sequence(LazyFrames(lambda frame: _decode(files[frame], frame, size), shape, pixel), notes=notes)
 
 
-@contextmanager
-def _opened(file: Path, label: str) -> Iterator[ImageFile.ImageFile]:
-    try:
-        with Image.open(file, formats=_FORMATS) as image:
-            yield image
-    except UnidentifiedImageError:
-        raise InputError(
-            f"{label} cannot be read: it is damaged, or not a kind of image that Pillow reads."
-        ) from None
-    except Exception as error:  # Pillow's decoders raise many kinds for a damaged file
-        raise InputError(f"{label} cannot be read: {error}") from None
-
-
 def _header(file: Path) -> tuple[tuple[int, int], str]:
-    with _opened(file, f"The image {file.name}") as image:
+    with reading(f"The image {file.name}"), Image.open(file, formats=_FORMATS) as image:
         if image.format != "MPO" and getattr(image, "is_animated", False):
             raise ValueError("it holds several frames. Give a TIFF stack itself as the input.")
         if image.mode not in _DEEP_MODES and any(re.search(";16[BLN]", str(tile[3])) for tile in image.tile):
@@ -64,9 +49,9 @@ def _describe(size: tuple[int, int], pixel: str) -> str:
 
 
 def _decode(file: Path, frame: int, size: tuple[int, int]) -> np.ndarray:
-    with quietly, _opened(file, f"The image {file.name} (frame {frame})") as image:
+    with reading(f"The image {file.name} (frame {frame})"), Image.open(file, formats=_FORMATS) as image:
         if image.size != size:
             raise ValueError("it has changed since the folder was opened.")
-        if image.format in ("JPEG", "MPO"):
+        if image.format in ("JPEG", "MPO") and image.mode != "CMYK":
             return lossy_luminance(file.read_bytes(), size[::-1])
         return np.asarray(image if image.mode == "L" or image.mode in _DEEP_MODES else image.convert("L"))
