@@ -79,6 +79,12 @@ def test_a_reference_lies_in_the_same_segment_with_no_branch_between(decisions):
     assert lesion["stenosis"]["proximal_reference"]["frame"] == 249
 
 
+def test_the_tenth_millimetre_is_a_reference_whatever_the_frame_rate():
+    calibration = Calibration(pixel_mm=(0.02, 0.02), fps=4.998, pullback_mm_s=0.5)
+    site = summary_of(calibration=calibration, analysis={"sampling": "mm"})["whole"]["stenosis"]
+    assert (site["frame"], site["proximal_reference"]["frame"]) == (200, 300)
+
+
 def test_a_lesion_takes_three_frames_and_is_marked():
     lumen = LUMEN.copy()
     lumen[[10, 11, 50, 51, 52]] = 8

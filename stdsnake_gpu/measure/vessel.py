@@ -134,11 +134,12 @@ def _references(region: Region, lumen: np.ndarray, first: int, last: int) -> dic
     branches += [(own.frame, own.frame) for own in decisions.landmarks if "branch" in own.name.casefold()]
     low = max((end for _, end in branches if end < first), default=-1)
     high = min((start for start, _ in branches if start > last), default=len(lumen))
-    found = {}
+    # Headers round their frame times, and the tenth sample at 1 mm is only the frame nearest to 10 mm.
+    reach, found = REFERENCE_MM + (0.5 if region.sampling == "mm" else 1e-3), {}
     for side, edge, bounds in (("distal", first, (low + 1, first)), ("proximal", last, (last + 1, high))):
         near = frames[slice(*np.searchsorted(frames, bounds))]
         if positions is not None:
-            near = near[np.abs(positions[near] - positions[edge]) <= REFERENCE_MM + 1e-9]
+            near = near[np.abs(positions[near] - positions[edge]) <= reach]
         if len(near):
             found[side] = int(near[lumen[near].argmax()])
     return found
