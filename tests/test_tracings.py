@@ -93,7 +93,8 @@ def test_an_unclear_table_is_refused_with_its_cause(saved, content, cause):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
 def test_an_accented_name_reads_as_each_of_excel_s_formats_saves_it(saved, encoding):
-    assert list(read_tracings(saved(CLEAN.replace("lumen", "Gefäß").encode(encoding))).contours) == ["Gefäß"]
+    name = "Gefäß\xa02"
+    assert list(read_tracings(saved(CLEAN.replace("lumen", name).encode(encoding))).contours) == [name]
 
 
 @pytest.mark.parametrize("cell", ['"1,030.5"', '"1.030,5"', "1 030.5", "1'030.5"])

@@ -20,6 +20,7 @@ COLUMNS = ("structure", "frame", "x", "y")
 TITLE_LINES = 100
 _SEPARATORS = ",;\t|"
 _PIXELS = re.compile(r"[\s_]*[(\[]?(px|pixels?)[)\]]?$")
+_NOT_UNICODE = re.compile("[\udc80-\udcff]")
 _THOUSANDS = re.compile(r"[1-9]\d?[.,]\d{3}")
 _GROUPED = re.compile(r"\d(?:[\s']\d{3}(?:[.,]\d*)?|,\d{3}\.\d*|\.\d{3},\d*)")
 
@@ -98,7 +99,7 @@ def _titles(cells: list[str]) -> list[str]:
 def _name(cell: str, line: int) -> str:
     if not cell:
         raise InputError(f"Line {line} names no structure.")
-    if not cell.isprintable():  # Excel's plain CSV is Windows-1252
+    if _NOT_UNICODE.search(cell):  # Excel's plain CSV is Windows-1252
         cell = cell.encode(errors="surrogateescape").decode("cp1252", "replace")
     # An apostrophe keeps a spreadsheet from running a cell.
     return unicodedata.normalize("NFC", re.sub(r"^'(?=\s*[=+@-])", "", cell))
