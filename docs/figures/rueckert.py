@@ -54,12 +54,15 @@ def _annealing():
     deformer, _ = search.deformer_for(backend, frames, index, [look], settings)
     start, key = search.first_splines(deformer), streams(0, [()], 1)[0]
     figure, axes = _panels(1, 4, 2.9)
-    for axis, sweeps in zip(axes, (0, 2, 6, settings.sweeps), strict=True):
-        schedule = Schedule(sweeps, settings.heat, search.REACH, step=0, steps=0)
+    moments = (0, 0), (6, 0), (settings.sweeps, 0), (settings.sweeps, 1)
+    for axis, (sweeps, steps) in zip(axes, moments, strict=True):
+        schedule = Schedule(sweeps, settings.heat, search.REACH, step=0.5, steps=steps)
         points, _ = deformer.relax(
             np.zeros(1, int), start, np.array([start.shape[1]]), key, schedule, settings.slack
         )
-        _show_spline(axis, f"{sweeps} sweeps", image, deformer.windows.to_pixels(0, points[0]))
+        _show_spline(
+            axis, "Then ICM" if steps else f"{sweeps} sweeps", image, deformer.windows.to_pixels(0, points[0])
+        )
     _save(figure, "rueckert-2.png")
 
 
