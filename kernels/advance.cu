@@ -1,5 +1,5 @@
 // Moves each contour along its rays, cuts out loops, spaces it evenly and casts new rays from it.
-//   in   rays (count, 4, n); shift (count, n), in steps
+//   in   rays (count, 4, n); shift (count, n), in steps; taps (n_taps,), where n_taps is n or 0
 //   out  moved (count, 4, n)
 // Launch: a block for each contour, with exactly n threads and 6 * n + 3 floats of shared memory.
 // Contract: Backend.advance. CPU twin: stdsnake_gpu/backends/cpu/advance.py.
@@ -21,7 +21,8 @@ __device__ int loop_length(const float* x, const float* y, int n, int i) {
 }
 
 extern "C" __global__ void advance(const float* __restrict__ rays, const float* __restrict__ shift,
-                                   float* __restrict__ moved, float step_px, int height, int width) {
+                                   const float* __restrict__ taps, float* __restrict__ moved, int n_taps,
+                                   float step_px, int height, int width) {
     extern __shared__ float memory[];
     __shared__ int n_kept;
     const int n = blockDim.x, i = threadIdx.x;
@@ -30,8 +31,14 @@ extern "C" __global__ void advance(const float* __restrict__ rays, const float* 
     const float* old = rays + (long long)blockIdx.x * 4 * n + i;
 
     const float by = shift[(long long)blockIdx.x * n + i];
-    x[i] = fminf(fmaxf(old[0] + by * old[2 * n], -0.5f), width - 0.5f);
-    y[i] = fminf(fmaxf(old[n] + by * old[3 * n], -0.5f), height - 0.5f);
+    float smooth_x = kept_x[i] = old[0] + by * old[2 * n], smooth_y = kept_y[i] = old[n] + by * old[3 * n];
+    __syncthreads();
+    for (int j = 1; j < n_taps; ++j) {
+        smooth_x += (kept_x[(i + j) % n] - kept_x[i]) * taps[j];
+        smooth_y += (kept_y[(i + j) % n] - kept_y[i]) * taps[j];
+    }
+    x[i] = fminf(fmaxf(smooth_x, -0.5f), width - 0.5f);
+    y[i] = fminf(fmaxf(smooth_y, -0.5f), height - 0.5f);
     __syncthreads();
     loops[i] = loop_length(x, y, n, i);
     __syncthreads();

@@ -2,6 +2,7 @@
 
 from .backends import backend
 from .calibration import Calibration
+from .corrections import correct, snap
 from .errors import BackendError, InputError
 from .io import read
 from .methods.job import Catheter
@@ -18,6 +19,8 @@ __all__ = [
     "Tracking",
     "__version__",
     "backend",
+    "correct",
     "read",
+    "snap",
     "track",
 ]

@@ -10,19 +10,18 @@ import numpy as np
 
 from .backends import Backend
 from .backends.layout import COST_UNIT, Array, Window
-from .features import DERIVATIVES, SIGMAS, Stage, make_filters
+from .features import SIGMAS, Stage, make_filters
 
 TRUNCATE = 3.0
 GREY_LIMIT = 2.0  # toned values end here, 4 σ from their mean, so that metal or air cannot swamp a score
-# A border looks the same in a mirror, so derivatives of odd order across the ray tell nothing.
-MIRROR_SAFE = tuple((along, across) for along, across in DERIVATIVES if across % 2 == 0)
+ALONG = ((0, 0), (1, 0), (2, 0))  # derivatives across the ray add time, and no accuracy
+SIGMA_ACROSS = 0.4  # in rays, for each step of σ along the ray
+UNLIKENESS_SCALES = 3  # the finest scales, which also filter channel 1
 VALLEY_STEPS, VALLEY_DEPTH = 3, 1.5  # a ray is fully sure if the cost rises this much this far to each side
 
 
 @dataclass(frozen=True, kw_only=True)
 class Learning:
-    sigma_across: float  # in rays, for each step of σ along the ray
-    unlikeness_scales: int  # the finest scales that also filter channel 1, unlikeness to the inside
     depth: int  # steps of the inside and of the outside that are sampled
     whole: float  # share of a patch's samples that comes from the whole contour
     ridge: float  # in units of the mean variance; larger trusts the class means over their spread
@@ -34,11 +33,9 @@ class Learner:
 
     def __init__(self, backend: Backend, learning: Learning) -> None:
         self.backend, self.learning = backend, learning
-        scales = [(sigma, max(0.6, sigma * learning.sigma_across)) for sigma in SIGMAS]
-        stages = [Stage(*scale, MIRROR_SAFE, 0, TRUNCATE) for scale in scales]
-        stages += [
-            Stage(*scale, ((0, 0), (1, 0)), 1, TRUNCATE) for scale in scales[: learning.unlikeness_scales]
-        ]
+        scales = [(sigma, max(0.6, sigma * SIGMA_ACROSS)) for sigma in SIGMAS]
+        stages = [Stage(*scale, ALONG, 0, TRUNCATE) for scale in scales]
+        stages += [Stage(*scale, ALONG[:2], 1, TRUNCATE) for scale in scales[:UNLIKENESS_SCALES]]
         self._filters = make_filters(backend, tuple(stages))
 
     def features(self, strips: Array, margin: int = 0) -> Array:

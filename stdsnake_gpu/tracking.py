@@ -1,20 +1,19 @@
 """track(): checks the input, picks a method and returns a Tracking."""
 
 import math
-import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from . import backends
+from . import backends, review
 from .backends import Backend
-from .curves import polygons
 from .errors import InputError
-from .methods import DEFAULT_METHODS, FROM_A_CLICK, METHODS, run
-from .methods.feed import Feed
-from .methods.job import Catheter, Job
+from .methods import DEFAULT_METHODS, FROM_A_CLICK, METHODS
+from .methods.job import Catheter
+from .methods.runner import Ends, Runner
 from .seeds import Contours, Seeds, check_seeds
 from .sequence import Kind, Sequence, check_shape
 
@@ -24,12 +23,21 @@ class Tracking:
     """Every structure on every frame, in host memory."""
 
     contours: Contours  # structure -> frame -> (m, 2) of x, y in pixels
-    confidence: dict[str, dict[int, float]]  # from 0 to 1; a traced frame has 1
+    confidence: dict[str, dict[int, float]]  # from 0 to 1; a tracing has 1 unless it is flagged
     flags: dict[str, dict[int, str]]  # why a frame needs a look, for the few that do
+    tracings: Contours  # the seeds, as they were checked
+    span: range  # the frames that were tracked
+    ends: Ends = field(default_factory=dict)  # as stated
     kind: Kind
     method: str
     catheter: Catheter | None  # as stated or found; only the polar method uses one
+    random_seed: int = 0
     backend: str
+
+    @property
+    def suggested_frame(self) -> int | None:
+        """The frame to trace next; None if all are traced."""
+        return review.suggested_frame(self.confidence, self.tracings)
 
     def __repr__(self) -> str:
         counts = ", ".join(f"{name!r} on {len(frames)} frames" for name, frames in self.contours.items())
@@ -44,6 +52,7 @@ def track(
     method: str | None = None,
     catheter: tuple[float, ...] | None = None,
     span: range | None = None,
+    ends: Ends | None = None,
     random_seed: int = 0,
     progress: Callable[[float], None] | None = None,
     backend: Backend | None = None,
@@ -55,17 +64,20 @@ def track(
     frames : Sequence, or array of shape (n_frames, height, width)
         Grey values, integer or float, indexed ``[frame, y, x]``: a NumPy, memory-mapped or CuPy
         array, or what `read` returned. Never modified.
+        A Sequence's unequal pixel spacing is honoured.
     seeds : {structure name: {frame index: array of shape (n, 2)}}
         Closed outlines as (x, y) in pixels; x is the column, (0, 0) the first pixel's centre.
         They may run either way and repeat their first point. "lumen" is kept inside "eem".
     kind : {"ivus", "volume", "cine"}
         What the first axis runs along: the catheter's path, a CT or MR stack, or time.
-    method : {"polar", "ribbon"}, optional
+    method : {"polar", "ribbon", "pardo2003", "rueckert1995", "kass1988"}, optional
         The default is "polar" for a pullback and "ribbon" otherwise.
     catheter : (x, y) or (x, y, radius), optional
         The catheter in pixels, for the polar method. What is not stated is found in the frames.
     span : range, optional
         Track only these consecutive frames, from the tracings among them. Frames keep their numbers.
+    ends : {structure name: (first frame, last frame)}, optional
+        Where a structure stops; either may be None. In a volume, an end that is not stated is found.
     random_seed : int
         Makes a method that draws random numbers repeatable.
     progress : callable, optional
@@ -77,7 +89,8 @@ def track(
     -------
     Tracking
         ``.contours[name][frame]`` is an (m, 2) NumPy array of (x, y), on either back end.
-        A traced frame comes back as it was traced, less any repeated point.
+        A frame beyond a structure's ends has no entry. A traced frame comes back as it was traced,
+        less any repeated point.
 
     Raises
     ------
@@ -89,32 +102,24 @@ def track(
     method = DEFAULT_METHODS[kind] if method is None else method
     if method not in METHODS:
         raise InputError(f"The method must be one of {', '.join(METHODS)}, got {method!r}.")
-    frames, backend = _check_frames(frames), backend or backends.backend
-    tracings = check_seeds(seeds, frames.shape, clicks=method in FROM_A_CLICK)
-    span = _check_span(span, tracings, len(frames))
-    keys = {
-        name: {
-            frame - span.start: polygons.canonical(points) for frame, points in own.items() if frame in span
-        }
-        for name, own in tracings.items()
-    }
-    done = _counter(progress, len(span) * len(keys))
-    job = Job(Feed(backend, frames, span), keys, _check_catheter(catheter, method), done, kind, random_seed)
-    outcome = run(method, job)
-    done(math.inf)
-
-    contours, confidence = {}, {}
-    for name, own in tracings.items():
-        traced = {frame: points for frame, points in own.items() if frame in span and len(points) > 1}
-        found = outcome.tracks[name]
-        contours[name] = dict(zip(span, found.contours, strict=True)) | traced
-        confidence[name] = dict(zip(span, found.confidence.tolist(), strict=True)) | dict.fromkeys(
-            traced, 1.0
-        )
+    runner = runner_on(frames, kind, method, _check_catheter(catheter, method), random_seed, backend)
+    tracings = check_seeds(seeds, runner.shape, clicks=method in FROM_A_CLICK)
+    span, ends = _check_span(span, tracings, runner.shape[0]), _check_ends(ends or {}, tracings)
+    found = runner.follow(tracings, span, ends, progress)
     return Tracking(
-        contours=contours, confidence=confidence, flags={name: {} for name in contours}, kind=kind,
-        method=method, catheter=outcome.catheter, backend=backend.name,
+        **found._asdict(), tracings=tracings, span=span, ends=ends, kind=kind, method=method,
+        random_seed=random_seed, backend=runner.backend.name,
     )  # fmt: skip
+
+
+def runner_on(
+    frames: Any, kind: Kind, method: str, catheter: Catheter | None, random_seed: int, backend: Backend | None
+) -> Runner:
+    """For frames as `track` takes them."""
+    pixel_mm = frames.calibration.pixel_mm if isinstance(frames, Sequence) else None
+    return Runner(
+        backend or backends.backend, _check_frames(frames), pixel_mm, kind, method, catheter, random_seed
+    )
 
 
 def _check_frames(frames: Any) -> Any:
@@ -161,15 +166,14 @@ def _check_catheter(stated: tuple[float, ...] | None, method: str) -> Catheter |
     return Catheter(*map(float, stated))
 
 
-def _counter(progress: Callable[[float], None] | None, total: int) -> Callable[[float], None]:
-    """Adds up the work that threads report, and passes on the share."""
-    lock, done = threading.Lock(), 0.0
-
-    def add(work: float) -> None:
-        nonlocal done
-        if progress:
-            with lock:
-                done += work
-                progress(min(done / total, 1.0))
-
-    return add
+def _check_ends(ends: Ends, tracings: Contours) -> Ends:
+    for name, own in ends.items():
+        if name not in tracings:
+            raise InputError(
+                f"Ends are stated for {name!r}, but the seeds hold {', '.join(map(repr, tracings))}."
+            )
+        stated = [end for end in own if end is not None] if isinstance(own, tuple | list) else []
+        whole = all(isinstance(end, Integral) and end >= 0 for end in stated)
+        if not isinstance(own, tuple | list) or len(own) != 2 or not whole or stated != sorted(stated):
+            raise InputError(f"The ends of {name!r} must be a first and a last frame, or None, got {own}.")
+    return dict(ends)

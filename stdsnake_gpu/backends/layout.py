@@ -14,8 +14,11 @@ Array: TypeAlias = Any  # a NumPy array on the CPU, a CuPy array on CUDA
 ROW_MULTIPLE = 64  # columns given to the filter bank, and so the rays of a contour, are a multiple of this
 PATCHES = 16  # arcs of a contour that learn apart; the last axis of moments and weights
 ZONES = 3  # a ray's samples lie on the border, inside it or outside it
+UNITS = 32  # in a network's hidden layer
+RAY_CHANNELS = 7  # of `Backend.describe_rays`
 ORDERS = 4  # derivatives 0 to 3
 COST_UNIT = 256  # costs are int16, and this many make one unit of score
+MISMATCH_FLOOR = 0.005  # a mean squared difference of toned grey that noise alone gives
 MAX_JUMP = 3  # steps that a path may move between neighbouring rays
 PIXEL_TYPES = tuple(map(np.dtype, ("uint8", "int16", "uint16", "float32")))  # sampled as they are
 

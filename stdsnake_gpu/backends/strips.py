@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .device import Device
-from .layout import PATCHES, ZONES, Array, Filters, Pooling, Window
+from .layout import PATCHES, RAY_CHANNELS, ZONES, Array, Filters, Pooling, Window
 
 
 class Strips(Device):
@@ -82,6 +82,50 @@ class Strips(Device):
         self._strips.border_costs(features, weights, region, costs)
         return costs
 
+    def add_mismatch(self, costs: Array, strips: Array, traced: Array, last: Array, weights: Array) -> Array:
+        """Costs (b, n_steps, n_rays), plus how unlike a known profile the grey values round each step are.
+
+        strips        centred on the same step as the costs, and long enough for every profile
+        traced, last  short strips of an odd length, centred on a border; the profile is their mean
+        weights       (b, 2): of the mismatch, and for each step beyond the middle one
+
+        The mismatch is the fourth root of MISMATCH_FLOOR + the mean squared difference in channel 0,
+        under a triangular window.
+        """
+        totals = self.xp.empty(costs.shape, np.int16)
+        self._strips.add_mismatch(costs, strips, traced, last, weights, totals)
+        return totals
+
+    def describe_rays(self, strips: Array, first: int) -> Array:
+        """What no linear filter sees in channel 0 of strips, whose steps before `first` repeat that one.
+
+        Returns (b, RAY_CHANNELS, n_steps, n_rays):
+
+        0     the grey g
+        1     √(|g one ray before − one ray after| + |g one step before − one step after|)
+        2     √|g two steps before + two steps after − 2 g|
+        3, 4  the mean of g up to this step, and the peak of g averaged with its four neighbours
+        5, 6  the same from this step on
+        """
+        channels = self.xp.empty((len(strips), RAY_CHANNELS, *strips.shape[2:]), np.float32)
+        self._strips.describe_rays(strips, first, channels)
+        return channels
+
+    def network_costs(
+        self, features: Array, network: Array, first: int, region: float, ceiling: float
+    ) -> Array:
+        """What it costs to put the border at each step, by a network (n_features + 3, UNITS).
+
+        Its rows are each feature's weights and the biases of the rectified units, then the units'
+        weights in the border score and in u. The inside score is u / √(1 + u²). A step's gain is
+        its border score + region × the integral of the inside score from `first` to the step's
+        middle; earlier steps repeat the first. The cost is how far the gain is behind the ray's
+        best, up to `ceiling`. Returns int16 (b, n_steps, n_rays), in COST_UNITs.
+        """
+        costs = self.xp.empty((len(features), *features.shape[2:]), np.int16)
+        self._strips.network_costs(features, network, first, region, ceiling, costs)
+        return costs
+
     def aggregate(self, costs: Array, guides: Array, pooling: Pooling, frames: range) -> Array:
         """Add a prior, bounds and the neighbouring frames' evidence to costs (n, n_steps, n_rays).
 
@@ -106,13 +150,18 @@ class Strips(Device):
         self._strips.closed_path(costs, stiffness, path)
         return path
 
-    def advance(self, rays: Array, shift: Array, step_px: float, frame_shape: tuple[int, int]) -> Array:
+    def advance(
+        self, rays: Array, shift: Array, step_px: float, frame_shape: tuple[int, int], taps: Array = None
+    ) -> Array:
         """Move each contour by `shift` (b, n_rays) steps along its rays, and cast new rays from it.
 
+        With `taps` (n_rays,) that sum to 1, a point then becomes the sum of taps[j] × the point j further on.
         Points stay in the frame, loops are cut out, and what remains is spaced evenly. A contour
         that would still cross itself, or enclose under 4 square steps, stays as it was. Contours
         have positive signed area, and the new rays point outwards and are `step_px` long.
         """
         moved = self.xp.empty(rays.shape, np.float32)
-        self._strips.advance(rays, shift, step_px, *frame_shape, moved)
+        self._strips.advance(
+            rays, shift, shift[0, :0] if taps is None else taps, step_px, *frame_shape, moved
+        )
         return moved

@@ -22,6 +22,11 @@ def area(points: np.ndarray) -> float:
     return abs(signed_area(points))
 
 
+def areas(outlines: np.ndarray) -> np.ndarray:
+    """Of each of outlines (n, n_points, 2)."""
+    return np.abs(_cross(outlines, np.roll(outlines, -1, axis=1)).sum(axis=1)) / 2
+
+
 def perimeter(points: np.ndarray) -> float:
     return float(np.hypot(*(_following(points) - points).T).sum())
 

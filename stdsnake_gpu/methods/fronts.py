@@ -15,9 +15,13 @@ class Front(NamedTuple):
     length: int  # frames that it visits
 
 
-def fronts(keys: Iterable[int], count: int) -> list[Front]:
-    """Longest first, so that those still marching are always the first of a batch."""
-    stops = [-1, *keys, count]
+def fronts(keys: Iterable[int], count: int, *, loop: bool = False) -> list[Front]:
+    """Longest first, so that those still marching are always the first of a batch.
+
+    In a `loop`, the first frame follows the last, and frames are counted modulo `count`.
+    """
+    traced = list(keys)
+    stops = [traced[-1] - count, *traced, traced[0] + count] if loop else [-1, *traced, count]
     found = [
         Front(key, way, abs(stops[place + way] - key) - 1)
         for place, key in enumerate(stops[1:-1], start=1)

@@ -1,6 +1,6 @@
 """What every method is given, and what it gives back."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
@@ -17,6 +17,16 @@ def thinned(frames: Iterable[int], most: int) -> list[int]:
     """At most `most` of the frames, evenly spread from the first on."""
     numbers = sorted(frames)
     return numbers[:: -(-len(numbers) // most)]
+
+
+def spread_out(frames: Iterable[int], most: int) -> list[int]:
+    """At most `most` of the frames, in order, chosen so that lone ones stay and dense runs are thinned."""
+    numbers = np.array(sorted(frames))
+    gaps, chosen = np.full(len(numbers), np.inf), []
+    for _ in range(min(most, len(numbers))):
+        chosen.append(int(numbers[gaps.argmax()]))
+        gaps = np.minimum(gaps, np.abs(numbers - chosen[-1]))
+    return sorted(chosen)
 
 
 class Catheter(NamedTuple):
@@ -39,6 +49,7 @@ class Job:
     done: Callable[[float], None]  # reports work done, in contours; any thread may call it
     kind: Kind = "volume"
     random_seed: int = 0
+    whole: "Job | None" = None  # if this is a part of a sequence: a method that learns once learns from that
 
 
 class Track(NamedTuple):
@@ -46,6 +57,7 @@ class Track(NamedTuple):
 
     contours: np.ndarray  # (n_frames, n_points, 2)
     confidence: np.ndarray  # (n_frames,)
+    flags: Mapping[int, str] | None = None  # by frame, from a method that inspects its own frames
 
 
 class Outcome(NamedTuple):

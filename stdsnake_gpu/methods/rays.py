@@ -2,7 +2,12 @@
 
 import numpy as np
 
+from ..backends import Backend
+from ..backends.layout import Array
+from .feed import Feed
+
 RAW_TONE = np.array([[0, 1, np.inf, 0, 0]], np.float32)  # channel 0 keeps the grey values as they are
+RIM_RAYS = 64
 _MAX_SAMPLES = 4
 
 
@@ -34,3 +39,28 @@ def samples_for(step_px: float, spacing_px: float) -> tuple[int, int]:
     """Points to average in a cell, along and across the ray, so that fine texture does not alias."""
     along, across = (min(max(round(size), 1), _MAX_SAMPLES) for size in (step_px / 1.5, spacing_px / 2.5))
     return along, across
+
+
+def normals(backend: Backend, contours: np.ndarray, step_px: float, frame_shape: tuple[int, int]) -> Array:
+    """Rays that leave evenly spaced points along each of contours (n, n_rays, 2), outwards."""
+    points = np.zeros((len(contours), 4, contours.shape[1]), np.float32)
+    points[:, :2] = contours.transpose(0, 2, 1)
+    still = backend.xp.zeros(contours.shape[:2], np.float32)
+    return backend.advance(backend.asarray(points), still, step_px, frame_shape)
+
+
+def kept_by_bending(n_rays: int, stiffness: float | np.ndarray) -> np.ndarray:
+    """The share of each harmonic that a ring which resists bending keeps: all of its size and place."""
+    return 1 / (1 + stiffness * np.maximum(np.arange(n_rays // 2 + 1) ** 2 - 1, 0) ** 2)
+
+
+def rims(feed: Feed, numbers: np.ndarray, contours: np.ndarray, step_px: float, reach: int) -> np.ndarray:
+    """The grey values (n, 2 × reach + 1, RIM_RAYS) across contours (n, RIM_RAYS, 2), each on its frame."""
+    backend, parts = feed.backend, []
+    tone, samples = backend.asarray(RAW_TONE), samples_for(step_px, 2 * step_px)
+    for first in range(0, len(numbers), feed.most_at_once):
+        part = slice(first, first + feed.most_at_once)
+        rays = normals(backend, contours[part], step_px, feed.frame_shape)
+        strips = backend.unroll(*feed.fetch(numbers[part]), rays, tone, range(-reach, reach + 1), samples)
+        parts.append(backend.to_numpy(strips)[:, 0])
+    return np.concatenate(parts)

@@ -1,13 +1,13 @@
 """The ribbon tracker, for volumes and cine loops.
 
 A *front* leaves each tracing in each direction. On every frame it searches a ribbon along the
-normals of its last contour, with discriminants learnt half from the tracing and half from the
-frame before. Where two fronts cover a frame, their contours are blended by distance.
+normals of its last contour, for what looks like the border on the tracing and on the frame before.
+Where two fronts cover a frame, their contours are blended by distance.
 """
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,31 +17,40 @@ from ..discriminant import Learner, Learning, tone_of
 from .fronts import Front, blend, fronts
 from .job import Job, Keys, Outcome, Track
 from .nesting import nest
-from .rays import RAW_TONE, samples_for
+from .rays import RAW_TONE, kept_by_bending, normals, samples_for
 
 LEG = 32  # frames that a front marches between reports of progress
 FRONTS_AT_ONCE = 64
+LOOP_SLACK = 1.5  # a cine is a loop if its last frame differs from its first by at most this many big steps
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     learning: Learning
-    radius_steps: float = 36  # a larger structure is searched in steps longer than a pixel
+    radius_steps: float = 36  # a structure's radius is this many steps ...
+    least_step_px: float = 0.6  # ... unless they would be shorter than this
     ray_spacing_steps: float = 5  # at most; a longer outline gets more rays
     max_rays: int = 256
-    reach_steps: int = 10  # to each side of the last contour
+    reach_steps: int = 12  # to each side of the last contour
     margin_steps: int = 12  # seen by the filters beyond the reach
-    stiffness: float = 0.4
+    profile_steps: int = 5  # to each side of the border
+    traced_weight: float = 1.5  # of the tracing's samples, beside those of the frame before
+    stiffness: float = 0.6  # of the movement from frame to frame
+    bending: float = 4e-5  # of the contour itself, at most ...
+    rounding_steps: float = 0.5  # ... and less if it would move a tracing by more than this
+    mismatch: float = 10.0  # weight of the profile beside the discriminants
+    open_mismatch: float = 3.0  # the same beyond the last tracing, where a structure may change or end
+    open_growth: float = 0.1  # for each step outwards there, since a leak never heals by itself
 
 
-SETTINGS = Settings(
-    learning=Learning(sigma_across=0.4, unlikeness_scales=3, depth=10, whole=0.4, ridge=0.15, region=0.18)
-)
+VOLUME = Settings(learning=Learning(depth=8, whole=0.5, ridge=0.04, region=0.27))
+SETTINGS = {"volume": VOLUME, "cine": replace(VOLUME, bending=2.5e-4, open_mismatch=6.0, open_growth=0.0)}
 
 
 def track(job: Job) -> Outcome:
     job.feed.hold()
-    tracks = {name: _Ribbon(job, keys, SETTINGS).track() for name, keys in job.seeds.items()}
+    settings = SETTINGS.get(job.kind, SETTINGS["volume"])
+    tracks = {name: _Ribbon(job, keys, settings).track() for name, keys in job.seeds.items()}
     nest(tracks, job.seeds, range(job.feed.count))
     return Outcome(tracks)
 
@@ -54,18 +63,38 @@ class _Ribbon:
         self.learner = Learner(self.backend, settings.learning)
         radius = math.sqrt(max(map(polygons.area, keys.values())) / math.pi)
         length = max(map(polygons.perimeter, keys.values()))
-        self.step_px = max(1.0, radius / settings.radius_steps)
+        self.step_px = max(settings.least_step_px, radius / settings.radius_steps)
         wanted = math.ceil(length / self.step_px / settings.ray_spacing_steps / ROW_MULTIPLE)
         self.n_rays = min(wanted * ROW_MULTIPLE, settings.max_rays)
         self.samples = samples_for(self.step_px, length / self.n_rays)
-        half = settings.reach_steps + settings.margin_steps
-        self.steps = range(-half, half + 1)
-        self.fronts = fronts(keys, job.feed.count)
+        self.outlines = {frame: polygons.resample(points, self.n_rays) for frame, points in keys.items()}
+        self.taps = self.backend.asarray(self._taps())
+        self.loop = job.kind == "cine" and self._is_loop()
+        self.fronts = fronts(keys, job.feed.count, loop=self.loop)
         self.contours_per_visit = job.feed.count / max(1, sum(front.length for front in self.fronts))
         # Row 0 is what the forward fronts found and row 1 the backward; `travelled` is 0 where none came.
         self.found = np.zeros((2, job.feed.count, 2, self.n_rays), np.float32)
         self.confidence = np.zeros((2, job.feed.count))
         self.travelled = np.zeros((2, job.feed.count), int)
+
+    def _taps(self) -> np.ndarray:
+        """The smoothing of each new contour: as stiff as the settings and the tracings' own detail allow."""
+        kept = kept_by_bending(self.n_rays, self.settings.bending / 3.0 ** np.arange(8)[:, None])
+        spectra = np.abs(np.fft.rfft(list(self.outlines.values()), axis=1)) / self.n_rays
+        moves = np.sqrt(2 * (1 - kept) ** 2 @ np.square(spectra).sum(axis=2).mean(axis=0))
+        too_stiff = np.count_nonzero(moves[:-1] > self.settings.rounding_steps * self.step_px)
+        return np.fft.irfft(kept[too_stiff])
+
+    def _is_loop(self) -> bool:
+        """Whether the first frame follows from the last, round the structure, as well as any other does."""
+        feed = self.job.feed
+        if self.job.whole or not 4 <= feed.count <= feed.most_at_once * self.backend.concurrency:
+            return False
+        rays = self._cast([next(iter(self.keys))])
+        grey = self._unroll(feed.fetch(np.arange(feed.count)), rays, self.backend.asarray(RAW_TONE), 8)
+        grey = self.backend.to_numpy(grey)[:, 0]
+        changes = np.abs(grey - np.roll(grey, 1, axis=0)).mean(axis=(1, 2))
+        return bool(changes[0] <= LOOP_SLACK * np.quantile(changes[1:], 0.9))
 
     def track(self) -> Track:
         at_once = min(FRONTS_AT_ONCE, self.job.feed.most_at_once * self.backend.concurrency)
@@ -77,45 +106,62 @@ class _Ribbon:
                 self.backend.each(lambda march: next(march, None), marches)
         return blend(self.backend, self.found, self.confidence, self.travelled, self.job.feed.frame_shape)
 
-    def _advance(self, rays: Array, shift: Array) -> Array:
-        return self.backend.advance(rays, shift, self.step_px, self.job.feed.frame_shape)
+    def _cast(self, traced: list[int]) -> Array:
+        outlines = np.array([self.outlines[frame] for frame in traced])
+        return normals(self.backend, outlines, self.step_px, self.job.feed.frame_shape)
 
-    def _features(self, frames: tuple[Array, Array], rays: Array, tone: Array) -> Array:
-        strips = self.backend.unroll(*frames, rays, tone, self.steps, self.samples)
-        return self.learner.features(strips, self.settings.margin_steps)
+    def _unroll(self, frames: tuple[Array, Array], rays: Array, tone: Array, reach: int) -> Array:
+        return self.backend.unroll(*frames, rays, tone, range(-reach, reach + 1), self.samples)
 
-    def _start(self, fronts: list[Front]) -> tuple[Array, Array, Array]:
-        """Each front's first rays, its tone, and the moments of its tracing."""
-        backend, reach = self.backend, self.settings.reach_steps
-        outlines = np.zeros((len(fronts), 4, self.n_rays), np.float32)
-        outlines[:, :2] = [polygons.resample(self.keys[front.key], self.n_rays).T for front in fronts]
-        still = backend.xp.zeros((len(fronts), self.n_rays), np.float32)
-        rays = self._advance(backend.asarray(outlines), still)
-        frames = self.job.feed.fetch(np.array([front.key for front in fronts]))
-        band = backend.unroll(
-            *frames, rays, backend.asarray(RAW_TONE), range(-reach, reach + 1), self.samples
-        )
-        tone = backend.asarray([tone_of(grey, grey[: reach - 1]) for grey in backend.to_numpy(band)[:, 0]])
-        return rays, tone, self.learner.moments(self._features(frames, rays, tone), still + reach)
+    def _look(self, frames: tuple[Array, Array], rays: Array, tone: Array) -> tuple[Array, Array]:
+        """The strips round contours, and their features within reach."""
+        strips = self._unroll(frames, rays, tone, self.settings.reach_steps + self.settings.margin_steps)
+        return strips, self.learner.features(strips, self.settings.margin_steps)
+
+    def _start(self, fronts: list[Front]) -> tuple[Array, Array, Array, Array]:
+        """Each front's first rays, its tone, and the moments and the profile of its tracing."""
+        backend, settings = self.backend, self.settings
+        traced = [front.key for front in fronts]
+        rays, frames = self._cast(traced), self.job.feed.fetch(np.array(traced))
+        band = backend.to_numpy(self._unroll(frames, rays, backend.asarray(RAW_TONE), 10))
+        tone = backend.asarray([tone_of(grey, grey[:9]) for grey in band[:, 0]])
+        middle = backend.xp.zeros((len(fronts), self.n_rays), np.float32) + settings.reach_steps
+        moments = self.learner.moments(self._look(frames, rays, tone)[1], middle) * settings.traced_weight
+        return rays, tone, moments, self._unroll(frames, rays, tone, settings.profile_steps)
+
+    def _weights(self, front: Front) -> tuple[float, float]:
+        """For `Backend.add_mismatch`."""
+        if self.loop or front.key + front.way * (front.length + 1) in self.keys:
+            return self.settings.mismatch, 0.0
+        return self.settings.open_mismatch, self.settings.open_growth
 
     def _march(self, fronts: list[Front]) -> Iterator[None]:
         """Move fronts to their ends, pausing after each leg to bring its contours to the host."""
-        backend, learner, reach = self.backend, self.learner, self.settings.reach_steps
-        rays, tone, traced = self._start(fronts)
+        backend, learner, settings, feed = self.backend, self.learner, self.settings, self.job.feed
+        rays, tone, traced_moments, traced_profile = self._start(fronts)
+        moments, profile = traced_moments, traced_profile
+        weights = backend.asarray([self._weights(front) for front in fronts])
         keys, ways, lengths = np.transpose(fronts)
-        moments = traced
         for leg in range(0, lengths[0], LEG):
             distance, front = np.nonzero(np.arange(leg, leg + LEG)[:, None] < lengths)
-            numbers = keys[front] + ways[front] * (leg + distance + 1)
+            numbers = (keys[front] + ways[front] * (leg + distance + 1)) % feed.count
             visits = []
-            for frames in self.job.feed.fetch_in_turn(numbers, np.bincount(distance)):
-                active = len(frames[1])
-                features = self._features(frames, rays[:active], tone[:active])
-                costs = learner.costs(features, learner.weights(moments[:active]))
-                path = backend.closed_path(costs, self.settings.stiffness)
-                rays = self._advance(rays[:active], path - reach)
+            for frames in feed.fetch_in_turn(numbers, np.bincount(distance)):
+                if (active := len(frames[1])) < len(rays):
+                    state = rays, tone, moments, profile, traced_moments, traced_profile, weights
+                    rays, tone, moments, profile, traced_moments, traced_profile, weights = (
+                        part[:active] for part in state
+                    )
+                strips, features = self._look(frames, rays, tone)
+                costs = learner.costs(features, learner.weights(moments))
+                totals = backend.add_mismatch(costs, strips, traced_profile, profile, weights)
+                path = backend.closed_path(totals, settings.stiffness)
+                rays = backend.advance(
+                    rays, path - settings.reach_steps, self.step_px, feed.frame_shape, self.taps
+                )
+                profile = self._unroll(frames, rays, tone, settings.profile_steps)
                 moments = learner.moments(features, path)
-                moments += traced[:active]
+                moments += traced_moments
                 visits.append((rays, costs, path))
             found, costs, path = (backend.xp.concatenate(part) for part in zip(*visits, strict=True))
             where = (ways[front] < 0).astype(int), numbers

@@ -3,5 +3,6 @@
 from .ivus import pullback
 from .organs import cine, stack
 from .phantom import Phantom
+from .vessels import vessel
 
-__all__ = ["Phantom", "cine", "pullback", "stack"]
+__all__ = ["Phantom", "cine", "pullback", "stack", "vessel"]

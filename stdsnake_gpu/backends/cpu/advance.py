@@ -3,7 +3,7 @@
 import numpy as np
 
 from .jit import FLOAT, INT, clip, helper, kernel, reads, writes
-from .simd import LANES, any_lane, load, store
+from .simd import LANES, WIDE, any_lane, load, store
 
 LEAST_AREA = 4  # square steps
 
@@ -56,19 +56,26 @@ def _space_evenly(kept: np.ndarray, count: int, lengths: np.ndarray, points: np.
             points[axis, i] = kept[axis, edge] + share * (kept[axis, edge + 1] - kept[axis, edge])
 
 
-@kernel(reads(3), reads(2), FLOAT, INT, INT, writes(3))
+@kernel(reads(3), reads(2), reads(1), FLOAT, INT, INT, writes(3))
 def advance(
-    start: int, stop: int, rays: np.ndarray, shift: np.ndarray, step_px: float, height: int, width: int,
-    moved: np.ndarray,
+    start: int, stop: int, rays: np.ndarray, shift: np.ndarray, taps: np.ndarray, step_px: float, height: int,
+    width: int, moved: np.ndarray,
 ) -> None:  # fmt: skip
     n = rays.shape[2]
     points, kept = np.empty((2, 2 * n), np.float32), np.empty((2, n + 1), np.float32)
     looped, lengths, lanes = np.empty(n, np.bool_), np.empty(n + 1, np.float32), np.empty(LANES, np.float32)
+    rough = np.empty(2 * n, np.float32)
     for item in range(start, stop):
         for axis, size in enumerate((width, height)):
-            for i in range(0, n, LANES):
-                move = load(shift, (item, i), LANES) * load(rays, (item, 2 + axis, i), LANES)
-                store(points, (axis, i), clip(load(rays, (item, axis, i), LANES) + move, -0.5, size - 0.5))
+            for i in range(0, n, WIDE):
+                move = load(shift, (item, i), WIDE) * load(rays, (item, 2 + axis, i), WIDE)
+                for lap in (0, n):
+                    store(rough, lap + i, load(rays, (item, axis, i), WIDE) + move)
+            for i in range(0, n, WIDE):
+                own = smooth = load(rough, i, WIDE)
+                for j in range(1, len(taps)):
+                    smooth += (load(rough, i + j, WIDE) - own) * taps[j]
+                store(points, (axis, i), clip(smooth, -0.5, size - 0.5))
         _repeat(points, n)
         _mark_loops(points, n, looped, lanes)
         count = 0

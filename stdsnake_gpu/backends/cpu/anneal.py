@@ -16,7 +16,7 @@ from ..annealing import (
 )
 from .jit import FLOAT, INT, Lanes, helper, kernel, reads, writes
 from .simd import full, load, sqrt, store, take_lanes
-from .unroll import _bilinear
+from .unroll import bilinear
 
 MIDDLE = NEIGHBOURS // 2
 # What a point's moves depend on: x, y and their derivatives at the samples; its normal; the internal pull.
@@ -69,7 +69,7 @@ def _energy(
     x, y, dx, dy, nx, ny, pull_x, pull_y = site
     place, slope = load(basis, (0, MIDDLE, 0), MOVED_SAMPLES), load(basis, (1, MIDDLE, 0), MOVED_SAMPLES)
     dx, dy = dx + slope * (move * nx), dy + slope * (move * ny)
-    under = _bilinear(maps, which, x + place * (move * nx), y + place * (move * ny))
+    under = bilinear(maps, which, x + place * (move * nx), y + place * (move * ny))
     image = _sum(under * sqrt(dx * dx + dy * dy), spare) / np.float32(SEGMENT_SAMPLES)
     return image + move * (np.float32(2) * (nx * pull_x + ny * pull_y) + move * stiffness[MIDDLE])
 

@@ -10,7 +10,7 @@ from .simd import LANES, floor, full, gather_pairs, load, store, to_ints
 
 
 @helper
-def _bilinear(frames: np.ndarray, frame: int, x: Lanes, y: Lanes) -> Lanes:
+def bilinear(frames: np.ndarray, frame: int, x: Lanes, y: Lanes) -> Lanes:
     _, height, width = frames.shape
     x, y = clip(x, 0, width - 1), clip(y, 0, height - 1)
     column, row = min(floor(x), width - 2), min(floor(y), height - 2)
@@ -44,7 +44,7 @@ def _unroll(
                     for j in range(across):
                         x = load(fans, (j, 0, ray), LANES) + load(fans, (j, 2, ray), LANES) * distance
                         y = load(fans, (j, 1, ray), LANES) + load(fans, (j, 3, ray), LANES) * distance
-                        total += _bilinear(frames, index[item], x, y)
+                        total += bilinear(frames, index[item], x, y)
                 grey = total * (1 / (along * across))
                 store(strips, (item, 0, step, ray), clip((grey - level) * gain, -limit, limit))
                 unlike = (grey - own_level) * own_gain

@@ -62,6 +62,34 @@ class Launchers:
             shared_bytes=4 * 2 * n_steps * WARP,
         )  # fmt: skip
 
+    def add_mismatch(
+        self, costs: Array, strips: Array, traced: Array, last: Array, weights: Array, totals: Array
+    ) -> None:
+        self._launch(
+            "add_mismatch", (parts(costs.size, THREADS),), (THREADS,),
+            [(costs, I16), (strips, F32), (traced, F32), (last, F32), (weights, F32), (totals, I16)],
+            *costs.shape, strips.shape[2], traced.shape[2],
+        )  # fmt: skip
+
+    def describe_rays(self, strips: Array, first: int, channels: Array) -> None:
+        count, _, n_steps, n_rays = strips.shape
+        self._launch(
+            "describe_rays", (parts(count * n_rays, 2 * WARP),), (2 * WARP,),
+            [(strips, F32), (channels, F32)],
+            count, n_steps, n_rays, first,
+        )  # fmt: skip
+
+    def network_costs(
+        self, features: Array, network: Array, first: int, region: float, ceiling: float, costs: Array
+    ) -> None:
+        count, n_steps, n_rays = costs.shape
+        self._launch(
+            "network_costs", (count, n_rays // WARP), (WARP, THREADS // WARP),
+            [(features, F32), (network, F32), (costs, I16)],
+            *features.shape[1:], first, float(region), float(ceiling),
+            shared_bytes=4 * (network.size + 2 * n_steps * WARP),
+        )  # fmt: skip
+
     def aggregate(self, costs: Array, guides: Array, pooling: Pooling, first: int, totals: Array) -> None:
         count, n_steps, n_rays = totals.shape
         *weights, block, run_in = pooling
@@ -82,12 +110,12 @@ class Launchers:
         )  # fmt: skip
 
     def advance(
-        self, rays: Array, shift: Array, step_px: float, height: int, width: int, moved: Array
+        self, rays: Array, shift: Array, taps: Array, step_px: float, height: int, width: int, moved: Array
     ) -> None:
         count, n_rays = shift.shape
         self._launch(
             "advance", (count,), (n_rays,),
-            [(rays, F32), (shift, F32), (moved, F32)],
-            float(step_px), height, width,
+            [(rays, F32), (shift, F32), (taps, F32), (moved, F32)],
+            len(taps), float(step_px), height, width,
             shared_bytes=4 * (6 * n_rays + 3),
         )  # fmt: skip

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from ..backends import Backend
-from ..backends.layout import Array
-from ..curves import polygons
-from .feed import Feed
-from .job import Catheter, Keys, thinned
-from .rays import RAW_TONE, angles_of, fans
+from ...backends import Backend
+from ...backends.layout import Array
+from ...curves import polygons
+from ..feed import Feed
+from ..job import Catheter, Keys, thinned
+from ..rays import RAW_TONE, angles_of, fans
 
 SAMPLED_FRAMES, SAMPLED_KEYS = 12, 4
 GRID = 20  # candidate centres along the vessel's radius

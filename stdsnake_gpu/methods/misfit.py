@@ -1,0 +1,48 @@
+"""Finds tracings that follow no border in their frame, as when they belong to another study or frame."""
+
+import math
+
+import numpy as np
+
+from ..curves import polygons
+from . import flags
+from .feed import Feed
+from .job import Keys, spread_out
+from .rays import RIM_RAYS, rims
+
+MOST = 16  # tracings of a structure that are checked
+REACH, SECTORS = 12, 8  # steps to each side of a tracing; arcs whose rays are averaged
+NEAR, ON = slice(REACH - 3, REACH + 2), slice(REACH - 2, REACH + 1)  # of the slopes between those steps
+# Fits of real tracings are mostly over 1, and those of outlines laid at random mostly under 0.3.
+LEAST_FIT, LEAST_TYPICAL_FIT = 0.15, 0.4
+CRISP = 2.5  # an edge this coherent is traced exactly, so a small gain on the next frame is telling
+BETTER_CRISP, BETTER_VAGUE = 1.4, 2.5  # how much sharper the next frame must be, if there is one tracing
+
+
+def misfits(feed: Feed, keys: Keys) -> dict[int, str]:
+    """The flags of a structure's traced frames."""
+    traced = np.array(spread_out(keys, MOST))
+    outlines = np.array([polygons.resample(keys[frame], RIM_RAYS) for frame in traced])
+    step_px = max(0.7, math.sqrt(polygons.areas(outlines).mean() / math.pi) / 36)
+    numbers = (traced[:, None] + np.array([0, -1, 1])).clip(0, feed.count - 1)
+    grey = rims(feed, numbers.ravel(), outlines.repeat(3, axis=0), step_px, REACH).astype(float)
+    slopes = (grey[:, 2:] - grey[:, :-2]).reshape(len(traced), 3, -1, SECTORS, RIM_RAYS // SECTORS)
+    slopes = np.sign(slopes) * np.sqrt(np.abs(slopes))  # so that no single bright echo decides
+    floor = 1e-9 * np.square(slopes).mean() or 1.0
+    edges = np.square(slopes.mean(axis=4)).mean(axis=3) + floor
+
+    # A border is sharper than what lies beside it, and turns the same way all round.
+    sharpness = edges[:, 0, NEAR].max(axis=1) / np.median(edges[:, 0], axis=1)
+    coherence = np.square(slopes[:, :, NEAR].mean(axis=(3, 4))).max(axis=2)
+    coherence /= np.square(slopes).mean(axis=(2, 3, 4)) + floor
+    fit = sharpness * coherence[:, 0]
+    astray = (fit < LEAST_FIT) | (np.median(fit) < LEAST_TYPICAL_FIT) & (fit < 2 * LEAST_TYPICAL_FIT)
+
+    on = np.log(edges[:, :, ON].mean(axis=2))
+    gains = (on[:, 1:] - on[:, :1]) / np.log(np.where(coherence[:, 1:] > CRISP, BETTER_CRISP, BETTER_VAGUE))
+    together = gains.sum(axis=0) > np.sqrt(np.maximum(np.count_nonzero(gains, axis=0), 1))
+    shifted = ((gains > 1) | together & (gains > 0)).any(axis=1)
+    found = flags.by_frame(
+        {flags.MISFIT: astray, flags.OFF_BY_ONE: shifted & (coherence[:, 1:].max(axis=1) > 0.5)}
+    )
+    return {int(traced[place]): reason for place, reason in found.items()}

@@ -1,0 +1,71 @@
+"""From each frame's costs to its border, with evidence pooled along the pullback."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...backends import Backend
+from ...backends.layout import Array, Pooling, Window
+from ...features import Stage, make_filters
+from ..rays import kept_by_bending
+from . import drift
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    pooling: Pooling
+    prices: drift.Prices
+    stiffness: float = 0.33
+    sigma_frames: float = (
+        20  # the second round's prior is the first's borders, smoothed over this many frames
+    )
+    bending: float = 0.03  # the third's is the second's borders, rounded by this much ...
+    last_prior_weight: float = 0.15  # ... and held more firmly
+
+
+SETTINGS = Settings(
+    pooling=Pooling(
+        prior_weight=0.016, prior_reach=45, wall_weight=2.7, slope=0.13, ceiling=7, decay=0.75, weight=0.35,
+        block=128, run_in=16,
+    ),
+    prices=drift.Prices(),
+)  # fmt: skip
+
+
+def between(keys: list[int], values: np.ndarray, count: int) -> np.ndarray:
+    """Values (len(keys), n) on the traced frames, interpolated along the pullback."""
+    place = np.interp(np.arange(count), keys, np.arange(len(keys)))
+    share = (place % 1)[:, None]
+    return (1 - share) * values[place.astype(int)] + share * values[np.ceil(place).astype(int)]
+
+
+def find_paths(backend: Backend, costs: Array, first_guides: np.ndarray, keys: list[int]) -> np.ndarray:
+    """The radii (n_frames, n_rays), from the first prior and the bounds that `Backend.aggregate` takes."""
+    settings, xp, (count, _, n_rays) = SETTINGS, backend.xp, costs.shape
+    guides = backend.asarray(first_guides)
+    blended = guides[:, 0].copy()
+    radii, size = xp.empty((count, n_rays), np.float32), settings.pooling.block * backend.chunk_blocks
+
+    def search(pooling: Pooling) -> None:
+        def search_from(first: int) -> None:
+            span = slice(first, min(first + size, count))
+            totals = backend.aggregate(costs, guides, pooling, range(span.start, span.stop))
+            path = backend.closed_path(totals, settings.stiffness)
+            radii[span] = xp.minimum(xp.maximum(path, xp.maximum(guides[span, 1], 0.5)), guides[span, 2])
+
+        backend.each(search_from, range(0, count, size))
+
+    guides[:, 0] *= backend.asarray(drift.factors(backend, costs, blended, keys, settings.prices))
+    search(settings.pooling)
+
+    smoothing = make_filters(backend, (Stage(settings.sigma_frames, 0.1, ((0, 0),), truncate=3),))
+    change = backend.filter_bank((radii - blended)[None, None], smoothing, Window(0, 0, count, n_rays))
+    guides[:, 0] = blended + change[0, 0]
+    search(settings.pooling)
+
+    spectra = np.fft.rfft(backend.to_numpy(radii)) * kept_by_bending(n_rays, settings.bending).astype(
+        np.float32
+    )
+    guides[:, 0] = backend.asarray(np.fft.irfft(spectra))
+    search(settings.pooling._replace(prior_weight=settings.last_prior_weight))
+    return backend.to_numpy(radii)

@@ -1,0 +1,64 @@
+"""Learns each border from its tracings, and streams the frames through to their costs."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ...backends.layout import Array
+from ...network import BROAD_GREY, PEAK_BEYOND, Scorer, Training
+from ..feed import Feed
+from ..job import Keys, spread_out
+from .fan import LESSONS, N_RAYS, N_STEPS, Fan
+
+TRAINING = Training()
+VIEWS = ((1.0, 0.0), (0.75, 1 / 3), (1.33, 2 / 3))  # each tracing teaches at these stretches and turns
+COARSE = 8  # steps between the grey values that are kept of each frame
+
+
+def _chunks(feed: Feed, count: int) -> list[slice]:
+    size = min(feed.backend.chunk_frames, feed.most_at_once)
+    return [slice(first, min(first + size, count)) for first in range(0, count, size)]
+
+
+def learn(feed: Feed, fan: Fan, seeds: dict[str, Keys]) -> dict[str, Array]:
+    """A network for each structure."""
+    backend, networks = feed.backend, dict.fromkeys(seeds, np.empty(0))
+    scorer = Scorer(backend, TRAINING, int(fan.disc_steps))
+
+    def lessons_of(keys: Keys) -> tuple[np.ndarray, np.ndarray]:
+        numbers, features = np.array(spread_out(keys, LESSONS)), []
+        for chunk in _chunks(feed, len(numbers)):
+            frames = feed.fetch(numbers[chunk])
+            strips = [fan.strips(frames, fan.rays(*view)) for view in VIEWS]
+            features.append(np.stack([backend.to_numpy(scorer.features(own)) for own in strips], axis=1))
+        borders = [fan.radii((keys[frame] for frame in numbers), *view) for view in VIEWS]
+        return np.concatenate(features).reshape(len(numbers) * len(VIEWS), -1, N_STEPS, N_RAYS), np.stack(
+            borders, axis=1
+        )
+
+    def train(name: str) -> None:
+        networks[name] = scorer.trained(*lessons_of(seeds[name]))
+
+    backend.each(train, seeds)
+    return {name: backend.asarray(network) for name, network in networks.items()}
+
+
+def score(
+    feed: Feed, fan: Fan, networks: dict[str, Array], done: Callable[[int], None]
+) -> tuple[dict[str, Array], Array]:
+    """Each structure's costs, and (n_frames, 2, N_STEPS / COARSE, N_RAYS): the grey, and its peak beyond."""
+    backend, rays = feed.backend, fan.rays()
+    scorer = Scorer(backend, TRAINING, int(fan.disc_steps))
+    costs = {name: backend.xp.empty((feed.count, N_STEPS, N_RAYS), np.int16) for name in networks}
+    coarse = backend.xp.empty((feed.count, 2, N_STEPS // COARSE, N_RAYS), np.float32)
+
+    def score_chunk(chunk: slice) -> None:
+        features = scorer.features(fan.strips(feed.fetch(np.arange(chunk.start, chunk.stop)), rays))
+        for name, network in networks.items():
+            costs[name][chunk] = scorer.costs(features, network)
+        for place, plane in enumerate((BROAD_GREY, PEAK_BEYOND)):
+            coarse[chunk, place] = features[:, plane, COARSE // 2 :: COARSE]
+        done(len(features))
+
+    backend.each(score_chunk, _chunks(feed, feed.count) if networks else [])
+    return costs, coarse
