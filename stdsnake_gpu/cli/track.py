@@ -1,6 +1,7 @@
 """`stdsnake track`."""
 
 import time
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -20,7 +21,7 @@ def _option(metavar: str, text: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=text, show_default=False)
 
 
-def track(
+def request(
     input_path: Annotated[
         Path,
         typer.Argument(
@@ -95,10 +96,10 @@ def track(
         bool | None,
         typer.Option("--pictures/--no-pictures", help="Whether the report shows images.", show_default=False),
     ] = None,
-) -> None:
-    """Follow traced borders through every frame, measure them and write a report."""
+) -> tuple:
+    """The arguments of a `Study`. `batch` parses the rows of a manifest with this too."""
     from ..record import Analysis, Decisions
-    from ..study import REPORT, Options, Study
+    from ..study import Options
 
     sizes = values.numbers("--pixel-mm", pixel_mm, "x", (1, 2), "0.02 or 0.7x0.8")
     disc = values.numbers("--catheter", catheter, ",", (2, 3), "240,240 or 240,240,29")
@@ -132,8 +133,16 @@ def track(
         ),
         reader=reader,
     )  # fmt: skip
-    run_study(Study(input_path, seeds, out, options))
-    say(f"The report is {out / REPORT}")
+    return input_path, seeds, out, options
+
+
+@wraps(request, assigned=["__annotations__"])
+def track(**given: Any) -> None:
+    """Follow traced borders through every frame, measure them and write a report."""
+    from ..study import REPORT, Study
+
+    run_study(study := Study(*request(**given)))
+    say(f"The report is {study.out / REPORT}")
 
 
 def run_study(study: "Study") -> "Record":

@@ -1,0 +1,117 @@
+"""`stdsnake batch`."""
+
+import re
+import time
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ..errors import InputError
+from .console import progress_bar, say
+from .track import request
+
+if TYPE_CHECKING:
+    from ..cohort import Case, Outcome, Row
+
+_YES, _NO = ("yes", "y", "true", "1"), ("no", "n", "false", "0")
+
+
+def batch(
+    manifest: Annotated[
+        Path,
+        typer.Argument(
+            metavar="MANIFEST", help="A CSV file with the columns id, input, seeds and any option of track."
+        ),
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Gets a folder for each case, and cohort.csv.")],
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Use this Dask scheduler, not a local cluster.")
+    ] = None,
+    again: Annotated[
+        bool, typer.Option("--again", help="Track the finished cases too. Corrections are kept.")
+    ] = False,
+) -> None:
+    """Track a cohort. A second run does only what is missing or has changed."""
+    from ..cohort import COHORT, FAILURES, read_manifest, run_cohort
+
+    began, parser = time.perf_counter(), RowParser(out.absolute())
+    rows, unused = read_manifest(manifest, out, parser.options)
+    if (out / COHORT).exists() and (out / COHORT).samefile(manifest):
+        raise InputError(
+            f"Writing {out / COHORT} would overwrite the manifest. Choose another output folder."
+        )
+    if unused:
+        say(f"These columns are no option of track, and are not used: {', '.join(unused)}.")
+    cases = {row.id: parser.case(row) for row in rows}
+    ended: list[Outcome] = []
+    with progress_bar("Cases") as progress:
+
+        def report(outcome: "Outcome") -> None:
+            ended.append(outcome)
+            progress(len(ended) / len(cases))
+            if outcome.tracked or outcome.status == "failed":
+                words = "tracked." if outcome.tracked else "failed."
+                say(f"[{len(ended)}/{len(cases)}] {outcome.id}: {words}", *outcome.messages)
+
+        run_cohort(cases, out, scheduler=scheduler, again=again, report=report)
+
+    _say_totals(ended, time.perf_counter() - began)
+    say(f"The table is {out / COHORT}")
+    if failures := sum(outcome.status == "failed" for outcome in ended):
+        raise InputError(f"{failures:,} of {len(ended):,} cases failed. The reasons are in {out / FAILURES}")
+
+
+def _say_totals(outcomes: list["Outcome"], seconds: float) -> None:
+    done = [outcome for outcome in outcomes if outcome.status == "ok"]
+    tracked = sum(outcome.tracked for outcome in done)
+    rate = f" in {seconds:.1f} s, or {tracked / seconds * 3600:,.0f} an hour" if tracked else ""
+    say(f"Cases tracked: {tracked:,}{rate}. Finished earlier: {len(done) - tracked:,}.")
+    for part, words in (("version", "versions"), ("backend", "back ends")):
+        if len(counts := Counter(getattr(outcome, part) for outcome in done)) > 1:
+            listed = ", ".join(f"{count:,} by {name}" for name, count in sorted(counts.items()))
+            say(f"Warning: this cohort mixes {words}: {listed}. --again tracks every case alike.")
+
+
+class RowParser:
+    """Turns a row into the command line of `track`, and has that command parse it."""
+
+    def __init__(self, out: Path) -> None:
+        app = typer.Typer(add_completion=False)
+        app.command()(request)
+        self._out, self._command = out, typer.main.get_command(app)
+        self.options: dict[str, Any] = {
+            own.opts[0].removeprefix("--").replace("-", "_"): own
+            for own in self._command.params
+            if not own.required
+        }
+
+    def case(self, row: "Row") -> "Case | InputError":
+        from ..cohort import Case
+
+        try:
+            if not (row.input_path and row.seeds_path):
+                raise InputError(f"Its row names no {'seeds' if row.input_path else 'input'}.")
+            words = [str(row.input_path), f"--seeds={row.seeds_path}", f"--out={self._out / row.id}"]
+            for column, count in Counter(column for column, _ in set(row.options)).items():
+                if count > 1 and not self.options[column].multiple:
+                    raise InputError(f"Its row has {count} different values for {column}.")
+            words += [word for column, cell in row.options for word in self._words(column, cell)]
+            return Case(*self._command.main(words, "track", standalone_mode=False))
+        except typer.BadParameter as error:
+            return InputError(error.format_message())
+        except InputError as error:
+            return error
+
+    def _words(self, column: str, cell: str) -> list[str]:
+        option = self.options[column]
+        if option.is_flag:
+            if cell.lower() not in _YES + _NO:
+                raise InputError(f"{column} must be yes or no, got {cell!r}.")
+            return (option.opts if cell.lower() in _YES else option.secondary_opts)[:1]
+        if option.multiple:
+            return [f"{option.opts[0]}={part.strip()}" for part in re.split("[;\n]", cell) if part.strip()]
+        if column != "catheter" and re.fullmatch(r"[\d,xXeE+ -]+", cell):
+            cell = cell.replace(",", ".")  # no quantity reaches the thousands, so a comma marks decimals
+        return [option.opts[0] + "=" + re.sub(r"^(\d+)[.,]0$", r"\1", cell)]  # pandas writes 5 as 5.0

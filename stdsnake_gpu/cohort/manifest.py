@@ -1,0 +1,124 @@
+"""The manifest: a CSV file with a row for each case."""
+
+import csv
+import os
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import TextIO
+
+from ..errors import InputError
+from ..io.spreadsheet import Header, as_name, decoded, find_header
+from .table import COHORT
+
+COLUMNS = ("id", "input", "seeds")
+MAX_BYTES = 64 << 20
+MAX_ID_BYTES = 200
+
+
+@dataclass(frozen=True)
+class Row:
+    id: str
+    input_path: Path | None  # absolute; None for an empty cell
+    seeds_path: Path | None
+    options: list[tuple[str, str]]  # the column and the text of each cell that is filled in
+
+
+def read_manifest(path: Path, out: Path, options: Collection[str]) -> tuple[list[Row], list[str]]:
+    """The rows, and the columns that are neither needed nor among `options`."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"It is larger than {MAX_BYTES >> 20} MB.")
+        with path.open("rb") as file, decoded(file) as text:
+            header = find_header(text, COLUMNS, lambda cell: _title(cell, options))
+            if not header:
+                raise InputError("It must be a CSV file whose header has the columns id, input and seeds.")
+            unused = _unused_columns(header, options)
+            lines = list(_lines(text, header, options))
+        _check_ids([(line, dict(cells).get("id", "")) for line, cells in lines], out)
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    except (InputError, csv.Error) as error:
+        raise InputError(f"{path} cannot be used as a manifest. {error}") from None
+    return [_row(cells, path.absolute().parent) for _, cells in lines], unused
+
+
+def _title(cell: str, options: Collection[str]) -> str:
+    """Both "Pixel mm" and "--pixel-mm" are pixel_mm. Spreadsheets number a repeated column: exclude2."""
+    title = re.sub(r"[\W_]+", "_", cell.casefold()).strip("_")
+    return stem if (stem := title.rstrip("_0123456789")) in options else title
+
+
+def _unused_columns(header: Header, options: Collection[str]) -> list[str]:
+    for column in COLUMNS:
+        if header.titles.count(column) > 1:
+            raise InputError(f"Its header, on line {header.line}, has the column {column} twice.")
+    unused = [title for title in header.titles if title and title not in (*COLUMNS, *options)]
+    for title in unused:
+        for meant in get_close_matches(title, options, 1, 0.8):
+            raise InputError(f"Is the column {title!r} the option {meant}? Spell it so, or rename it.")
+    return unused
+
+
+def _lines(
+    text: TextIO, header: Header, options: Collection[str]
+) -> Iterator[tuple[int, list[tuple[str, str]]]]:
+    """Each case's line number, and those of its cells that are used and filled in."""
+    rows = csv.reader(text, delimiter=header.separator, skipinitialspace=True)
+    for row in rows:
+        line = header.line + rows.line_num
+        if "".join(row[len(header.titles) :]).strip():
+            raise InputError(
+                f"Line {line} has more cells than the header. "
+                f"Put quotes round a cell that holds {header.separator!r}."
+            )
+        cells = [
+            (title, cell.strip())
+            for title, cell in zip(header.titles, row, strict=False)
+            if cell.strip() and (title in COLUMNS or title in options)
+        ]
+        if any("\ufffd" in cell for _, cell in cells):
+            raise InputError(f"Line {line} is not in UTF-8. Save the file as CSV UTF-8.")
+        if any(title in COLUMNS and len(cell.splitlines()) > 1 for title, cell in cells):
+            raise InputError(
+                f"An id or a path runs over several lines, up to line {line}. Is a quote left open?"
+            )
+        if any(
+            title != _title(cell, options) for title, cell in cells
+        ):  # neither empty, nor the header again
+            yield line, cells
+
+
+def _check_ids(ids: list[tuple[int, str]], out: Path) -> None:
+    if not ids:
+        raise InputError("It lists no cases.")
+    lines: dict[str, int] = {}
+    for line, cell in ids:
+        if not (name := as_name(cell)):
+            raise InputError(f"Line {line} has no id.")
+        folded = name.casefold()  # as on the disks of Windows and macOS
+        if (
+            re.search(r'^\.|\.$|\.private\.|[/\\:*?"<>|]', folded)
+            or not name.isprintable()
+            or len(name.encode()) > MAX_ID_BYTES
+            or folded == COHORT
+        ):
+            raise InputError(
+                f"The id {name!r} on line {line} cannot name a folder of its own inside {out}. "
+                "Use letters, digits, - and _."
+            )
+        if (out / name).is_symlink():
+            raise InputError(f"The id {name!r} on line {line} would leave {out}, where it names a link.")
+        if lines.setdefault(folded, line) != line:
+            raise InputError(f"The id {name!r} is a duplicate: it is on lines {lines[folded]} and {line}.")
+
+
+def _row(cells: list[tuple[str, str]], folder: Path) -> Row:
+    def path(column: str) -> Path | None:
+        cell = dict(cells).get(column)
+        return folder / os.path.expanduser(cell.replace("\\", "/")) if cell else None  # noqa: PTH111
+
+    options = [(title, cell) for title, cell in cells if title not in COLUMNS]
+    return Row(as_name(dict(cells)["id"]), path("input"), path("seeds"), options)

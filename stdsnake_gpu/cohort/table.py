@@ -1,0 +1,57 @@
+"""`cohort.csv`: a row for each case."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from ..io.spreadsheet import as_text
+from ..methods.nesting import plain_name
+from .case import Outcome
+
+COHORT = "cohort.csv"
+_FIRST = ("id", "status", "version", "backend")
+
+
+def cohort_bytes(outcomes: Iterable[Outcome]) -> bytes:
+    """A column that no case has a value for is left out."""
+    rows = [_row(outcome) for outcome in outcomes]
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(dict.fromkeys(column for row in rows for column in row)))
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue().encode()
+
+
+def _row(outcome: Outcome) -> dict[str, Any]:
+    row = {column: as_text(getattr(outcome, column)) for column in _FIRST}
+    for column, value in _figures(outcome.summary) if outcome.summary else ():
+        column = as_text(column)
+        while column in row:  # a structure may be named "plaque"
+            column = f"derived_{column}"
+        if value is not None:
+            row[column] = as_text(value) if isinstance(value, str) else value
+    return row
+
+
+def _figures(summary: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    yield "kind", summary["kind"]
+    yield "doubtful_stretches", len(summary["review"]["doubtful"])
+    yield "suggested_frame", summary["review"]["suggested_frame"]
+    yield "heart_rate_per_min", (summary["gating"] or {}).get("heart_rate_per_min")
+    yield from _flat("", summary["whole"])
+    for segment in summary["segments"]:
+        figures = {key: value for key, value in segment.items() if key != "name"}
+        yield from _flat(f"segment_{plain_name(segment['name'])}_", figures)
+
+
+def _flat(prefix: str, figures: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Keys joined by underscores. Structures stand under their own names, and a list is counted."""
+    for key, value in figures.items():
+        if key == "structures":
+            for name, own in value.items():
+                yield from _flat(f"{prefix}{plain_name(name)}_", own or {})
+        elif isinstance(value, dict):
+            yield from _flat(f"{prefix}{key}_", value)
+        else:
+            yield prefix + key, len(value) if isinstance(value, list) else value

@@ -1,0 +1,150 @@
+"""What a second run of a case does, and what it keeps."""
+
+import csv
+import io
+import json
+import os
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+pytest.importorskip("jinja2")
+pytest.importorskip("orjson")
+pytest.importorskip("pydantic")
+
+from stdsnake_gpu import Calibration
+from stdsnake_gpu.cohort import Case, Outcome
+from stdsnake_gpu.cohort.case import finished, run_case
+from stdsnake_gpu.cohort.table import cohort_bytes
+from stdsnake_gpu.io.json_files import read_record, record_bytes
+from stdsnake_gpu.record import Decisions, Exclusion, Tracing
+from stdsnake_gpu.study import Options, Study
+
+from .shapes import circle
+from .study_files import TRUTH, write_frames, write_seeds
+
+CASE = Case(Path("frames"), Path("seeds.json"), Path("out/a"), Options(kind="volume"))
+RESULT = Path("out/a/contours.json")
+WIDER = Tracing(points=circle(47, 36, 22).tolist())
+SHADOW = Exclusion(structure="lumen", first=6, last=7, reason="shadow")
+
+
+@pytest.fixture(autouse=True)
+def first_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_frames(Path("frames"))
+    write_seeds(Path("seeds.json"), [2, 5])
+    assert run_case(CASE).tracked
+
+
+def stating(**options):
+    return replace(CASE, options=Options(kind="volume", **options))
+
+
+def edit(tracings=None, **decisions):
+    """Save as an editor does. A tracing of None is deleted."""
+    record = read_record(RESULT)
+    own = {frame: one for frame, one in (record.tracings["lumen"] | (tracings or {})).items() if one}
+    changes = {"tracings": {"lumen": own}, "decisions": record.decisions.model_copy(update=decisions)}
+    RESULT.write_bytes(record_bytes(record.model_copy(update=changes)))
+
+
+def row(outcome):
+    return next(csv.DictReader(io.StringIO(cohort_bytes([outcome]).decode())))
+
+
+def test_the_row_has_the_numbers_of_the_geometry():
+    found = row(run_case(stating(calibration=Calibration(pixel_mm=(0.5, 0.5)))))
+    assert (found["id"], found["status"], found["kind"]) == ("a", "ok", "volume")
+    assert float(found["lumen_min_area_mm2"]) == pytest.approx(3.1416 * (TRUTH[0][2] / 2) ** 2, rel=0.05)
+    assert row(Outcome(id="=1+1", status="failed", messages=("/data/Smith",))) == {
+        "id": "'=1+1", "status": "failed", "version": "", "backend": "",
+    }  # fmt: skip
+
+
+def test_only_a_change_makes_a_case_due():
+    os.utime("seeds.json", (0, 0))
+    assert finished(CASE)
+    assert not finished(stating(method="polar"))
+    os.utime("frames/3.png", (0, 0))
+    assert run_case(CASE).tracked
+    write_seeds(Path("seeds.json"), [2])
+    assert run_case(CASE).tracked
+    assert list(read_record(RESULT).tracings["lumen"]) == [2]
+    assert not run_case(CASE).tracked
+    assert run_case(CASE, again=True).tracked
+
+
+def test_a_result_beside_its_frames_is_no_change_of_input():
+    beside = replace(CASE, folder=Path("frames"))
+    assert run_case(beside).tracked
+    assert finished(beside)
+
+
+def test_a_correction_is_measured_without_tracking():
+    edit(exclusions=[SHADOW])
+    Path("out/a/report.html").unlink()
+    saved = RESULT.read_bytes()
+    outcome = run_case(CASE)
+    assert (outcome.tracked, row(outcome)["lumen_frames_measured"]) == (False, "6")
+    assert RESULT.read_bytes() == saved
+    assert finished(CASE)
+
+
+def test_corrections_outlast_new_options_and_new_seeds():
+    edit({2: WIDER, 5: None}, exclusions=[SHADOW])
+    Path("out/a/mine.txt").touch()
+    assert run_case(stating(calibration=Calibration(pixel_mm=(0.5, 0.5)))).summary["unit"] == "mm"
+    assert read_record(RESULT).tracings["lumen"] == {2: WIDER}
+
+    write_seeds(Path("seeds.json"), [0, 2], count=40)
+    assert run_case(CASE).summary["unit"] == "px"
+    record = read_record(RESULT)
+    assert (list(record.tracings["lumen"]), record.tracings["lumen"][2]) == ([0, 2], WIDER)
+    assert record.contours["lumen"][2] == pytest.approx(circle(47, 36, 22), abs=0.01)
+    assert [(own.frame, len(own.points)) for own in record.replaced] == [(2, 40)]
+    assert record.decisions.exclusions == [SHADOW]
+    assert Path("out/a/mine.txt").exists()
+
+
+def test_an_option_taken_out_of_the_manifest_is_undone():
+    run_case(stating(decisions=Decisions(exclusions=[SHADOW])))
+    edit({3: WIDER})
+    assert row(run_case(CASE))["lumen_frames_measured"] == "8"
+    assert read_record(RESULT).tracings["lumen"][3] == WIDER
+
+
+def test_a_correction_saved_during_the_run_is_kept(monkeypatch):
+    save, edits = Study.save, [{3: WIDER}]
+
+    def edited_meanwhile(study, record):
+        if edits:
+            edit(edits.pop())
+        return save(study, record)
+
+    monkeypatch.setattr(Study, "save", edited_meanwhile)
+    assert run_case(CASE, again=True).tracked
+    assert read_record(RESULT).tracings["lumen"][3] == WIDER
+
+
+def test_another_input_replaces_a_result_only_if_nobody_corrected_it():
+    write_frames(Path("other"), noise=3)
+    assert run_case(replace(CASE, input_path=Path("other"))).tracked
+    edit({3: WIDER})
+    saved = RESULT.read_bytes()
+    assert "corrections that were made on another input" in run_case(CASE).messages[0]
+    assert RESULT.read_bytes() == saved
+
+
+def test_a_failure_while_saving_leaves_no_folder(monkeypatch):
+    def half_saved(study, record):
+        study.out.mkdir(parents=True)
+        (study.out / "contours.json").write_text(json.dumps({}))
+        raise OSError("No space left on device")
+
+    shutil.rmtree("out")
+    monkeypatch.setattr(Study, "save", half_saved)
+    assert run_case(CASE).messages == ("No space left on device",)
+    assert [path.name for path in Path("out").rglob("*")] == [".drafts"]
