@@ -55,6 +55,15 @@ def _require_card() -> None:
         raise BackendError(f"the NVIDIA driver reports no usable card (CUDA status {status})")
 
 
+def has_card() -> bool:
+    """Whether the driver reports one, which may yet fail to run a kernel."""
+    try:
+        _require_card()
+    except BackendError:
+        return False
+    return True
+
+
 def start() -> CudaBackend:
     """The back end, once a kernel has run on it; otherwise a BackendError with the reason."""
     _require_card()
