@@ -4,6 +4,7 @@ import os
 
 from ..errors import BackendError
 from . import cuda
+from .caches import prepare_caches
 from .cpu import CpuBackend
 from .interface import Backend
 
@@ -27,4 +28,5 @@ def select(wanted: str) -> Backend:
         return CpuBackend(str(error))
 
 
+prepare_caches()
 backend = select(os.environ.get("STDSNAKE_BACKEND", "auto"))

@@ -1,0 +1,69 @@
+"""A read-only install with no home to write to, and kernels that were compiled ahead."""
+
+import json
+import os
+import platform
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import stdsnake_gpu
+from stdsnake_gpu.backends.caches import level_settings
+
+AS_USER = (
+    ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.getuid() == 0 else []
+)  # modes then bind root
+ONE_KERNEL = """
+import json, os, numpy as np, stdsnake_gpu
+from stdsnake_gpu.backends.cpu.interpolate import interpolate
+ramp, value = np.arange(25, dtype="f4").reshape(1, 5, 5), np.empty((1, 1), "f4")
+interpolate(0, 1, ramp, np.array([[1.5, 2]], "f4"), value)
+assert abs(value[0, 0] - 11.5) < 1e-4 and not os.access(stdsnake_gpu.__path__[0], os.W_OK)
+print(json.dumps({"compiled": bool(interpolate.stats.cache_misses), **os.environ}))
+"""
+
+
+def set_modes(folder, mode):
+    for path in (folder, *folder.rglob("*")):
+        path.chmod(mode)
+
+
+@pytest.fixture
+def run(tmp_path):
+    if AS_USER and not (shutil.which("setpriv") and subprocess.run([*AS_USER, "true"]).returncode == 0):
+        pytest.skip("root can write anywhere")
+    install, ignored = tmp_path / "install", shutil.ignore_patterns("__pycache__")
+    shutil.copytree(Path(stdsnake_gpu.__file__).parent, install / "stdsnake_gpu", ignore=ignored)
+    set_modes(install, 0o555)
+    (tmp_path / "tmp").mkdir()
+    usual = {"PATH": os.environ["PATH"], "HOME": str(install), "TMPDIR": str(tmp_path / "tmp")}
+
+    def one_kernel(**settings):
+        environment = usual | {"STDSNAKE_BACKEND": "cpu"} | settings
+        command = [*AS_USER, sys.executable, "-c", ONE_KERNEL]
+        return json.loads(subprocess.check_output(command, cwd=install, env=environment))
+
+    yield one_kernel
+    set_modes(tmp_path, 0o755)
+
+
+def test_kernels_are_kept_in_a_private_folder_and_never_taken_from_an_open_one(run):
+    first = run()
+    folder = Path(first["NUMBA_CACHE_DIR"]).parent
+    assert (folder.stat().st_mode & 0o777, Path(first["CUPY_CACHE_DIR"]).parent) == (0o700, folder)
+    assert (first["compiled"], run()["compiled"]) == (True, False)
+    folder.chmod(0o777)
+    assert run()["compiled"]
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="kernels are compiled ahead for x86-64")
+def test_kernels_compiled_for_another_processor_are_used(run, tmp_path):
+    ahead = tmp_path / "kernels"
+    run(NUMBA_CACHE_DIR=str(ahead / "x86-64-v2"), **level_settings("x86-64-v2"))
+    set_modes(ahead, 0o555)
+    found = run(STDSNAKE_KERNELS=str(ahead))
+    assert (found["compiled"], found["NUMBA_CPU_NAME"]) == (False, "x86-64-v2")
+    assert not Path(found["NUMBA_CACHE_DIR"]).exists()
