@@ -39,7 +39,7 @@ def test_paths_are_relative_to_the_manifest(cases, tmp_path):
     ("text", "encoding"),
     [
         (CLEAN.replace("\n", "\r\n"), "utf-8-sig"),
-        (CLEAN.replace("\n", "\r"), "utf-8"),
+        (CLEAN.replace("\n", "\r"), "cp1252"),
         (CLEAN.replace(",", "\t"), "utf-16"),
         ("sep=;\n" + CLEAN.replace(",", ";").replace("0.02", "0,02"), "utf-8"),
         ("Our trial,,,,\n\n" + CLEAN + ",,,,\n\n", "utf-8"),
@@ -110,9 +110,9 @@ def test_an_id_may_not_name_a_link(cases, tmp_path):
         ("id,input,seeds,pixelmm\na,b,c,1\n", "the option pixel_mm"),
         ("id,input,seeds,pixel_mm\na,b,c,0,02\n", "Line 2 has more cells"),
         ('id,input,seeds\na,"b,c\nd,e,f\n', "quote left open"),
-        ("id,input,seeds\né,b,c\n", "Line 2 is not in UTF-8"),
+        ("id,input,seeds,ID\na,b,c,d\n", "the column id twice"),
     ],
 )
 def test_a_manifest_that_cannot_be_used_names_the_cause(cases, text, cause):
     with pytest.raises(InputError, match=cause):
-        cases(text, "cp1252")
+        cases(text)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TextIO
 
 from ..errors import InputError
-from ..io.spreadsheet import Header, as_name, decoded, find_header
+from ..io.spreadsheet import Header, as_name, decoded, find_header, legible
 from .table import COHORT
 
 COLUMNS = ("id", "input", "seeds")
@@ -40,7 +40,7 @@ def read_manifest(path: Path, out: Path, options: Collection[str]) -> tuple[list
         _check_ids([(line, dict(cells).get("id", "")) for line, cells in lines], out)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-    except (InputError, csv.Error) as error:
+    except (InputError, csv.Error, UnicodeError) as error:
         raise InputError(f"{path} cannot be used as a manifest. {error}") from None
     return [_row(cells, path.absolute().parent) for _, cells in lines], unused
 
@@ -52,9 +52,6 @@ def _title(cell: str, options: Collection[str]) -> str:
 
 
 def _unused_columns(header: Header, options: Collection[str]) -> list[str]:
-    for column in COLUMNS:
-        if header.titles.count(column) > 1:
-            raise InputError(f"Its header, on line {header.line}, has the column {column} twice.")
     unused = [title for title in header.titles if title and title not in (*COLUMNS, *options)]
     for title in unused:
         for meant in get_close_matches(title, options, 1, 0.8):
@@ -75,19 +72,16 @@ def _lines(
                 f"Put quotes round a cell that holds {header.separator!r}."
             )
         cells = [
-            (title, cell.strip())
+            (title, legible(cell).strip())
             for title, cell in zip(header.titles, row, strict=False)
             if cell.strip() and (title in COLUMNS or title in options)
         ]
-        if any("\ufffd" in cell for _, cell in cells):
-            raise InputError(f"Line {line} is not in UTF-8. Save the file as CSV UTF-8.")
         if any(title in COLUMNS and len(cell.splitlines()) > 1 for title, cell in cells):
             raise InputError(
                 f"An id or a path runs over several lines, up to line {line}. Is a quote left open?"
             )
-        if any(
-            title != _title(cell, options) for title, cell in cells
-        ):  # neither empty, nor the header again
+        # An empty row is no case, nor is the header again.
+        if any(title != _title(cell, options) for title, cell in cells):
             yield line, cells
 
 

@@ -9,8 +9,11 @@ from collections.abc import Callable, Collection, Iterable
 from itertools import islice
 from typing import NamedTuple
 
+from ..errors import InputError
+
 TITLE_LINES = 100
 _SEPARATORS = ",;\t|"
+_NOT_UNICODE = re.compile("[\udc80-\udcff]")
 
 
 class Header(NamedTuple):
@@ -20,8 +23,17 @@ class Header(NamedTuple):
 
 
 def decoded(file: io.BufferedReader) -> io.TextIOWrapper:
-    """UTF-8, or the UTF-16 of "Unicode text". A byte that fits neither becomes U+FFFD."""
-    return io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), errors="replace", newline="")
+    """UTF-8, or the UTF-16 of "Unicode text". Other bytes are kept for `legible`."""
+    return io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), errors="surrogateescape", newline="")
+
+
+def legible(cell: str) -> str:
+    """Excel's plain CSV is Windows-1252."""
+    return (
+        cell.encode(errors="surrogateescape").decode("cp1252", "replace")
+        if _NOT_UNICODE.search(cell)
+        else cell
+    )
 
 
 def find_header(lines: Iterable[str], columns: Collection[str], title: Callable[[str], str]) -> Header | None:
@@ -30,6 +42,8 @@ def find_header(lines: Iterable[str], columns: Collection[str], title: Callable[
         for separator in _SEPARATORS:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
             if set(columns) <= set(titles := [title(cell) for cell in cells]):
+                if twice := [column for column in columns if titles.count(column) > 1]:
+                    raise InputError(f"Its header, on line {number}, has the column {twice[0]} twice.")
                 return Header(number, separator, titles)
     return None
 
@@ -41,4 +55,4 @@ def as_text(cell: str) -> str:
 
 def as_name(cell: str) -> str:
     """The name that `as_text` was given."""
-    return unicodedata.normalize("NFC", re.sub(r"^'(?=\s*[=+@-])", "", cell))
+    return unicodedata.normalize("NFC", re.sub(r"^'(?=\s*[=+@-])", "", legible(cell)))
