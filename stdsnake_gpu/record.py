@@ -28,6 +28,7 @@ FINGERPRINT_FRAMES = 8
 Entry = TypeVar("Entry")
 Sampling: TypeAlias = Literal["frame", "mm", "gated"]
 Reference: TypeAlias = Literal["mean", "proximal", "distal", "largest"]
+Colour: TypeAlias = Annotated[str, Field(pattern="^#[0-9a-f]{6}$")]
 
 
 def _without_rare_unknowns(calibration: Calibration, dump: Any) -> dict[str, Any]:
@@ -38,18 +39,23 @@ def _without_rare_unknowns(calibration: Calibration, dump: Any) -> dict[str, Any
 StoredCalibration = Annotated[Calibration, WrapSerializer(_without_rare_unknowns)]
 
 
-class _Part(BaseModel):
+class Part(BaseModel):
     # A field that is not understood is refused, since writing the file again would lose it.
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, arbitrary_types_allowed=True)
 
 
-class Tracing(_Part):
+class Tracing(Part):
     """A contour that a person answers for. Tracking starts from it, and never moves it."""
 
     origin: Literal["traced", "imported", "accepted"] = "traced"
     reader: str | None = None
     time: datetime | None = None
     points: list[tuple[float, float]] = Field(min_length=3)
+    knots: list[tuple[float, float]] | None = None  # of the spline that it was drawn as, in the editor
+
+    @model_serializer(mode="wrap")
+    def _without_absent_knots(self, dump: Any) -> dict[str, Any]:
+        return {name: value for name, value in dump(self).items() if value or name != "knots"}
 
     def same_outline(self, other: "Tracing") -> bool:
         ours, theirs = (polygons.canonical(np.array(tracing.points)) for tracing in (self, other))
@@ -63,7 +69,7 @@ class Replaced(Tracing):
     frame: NonNegativeInt
 
 
-class Frames(_Part):
+class Frames(Part):
     """A run of frames, with both ends included."""
 
     first: NonNegativeInt
@@ -88,13 +94,13 @@ class Segment(Frames):
     name: str
 
 
-class Landmark(_Part):
+class Landmark(Part):
     name: str
     frame: NonNegativeInt
     point: tuple[float, float] | None = None
 
 
-class Ends(_Part):
+class Ends(Part):
     """The first and last frame that a structure is on; None where it runs to the end of the sequence."""
 
     first: NonNegativeInt | None = None
@@ -110,13 +116,13 @@ class Ends(_Part):
         return (self.first or 0) <= frame and (self.last is None or frame <= self.last)
 
 
-class Disc(_Part):
+class Disc(Part):
     x: float
     y: float
     radius: float = 0.0
 
 
-class Analysis(_Part):
+class Analysis(Part):
     """How to measure and report. None means the default."""
 
     range: Frames | None = None  # of the headline numbers
@@ -129,7 +135,7 @@ class Analysis(_Part):
     pictures: bool | None = None
 
 
-class Decisions(_Part):
+class Decisions(Part):
     """What the analyst has stated. Tracking again keeps all of it."""
 
     exclusions: list[Exclusion] = []
@@ -139,12 +145,14 @@ class Decisions(_Part):
     catheter: Disc | None = None
     calibration: StoredCalibration = Calibration()
     analysis: Analysis = Analysis()
+    colours: dict[str, Colour] = {}  # a structure that has one need not be traced yet
 
     @model_serializer(mode="wrap")
-    def _with_stated_analysis(self, dump: Any) -> dict[str, Any]:
+    def _without_unstated(self, dump: Any) -> dict[str, Any]:
         dumped = dump(self)
         stated = {name: value for name, value in dumped.pop("analysis", {}).items() if value is not None}
-        return dumped | {"analysis": stated} if stated else dumped
+        optional = {"analysis": stated, "colours": dumped.pop("colours", {})}
+        return dumped | {name: value for name, value in optional.items() if value}
 
     def updated(self, newer: "Decisions") -> "Decisions":
         """Both sets together; where only one value can stand, the newer."""
@@ -159,10 +167,11 @@ class Decisions(_Part):
             catheter=newer.catheter or self.catheter,
             calibration=newer.calibration.overriding(self.calibration),
             analysis=self.analysis.model_copy(update=chosen),
+            colours=self.colours | newer.colours,
         )
 
 
-class Source(_Part):
+class Source(Part):
     """Tells one input from another, and names no patient."""
 
     frames: int
@@ -184,7 +193,7 @@ class Source(_Part):
         return f"{self.frames} frames of {self.width} × {self.height}, fingerprint {self.fingerprint[:8]}"
 
 
-class Settings(_Part):
+class Settings(Part):
     kind: Kind
     method: str
     frames: Frames  # those that the last run tracked
@@ -192,7 +201,7 @@ class Settings(_Part):
     random_seed: NonNegativeInt = 0
 
 
-class Gating(_Part):
+class Gating(Part):
     """The heartbeat in a pullback. No frames means that none was found."""
 
     source: Literal["images", "r_waves"]
@@ -200,7 +209,7 @@ class Gating(_Part):
     frames_per_beat: PositiveFloat | None = None
 
 
-class Work(_Part):
+class Work(Part):
     """All that people have put in, which no later run may lose."""
 
     tracings: dict[str, dict[int, Tracing]] = {}

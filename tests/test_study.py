@@ -22,7 +22,7 @@ pytest.importorskip("orjson")
 pytest.importorskip("pydantic")
 from stdsnake_gpu.io.json_files import read_record, record_bytes
 from stdsnake_gpu.record import Decisions
-from stdsnake_gpu.study import Options, Study, open_result, write_result
+from stdsnake_gpu.study import Options, Study, following, open_result, write_result
 from stdsnake_gpu.study import run as study_module
 
 SAMPLES = Path(__file__).parents[2] / "shared" / "data" / "formats"
@@ -283,14 +283,14 @@ def test_the_input_is_never_overwritten():
 
 def test_flags_are_stored_and_a_structure_found_absent_loses_its_stored_contours(monkeypatch):
     run()
-    track = study_module.track
+    track = following.track
 
     def track_with_an_end(*args, **options):
         result = track(*args, **options)
         kept = {"lumen": {frame: points for frame, points in result.contours["lumen"].items() if frame < 4}}
         return replace(result, contours=kept, flags={"lumen": {3: "it splits"}})
 
-    monkeypatch.setattr(study_module, "track", track_with_an_end)
+    monkeypatch.setattr(following, "track", track_with_an_end)
     stored = run(span=slice(1, 6))
     assert (list(stored["contours"]["lumen"]), stored["flags"]) == (
         list("012367"),
@@ -300,13 +300,13 @@ def test_flags_are_stored_and_a_structure_found_absent_loses_its_stored_contours
 
 
 def test_a_single_point_reaches_the_tracker_and_is_kept(monkeypatch):
-    track, given = study_module.track, {}
+    track, given = following.track, {}
 
     def track_from_a_click(frames, seeds, **options):
         given.update(seeds=seeds["lumen"][2].tolist(), method=options["method"], seed=options["random_seed"])
         return track(frames, {"lumen": {2: circle(*TRUTH[2])}})
 
-    monkeypatch.setattr(study_module, "track", track_from_a_click)
+    monkeypatch.setattr(following, "track", track_from_a_click)
     Path("seeds.json").write_text('{"lumen": {"2": [[47, 36]]}}')
     run(random_seed=7)
     assert run("out")["clicks"] == {"lumen": {"2": [47, 36]}}
@@ -319,7 +319,7 @@ def test_gating_and_the_report_decode_only_the_cross_sections_again(monkeypatch)
     monkeypatch.setattr(study_module, "read", lambda path, series: Sequence(lazy))
     study = Study(Path("Jane Doe"), Path("seeds.json"), Path("out"), Options())
     decoded.clear()
-    study_module.track(lazy, {"lumen": {2: circle(*TRUTH[2])}})
+    following.track(lazy, {"lumen": {2: circle(*TRUTH[2])}})
     alone = decoded.total()
     study.save(study.track())
     assert decoded.total() - 2 * alone <= 9
@@ -366,7 +366,6 @@ def test_the_chosen_series_is_remembered():
 
 @pytest.mark.skipif(not SAMPLES.is_dir(), reason="the sample files are not distributed with the project")
 def test_the_echoplaque_sample_has_its_stated_areas_for_good():
-    pytest.importorskip("defusedxml")
     for seeds in (SAMPLES / "echoplaque" / "BL_data.xml", "out"):
         run(seeds, frames=SAMPLES / "echoplaque")
         assert [round(float(table()[0][f"{name}_area_mm2"]), 2) for name in ("lumen", "eem")] == [5.77, 14.58]

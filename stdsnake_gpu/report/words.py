@@ -1,5 +1,6 @@
 """Numbers, units and structures as the report and the command put them."""
 
+from collections.abc import Iterable
 from itertools import cycle
 from typing import NamedTuple
 
@@ -38,9 +39,15 @@ class Style(NamedTuple):
     colour: str
 
 
-def styles(record: Record) -> dict[str, Style]:
-    spare = cycle(COLOURS)
-    return {name: Style(*ROLES.get(plain_name(name)) or (name, next(spare))) for name in record.contours}
+def styles(record: Record, names: Iterable[str] | None = None) -> dict[str, Style]:
+    """Of these structures, or of all that have contours. A colour that the analyst chose comes first."""
+    chosen, spare = record.decisions.colours, cycle(COLOURS)
+    return {
+        name: Style(
+            label(name), chosen.get(name) or ROLES.get(plain_name(name), (name, ""))[1] or next(spare)
+        )
+        for name in (record.contours if names is None else names)
+    }
 
 
 def label(name: str) -> str:

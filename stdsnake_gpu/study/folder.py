@@ -1,6 +1,7 @@
 """The files of a result: writing them, and opening them again with their input."""
 
 import json
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -18,18 +19,13 @@ from ..report import report_bytes
 from ..sequence import Sequence
 
 RESULT, TABLE, SUMMARY, REPORT = "contours.json", "frames.csv", "summary.json", "report.html"
-PRIVATE = "source.private.json"
+PRIVATE, LOG = "source.private.json", "edits.jsonl"
 
 
 def open_result(folder: Path, input_path: Path | None = None) -> tuple[Record, Sequence]:
     """A stored result, and the input that it was made from. `input_path` says where that has moved."""
-    record, private = read_record(folder / RESULT), _private(folder)
-    if input_path is None:
-        if "input" not in private:
-            raise InputError(f"{folder} has no {PRIVATE} that says where its input is. Name it with --input.")
-        if not (input_path := Path(private["input"])).exists():
-            raise InputError(f"The input of {folder} is no longer at {input_path}. Name it with --input.")
-    sequence = read(input_path, series=private.get("series"))
+    record, input_path = read_record(folder / RESULT), input_path or stored_input(folder)
+    sequence = read(input_path, series=_private(folder).get("series"))
     if (source := Source.of(sequence.frames)) != record.source:
         raise InputError(
             f"{folder / RESULT} was made from another input ({record.source}), "
@@ -52,29 +48,74 @@ def write_result(
 
 
 def write_report(
-    folder: Path, record: Record, sequence: Sequence, measured: Measurements | None = None
+    folder: Path,
+    record: Record,
+    sequence: Sequence,
+    measured: Measurements | None = None,
+    last_check: Callable[[], None] | None = None,
 ) -> Path:
-    write_together(folder, {REPORT: report_bytes(record, sequence, measured or measure(record))})
+    write_together(folder, {REPORT: report_bytes(record, sequence, measured or measure(record))}, last_check)
     return folder / REPORT
 
 
 def result_files(
     record: Record, measured: Measurements, input_path: Path, series: str | None
 ) -> dict[str, bytes]:
+    return record_files(record, input_path, series) | table_files(record, measured)
+
+
+def record_files(record: Record, input_path: Path, series: str | None) -> dict[str, bytes]:
     private = {"input": str(input_path.resolve())} | ({"series": series} if series else {})
+    return {RESULT: record_bytes(record), PRIVATE: json.dumps(private).encode()}
+
+
+def table_files(record: Record, measured: Measurements) -> dict[str, bytes]:
     summary = orjson.dumps(_rounded(measured.summary), option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
-    return {
-        RESULT: record_bytes(record),
-        TABLE: frame_table_bytes(record, measured),
-        SUMMARY: summary,
-        PRIVATE: json.dumps(private).encode(),
-    }
+    return {TABLE: frame_table_bytes(record, measured), SUMMARY: summary}
+
+
+def stored_record(folder: Path, source: Source) -> Record | None:
+    """The work that an output folder already holds. It is refused if it belongs to another input."""
+    if not (folder / RESULT).exists():
+        return None
+    try:
+        return read_record(folder / RESULT, source)
+    except InputError as error:
+        raise InputError(f"{error} It is left as it is: choose another output folder.") from None
+
+
+def result_stamp(folder: Path) -> tuple[int, int] | None:
+    """Changes whenever the result is written."""
+    status = (folder / RESULT).stat() if (folder / RESULT).exists() else None
+    return (status.st_ino, status.st_mtime_ns) if status else None
+
+
+def stored_input(folder: Path) -> Path:
+    """Where the input of a stored result is."""
+    if "input" not in (private := _private(folder)):
+        raise InputError(f"{folder} has no {PRIVATE} that says where its input is. Name it with --input.")
+    if not (input_path := Path(private["input"])).exists():
+        raise InputError(f"The input of {folder} is no longer at {input_path}. Name it with --input.")
+    return input_path
 
 
 def stored_series(folder: Path, input_path: Path) -> str | None:
     """The series that an earlier run picked from the same input."""
     private = _private(folder)
     return private.get("series") if private.get("input") == str(input_path.resolve()) else None
+
+
+def check_writable(out: Path) -> None:
+    existing = next(path for path in (out.absolute(), *out.absolute().parents) if path.exists())
+    if not existing.is_dir():
+        raise InputError(f"The output folder {out} cannot be made: {existing} is a file.")
+    if not os.access(existing, os.W_OK | os.X_OK):
+        raise InputError(f"The output folder {out} cannot be written: {existing} is read-only.")
+
+
+def check_reader(reader: str | None) -> None:
+    if reader and not reader.isprintable():
+        raise InputError(f"The reader's name must be plain text, got {reader!r}.")
 
 
 def _private(folder: Path) -> dict[str, str]:

@@ -1,0 +1,195 @@
+"""A result that is open for editing: each edit is saved at once, logged, and can be undone."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import orjson
+
+from ..backends import backend
+from ..errors import InputError
+from ..io import read
+from ..io.atomic import write_together
+from ..measure import Measurements, measure
+from ..methods import DEFAULT_METHODS
+from ..record import Frames, Record, Settings, Source
+from ..sequence import Kind, Sequence
+from ..version import VERSION
+from .edits import Edit
+from .folder import (
+    LOG,
+    REPORT,
+    SUMMARY,
+    TABLE,
+    check_reader,
+    check_writable,
+    record_files,
+    result_stamp,
+    stored_record,
+    stored_series,
+    table_files,
+    write_report,
+)  # fmt: skip
+from .following import Context
+
+UNDO_STEPS = 200
+
+
+class ConflictError(InputError):
+    """The result has changed since the edit was begun, so the edit was not made."""
+
+
+@dataclass(frozen=True, eq=False)
+class Revision:
+    """The result at one moment."""
+
+    number: int
+    record: Record
+
+    @cached_property
+    def measured(self) -> Measurements | None:
+        return measure(self.record) if any(self.record.contours.values()) else None
+
+
+class Step(NamedTuple):
+    edit: Edit
+    record: Record  # what undoing or redoing the edit leads to
+
+
+class Editing:
+    """Opens an input with the work that `out` holds, if any, and writes nothing until the first edit.
+
+    The default for `out` is named after the input's fingerprint. Any thread may read `now`.
+    """
+
+    def __init__(
+        self,
+        input_path: Path,
+        out: Path | None = None,
+        *,
+        series: str | None = None,
+        reader: str | None = None,
+    ) -> None:
+        check_reader(reader)
+        self.input_path, self.reader = input_path, reader
+        self.series = series or (stored_series(out, input_path) if out else None)
+        self.sequence = read(input_path, series=self.series)
+        self.source = Source.of(self.sequence.frames)
+        self.out = out or Path(f"stdsnake-{self.source.fingerprint[:8]}")
+        check_writable(self.out)
+        self.undone: list[Step] = []
+        self.done: deque[Step] = deque(maxlen=UNDO_STEPS)
+        self._lock = threading.RLock()
+        self._stamp = result_stamp(self.out)
+        self.now = Revision(0, stored_record(self.out, self.source) or _blank(self.sequence, self.source))
+
+    def apply(self, edit: Edit, progress: Callable[[float], None] | None = None) -> None:
+        """Save what the edit states, then track what follows from it, and save that.
+
+        If the tracking fails, or `progress` raises to stop it, what was stated stays saved.
+        """
+        with self._lock:
+            self._refuse_if_changed()
+            before, context = self.now.record, Context(self.sequence, self.reader, progress)
+            try:
+                self._keep(edit, before, edit.stated(before, context))
+                self._keep(edit, before, edit.followed(before, self.now.record, context))
+            finally:
+                if self.now.record is not before:
+                    self.done.append(Step(edit, before))
+                    self.undone.clear()
+
+    def undo(self) -> None:
+        self._step("undo", self.done, self.undone)
+
+    def redo(self) -> None:
+        self._step("redo", self.undone, self.done)
+
+    def refresh(self) -> bool:
+        """Take up what another program has written to the result, and say whether there was any."""
+        with self._lock:
+            if (stamp := result_stamp(self.out)) == self._stamp:
+                return False
+            record = stored_record(self.out, self.source)
+            self._stamp = stamp
+            if record is None:  # it was deleted, and the next edit writes it again
+                return False
+            self.now = Revision(self.now.number + 1, record)
+            self.done.clear()
+            self.undone.clear()
+            return True
+
+    def write_tables(self) -> None:
+        """Saving removes the tables and the report, so that neither is ever out of date."""
+        with self._lock:
+            if (measured := self.now.measured) and not (self.out / SUMMARY).exists():
+                write_together(self.out, table_files(self.now.record, measured), self._refuse_if_changed)
+
+    def write_report(self) -> Path:
+        with self._lock:
+            if not (measured := self.now.measured):
+                raise InputError("There is nothing to report yet. Trace a border first.")
+            self.write_tables()
+            if not (self.out / REPORT).exists():
+                write_report(self.out, self.now.record, self.sequence, measured, self._refuse_if_changed)
+            return self.out / REPORT
+
+    def _keep(self, edit: Edit, before: Record, record: Record) -> None:
+        if record is not self.now.record:
+            self._save(record, edit.model_dump(exclude_none=True) if self.now.record is before else None)
+
+    def _step(self, action: str, steps: deque[Step] | list[Step], back: deque[Step] | list[Step]) -> None:
+        with self._lock:
+            self._refuse_if_changed()
+            if not steps:
+                raise InputError(f"There is nothing to {action}.")
+            (edit, record), before = steps[-1], self.now.record
+            self._save(record, {"action": action, "edit": edit.model_dump(exclude_none=True)})
+            steps.pop()
+            back.append(Step(edit, before))
+
+    def _save(self, record: Record, entry: dict[str, Any] | None) -> None:
+        def prepare() -> None:
+            self._refuse_if_changed()
+            if entry:
+                self._log(entry)
+            for name in (SUMMARY, TABLE, REPORT):
+                (self.out / name).unlink(missing_ok=True)
+
+        write_together(self.out, record_files(record, self.input_path, self.series), prepare)
+        self._stamp = result_stamp(self.out)
+        self.now = Revision(self.now.number + 1, record)
+
+    def _log(self, entry: dict[str, Any]) -> None:
+        line = {"time": datetime.now(UTC), "reader": self.reader, "action": entry["action"]} | entry
+        with (self.out / LOG).open("ab") as file:
+            file.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE | orjson.OPT_UTC_Z))
+            file.flush()
+            os.fsync(file.fileno())
+
+    def _refuse_if_changed(self) -> None:
+        if self.refresh():
+            raise ConflictError("Another program has changed the result, and its version is now shown.")
+
+
+def _blank(sequence: Sequence, source: Source) -> Record:
+    kind = sequence.kind or _likely_kind(sequence)
+    frames = Frames(first=0, last=source.frames - 1)
+    return Record(
+        version=VERSION, backend=backend.name, source=source, calibration=sequence.calibration,
+        settings=Settings(kind=kind, method=DEFAULT_METHODS[kind], frames=frames), confidence={}, contours={},
+    )  # fmt: skip
+
+
+def _likely_kind(sequence: Sequence) -> Kind:
+    """For an input whose header does not tell. Scanners export a pullback as many square 8-bit frames."""
+    (count, height, width), calibration = sequence.frames.shape, sequence.calibration
+    if sequence.frames.dtype == "uint8" and height == width and count > 100 and not calibration.geometry:
+        return "ivus"
+    return "cine" if calibration.fps else "volume"

@@ -1,0 +1,312 @@
+"""What an analyst can do to a stored result. An edit is plain data, to be sent and logged."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, StringConstraints
+
+from ..calibration import Calibration
+from ..corrections import snap
+from ..errors import InputError
+from ..measure.glimpses import Glimpses
+from ..methods import DEFAULT_METHODS, METHODS
+from ..methods.nesting import plain_name
+from ..record import Colour, Ends, Exclusion, Frames, Landmark, Part, Record, Sampling, Segment, Tracing
+from ..seeds import check_seeds
+from ..sequence import Kind
+from .following import Context, corrected, filled, seeds_of, tracked
+from .outlines import BY_FRAME, with_tracings, within_ends
+
+Name: TypeAlias = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^\P{C}*\S\P{C}*$")]
+Point: TypeAlias = tuple[float, float]
+Mark: TypeAlias = Exclusion | Segment | Landmark
+MARKS = {Exclusion: "exclusions", Segment: "segments", Landmark: "landmarks"}
+
+
+class Edit(Part):
+    """A change in two steps: what the analyst stated, which is quick, and the tracking that follows."""
+
+    model_config = ConfigDict(defer_build=True)  # a run of `track` need not wait for these
+
+    def stated(self, record: Record, context: Context) -> Record:
+        return record
+
+    def followed(self, before: Record, after: Record, context: Context) -> Record:
+        return after
+
+
+class _OnFrame(Edit):
+    structure: Name
+    frame: NonNegativeInt
+
+    def followed(self, before: Record, after: Record, context: Context) -> Record:
+        return corrected(before, after, self.structure, self.frame, context)
+
+    def _traced(
+        self, record: Record, context: Context, points: ArrayLike, knots: list[Point] | None = None
+    ) -> Record:
+        if self.frame not in record.decisions.ends.get(self.structure, Ends()):
+            raise InputError(
+                f"Frame {self.frame} is beyond the end of {self.structure!r}. Move that end first."
+            )
+        outline = _checked(record, self.structure, {self.frame: points})[self.frame]
+        tracing = Tracing(reader=context.reader, time=_now(), points=outline.tolist(), knots=knots)
+        return _calibrated(with_tracings(record, self.structure, {self.frame: tracing}), record, context)
+
+
+class Trace(_OnFrame):
+    """Add or replace one outline. `knots` are the points of the spline that it was drawn as."""
+
+    action: Literal["trace"] = "trace"
+    points: list[Point]
+    knots: list[Point] | None = None
+
+    def stated(self, record: Record, context: Context) -> Record:
+        return self._traced(record, context, self.points, self.knots)
+
+
+class Snap(_OnFrame):
+    """Trace the border that lies near a rough outline, as learnt from the structure's other tracings."""
+
+    action: Literal["snap"] = "snap"
+    points: list[Point]
+
+    def stated(self, record: Record, context: Context) -> Record:
+        _check_frame(record, self.frame)
+        others = {f: t.points for f, t in record.tracings.get(self.structure, {}).items() if f != self.frame}
+        seeds = {self.structure: others} if others else {}
+        border = snap(context.frames(record), seeds, self.structure, self.frame, np.array(self.points))
+        return self._traced(record, context, _on_image(record, border))
+
+
+class Find(_OnFrame):
+    """Trace the border round one point, with the adaptive spline."""
+
+    action: Literal["find"] = "find"
+    point: Point
+
+    def stated(self, record: Record, context: Context) -> Record:
+        from ..methods.rueckert1995 import fit
+
+        _check_frame(record, self.frame)
+        found = fit(context.sequence.frames[self.frame], self.point, random_seed=record.settings.random_seed)
+        return self._traced(record, context, _on_image(record, found.contour))
+
+
+class Erase(_OnFrame):
+    """Remove a traced or accepted outline, and leave its frame to tracking."""
+
+    action: Literal["erase"] = "erase"
+
+    def stated(self, record: Record, context: Context) -> Record:
+        if self.frame not in record.tracings.get(self.structure, {}):
+            raise InputError(f"{self.structure!r} is neither traced nor accepted on frame {self.frame}.")
+        return with_tracings(record, self.structure, {self.frame: None})
+
+
+class Accept(Frames, Edit):
+    """Answer for every tracked contour on these frames, so that it never moves again."""
+
+    action: Literal["accept"] = "accept"
+
+    def stated(self, record: Record, context: Context) -> Record:
+        accepted, time = record, _now()
+        for name, own in record.contours.items():
+            frames = [f for f in own if self.first <= f <= self.last and record.origin(name, f) == "tracked"]
+            if frames:
+                outlines = _checked(accepted, name, {f: _on_image(record, own[f]) for f in frames})
+                tracings = {
+                    frame: Tracing(
+                        origin="accepted", reader=context.reader, time=time, points=points.tolist()
+                    )
+                    for frame, points in outlines.items()
+                }
+                accepted = with_tracings(accepted, name, tracings)
+        if accepted is record:
+            raise InputError("There is no tracked contour to accept here.")
+        return accepted
+
+
+class Track(Edit):
+    """Track every structure through every frame. Only tracked contours move."""
+
+    action: Literal["track"] = "track"
+
+    def followed(self, before: Record, after: Record, context: Context) -> Record:
+        if not after.structures:
+            raise InputError("There is nothing to track yet. Trace a border on one frame first.")
+        span = range(after.source.frames)
+        glimpses = Glimpses(context.sequence.frames, span, after, after.settings.kind)
+        return tracked(after, context, after.structures, span, glimpses)
+
+
+class Style(Edit):
+    """Name and colour a structure: a new one, or the one that is called `structure` now."""
+
+    action: Literal["style"] = "style"
+    structure: Name | None = None
+    name: Name
+    colour: Colour
+
+    def stated(self, record: Record, context: Context) -> Record:
+        old, name, decisions = self.structure, self.name.strip(), record.decisions
+        for other in {*record.structures, *decisions.colours} - {old}:
+            if plain_name(other) == plain_name(name):
+                raise InputError(f"There is already a structure named {other!r}.")
+
+        def keyed(part: dict[str, Any]) -> dict[str, Any]:
+            return {name if own == old else own: value for own, value in part.items()}
+
+        def listed(entries: list[Any]) -> list[Any]:
+            return [e.model_copy(update={"structure": name}) if e.structure == old else e for e in entries]
+
+        parts = {part: keyed(getattr(record, part)) for part in (*BY_FRAME, "tracings", "clicks")}
+        return _decided(
+            record.model_copy(update={**parts, "replaced": listed(record.replaced)}),
+            colours=keyed(decisions.colours) | {name: self.colour},
+            ends=keyed(decisions.ends),
+            exclusions=listed(decisions.exclusions),
+        )
+
+
+class Drop(Edit):
+    """Remove a structure. Its tracings are set aside."""
+
+    action: Literal["drop"] = "drop"
+    structure: Name
+
+    def stated(self, record: Record, context: Context) -> Record:
+        name, decisions = self.structure, record.decisions
+        seeded = dict.fromkeys([*record.tracings.get(name, {}), *record.clicks.get(name, {})])
+        return _decided(
+            with_tracings(record, name, seeded),
+            colours={own: colour for own, colour in decisions.colours.items() if own != name},
+            ends={own: ends for own, ends in decisions.ends.items() if own != name},
+            exclusions=[own for own in decisions.exclusions if own.structure != name],
+        )
+
+
+class Note(Edit):
+    """Add an exclusion, a segment or a landmark, or take one away."""
+
+    action: Literal["note"] = "note"
+    mark: Mark
+    remove: bool = False
+
+    def stated(self, record: Record, context: Context) -> Record:
+        mark, part = self.mark, MARKS[type(self.mark)]
+        others = [own for own in getattr(record.decisions, part) if own != mark]
+        if self.remove:
+            return _decided(record, **{part: others})
+        _check_frame(record, mark.frame if isinstance(mark, Landmark) else mark.last)
+        words = mark.reason if isinstance(mark, Exclusion) else mark.name
+        if not words.strip() or not words.isprintable():
+            raise InputError(f"A name or a reason must be plain text, got {words!r}.")
+        return _decided(record, **{part: [*others, mark]})
+
+
+class End(Ends, Edit):
+    """State the first and the last frame that a structure is on."""
+
+    action: Literal["end"] = "end"
+    structure: Name
+
+    def stated(self, record: Record, context: Context) -> Record:
+        _check_frame(record, max(self.first or 0, self.last or 0))
+        for frame in record.tracings.get(self.structure, {}):
+            if frame not in self:
+                raise InputError(
+                    f"{self.structure!r} is {record.origin(self.structure, frame)} on frame {frame}, "
+                    "beyond that end. Remove that outline first, or exclude the frames instead."
+                )
+        ends = record.decisions.ends | {self.structure: Ends(first=self.first, last=self.last)}
+        return within_ends(_decided(record, ends={name: own for name, own in ends.items() if own != Ends()}))
+
+    def followed(self, before: Record, after: Record, context: Context) -> Record:
+        return filled(after, self.structure, context)
+
+
+class Calibrate(Edit):
+    """Replace the typed calibration. What is None is left to the input."""
+
+    action: Literal["calibrate"] = "calibrate"
+    pixel_mm: tuple[PositiveFloat, PositiveFloat] | None = None
+    fps: PositiveFloat | None = None
+    pullback_mm_s: PositiveFloat | None = None
+    frame_mm: PositiveFloat | None = None
+
+    def stated(self, record: Record, context: Context) -> Record:
+        typed = Calibration(**self.model_dump(exclude={"action"}))
+        return _calibrated(_decided(record, calibration=typed), record, context)
+
+
+class Configure(Edit):
+    """Say what the sequence is, how to track it and which frames to measure. None changes nothing."""
+
+    action: Literal["configure"] = "configure"
+    kind: Kind | None = None
+    method: str | None = None
+    sampling: Sampling | None = None
+
+    def stated(self, record: Record, context: Context) -> Record:
+        settings, analysis = record.settings, record.decisions.analysis
+        kind = self.kind or settings.kind
+        method = self.method or (settings.method if kind == settings.kind else DEFAULT_METHODS[kind])
+        if method not in METHODS:
+            raise InputError(f"The method must be one of {', '.join(METHODS)}, got {method!r}.")
+        catheter = settings.catheter if method == "polar" else None
+        changes = {
+            "settings": settings.model_copy(update={"kind": kind, "method": method, "catheter": catheter}),
+            "gating": record.gating if kind == "ivus" else None,
+        }
+        analysis = analysis.model_copy(update={"sampling": self.sampling or analysis.sampling})
+        return _decided(record.model_copy(update=changes), analysis=analysis)
+
+
+AnyEdit: TypeAlias = Annotated[
+    Trace | Snap | Find | Erase | Accept | Track | Style | Drop | Note | End | Calibrate | Configure,
+    Field(discriminator="action"),
+]
+
+
+def _checked(record: Record, structure: str, outlines: dict[int, Any]) -> dict[int, np.ndarray]:
+    """Refuse what `track` would refuse, alone or beside the other structures' tracings."""
+    beside = {
+        name: {f: own[f].points for f in own.keys() & outlines.keys() or [next(iter(own))]}
+        for name, own in record.tracings.items()
+        if own
+    }
+    shape = record.source.frames, record.source.height, record.source.width
+    return check_seeds(beside | {structure: outlines}, shape, clicks=False)[structure]
+
+
+def _calibrated(record: Record, before: Record, context: Context) -> Record:
+    """The typed calibration over the input's where the tracings lie, as `stdsnake track` has it."""
+    own = context.sequence.calibration
+    if context.sequence.regions and (seeds := seeds_of(record, record.structures, record.settings.method)):
+        own = context.sequence.calibration_at(np.concatenate([p for s in seeds.values() for p in s.values()]))
+    elif not own.pixel_mm and not before.decisions.calibration.pixel_mm:  # a seeds file may have stated one
+        own = Calibration(pixel_mm=before.calibration.pixel_mm).overriding(own)
+    return record.model_copy(update={"calibration": record.decisions.calibration.overriding(own)})
+
+
+def _decided(record: Record, **changes: Any) -> Record:
+    return record.model_copy(update={"decisions": record.decisions.model_copy(update=changes)})
+
+
+def _on_image(record: Record, points: np.ndarray) -> np.ndarray:
+    """As a contour is stored, and no further out than a tracing may lie."""
+    return points.astype(float).round(2).clip(-1, [record.source.width, record.source.height])
+
+
+def _check_frame(record: Record, frame: int) -> None:
+    if frame >= record.source.frames:
+        raise InputError(
+            f"Frame {frame} was named, but the sequence has frames 0 to {record.source.frames - 1}."
+        )
+
+
+def _now() -> datetime:
+    return datetime.now(UTC).replace(microsecond=0)

@@ -1,0 +1,81 @@
+"""Records with other tracings or other tracked contours. What does not change is shared, never copied."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ..record import Record, Replaced, Tracing
+from ..tracking import Tracking
+
+BY_FRAME = "contours", "confidence", "flags"  # each maps structure to frame to a value
+
+
+def is_tracked(record: Record, structure: str) -> bool:
+    """Whether a structure has more than the outlines that it was given."""
+    traced = record.tracings.get(structure, {})
+    return any(
+        frame not in traced or traced[frame].origin == "accepted"
+        for frame in record.contours.get(structure, {})
+    )
+
+
+def with_tracings(record: Record, structure: str, changes: Mapping[int, Tracing | None]) -> Record:
+    """Tracings added, replaced or, for None, removed. Those that they displace are set aside.
+
+    A structure that loses its last seed loses its contours too.
+    """
+    earlier = record.tracings.get(structure, {})
+    displaced = [
+        Replaced(structure=structure, frame=frame, **dict(earlier[frame]))
+        for frame in sorted(changes.keys() & earlier.keys())
+    ]
+    own = {part: dict(getattr(record, part).get(structure, {})) for part in (*BY_FRAME, "tracings", "clicks")}
+    for frame, tracing in changes.items():
+        for values in own.values():
+            values.pop(frame, None)
+        if tracing:
+            own["tracings"][frame], own["confidence"][frame] = tracing, 1.0
+            own["contours"][frame] = np.array(tracing.points)
+    seeded = own["tracings"] or own["clicks"]
+    parts = {
+        part: _with(getattr(record, part), structure, values if seeded else {})
+        for part, values in own.items()
+    }
+    return record.model_copy(update=parts | {"replaced": [*record.replaced, *displaced]})
+
+
+def with_tracking(record: Record, result: Tracking, taken: Callable[[str, int], bool]) -> Record:
+    """The result over the record, wherever `taken(structure, frame)`.
+
+    No tracing moves, and an accepted one is never put in doubt again.
+    """
+    parts: dict[str, Any] = {part: dict(getattr(record, part)) for part in BY_FRAME}
+    for name in result.contours:
+        known = record.tracings.get(name, {}).keys() & record.contours.get(name, {}).keys()
+        accepted = {frame for frame in known if record.origin(name, frame) == "accepted"}
+        for part, own in parts.items():
+            old, new = own.get(name, {}), getattr(result, part).get(name, {})
+            fixed = known if part == "contours" else accepted
+            kept = {f: value for f, value in old.items() if f in fixed or not taken(name, f)}
+            own[name] = {f: value for f, value in new.items() if f not in fixed and taken(name, f)} | kept
+    return within_ends(record.model_copy(update=parts))
+
+
+def within_ends(record: Record) -> Record:
+    """In frame order, and with no tracked contour beyond its structure's ends."""
+    parts: dict[str, Any] = {part: {} for part in BY_FRAME}
+    for name, contours in record.contours.items():
+        ends, traced = record.ends(name), record.tracings.get(name, {})
+        inside = range(ends.first or 0, record.source.frames if ends.last is None else ends.last + 1)
+        frames = [frame for frame in sorted(contours) if frame in inside or frame in traced]
+        for part, own in parts.items():
+            values = getattr(record, part).get(name, {})
+            own[name] = {frame: values[frame] for frame in frames if frame in values}
+    return record.model_copy(update=parts)
+
+
+def _with(part: dict[str, dict], structure: str, values: dict) -> dict[str, dict]:
+    if values:
+        return part | {structure: dict(sorted(values.items()))}
+    return {name: own for name, own in part.items() if name != structure}

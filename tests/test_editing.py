@@ -1,0 +1,198 @@
+"""Edits to a stored result: what each changes, and that nothing is lost."""
+
+import csv
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from stdsnake_gpu import InputError
+
+from .shapes import circle, off_circle
+from .study_files import TRUTH, write_frames, write_seeds
+
+pytest.importorskip("jinja2")
+pytest.importorskip("orjson")
+pytest.importorskip("pydantic")
+from stdsnake_gpu.io.json_files import read_record, record_bytes
+from stdsnake_gpu.record import Exclusion, Landmark
+from stdsnake_gpu.study import ConflictError, Editing, Options, Study, edits
+
+OUT, RESULT = Path("out"), Path("out/contours.json")
+
+
+@pytest.fixture
+def editing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_frames(Path("Jane Doe"))
+    return Editing(Path("Jane Doe"), OUT, reader="A. Reader")
+
+
+@pytest.fixture
+def tracked(editing):
+    for edit in (trace(0), trace(4), trace(7), edits.Track()):
+        editing.apply(edit)
+    return editing
+
+
+def trace(frame, name="disc", grow=0):
+    x, y, radius = TRUTH[frame]
+    return edits.Trace(structure=name, frame=frame, points=circle(x, y, radius + grow).round(2).tolist())
+
+
+def run_track(seeds):
+    study = Study(Path("Jane Doe"), Path(seeds), OUT, Options())
+    study.save(study.track())
+
+
+def moved(before, after, name="disc"):
+    return {
+        f
+        for f, points in after.contours[name].items()
+        if not np.array_equal(points, before.contours[name][f])
+    }
+
+
+def test_track_opens_untracked_work_and_the_editor_opens_the_result(editing):
+    editing.apply(trace(2).model_copy(update={"knots": [(1, 2), (3, 4), (5, 9)]}))
+    editing.apply(edits.Style(name="not traced yet", colour="#123456"))
+    editing.apply(edits.Note(mark=Landmark(name="ostium", frame=3)))
+    untracked = read_record(RESULT)
+    assert list(untracked.contours["disc"]) == [2]
+
+    run_track(OUT)
+    record = Editing(Path("Jane Doe"), OUT).now.record
+    assert (record.tracings, record.decisions) == (untracked.tracings, untracked.decisions)
+    assert all(off_circle(record.contours["disc"][frame], *TRUTH[frame]) < 1 for frame in range(8))
+
+
+def test_the_editor_tracks_as_the_command_does(tracked):
+    ours = read_record(RESULT)
+    run_track(OUT)
+    assert record_bytes(read_record(RESULT)) == record_bytes(ours)
+
+
+def test_a_correction_moves_only_its_span_and_sets_the_old_tracing_aside(tracked):
+    before = tracked.now.record
+    tracked.apply(trace(2, grow=3))
+    assert {2} <= moved(before, tracked.now.record) <= {1, 2, 3}
+    tracked.apply(edits.Erase(structure="disc", frame=2))
+    record = read_record(RESULT)
+    assert record.origin("disc", 2) == "tracked"
+    assert off_circle(record.contours["disc"][2], *TRUTH[2]) < 1
+    assert [(own.frame, own.points) for own in record.replaced] == [(2, trace(2, grow=3).points)]
+
+
+def test_accepted_contours_stay_as_they_were_and_never_move(tracked):
+    before = read_record(RESULT)
+    tracked.apply(edits.Accept(first=0, last=2))
+    assert not moved(before, read_record(RESULT))
+    tracked.apply(trace(0, grow=4))
+    tracked.apply(edits.Track())
+    run_track(OUT)
+    after = read_record(RESULT)
+    assert not moved(before, after) & {1, 2}
+    assert [after.origin("disc", frame) for frame in range(4)] == [
+        "traced",
+        "accepted",
+        "accepted",
+        "tracked",
+    ]
+    assert after.tracings["disc"][1].reader == "A. Reader"
+
+
+def test_a_tracing_is_on_disk_before_its_tracking_starts_and_survives_a_stop(tracked):
+    def stop(share):
+        assert read_record(RESULT).origin("disc", 2) == "traced"
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        tracked.apply(trace(2), stop)
+    tracked.undo()
+    assert read_record(RESULT).origin("disc", 2) == "tracked"
+
+
+def test_an_end_removes_what_is_beyond_it_and_lifting_it_fills_only_that(editing):
+    for edit in (trace(2), edits.Track(), edits.End(structure="disc", last=4)):
+        editing.apply(edit)
+    ended = editing.now.record
+    assert list(ended.contours["disc"]) == [0, 1, 2, 3, 4]
+    for refused in (trace(6), edits.End(structure="disc", first=3)):
+        with pytest.raises(InputError, match="beyond"):
+            editing.apply(refused)
+    editing.apply(edits.End(structure="disc"))
+    assert not moved(editing.now.record, ended)
+    assert off_circle(editing.now.record.contours["disc"][7], *TRUTH[7]) < 1
+
+
+def test_a_name_changes_everywhere_and_a_dropped_structure_leaves_its_tracings(tracked):
+    tracked.apply(edits.Note(mark=Exclusion(structure="disc", first=1, last=2, reason="blur")))
+    tracked.apply(trace(0, grow=1))
+    tracked.apply(edits.Style(structure="disc", name="Aorta", colour="#abcdef"))
+    assert '"disc"' not in RESULT.read_text()
+    assert "#abcdef" in tracked.write_report().read_text()
+    with pytest.raises(InputError, match="already a structure named 'Aorta'"):
+        tracked.apply(edits.Style(name=" aorta", colour="#000000"))
+    tracked.apply(edits.Drop(structure="Aorta"))
+    record = read_record(RESULT)
+    assert (record.contours, record.decisions.exclusions) == ({}, [])
+    assert [own.frame for own in record.replaced] == [0, 0, 4, 7]
+
+
+def test_the_tables_and_the_report_are_current_or_absent(tracked):
+    tracked.write_report()
+    tracked.apply(edits.Calibrate(pixel_mm=(0.5, 0.25)))
+    assert {file.name for file in OUT.iterdir()} == {"contours.json", "edits.jsonl", "source.private.json"}
+    tracked.write_tables()
+    first = next(csv.DictReader((OUT / "frames.csv").read_text().splitlines()))
+    assert_allclose(float(first["disc_area_mm2"]), np.pi * TRUTH[0][2] ** 2 / 8, rtol=0.01)
+    tracked.apply(edits.Calibrate())
+    assert tracked.now.record.calibration.pixel_mm is None
+
+
+def test_the_log_has_every_edit_and_no_path(tracked):
+    tracked.undo()
+    tracked.redo()
+    log = [json.loads(line) for line in (OUT / "edits.jsonl").read_text().splitlines()]
+    assert [entry["action"] for entry in log] == ["trace", "trace", "trace", "track", "undo", "redo"]
+    assert_array_equal(log[1]["points"], trace(4).points)
+    assert {entry["reader"] for entry in log} == {"A. Reader"}
+    assert [file.name for file in OUT.iterdir() if b"Jane" in file.read_bytes()] == ["source.private.json"]
+
+
+def test_what_another_program_wrote_is_taken_up_and_never_overwritten(editing):
+    editing.apply(trace(0))
+    write_seeds(Path("seeds.json"), [5], name="disc")
+    run_track("seeds.json")
+    with pytest.raises(ConflictError):
+        editing.undo()
+    editing.apply(trace(2))
+    assert list(read_record(RESULT).tracings["disc"]) == [0, 2, 5]
+
+
+def test_a_failed_save_changes_nothing(tracked, monkeypatch):
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    before, file = tracked.now, RESULT.read_bytes()
+    monkeypatch.setattr("os.fsync", full)
+    for change in (lambda: tracked.apply(trace(2)), tracked.undo):
+        with pytest.raises(OSError, match="No space"):
+            change()
+    assert (tracked.now, len(tracked.done), RESULT.read_bytes()) == (before, 4, file)
+
+
+def test_work_on_another_input_is_refused(tracked):
+    write_frames(Path("other"), noise=3)
+    with pytest.raises(InputError, match="made from another input"):
+        Editing(Path("other"), OUT)
+    assert Editing(Path("other")).out != Editing(Path("Jane Doe")).out
+
+
+def test_a_lumen_outside_its_eem_is_refused_before_it_is_saved(editing):
+    editing.apply(trace(1, "eem"))
+    with pytest.raises(InputError, match="larger than 'eem'"):
+        editing.apply(trace(1, "lumen", grow=5))
+    assert list(read_record(RESULT).tracings) == ["eem"]
