@@ -1,5 +1,7 @@
 """What commands print with."""
 
+import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -11,6 +13,10 @@ if TYPE_CHECKING:
 
 # Names and paths are the user's text, never markup.
 say = Console(markup=False, highlight=False, emoji=False, soft_wrap=True).print
+
+
+def has_screen() -> bool:
+    return sys.platform != "linux" or bool(os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"})
 
 
 @contextmanager

@@ -1,13 +1,12 @@
 """`stdsnake demo`."""
 
-import os
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from .console import progress_bar, say
+from .console import has_screen, progress_bar, say
 from .track import run_study
 
 
@@ -27,6 +26,5 @@ def demo(
     errors = ", ".join(f"{name} {error:.2f} px" for name, error in example.errors_px(record).items())
     say(f"Mean distance from the true borders: {errors}.")
     say(f"The report is {out / REPORT}")
-    screen = sys.platform != "linux" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}
-    if show and screen and sys.stdout.isatty():
+    if show and has_screen() and sys.stdout.isatty():
         typer.launch(str(out / REPORT))

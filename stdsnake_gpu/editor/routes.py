@@ -1,0 +1,165 @@
+"""The addresses that the page calls. None takes a path: files are looked up in fixed tables."""
+
+import io
+import zipfile
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import orjson
+from pydantic import Field, ValidationError
+from starlette.applications import Starlette
+from starlette.background import BackgroundTask
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
+from starlette.routing import Mount, Route
+
+from ..errors import InputError
+from ..export import export
+from ..record import Part
+from ..report.drawing import shaded
+from ..report.overview import Overview
+from ..study import RESULT, SUMMARY, TABLE, ConflictError
+from .state import about
+from .tabs import Order, Tabs
+
+STATIC = Path(__file__).with_name("static")
+MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+FILES = {file.name: file for file in STATIC.iterdir() if file.suffix in MEDIA_TYPES}
+TABLES = "tables"  # offered beside the formats of `export`
+REPORT_POLICY = (
+    "sandbox allow-scripts allow-modals; default-src 'none'; img-src data:; "
+    "style-src 'unsafe-inline'; script-src 'unsafe-inline'"
+)
+Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
+
+
+class Picture(Part):
+    """A window of grey values. JPEG keeps up through a tunnel, and PNG is exact."""
+
+    low: float
+    high: float
+    format: Literal["jpeg", "png"]
+
+    def of(self, grey: np.ndarray) -> Response:
+        if self.high <= self.low:
+            raise InputError(f"The window must rise, but runs from {self.low:g} to {self.high:g}.")
+        file = io.BytesIO()
+        shaded(grey, (self.low, self.high)).save(file, self.format, quality=88, compress_level=1)
+        return Response(file.getvalue(), media_type=f"image/{self.format}")
+
+
+class Cut(Picture):
+    x0: Coordinate
+    y0: Coordinate
+    x1: Coordinate
+    y1: Coordinate
+
+
+class Since(Part):
+    since: int = -1  # the revision that the tab has, if any
+
+
+class Routes:
+    """Handlers that are not async run in a pool of threads."""
+
+    def __init__(self, tabs: Tabs, overview: Overview, token: str) -> None:
+        self.tabs, self.editing, self.overview, self.token = tabs, tabs.editing, overview, token
+        self._exported: dict[str, list[Path]] = {}
+
+    def app(self) -> Starlette:
+        routes = [
+            Route("/static/{name}", self.static),
+            Route("/about", lambda request: _json(about(self.editing))),
+            Route("/status", lambda request: _json(self.tabs.status() | {"overview": self.overview.share})),
+            Route("/state", lambda request: _json(self.tabs.state(_since(request)))),
+            Route("/frames/{frame:int}", self.frame),
+            Route("/cut", self.cut),
+            Route("/edits", self.edit, methods=["POST"]),
+            Route("/edits/{id}/cancel", self.cancel, methods=["POST"]),
+            Route("/exports/{format}", self.export, methods=["POST"]),
+            Route("/exports/{format}", self.download),
+            Route("/report", self.report),
+        ]
+        return Starlette(
+            routes=[Route("/", self.page), Mount(f"/{self.token}", routes=routes)],
+            exception_handlers=dict.fromkeys((InputError, ValidationError, OSError), _refusal),
+        )
+
+    def page(self, request: Request) -> Response:
+        return HTMLResponse((STATIC / "index.html").read_text("utf-8").replace("{token}", self.token))
+
+    def static(self, request: Request) -> Response:
+        if not (file := FILES.get(request.path_params["name"])):
+            raise HTTPException(404)
+        return FileResponse(file, media_type=MEDIA_TYPES[file.suffix])
+
+    def frame(self, request: Request) -> Response:
+        if (frame := request.path_params["frame"]) >= self.editing.source.frames:
+            raise HTTPException(404)
+        picture = Picture.model_validate(dict(request.query_params))
+        return picture.of(np.asarray(self.editing.sequence.frames[frame]))
+
+    def cut(self, request: Request) -> Response:
+        cut = Cut.model_validate(dict(request.query_params))
+        return cut.of(self.overview.cut((cut.x0, cut.y0), (cut.x1, cut.y1)))
+
+    async def edit(self, request: Request) -> Response:
+        order, since = Order.model_validate_json(await request.body()), _since(request)
+
+        def carry_out() -> Response:
+            response = _json({"remark": self.tabs.carry_out(order), "state": self.tabs.state(since)})
+            response.background = BackgroundTask(self.tabs.write_tables)
+            return response
+
+        return await run_in_threadpool(carry_out)
+
+    async def cancel(self, request: Request) -> Response:
+        self.tabs.cancel(request.path_params["id"])
+        return _json({})
+
+    def export(self, request: Request) -> Response:
+        name, out = request.path_params["format"], self.editing.out
+        notes: list[str] = []
+        if name == TABLES:
+            self.editing.write_report()
+            files = [out / own for own in (TABLE, SUMMARY, RESULT)]
+        else:
+            files = export(out, name, self.editing.sequence, tell=notes.append)
+        self._exported[name] = files
+        return _json({"folder": str(files[0].parent), "files": [file.name for file in files], "notes": notes})
+
+    def download(self, request: Request) -> Response:
+        """The files of the last export, for a browser on another computer."""
+        if not (files := self._exported.get(request.path_params["format"])):
+            raise HTTPException(404)
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            for file in files:
+                archive.write(file, file.name)
+        return Response(packed.getvalue(), media_type="application/zip")
+
+    def report(self, request: Request) -> Response:
+        page = self.editing.write_report().read_bytes()
+        return HTMLResponse(page, headers={"Content-Security-Policy": REPORT_POLICY})
+
+
+def _since(request: Request) -> int:
+    return Since.model_validate(dict(request.query_params)).since
+
+
+def _json(document: Any) -> Response:
+    options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
+    return Response(orjson.dumps(document, option=options), media_type="application/json")
+
+
+def _refusal(request: Request, error: Exception) -> Response:
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        where = next((part for part in first["loc"][::-1] if isinstance(part, str)), "request")
+        return PlainTextResponse(f"The {where} cannot be used: {first['msg']}.", 422)
+    if isinstance(error, OSError):
+        return PlainTextResponse(f"{error.strerror or error}: {error.filename or 'the output folder'}.", 507)
+    return PlainTextResponse(str(error), 409 if isinstance(error, ConflictError) else 422)

@@ -1,0 +1,113 @@
+"""What the page is told. static/types.js describes the same shapes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..export import FORMATS
+from ..methods import METHODS
+from ..methods.nesting import plain_name
+from ..record import Record
+from ..report import tables, words
+from ..report.drawing import window_of
+from ..study import Editing
+from ..study.editing import Revision, Step
+from ..study.outlines import is_tracked
+
+OFFERED = "lumen", "eem"  # on a pullback
+FIRST_NAME = "region"  # otherwise
+CT_WINDOWS = {"Soft tissue": (-160.0, 240.0), "Bone": (-500.0, 1300.0), "Lung": (-1350.0, 150.0)}
+AIR_HU = -500
+
+
+def about(editing: Editing) -> dict[str, Any]:
+    """What does not change while the editor is open."""
+    sequence, grid = editing.sequence, editing.sequence.calibration.geometry
+    return {
+        **dict(editing.source),
+        "folder": str(editing.out),
+        "notes": sequence.notes,
+        "kindIsStated": sequence.kind is not None,
+        "feetFirst": bool(grid and grid.origins[-1][2] > grid.origins[0][2]),
+        "windows": _windows(np.asarray(sequence.frames[editing.source.frames // 2])),
+        "methods": METHODS,
+        "formats": FORMATS,
+        "palette": words.COLOURS,
+    }
+
+
+def state(editing: Editing, now: Revision, earlier: Record | None) -> dict[str, Any]:
+    """The result, with only those outlines that differ from an `earlier` one."""
+    record, measured = now.record, now.measured
+    summary = measured and measured.summary
+    names = _names(record)
+    styles = words.styles(record, names)
+    areas = (
+        {name: own["area"].round(3) for name, own in measured.per_frame.borders.items()} if measured else {}
+    )
+    calibration = record.calibration
+    return {
+        "revision": now.number,
+        "settings": record.settings.model_dump(),
+        "decisions": record.decisions.model_dump(),
+        "calibration": {
+            key: getattr(calibration, key) for key in ("pixel_mm", "fps", "pullback_mm_s", "frame_mm")
+        },
+        "positions": None if record.settings.kind == "cine" else calibration.positions(record.source.frames),
+        "structures": [
+            {
+                "name": name,
+                **styles[name]._asdict(),
+                "tracked": is_tracked(record, name),
+                "areas": areas.get(name),
+            }
+            for name in names
+        ],
+        "burden": measured.per_frame.plaque["burden"].round(1)
+        if measured and measured.per_frame.plaque
+        else None,
+        "whole": earlier is None,
+        "outlines": {name: _changes(record, earlier, name) for name in record.structures},
+        "gated": record.gating.end_diastolic if record.gating else [],
+        "doubtful": summary["review"]["doubtful"] if summary else [],
+        "suggested": summary and summary["review"]["suggested_frame"],
+        "headline": [tile._asdict() for tile in tables.headline(summary)] if summary else [],
+        "scope": summary and f"Measured {words.scope(summary['whole'], record.settings.kind)}",
+        "undo": _last(editing.done),
+        "redo": _last(editing.undone),
+    }
+
+
+def _windows(grey: np.ndarray) -> dict[str, tuple[float, float]]:
+    """The first is the one to start with."""
+    automatic = {"Automatic": window_of(grey)}
+    return CT_WINDOWS | automatic if automatic["Automatic"][0] < AIR_HU else automatic
+
+
+def _names(record: Record) -> list[str]:
+    names = {plain_name(name): name for name in (*record.structures, *record.decisions.colours)}
+    offered = OFFERED if record.settings.kind == "ivus" else () if names else (FIRST_NAME,)
+    return list(({name: name for name in offered} | names).values())
+
+
+def _changes(record: Record, earlier: Record | None, name: str) -> dict[int, dict[str, Any] | None]:
+    """Edits share what they leave alone, so the same object is the same outline."""
+    ours, theirs = _outlines(record, name), _outlines(earlier, name) if earlier else {}
+    changes: dict[int, dict[str, Any] | None] = dict.fromkeys(theirs.keys() - ours.keys())
+    for frame, own in ours.items():
+        if own is theirs.get(frame):
+            continue
+        if isinstance(own, np.ndarray):
+            changes[frame] = {"origin": "tracked", "points": np.ascontiguousarray(own).round(2)}
+        else:
+            changes[frame] = {"origin": own.origin, "points": own.points, "knots": own.knots}
+    return changes
+
+
+def _outlines(record: Record, name: str) -> dict[int, Any]:
+    return {**record.contours.get(name, {}), **record.tracings.get(name, {})}
+
+
+def _last(steps: Sequence[Step]) -> dict[str, Any] | None:
+    return steps[-1].edit.model_dump(include={"action", "structure", "frame"}) if steps else None

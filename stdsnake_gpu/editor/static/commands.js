@@ -1,0 +1,169 @@
+/** Every command, once: the buttons, the keys and the help are all made from this table. */
+
+import {
+  accept,
+  chooseStructure,
+  escape,
+  jumpToDoubt,
+  remove,
+  selectEnd,
+  toggleGating,
+  track,
+  travel,
+} from "./actions.js";
+import { moveCut, turnCut } from "./cut.js";
+import * as dialogs from "./dialogs.js";
+import { find } from "./dom.js";
+import { openExport } from "./exporting.js";
+import { goTo, jump, scrubTo, step } from "./navigation.js";
+import { cancelTracking } from "./outbox.js";
+import { frameWord, hasOutlines, isTracked, tracedFrames } from "./queries.js";
+import { about, state, update } from "./store.js";
+import { curveHere, finishDraft, LEAST_KNOTS, onImage, snapOutline } from "./tracing.js";
+import { fit, zoomBy } from "./viewport.js";
+
+/**
+ * @typedef {object} Command
+ * @property {string} label
+ * @property {string[]} keys  as `keyName` spells them; the first is the one shown
+ * @property {(key: string) => unknown} run
+ * @property {string} [shown]  in the help, instead of the first key
+ * @property {boolean} [repeats]  while its key is held
+ * @property {() => boolean} [enabled]
+ * @property {() => boolean} [pressed]
+ */
+
+/** @param {string} label @param {string} key @param {typeof state.tool} tool @returns {Command} */
+const toolCommand = (label, key, tool) => ({
+  label,
+  keys: [key],
+  run: () => update({ tool, bordersHidden: false, playing: false }),
+  pressed: () => state.tool === tool,
+});
+
+/** A command with one key for backwards and one for forwards.
+ * @param {string} label @param {[string, string]} keys @param {(direction: 1 | -1) => void} run @returns {Command} */
+const bothWays = (label, keys, run) => ({
+  label,
+  keys,
+  shown: keys.join(" "),
+  repeats: true,
+  run: (key) => run(key === keys[0] ? -1 : 1),
+});
+
+const canFinish = () => (state.draft?.knots.length ?? 0) >= LEAST_KNOTS;
+
+/** @type {Record<string, Record<string, Command>>} */
+export const GROUPS = {
+  Trace: {
+    points: toolCommand("Click and drag points", "P", "points"),
+    redraw: toolCommand("Redraw an arc", "R", "redraw"),
+    find: toolCommand("Outline from one click", "W", "find"),
+    finish: { label: "Close the outline", keys: ["Enter"], run: () => finishDraft(), enabled: canFinish },
+    snap: {
+      label: "Snap to the border",
+      keys: ["S"],
+      run: snapOutline,
+      enabled: () => (curveHere()?.length ?? 0) >= LEAST_KNOTS,
+    },
+    remove: {
+      label: "Remove a point, or the tracing",
+      keys: ["Delete", "Backspace"],
+      run: remove,
+      enabled: () => Boolean(curveHere()),
+    },
+    structure: {
+      label: "Choose a structure",
+      keys: [..."123456789"],
+      shown: "1–9",
+      run: (key) => chooseStructure(state.work.structures[Number(key) - 1]?.name ?? state.structure),
+    },
+    undo: {
+      label: "Undo",
+      keys: ["Ctrl+Z"],
+      run: () => travel("undo"),
+      enabled: () => Boolean(state.work.undo || state.draft || state.queue.length),
+    },
+    redo: {
+      label: "Redo",
+      keys: ["Ctrl+Shift+Z", "Ctrl+Y"],
+      run: () => travel("redo"),
+      enabled: () => Boolean(state.work.redo || state.queue.length),
+    },
+    escape: { label: "Cancel, or clear the selection", keys: ["Esc"], run: escape },
+  },
+  "Track and review": {
+    track: {
+      label: "Track every frame",
+      keys: ["T"],
+      run: track,
+      enabled: () => hasOutlines() || canFinish() || state.queue.length > 0,
+    },
+    cancel: { label: "Cancel tracking", keys: [], run: cancelTracking },
+    suggested: {
+      label: "Go to the suggested frame",
+      keys: ["N"],
+      run: () => goTo(state.work.suggested ?? state.frame),
+      enabled: () => state.work.suggested !== null,
+    },
+    doubtful: bothWays("Previous, next doubtful stretch", ["Shift+D", "D"], jumpToDoubt),
+    traced: bothWays("Previous, next tracing", ["[", "]"], (way) =>
+      jump(tracedFrames(), way, `traced ${frameWord()}`),
+    ),
+    select: {
+      ...bothWays("Select from here, to here", ["I", "O"], (way) => selectEnd(way < 0 ? "first" : "last")),
+      repeats: false,
+    },
+    accept: { label: "Accept the frame or the selection", keys: ["A"], run: accept, enabled: isTracked },
+    exclude: { label: "Exclude a border", keys: ["X"], run: dialogs.askExclusion },
+    segment: { label: "Name a segment", keys: ["M"], run: dialogs.askSegment },
+    landmark: { label: "Name a landmark", keys: ["L"], run: dialogs.askLandmark },
+    ends: { label: "Mark a structure's ends", keys: ["E"], run: dialogs.askEnds },
+    calibrate: { label: "Calibration", keys: ["K"], run: dialogs.askCalibration },
+    settings: { label: "Settings", keys: [], run: dialogs.askSettings },
+    add: { label: "Add a structure", keys: [], run: () => dialogs.askStyle() },
+    export: { label: "Export", keys: ["Ctrl+E"], run: openExport, enabled: hasOutlines },
+    report: {
+      label: "Open the report",
+      keys: ["Shift+R"],
+      run: () => open("report", "_blank", "noopener"),
+      enabled: hasOutlines,
+    },
+  },
+  Look: {
+    step: bothWays("Previous, next frame", ["←", "→"], step),
+    leap: bothWays("Ten frames at a time", ["Shift+←", "Shift+→"], (way) => step(10 * way)),
+    limits: bothWays("First, last frame", ["Home", "End"], (way) => scrubTo(way * about.frames)),
+    play: {
+      label: "Play or pause",
+      keys: ["Space"],
+      run: () => update({ playing: !state.playing }),
+      pressed: () => state.playing,
+    },
+    gated: {
+      label: "Show only gated frames",
+      keys: ["G"],
+      run: toggleGating,
+      enabled: () => state.work.gated.length > 0,
+      pressed: () => state.gatedOnly,
+    },
+    hide: {
+      label: "Hide the borders",
+      keys: ["H"],
+      run: () => update({ bordersHidden: !state.bordersHidden }),
+      pressed: () => state.bordersHidden,
+    },
+    zoom: { ...bothWays("Zoom out, in", ["-", "+"], (way) => zoomBy(1.25 ** way)), keys: ["-", "+", "="] },
+    fit: { label: "Fit the image and the timeline", keys: ["F"], run: fit },
+    turn: bothWays("Rotate the cut", [",", "."], (way) => turnCut(5 * way)),
+    aim: {
+      label: "Cut through the pointer",
+      keys: ["C"],
+      run: () => state.pointer && moveCut({ centre: onImage(state.pointer) }),
+    },
+    help: { label: "Keys and mouse", keys: ["?"], run: () => find("#help", HTMLDialogElement).showModal() },
+  },
+};
+
+/** @type {Record<string, Command>} */
+export const COMMANDS = Object.assign({}, ...Object.values(GROUPS));

@@ -1,0 +1,167 @@
+/** What the mouse does on the image. */
+
+import { onDrag } from "./dom.js";
+import { distance, leastAt, nearestEdge } from "./geometry.js";
+import { step } from "./navigation.js";
+import { submit } from "./outbox.js";
+import { outlineOf } from "./queries.js";
+import { spline, withKnot } from "./spline.js";
+import { state, update } from "./store.js";
+import { redrawn } from "./stroke.js";
+import { toast } from "./toast.js";
+import {
+  curveHere,
+  draftHere,
+  extendDraft,
+  finishDraft,
+  here,
+  knotsHere,
+  LEAST_KNOTS,
+  onImage,
+  outlineHere,
+  setKnots,
+} from "./tracing.js";
+import { canvas, pan, pointOf, scale, zoomBy } from "./viewport.js";
+import { dragWindow } from "./windowing.js";
+
+/** @import {Drag} from "./dom.js" */
+/** @import {Point} from "./types.js" */
+
+// Distances on the screen.
+const GRAB_PX = 9;
+const NEAR_PX = 36;
+const SLIP_PX = 4; // a press that moves less than this is a click
+const STROKE_STEP_PX = 4;
+const LEAST_STROKE = 4; // points
+const WHEEL_NOTCH = 40;
+
+export function startGestures() {
+  onDrag(canvas, begin);
+  canvas.addEventListener("pointermove", (event) => update({ pointer: pointOf(event) }));
+  canvas.addEventListener("pointerleave", () => update({ pointer: null }));
+  canvas.addEventListener("contextmenu", (event) => event.preventDefault());
+
+  let turned = 0;
+  const turn = (/** @type {WheelEvent} */ event) => {
+    event.preventDefault();
+    if (event.ctrlKey || event.metaKey)
+      return zoomBy(2 ** (-Math.tanh(event.deltaY / 30) / 3), pointOf(event));
+    turned += event.deltaY;
+    if (Math.abs(turned) < WHEEL_NOTCH || event.buttons) return;
+    step(Math.sign(turned));
+    turned = 0;
+  };
+  canvas.addEventListener("wheel", turn, { passive: false });
+}
+
+/** Which part of the active outline the pointer is on; `knot` is -1 for none. */
+export function underPointer(point = state.pointer) {
+  const curve = curveHere();
+  if (!point || !curve) return { knot: -1, onCurve: false, near: false };
+  const [pixels] = scale();
+  const gap = nearestEdge(curve, point).gap * pixels;
+  const gaps = gap < NEAR_PX ? knotsHere().map((knot) => distance(knot, point) * pixels) : [];
+  const nearest = leastAt(gaps);
+  return {
+    knot: gaps[nearest] < GRAB_PX ? nearest : -1,
+    onCurve: gap < GRAB_PX && !draftHere(),
+    near: gap < NEAR_PX,
+  };
+}
+
+/** @param {PointerEvent} press @returns {Drag | undefined} */
+function begin(press) {
+  const point = pointOf(press);
+  const editable = !state.playing && !state.bordersHidden && state.picture?.frame === state.frame;
+  const { knot, onCurve } = underPointer(editable && state.tool === "points" ? point : null);
+
+  if (knot >= 0 && (press.button === 2 || press.altKey)) return void setKnots(knotsHere().toSpliced(knot, 1));
+  if (press.button === 2) return dragWindow(press);
+  if (press.button === 1 || press.shiftKey || !editable) return panOrClick(press, () => {});
+  if (state.tool === "redraw") return drawStroke(point);
+  if (state.tool === "find") return panOrClick(press, () => findBorder(point));
+  if (knot >= 0) return dragKnot(press, knotsHere(), knot);
+  if (!onCurve) return panOrClick(press, () => pickStructure(point) || extendDraft(onImage(point)));
+  const added = withKnot(knotsHere(), point);
+  return dragKnot(press, added.knots, added.index);
+}
+
+/** @param {PointerEvent} press @param {PointerEvent} event */
+const slipped = (press, event) => Math.hypot(event.x - press.x, event.y - press.y) > SLIP_PX;
+
+/** @param {PointerEvent} press @param {() => void} click @returns {Drag} */
+function panOrClick(press, click) {
+  const held = pointOf(press);
+  let moved = false;
+  return {
+    move(event) {
+      moved ||= slipped(press, event);
+      if (moved) pan(held, pointOf(event));
+    },
+    end: () => moved || click(),
+  };
+}
+
+/** A click on a draft's first or last point closes it, so a double click does too.
+ * @param {PointerEvent} press @param {Point[]} knots @param {number} index @returns {Drag} */
+function dragKnot(press, knots, index) {
+  const [seen, place, added] = [state.work.revision, JSON.stringify(here()), knots !== knotsHere()];
+  let moved = false;
+  return {
+    move(event) {
+      if (!(moved ||= slipped(press, event))) return;
+      knots = knots.with(index, onImage(pointOf(event)));
+      update({ dragged: { origin: "unsaved", points: spline(knots), knots } });
+    },
+    end() {
+      update({ dragged: null });
+      if (place !== JSON.stringify(here())) return;
+      if (moved || added) setKnots(knots, seen);
+      else if (draftHere() && knots.length >= LEAST_KNOTS && [0, knots.length - 1].includes(index))
+        finishDraft();
+    },
+    abort: () => update({ dragged: null }),
+  };
+}
+
+/** @param {Point} start @returns {Drag} */
+function drawStroke(start) {
+  finishDraft();
+  if (!underPointer(start).near) pickStructure(start);
+  const [seen, place, outline] = [state.work.revision, here(), outlineHere()];
+  const stroke = [onImage(start)];
+  return {
+    move(event) {
+      const point = onImage(pointOf(event));
+      if (distance(point, stroke[stroke.length - 1]) * scale()[0] < STROKE_STEP_PX) return;
+      stroke.push(point);
+      update({ stroke: [...stroke] });
+    },
+    end() {
+      update({ stroke: null });
+      if (stroke.length < LEAST_STROKE) return;
+      const points = redrawn(outline?.points, stroke);
+      if (points) submit({ action: "trace", ...place, points: points.map(onImage) }, seen);
+      else toast("Start and end the stroke near the border, or draw all the way round.", "warning");
+    },
+    abort: () => update({ stroke: null }),
+  };
+}
+
+/** @param {Point} point */
+async function findBorder(point) {
+  finishDraft();
+  if (await submit({ action: "find", ...here(), point: onImage(point) })) update({ tool: "points" });
+}
+
+/** A click on another border makes it the active one, unless the active one is still to be traced here.
+ * @param {Point} point */
+function pickStructure(point) {
+  if (draftHere() || !outlineHere()) return false;
+  const picked = state.work.structures.find(({ name }) => {
+    const outline = outlineOf(name, state.frame);
+    return outline && nearestEdge(outline.points, point).gap * scale()[0] < GRAB_PX;
+  });
+  if (picked) update({ structure: picked.name });
+  return Boolean(picked);
+}

@@ -1,0 +1,64 @@
+/** Says what to do next: the first screen's steps, and a line under the image. */
+
+import { byId, element } from "./dom.js";
+import { submit } from "./outbox.js";
+import { activeStructure, frameWord, hasOutlines, isTracked, runText } from "./queries.js";
+import { about, state, watch } from "./store.js";
+import { draftHere, LEAST_KNOTS, outlineHere } from "./tracing.js";
+
+export function startGuidance() {
+  const kinds = [...byId("kinds").querySelectorAll("button")];
+  for (const button of kinds) button.onclick = () => submit({ action: "configure", kind: button.value });
+  byId("kind-question").hidden = about.kindIsStated;
+  byId("input-notes").replaceChildren(...about.notes.map((note) => element("p", {}, note)));
+
+  watch(["work"], () => {
+    const { revision, settings } = state.work;
+    byId("welcome").hidden = revision < 0 || isTracked();
+    byId("welcome").dataset.step = hasOutlines() ? "track" : "trace";
+    for (const button of kinds) button.ariaPressed = `${button.value === settings.kind}`;
+    document.body.dataset.kind = settings.kind;
+  });
+  watch(["work", "frame", "structure", "tool", "draft", "queue", "selection", "bordersHidden"], () => {
+    const [text, keys = {}] = hint();
+    const offers = Object.entries(keys).map(([key, what]) =>
+      element("span", {}, element("kbd", {}, key), what),
+    );
+    byId("hint").replaceChildren(element("span", {}, text), ...offers);
+  });
+}
+
+/** @returns {[string, Record<string, string>?]} a sentence, and the keys that fit it */
+function hint() {
+  const [structure, frame, { draft, selection, tool }] = [activeStructure(), frameWord(), state];
+  if (!structure) return ["Loading…"];
+  const { label } = structure;
+  if (state.bordersHidden) return ["The borders are hidden.", { H: "show them" }];
+  if (draft && !draftHere())
+    return [`An outline is open on ${frame} ${draft.frame}.`, { Enter: "close it", Esc: "discard it" }];
+  if (draft) {
+    const keys = { Enter: "close", S: "close and snap", Esc: "discard" };
+    return ["Keep clicking round the border.", draft.knots.length < LEAST_KNOTS ? {} : keys];
+  }
+  if (selection)
+    return [`${runText(selection)} selected.`, { A: "accept", X: "exclude", M: "name", Esc: "clear" }];
+  if (tool === "find") return [`Click once inside ${label}.`, { Esc: "back" }];
+  if (tool === "redraw")
+    return [
+      outlineHere() ? `Draw along the part of ${label} that is wrong.` : `Draw all round ${label}.`,
+      { Esc: "back" },
+    ];
+  if (!outlineHere())
+    return [
+      `Click a few points round ${label}.`,
+      { W: "or one click", ...(hasOutlines() && !isTracked() && { T: "track" }) },
+    ];
+  if (structure.tracked)
+    return [`Drag ${label} to correct it.`, { R: "redraw", S: "snap", A: "accept", N: "suggested" }];
+
+  const next = state.work.structures.findIndex(
+    ({ name }) => name !== structure.name && !state.outlines.has(name),
+  );
+  const other = next >= 0 && next < 9 && { [next + 1]: `trace ${state.work.structures[next].label}` };
+  return [`Drag a point to adjust it, or trace another ${frame}.`, { ...other, S: "snap", T: "track" }];
+}

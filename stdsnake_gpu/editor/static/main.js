@@ -1,0 +1,56 @@
+/** Starts the editor. The frame comes first, and the result follows. */
+
+import { startAxis } from "./axis.js";
+import { startControls } from "./controls.js";
+import { startAiming } from "./cut.js";
+import { startDialogs } from "./dialogs.js";
+import { byId } from "./dom.js";
+import { startGestures } from "./gestures.js";
+import { startGuidance } from "./guidance.js";
+import { startLongView } from "./longview.js";
+import { goTo, startPlayback } from "./navigation.js";
+import { startPanel } from "./panel.js";
+import { tracedFrames } from "./queries.js";
+import { startRescue } from "./rescue.js";
+import { startSection } from "./section.js";
+import { startSideView } from "./sideview.js";
+import { startStatus } from "./status.js";
+import { about, state, update, watch } from "./store.js";
+import { keepInStep, refresh } from "./sync.js";
+import { startTimeline } from "./timeline.js";
+import { startViewer } from "./viewer.js";
+import { startWindowing } from "./windowing.js";
+
+const resizes = new ResizeObserver(() => update({ layout: state.layout + 1 }));
+for (const id of ["image", "tracks"]) resizes.observe(byId(id));
+
+// A reload comes back to the same frame.
+const left = sessionStorage.getItem(about.fingerprint);
+if (left) goTo(Number(left));
+addEventListener("pagehide", () => sessionStorage.setItem(about.fingerprint, `${state.frame}`));
+
+startViewer();
+startWindowing();
+startAxis();
+startStatus();
+startPlayback();
+await new Promise((resolve) =>
+  watch(["picture"], () => (state.picture ? resolve(null) : setTimeout(resolve, 500))),
+);
+
+await refresh();
+// The first slice of a stack seldom shows anything to trace.
+if (!left && !state.frame && state.work.settings.kind === "volume")
+  goTo(tracedFrames()[0] ?? (about.frames - 1) / 2);
+startAiming();
+startSection();
+startLongView();
+startSideView();
+startTimeline();
+startPanel();
+startGuidance();
+startDialogs();
+startGestures();
+startControls();
+await startRescue();
+keepInStep();

@@ -1,0 +1,145 @@
+/** The side panel: the structures, the numbers and the analyst's marks. */
+
+import { chooseStructure } from "./actions.js";
+import { askStyle } from "./dialogs.js";
+import { byId, element, iconButton, span, swatch } from "./dom.js";
+import { goTo } from "./navigation.js";
+import { submit } from "./outbox.js";
+import { areaUnit, frameWord, isTracked, outlineOf, reasonAt, runText } from "./queries.js";
+import { about, state, watch } from "./store.js";
+
+/** @import {Edit, Structure} from "./types.js" */
+
+export function startPanel() {
+  /** @type {(() => void)[]} */
+  let refreshers = [];
+  watch(["work", "structure"], () => {
+    const rows = state.work.structures.map(structureRow);
+    byId("structures").replaceChildren(...rows.map(({ row }) => row));
+    refreshers = rows.map(({ refresh }) => refresh);
+  });
+  watch(["work", "structure", "frame", "queue"], () => {
+    refreshers.forEach((refresh) => refresh());
+    const burden = state.work.burden?.[state.frame];
+    byId("burden").hidden = !state.work.burden;
+    byId("burden-value").textContent = typeof burden === "number" ? `${burden.toFixed(1)} %` : "";
+  });
+  watch(["work"], () => {
+    showNumbers();
+    showMarks();
+  });
+}
+
+/** The row stays while frames pass, so that it can be clicked during playback.
+ * @param {Structure} structure */
+function structureRow(structure) {
+  const { name, label, colour, areas } = structure;
+  const [status, area] = [span("status"), span("area")];
+  const choose = element(
+    "button",
+    { className: "choose", ariaPressed: `${name === state.structure}`, onclick: () => chooseStructure(name) },
+    swatch(colour),
+    span("name", label),
+    area,
+    status,
+  );
+  const refresh = () => {
+    const value = areas?.[state.frame];
+    const [text, tone] = statusOf(name);
+    area.textContent = value ? `${value.toLocaleString("en", decimalsFor(value))} ${areaUnit()}` : "";
+    Object.assign(status, { textContent: text, title: text, className: `status ${tone}` });
+  };
+  return {
+    row: element(
+      "li",
+      {},
+      choose,
+      iconButton("more", `Rename, colour or remove ${label}`, () => askStyle(structure)),
+    ),
+    refresh,
+  };
+}
+
+/** @param {number} value */
+function decimalsFor(value) {
+  const digits = value < 100 ? 2 : 0;
+  return { minimumFractionDigits: digits, maximumFractionDigits: digits };
+}
+
+/** @param {string} name @returns {[string, string]} what holds on this frame, and its tone */
+function statusOf(name) {
+  const origin = outlineOf(name, state.frame)?.origin;
+  const [excluded, doubt] = [
+    reasonAt("excluded", name, state.frame),
+    reasonAt("doubtful", name, state.frame),
+  ];
+  if (excluded !== undefined) return [`excluded: ${excluded}`, "muted"];
+  if (!origin) return [`not on this ${frameWord()}`, "faint"];
+  if (doubt && origin !== "unsaved") return [`${origin}: ${doubt}`, "warning"];
+  return [origin, origin === "tracked" || origin === "unsaved" ? "muted" : "good"];
+}
+
+function showNumbers() {
+  const { headline, scope, doubtful, suggested, calibration } = state.work;
+  const rows = headline.map(({ name, value, unit, detail }) => {
+    const frame = detail.match(/(?:frame|slice) (\d+)$/)?.[1];
+    const parts = [
+      span("name", name),
+      span("value", value, span("unit", ` ${unit}`)),
+      span("detail", detail),
+    ];
+    return element(
+      "li",
+      {},
+      frame
+        ? element("button", { onclick: () => goTo(Number(frame)) }, ...parts)
+        : element("div", {}, ...parts),
+    );
+  });
+  byId("numbers").replaceChildren(...rows);
+  byId("scope").textContent = scope;
+  byId("uncalibrated").hidden = Boolean(calibration.pixel_mm);
+  byId("results").hidden = byId("review").hidden = !isTracked();
+  byId("suggested").textContent = suggested === null ? "none" : `${frameWord()} ${suggested}`;
+  byId("doubts").textContent = `${doubtful.length}`;
+}
+
+function showMarks() {
+  const { exclusions, segments, landmarks, ends } = state.work.decisions;
+  const labelOf = (/** @type {string} */ name) =>
+    state.work.structures.find((own) => own.name === name)?.label ?? name;
+  const removal = (/** @type {Extract<Edit, {action: "note"}>["mark"]} */ mark) =>
+    /** @type {Edit} */ ({ action: "note", mark, remove: true });
+  byId("marks").replaceChildren(
+    ...segments.map((mark) => markRow(mark.name, mark, removal(mark))),
+    ...landmarks.map((mark) => markRow(mark.name, { first: mark.frame, last: mark.frame }, removal(mark))),
+    ...exclusions.map((mark) =>
+      markRow(`${labelOf(mark.structure)} excluded: ${mark.reason}`, mark, removal(mark)),
+    ),
+    ...Object.entries(ends).map(([structure, { first, last }]) => {
+      const run = { first: first ?? 0, last: last ?? about.frames - 1 };
+      return markRow(`Ends of ${labelOf(structure)}`, run, {
+        action: "end",
+        structure,
+        first: null,
+        last: null,
+      });
+    }),
+  );
+}
+
+/** @param {string} text @param {import("./types.js").Run} run @param {Edit} removal */
+function markRow(text, run, removal) {
+  const visit = element(
+    "button",
+    { title: text, onclick: () => goTo(run.first) },
+    span("name", text),
+    span("muted", runText(run)),
+  );
+  return element(
+    "li",
+    {},
+    visit,
+    iconButton("close", `Remove ${text}`, () => submit(removal)),
+  );
+}

@@ -1,0 +1,55 @@
+/** Loads pictures as fast as the link allows: the newest wish wins, and a pause brings the exact picture. */
+
+import { getPicture } from "./api.js";
+import { state } from "./store.js";
+
+const AT_ONCE = 3; // hides the delay of a tunnel
+const PAUSE_MS = 150;
+
+/** @typedef {{path: string, query?: Record<string, number>, show: (bitmap: ImageBitmap) => void}} Wish */
+
+export class Pictures {
+  /** @type {(Wish & {format: string}) | null} */
+  #next = null;
+  #asked = 0;
+  #shown = 0;
+  #underWay = 0;
+  #pause = 0;
+  #fail;
+
+  /** @param {(error: Error) => void} fail */
+  constructor(fail) {
+    this.#fail = fail;
+  }
+
+  /** @param {Wish} wish */
+  want(wish) {
+    const ask = (/** @type {string} */ format) => {
+      this.#next = { ...wish, format };
+      this.#load();
+    };
+    ask("jpeg");
+    clearTimeout(this.#pause);
+    this.#pause = setTimeout(ask, PAUSE_MS, "png");
+  }
+
+  async #load() {
+    if (!this.#next || this.#underWay >= AT_ONCE) return;
+    const { path, query, format, show } = this.#next;
+    const [turn, [low, high]] = [++this.#asked, state.window];
+    const fields = Object.entries({ ...query, low, high, format }).map(([key, value]) => [key, `${value}`]);
+    this.#next = null;
+    this.#underWay++;
+    try {
+      const bitmap = await getPicture(`${path}?${new URLSearchParams(fields)}`);
+      if (turn < this.#shown) return bitmap.close();
+      this.#shown = turn;
+      show(bitmap);
+    } catch (error) {
+      this.#fail(/** @type {Error} */ (error));
+    } finally {
+      this.#underWay--;
+      this.#load();
+    }
+  }
+}

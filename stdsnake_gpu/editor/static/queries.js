@@ -1,0 +1,59 @@
+/** Questions about the state that several views ask. */
+
+import { state } from "./store.js";
+
+/** @import {Outline, Run} from "./types.js" */
+
+export const activeStructure = () => state.work.structures.find(({ name }) => name === state.structure);
+
+export const isTracked = () => state.work.structures.some(({ tracked }) => tracked);
+
+export const hasOutlines = () => state.outlines.size > 0;
+
+/** The word for one image of this sequence. */
+export const frameWord = () => (state.work.settings.kind === "volume" ? "slice" : "frame");
+
+/** The selection, or else the current frame. @returns {Run} */
+export const chosenRun = () => state.selection ?? { first: state.frame, last: state.frame };
+
+/** The frames that are shown, if not all are. */
+export const gatedFrames = () => (state.gatedOnly && state.work.gated.length ? state.work.gated : null);
+
+/** @param {Run} run @param {number} frame */
+export const holds = ({ first, last }, frame) => first <= frame && frame <= last;
+
+/** @param {Run} run */
+export const runText = ({ first, last }) => (first === last ? `${first}` : `${first}–${last}`);
+
+/** An outline as the user last left it, saved or not.
+ * @param {string} name @param {number} frame @returns {Outline | undefined} */
+export function outlineOf(name, frame) {
+  for (const { edit } of state.queue.toReversed()) {
+    if ("points" in edit && edit.structure === name && edit.frame === frame) {
+      return { origin: "unsaved", points: edit.points, knots: edit.knots };
+    }
+  }
+  return state.outlines.get(name)?.get(frame);
+}
+
+/** The frames on which a person drew any structure, or this one. @param {string} [name] */
+export function tracedFrames(name) {
+  const outlines = [...state.outlines].flatMap(([own, byFrame]) =>
+    !name || own === name ? [...byFrame] : [],
+  );
+  const traced = outlines.filter(([, { origin }]) => origin === "traced" || origin === "imported");
+  return [...new Set(traced.map(([frame]) => frame))].sort((a, b) => a - b);
+}
+
+/** @param {"doubtful" | "excluded"} kind @param {string} name */
+export function stretchesOf(kind, name) {
+  const all = kind === "doubtful" ? state.work.doubtful : state.work.decisions.exclusions;
+  return all.filter(({ structure }) => structure === name);
+}
+
+/** Why a border is doubtful or excluded on a frame, if it is.
+ * @param {"doubtful" | "excluded"} kind @param {string} name @param {number} frame */
+export const reasonAt = (kind, name, frame) =>
+  stretchesOf(kind, name).find((run) => holds(run, frame))?.reason;
+
+export const areaUnit = () => (state.work.calibration.pixel_mm ? "mm²" : "px²");

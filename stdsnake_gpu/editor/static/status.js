@@ -1,0 +1,58 @@
+/** Where the user is, and whether their work is safe. */
+
+import { byId, find } from "./dom.js";
+import { goTo } from "./navigation.js";
+import { discard, retry } from "./outbox.js";
+import { frameWord } from "./queries.js";
+import { about, state, watch } from "./store.js";
+
+const KINDS = { ivus: "IVUS pullback", volume: "Image stack", cine: "Cine loop" };
+
+export function startStatus() {
+  const number = find("#frame-number", HTMLInputElement);
+  number.onchange = () => goTo(number.valueAsNumber || 0);
+  number.onfocus = () => number.select();
+  byId("frame-count").textContent = `/ ${about.frames - 1}`;
+  byId("retry").onclick = retry;
+  byId("discard").onclick = discard;
+
+  watch(["frame", "work"], () => {
+    const position = state.work.positions?.[state.frame];
+    number.valueAsNumber = state.frame;
+    byId("position").textContent = position === undefined ? "" : `${position.toFixed(1)} mm`;
+  });
+  watch(["work"], () => {
+    const size = `${about.frames.toLocaleString("en")} ${frameWord()}s of ${about.width} × ${about.height}`;
+    if (state.work.revision >= 0)
+      byId("subject").textContent = `${KINDS[state.work.settings.kind]} · ${size}`;
+  });
+  watch(["work", "queue", "failure", "offline", "progress"], showSaving);
+}
+
+function showSaving() {
+  const { queue, failure, offline, progress, work } = state;
+  const [text, tone] = failure
+    ? ["Not saved", "bad"]
+    : offline
+      ? ["Offline", "bad"]
+      : work.revision < 0
+        ? ["Loading…", "muted"]
+        : queue.length
+          ? [progress === null ? "Saving…" : "Tracking…", "muted"]
+          : ["Saved", "good"];
+  Object.assign(byId("saving"), {
+    textContent: text,
+    className: tone,
+    title: `The work is kept in ${about.folder}`,
+  });
+
+  byId("alarm").hidden = !failure && !offline;
+  byId("alarm-text").textContent = failure ? `Not saved. ${failure.message}` : offline;
+  byId("alarm-choices").hidden = !failure;
+  byId("retry").textContent = failure?.retry ?? "";
+
+  const bar = find("#progress progress", HTMLProgressElement);
+  byId("progress").hidden = progress === null && (Boolean(failure) || queue[0]?.edit.action !== "track");
+  if (progress) bar.value = progress;
+  else bar.removeAttribute("value");
+}

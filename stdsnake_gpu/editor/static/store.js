@@ -1,0 +1,106 @@
+/** All that the page shows. `update` changes it, and each watcher redraws at most once a screen frame. */
+
+import { getAbout } from "./api.js";
+
+/** @import {Draft, Order, Outline, Point, Run, Work} from "./types.js" */
+
+export const about = await getAbout();
+
+/** @type {Work} Stands in until the result has loaded, so that the first frame need not wait for it. */
+const NO_WORK = {
+  revision: -1,
+  settings: { kind: "volume", method: "", catheter: null },
+  decisions: { exclusions: [], segments: [], landmarks: [], ends: {}, calibration: uncalibrated() },
+  calibration: uncalibrated(),
+  positions: null,
+  structures: [],
+  burden: null,
+  whole: true,
+  outlines: {},
+  gated: [],
+  doubtful: [],
+  suggested: null,
+  headline: [],
+  scope: null,
+  undo: null,
+  redo: null,
+};
+
+function uncalibrated() {
+  return { pixel_mm: null, fps: null, pullback_mm_s: null, frame_mm: null };
+}
+
+/** @type {Point} */
+export const MIDDLE = [(about.width - 1) / 2, (about.height - 1) / 2];
+
+const current = {
+  // The result, as the server has it.
+  work: NO_WORK,
+  outlines: /** @type {Map<string, Map<number, Outline>>} */ (new Map()),
+  progress: /** @type {number | null} */ (null),
+  overview: 0,
+  offline: /** @type {string | null} */ (null),
+
+  // Edits that it does not have yet.
+  queue: /** @type {Order[]} */ ([]),
+  failure: /** @type {{message: string, retry: string} | null} */ (null),
+  draft: /** @type {Draft | null} */ (null),
+  dragged: /** @type {Outline | null} */ (null),
+  stroke: /** @type {Point[] | null} */ (null),
+
+  // What the user has chosen.
+  frame: 0,
+  structure: "",
+  tool: /** @type {"points" | "redraw" | "find"} */ ("points"),
+  selection: /** @type {Run | null} */ (null),
+  playing: false,
+  gatedOnly: false,
+  bordersHidden: false,
+  pointer: /** @type {Point | null} */ (null),
+
+  // How it is shown.
+  picture: /** @type {{frame: number, bitmap: ImageBitmap} | null} */ (null),
+  section: /** @type {ImageBitmap | null} */ (null), // along the cut
+  window: Object.values(about.windows)[0],
+  view: { centre: MIDDLE, zoom: 1 },
+  visible: { first: 0, last: about.frames - 1 },
+  cut: { centre: MIDDLE, reach: Math.min(about.width, about.height) / 2, angle: 90 },
+  layout: 0, // counts changes of size
+};
+
+/** @typedef {typeof current} State */
+
+/** @type {Readonly<State>} */
+export const state = current;
+
+/** @type {{keys: (keyof State)[], redraw: () => void, stale: boolean}[]} */
+const watchers = [];
+let scheduled = false;
+
+/** @param {Partial<State>} changes */
+export function update(changes) {
+  for (const watcher of watchers) {
+    watcher.stale ||= watcher.keys.some((key) => key in changes && changes[key] !== current[key]);
+  }
+  Object.assign(current, changes);
+  schedule();
+}
+
+/** Call `redraw` soon, and again whenever one of `keys` changes.
+ * @param {(keyof State)[]} keys @param {() => void} redraw */
+export function watch(keys, redraw) {
+  watchers.push({ keys, redraw, stale: true });
+  schedule();
+}
+
+function schedule() {
+  if (scheduled) return;
+  scheduled = true;
+  requestAnimationFrame(() => {
+    scheduled = false;
+    for (const watcher of watchers.filter(({ stale }) => stale)) {
+      watcher.stale = false;
+      watcher.redraw();
+    }
+  });
+}

@@ -1,0 +1,58 @@
+/** Keeps this tab's copy of the result up to date, whoever changes it. */
+
+import { getStatus, getWork } from "./api.js";
+import { state, update } from "./store.js";
+
+/** @import {Work} from "./types.js" */
+
+const IDLE_MS = 700;
+const BUSY_MS = 200;
+const QUICK_EDIT_MS = 600; // most edits are answered by then, and asking would only slow them
+
+let quietUntil = 0;
+
+export function expectReply() {
+  quietUntil = performance.now() + QUICK_EDIT_MS;
+}
+
+/** @returns {Promise<void>} */
+export async function refresh() {
+  const since = state.work.revision;
+  return absorb(await getWork(since), since);
+}
+
+/** @param {Work} work @param {number} since  the revision that its outlines are the changes from */
+export async function absorb(work, since) {
+  if (work.revision < state.work.revision) return;
+  if (!work.whole && since !== state.work.revision) return refresh();
+
+  const outlines = new Map();
+  for (const [name, changes] of Object.entries(work.outlines)) {
+    const own = new Map(work.whole ? [] : state.outlines.get(name));
+    for (const [frame, outline] of Object.entries(changes)) {
+      if (outline) own.set(Number(frame), outline);
+      else own.delete(Number(frame));
+    }
+    outlines.set(name, own);
+  }
+  const names = work.structures.map(({ name }) => name);
+  update({ work, outlines, structure: names.includes(state.structure) ? state.structure : names[0] });
+}
+
+export async function keepInStep() {
+  for (;;) {
+    if (performance.now() > quietUntil) await look();
+    const busy = state.queue.length > 0 && !state.failure;
+    await new Promise((resolve) => setTimeout(resolve, busy ? BUSY_MS : IDLE_MS));
+  }
+}
+
+async function look() {
+  try {
+    const { revision, progress, overview } = await getStatus();
+    update({ progress: state.queue.length ? progress : null, overview, offline: null });
+    if (revision > state.work.revision) await refresh();
+  } catch (error) {
+    update({ offline: /** @type {Error} */ (error).message });
+  }
+}

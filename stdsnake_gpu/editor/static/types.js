@@ -1,0 +1,105 @@
+/** The shapes that the server sends (see state.py) and takes (see study/edits.py). */
+
+/** @typedef {[number, number]} Point  x and y in pixels; (0, 0) is the first pixel's centre */
+/** @typedef {{first: number, last: number}} Run  frames, with both ends included */
+/** @typedef {"ivus" | "volume" | "cine"} Kind */
+
+/**
+ * @typedef {object} About  what does not change while the editor is open
+ * @property {number} frames
+ * @property {number} width
+ * @property {number} height
+ * @property {string} fingerprint
+ * @property {string} folder
+ * @property {string[]} notes
+ * @property {boolean} kindIsStated
+ * @property {boolean} feetFirst  whether the frames run towards the head
+ * @property {Record<string, [number, number]>} windows
+ * @property {string[]} methods
+ * @property {string[]} formats
+ * @property {string[]} palette
+ */
+
+/**
+ * @typedef {object} Outline
+ * @property {"traced" | "imported" | "accepted" | "tracked" | "unsaved"} origin
+ * @property {Point[]} points
+ * @property {Point[] | null} [knots]
+ */
+
+/**
+ * @typedef {object} Structure
+ * @property {string} name
+ * @property {string} label
+ * @property {string} colour
+ * @property {boolean} tracked
+ * @property {(number | null)[] | null} areas  for each frame
+ */
+
+/**
+ * @typedef {object} Calibration
+ * @property {[number, number] | null} pixel_mm
+ * @property {number | null} fps
+ * @property {number | null} pullback_mm_s
+ * @property {number | null} frame_mm
+ */
+
+/** @typedef {Run & {structure: string, reason: string}} Stretch  excluded, or doubtful */
+/** @typedef {Run & {name: string}} Segment */
+/** @typedef {{name: string, frame: number}} Landmark */
+/** @typedef {{first: number | null, last: number | null}} Ends */
+
+/**
+ * @typedef {object} Decisions
+ * @property {Stretch[]} exclusions
+ * @property {Segment[]} segments
+ * @property {Landmark[]} landmarks
+ * @property {Record<string, Ends>} ends
+ * @property {Calibration} calibration  only what was typed
+ * @property {{sampling?: string}} [analysis]
+ */
+
+/** @typedef {{action: string, structure?: string | null, frame?: number}} Step  in the history */
+
+/**
+ * @typedef {object} Work  the result at one revision
+ * @property {number} revision
+ * @property {{kind: Kind, method: string, catheter: {x: number, y: number} | null}} settings
+ * @property {Decisions} decisions
+ * @property {Calibration} calibration
+ * @property {number[] | null} positions  in mm
+ * @property {Structure[]} structures
+ * @property {(number | null)[] | null} burden
+ * @property {boolean} whole  whether `outlines` holds all of them, or only the changes
+ * @property {Record<string, Record<string, Outline | null>>} outlines
+ * @property {number[]} gated
+ * @property {Stretch[]} doubtful
+ * @property {number | null} suggested
+ * @property {{name: string, value: string, unit: string, detail: string}[]} headline
+ * @property {string | null} scope
+ * @property {Step | null} undo
+ * @property {Step | null} redo
+ */
+
+/** @typedef {{structure: string, frame: number}} Place */
+
+/**
+ * @typedef {(
+ *   | Place & {action: "trace" | "snap", points: Point[], knots?: Point[]}
+ *   | Place & {action: "find", point: Point}
+ *   | Place & {action: "erase"}
+ *   | Run & {action: "accept"}
+ *   | Ends & {action: "end", structure: string}
+ *   | Calibration & {action: "calibrate"}
+ *   | {action: "style", structure: string | null, name: string, colour: string}
+ *   | {action: "drop", structure: string}
+ *   | {action: "note", mark: Stretch | Segment | Landmark, remove?: boolean}
+ *   | {action: "configure", kind?: string, method?: string, sampling?: string}
+ *   | {action: "track" | "undo" | "redo"}
+ * )} Edit
+ */
+
+/** @typedef {{id: string, tab: string, seen: number, edit: Edit}} Order  an edit on its way */
+/** @typedef {Place & {knots: Point[], seen: number}} Draft  an outline that is being clicked */
+
+export {};

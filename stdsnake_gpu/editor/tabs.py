@@ -1,0 +1,109 @@
+"""Several tabs on one result: one edit at a time, and none over a change that its tab has not seen."""
+
+import threading
+from contextlib import suppress
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from ..errors import InputError
+from ..record import Part, Record
+from ..study import ConflictError, Editing
+from ..study.edits import AnyEdit
+from .state import state
+
+REMEMBERED = 16  # revisions, from which a tab is sent only the contours that changed
+ANOTHER_PROGRAM = ""
+
+
+class Step(Part):
+    action: Literal["undo", "redo"]
+
+
+class Order(Part):
+    """An edit, as a tab sends it."""
+
+    id: str = Field(max_length=64)
+    tab: str = Field(min_length=1, max_length=64)
+    seen: int  # the revision that the tab showed when the edit was begun
+    edit: Annotated[AnyEdit | Step, Field(discriminator="action")]
+
+
+class _CancelledError(Exception):
+    pass
+
+
+class Tabs:
+    def __init__(self, editing: Editing) -> None:
+        self.editing = editing
+        self._turn = threading.Lock()
+        self._last_change: dict[str, int] = {}  # the revision that each tab made last
+        self._sent: dict[int, Record] = {}
+        self._progress: float | None = None
+        self._cancelled: str | None = None
+        self._closing = False
+
+    def carry_out(self, order: Order) -> str | None:
+        """Raises if nothing was saved. Returns a remark if the edit was saved, but could not be finished."""
+
+        def progress(share: float) -> None:
+            if self._closing or self._cancelled == order.id:
+                raise _CancelledError
+            self._progress = share
+
+        with self._turn:
+            self._refresh()
+            if others := [
+                tab for tab, last in self._last_change.items() if tab != order.tab and last > order.seen
+            ]:
+                who = "Another program" if ANOTHER_PROGRAM in others else "Another tab"
+                raise ConflictError(f"{who} has changed the result, and its version is now shown.")
+            before = self.editing.now
+            try:
+                if isinstance(order.edit, Step):
+                    getattr(self.editing, order.edit.action)()
+                else:
+                    self.editing.apply(order.edit, progress)
+            except _CancelledError:
+                return "Tracking was cancelled. Your tracings are saved."
+            except ConflictError:
+                self._last_change[ANOTHER_PROGRAM] = self.editing.now.number
+                raise
+            except (InputError, OSError) as error:
+                if self.editing.now is before:
+                    raise
+                return f"The edit is saved, but the tracking that follows it is not. {error}"
+            finally:
+                self._progress = None
+                if self.editing.now is not before:
+                    self._last_change[order.tab] = self.editing.now.number
+        return None
+
+    def write_tables(self) -> None:
+        """After the reply. If this fails they are missing, and the report or an export says why."""
+        with self._turn, suppress(InputError, OSError):
+            self._refresh()
+            self.editing.write_tables()
+
+    def cancel(self, order_id: str) -> None:
+        self._cancelled = order_id
+
+    def close(self) -> None:
+        self._closing = True
+
+    def status(self) -> dict[str, Any]:
+        if self._turn.acquire(blocking=False):
+            try:
+                self._refresh()
+            finally:
+                self._turn.release()
+        return {"revision": self.editing.now.number, "progress": self._progress}
+
+    def state(self, since: int) -> dict[str, Any]:
+        now, sent = self.editing.now, self._sent
+        self._sent = dict([*sent.items(), (now.number, now.record)][-REMEMBERED:])
+        return state(self.editing, now, sent.get(since))
+
+    def _refresh(self) -> None:
+        if self.editing.refresh():
+            self._last_change[ANOTHER_PROGRAM] = self.editing.now.number

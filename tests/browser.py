@@ -1,0 +1,114 @@
+"""The editor as a user meets it: the command, and its page in real Chromium."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+for _library in ("jinja2", "orjson", "pydantic", "starlette", "uvicorn"):
+    pytest.importorskip(_library)
+playwright = pytest.importorskip("playwright.sync_api")
+expect = playwright.expect
+expect.set_options(timeout=60_000)  # the first run compiles the kernels
+
+COMMAND = [sys.executable, str(Path(__file__).parents[1] / "stdsnake.py")]
+
+
+@contextmanager
+def chromium():
+    with playwright.sync_playwright() as driver:
+        program = shutil.which("chromium") or driver.chromium.executable_path
+        if not Path(program).exists():
+            pytest.skip("Chromium is not installed")
+        yield driver.chromium.launch(executable_path=program)
+
+
+@contextmanager
+def command(*args, port=0):
+    """The running command, and the address that it printed."""
+    args = [*COMMAND, "edit", *map(str, args), "--no-browser", "--port", str(port)]
+    with subprocess.Popen(args, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process, re.search(r"http://\S+", process.stdout.readline())[0]
+        finally:
+            process.kill()
+
+
+def stored(out="out"):
+    return json.loads(Path(out, "contours.json").read_bytes())
+
+
+class Tab:
+    """Mouse and keys, with points in the image's pixels."""
+
+    def __init__(self, context, address, size_px):
+        self.page, self.size_px = context.new_page(), size_px
+        self.page.goto(address)
+        self.wait_until_ready()
+
+    def wait_until_ready(self):
+        expect(self.page.locator("#structures li").first).to_be_visible()
+        self.settle()
+
+    def settle(self):
+        """Two screen frames, after which the page shows what it knows."""
+        self.page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+
+    def text(self, selector):
+        self.settle()
+        return self.page.locator(selector).first.inner_text()
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+
+    def saved(self):
+        self.settle()
+        expect(self.page.locator("#saving")).to_have_text("Saved")
+
+    def do(self, *keys):
+        self.press(*keys)
+        self.saved()
+
+    def shows(self, frame):
+        expect(self.page.locator("#image")).to_have_attribute("data-frame", str(frame))
+
+    def go(self, frame):
+        self.page.fill("#frame-number", str(frame))
+        self.press("Enter")
+        self.shows(frame)
+
+    def on_screen(self, point):
+        """For a square image that fits the canvas, in its middle."""
+        box = self.page.locator("#image").bounding_box()
+        scale = min(box["width"], box["height"]) / self.size_px
+        middle = np.array([box["x"] + box["width"] / 2, box["y"] + box["height"] / 2])
+        return (middle + (np.array(point) - (self.size_px - 1) / 2) * scale).tolist()
+
+    def click(self, points, **options):
+        for point in points:
+            self.page.mouse.click(*self.on_screen(point), **options)
+
+    def drag(self, points, **options):
+        self.page.mouse.move(*self.on_screen(points[0]))
+        self.page.mouse.down(**options)
+        for point in points[1:]:
+            self.page.mouse.move(*self.on_screen(point))
+        self.page.mouse.up(**options)
+
+    def trace(self, points):
+        self.click(points)
+        self.do("Enter")
+
+    def answer(self, **fields):
+        """Fill in the open dialog, and save it."""
+        for name, value in fields.items():
+            self.page.fill(f"dialog[open] [name={name}]", str(value))
+        self.page.click("dialog[open] .primary")
+        self.saved()

@@ -1,0 +1,25 @@
+"""The editor's server, in a thread of the test's own process."""
+
+import threading
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+for _library in ("jinja2", "orjson", "pydantic", "starlette", "uvicorn"):
+    pytest.importorskip(_library)
+
+
+@contextmanager
+def served(input_path):
+    from stdsnake_gpu.editor import Server
+    from stdsnake_gpu.study import Editing
+
+    server = Server(Editing(Path(input_path), Path("out").absolute()), port=0)
+    thread = threading.Thread(target=server.serve_until_stopped)
+    thread.start()
+    try:
+        yield server
+    finally:
+        server.handle_exit(0, None)
+        thread.join()
