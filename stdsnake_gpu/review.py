@@ -1,10 +1,17 @@
 """Where a person should look: doubtful stretches, and the frame to trace next."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping
-from itertools import groupby
 from typing import NamedTuple
 
-DOUBTFUL = 0.25  # a confidence below this
+import numpy as np
+
+from .methods.job import nearest
+
+DOUBTFUL = 0.3  # a confidence below this
+LOW = "low confidence"
+BRIDGED_SHARE, MOST_BRIDGED = 0.015, 20  # a gap up to this share of the frames, about a beat, ends no stretch
+CANDIDATES, JUDGED = 200, 1000  # frames that are weighed for a suggestion, at most
 
 
 class Stretch(NamedTuple):
@@ -16,19 +23,39 @@ class Stretch(NamedTuple):
 
 
 def doubtful_stretches(confidence: Mapping[int, float], flags: Mapping[int, str]) -> list[Stretch]:
-    """The runs of one structure's frames that are flagged, or have little confidence."""
-    reasons = {frame: "low confidence" for frame, value in confidence.items() if value < DOUBTFUL} | {**flags}
-    runs = groupby(enumerate(sorted(reasons)), lambda pair: (pair[1] - pair[0], reasons[pair[1]]))
-    frames = [([frame for _, frame in run], reason) for (_, reason), run in runs]
-    return [Stretch(run[0], run[-1], reason) for run, reason in frames]
+    """The runs of one structure's frames that are flagged or have little confidence, by their main reason."""
+    reasons = {frame: LOW for frame, value in confidence.items() if value < DOUBTFUL} | {**flags}
+    frames = np.array(sorted(reasons), int)
+    bridged = min(BRIDGED_SHARE * len(confidence), MOST_BRIDGED)
+    runs = np.split(frames, np.flatnonzero(np.diff(frames) > 1 + bridged) + 1) if reasons else []
+    named = [Counter(flags[frame] for frame in run if frame in flags).most_common(1) for run in runs]
+    return [
+        Stretch(int(run[0]), int(run[-1]), main[0][0] if main else LOW)
+        for run, main in zip(runs, named, strict=True)
+    ]
 
 
 def suggested_frame(
     confidence: Mapping[str, Mapping[int, float]], traced: Mapping[str, Collection[int]]
 ) -> int | None:
-    """The frame whose tracing should help most; None if every frame is traced."""
-    open_frames = [
-        (value, frame) for name, own in confidence.items() for frame, value in own.items()
-        if frame not in traced.get(name, ())
-    ]  # fmt: skip
-    return min(open_frames)[1] if open_frames else None
+    """The frame whose tracing should help most; None if every frame is traced.
+
+    A frame gains from a new tracing by its doubt, and by how much nearer that is than any other.
+    """
+    open_frames = {
+        name: np.array([frame for frame in own if frame not in traced.get(name, ())], int)
+        for name, own in confidence.items()
+    }
+    shown = {frame for name, own in open_frames.items() for frame in own.tolist() if confidence[name][frame]}
+    if not (listed := sorted(shown or {frame for own in open_frames.values() for frame in own.tolist()})):
+        return None
+    candidates = np.array(listed[:: -(-len(listed) // CANDIDATES)])
+    gains = np.zeros(len(candidates))
+    for name, own in open_frames.items():
+        frames = own[:: (stride := max(1, len(own) // JUDGED))]
+        doubt = 1.001 - np.array([confidence[name][frame] for frame in frames.tolist()])
+        keys = sorted(traced.get(name, ()))
+        away = np.abs(frames - nearest(keys, frames)) if keys else len(own)
+        nearer = np.maximum(1 - np.abs(candidates[:, None] - frames) / away, 0)
+        gains += stride * (nearer * doubt**1.5).sum(axis=1)
+    return int(candidates[gains.argmax()])

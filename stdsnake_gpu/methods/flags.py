@@ -11,7 +11,11 @@ SPLITS = "may split"
 MISFIT = "tracing fits no border"
 OFF_BY_ONE = "tracing fits a neighbouring frame better"
 
-FLAGGED_CONFIDENCE = 0.2  # a flag scales a frame's confidence by this
+# What each leaves of a frame's confidence. Shadows and branches are mostly bridged well.
+CONFIDENCE = {
+    BLANK: 0, SHADOW: 0.7, BRANCH: 0.7, UNSEEN: 0.25, LEAVES: 0.25, SPLITS: 0.25, MISFIT: 0.1,
+    OFF_BY_ONE: 0.25,
+}  # fmt: skip
 
 
 def by_frame(reasons: dict[str, np.ndarray]) -> dict[int, str]:

@@ -29,6 +29,12 @@ def spread_out(frames: Iterable[int], most: int) -> list[int]:
     return sorted(chosen)
 
 
+def nearest(keys: Iterable[int], frames: np.ndarray) -> np.ndarray:
+    """The traced frame nearest to each of `frames`. The keys rise."""
+    traced = np.array(list(keys))
+    return traced[np.searchsorted((traced[1:] + traced[:-1]) / 2, frames)]
+
+
 class Catheter(NamedTuple):
     """Where the rays of a pullback start, in pixels. Borders avoid the disc; a radius of 0 means none."""
 

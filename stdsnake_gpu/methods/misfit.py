@@ -13,8 +13,8 @@ from .rays import RIM_RAYS, rims
 MOST = 16  # tracings of a structure that are checked
 REACH, SECTORS = 12, 8  # steps to each side of a tracing; arcs whose rays are averaged
 NEAR, ON = slice(REACH - 3, REACH + 2), slice(REACH - 2, REACH + 1)  # of the slopes between those steps
-# Fits of real tracings are mostly over 1, and those of outlines laid at random mostly under 0.3.
-LEAST_FIT, LEAST_TYPICAL_FIT = 0.15, 0.4
+# Fits of real tracings are mostly over 1, and those of outlines laid at random mostly under 0.5.
+LEAST_FIT, LEAST_TYPICAL_FIT = 0.25, 0.6
 CRISP = 2.5  # an edge this coherent is traced exactly, so a small gain on the next frame is telling
 BETTER_CRISP, BETTER_VAGUE = 1.4, 2.5  # how much sharper the next frame must be, if there is one tracing
 
@@ -35,7 +35,7 @@ def misfits(feed: Feed, keys: Keys) -> dict[int, str]:
     sharpness = edges[:, 0, NEAR].max(axis=1) / np.median(edges[:, 0], axis=1)
     coherence = np.square(slopes[:, :, NEAR].mean(axis=(3, 4))).max(axis=2)
     coherence /= np.square(slopes).mean(axis=(2, 3, 4)) + floor
-    fit = sharpness * coherence[:, 0]
+    fit = sharpness * (coherence[:, 0] + 0.1)
     astray = (fit < LEAST_FIT) | (np.median(fit) < LEAST_TYPICAL_FIT) & (fit < 2 * LEAST_TYPICAL_FIT)
 
     on = np.log(edges[:, :, ON].mean(axis=2))

@@ -11,7 +11,7 @@ import numpy as np
 from ..curves import polygons
 from . import flags
 from .feed import Feed
-from .job import Keys, Track
+from .job import Keys, Track, nearest
 from .rays import RIM_RAYS, rims
 
 REACH, SECTORS = 4, 8  # steps to each side of a contour; arcs whose rays are averaged
@@ -22,13 +22,15 @@ END_RUN, END_EDGE = (
     3,
     0.15,
 )  # it has ended once it is gone on this many frames, with this much edge on average
+HALF_STRAY_PX = 5
 BLANK_SPREAD = 0.02  # of the spread of grey values across the tracing
-NECK = 0.3  # of the radius: opposite sides that come this close are about to part
+NECK = 0.55  # of the radius: opposite sides that come this close are about to part
 LEAP = 0.6  # of the area: a contour that keeps less, from one frame to the next, has left a part behind
 
 
 class Presence(NamedTuple):
     frames: range  # from the structure's first frame to its last
+    confidence: np.ndarray
     flags: dict[int, str]
 
 
@@ -37,13 +39,13 @@ def presence(feed: Feed, keys: Keys, track: Track, *, may_end: tuple[bool, bool]
     contours = track.contours[:, :: track.contours.shape[1] // RIM_RAYS].copy()
     traced = np.array(list(keys))
     contours[traced] = [polygons.resample(points, RIM_RAYS) for points in keys.values()]
-    nearest = traced[np.searchsorted((traced[1:] + traced[:-1]) / 2, np.arange(feed.count))]
+    known = nearest(keys, np.arange(feed.count))
     areas = polygons.areas(contours)
     step_px = max(1.0, math.sqrt(areas[traced].max() / math.pi) / 24)
     grey = rims(feed, np.arange(feed.count), contours, step_px, REACH)
 
-    edge, inside = _likeness(grey, nearest)
-    gone = (edge < FAINT_EDGE) & (inside < CHANGED_INSIDE) | (areas < SPECK * areas[nearest]) & (edge < 0.5)
+    edge, inside = _likeness(grey, known)
+    gone = (edge < FAINT_EDGE) & (inside < CHANGED_INSIDE) | (areas < SPECK * areas[known]) & (edge < 0.5)
     first, last = 0, feed.count - 1
     if may_end[0]:
         first = traced[0] - _lasts(gone[traced[0] :: -1], edge[traced[0] :: -1])
@@ -51,30 +53,31 @@ def presence(feed: Feed, keys: Keys, track: Track, *, may_end: tuple[bool, bool]
         last = traced[-1] + _lasts(gone[traced[-1] :], edge[traced[-1] :])
 
     spread, outside = grey.std(axis=(1, 2)), _on_the_edge(contours, feed.frame_shape)
-    necks, before = _necks(contours, areas), np.arange(feed.count) + np.sign(nearest - np.arange(feed.count))
+    necks, before = _necks(contours, areas), np.arange(feed.count) + np.sign(known - np.arange(feed.count))
     reasons = {
-        flags.SPLITS: (necks < NECK) & (necks < necks[nearest] / 2)
+        flags.SPLITS: (necks < NECK) & (necks < necks[known] / 3)
         | (areas < LEAP * areas[before]) & _left_behind(contours, before, areas),
         flags.UNSEEN: gone,
-        flags.LEAVES: outside > outside[nearest] + 1,
-        flags.BLANK: spread <= BLANK_SPREAD * spread[nearest],
+        flags.LEAVES: outside > outside[known] + 1,
+        flags.BLANK: spread <= BLANK_SPREAD * spread[known],
     }
-    return Presence(range(first, last + 1), flags.by_frame(reasons))
+    # A contour is only as sure as its border is clear, and less so the further it has strayed from a tracing.
+    strayed = np.hypot(*(contours - contours[known]).transpose(2, 0, 1)).mean(axis=1)
+    confidence = np.sqrt(track.confidence) / (1 + (1 - track.confidence) * strayed / HALF_STRAY_PX)
+    return Presence(range(first, last + 1), confidence, flags.by_frame(reasons))
 
 
-def _likeness(grey: np.ndarray, nearest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _likeness(grey: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """How much of the tracing's edge each frame has, and what share of its inside has the tracing's grey."""
     profiles = grey.reshape(*grey.shape[:2], SECTORS, -1).mean(axis=3)
     inner, outer = profiles[:, :REACH].mean(axis=1), profiles[:, -REACH:].mean(axis=1)
     profiles -= profiles.mean(axis=1, keepdims=True)
-    known = profiles[nearest]
-    energy = np.square(known, dtype=float).sum(axis=(1, 2))
-    edge = np.divide(
-        (profiles * known.astype(float)).sum(axis=(1, 2)), energy, np.ones(len(grey)), where=energy > 0
-    )
+    traced = profiles[known].astype(float)
+    energy = np.square(traced).sum(axis=(1, 2))
+    edge = np.divide((profiles * traced).sum(axis=(1, 2)), energy, np.ones(len(grey)), where=energy > 0)
     level = inner.mean(axis=1, keepdims=True)
     slack = (np.abs(outer - level).mean(axis=1) + inner.std(axis=1)) / 2
-    return edge, (np.abs(inner - level[nearest]) <= slack[nearest, None]).mean(axis=1)
+    return edge, (np.abs(inner - level[known]) <= slack[known, None]).mean(axis=1)
 
 
 def _lasts(gone: np.ndarray, edge: np.ndarray) -> int:

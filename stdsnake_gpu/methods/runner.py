@@ -12,10 +12,10 @@ from ..curves import polygons
 from ..sequence import Kind
 from . import run
 from .feed import Feed
-from .flags import FLAGGED_CONFIDENCE
+from .flags import CONFIDENCE
 from .job import Catheter, Job, Keys, Track
 from .misfit import misfits
-from .presence import presence
+from .presence import Presence, presence
 from .squaring import Squaring
 
 Ends: TypeAlias = Mapping[str, tuple[int | None, int | None]]  # structure -> its first and last frame
@@ -66,38 +66,36 @@ class Runner:
         found = Found({}, {}, {}, _moved(outcome.catheter, self.squaring.back))
         for name in [only] if only else seeds:
             track, (first, last) = outcome.tracks[name], ends.get(name, (None, None))
-            present, flags = self._inspected(job, job.seeds[name], track, (first is None, last is None))
+            present, confidence, flags = self._inspected(
+                job, job.seeds[name], track, (first is None, last is None)
+            )
             traced = {f: points for f, points in seeds[name].items() if f in span and len(points) > 1}
-            start = max(span[present.start], first or 0)
+            start = max(span.start + present.start, first or 0)
             stop = min(span.start + present.stop, span.stop if last is None else last + 1)
-            frames = sorted({*range(start, stop), *traced})
             contours = dict(zip(span, self.squaring.back(track.contours), strict=True)) | traced
-            confidence = dict(zip(span, track.confidence.tolist(), strict=True)) | dict.fromkeys(traced, 1.0)
-            found.contours[name] = {frame: contours[frame] for frame in frames}
-            found.flags[name] = {
-                span[f]: why for f, why in sorted(flags.items()) if span[f] in found.contours[name]
-            }
+            found.contours[name] = own = {f: contours[f] for f in sorted({*range(start, stop), *traced})}
             found.confidence[name] = {
-                frame: confidence[frame] * (FLAGGED_CONFIDENCE if frame in found.flags[name] else 1)
-                for frame in frames
+                f: sure for f, sure in zip(span, confidence.tolist(), strict=True) if f in own
             }
+            found.flags[name] = {span[f]: why for f, why in sorted(flags.items()) if span[f] in own}
         job.done(math.inf)
         return found
 
-    def _inspected(
-        self, job: Job, seeds: Keys, track: Track, open_ends: tuple[bool, bool]
-    ) -> tuple[range, dict[int, str]]:
-        """The frames that a structure is on, and their flags."""
+    def _inspected(self, job: Job, seeds: Keys, track: Track, open_ends: tuple[bool, bool]) -> Presence:
         traced = {frame: points for frame, points in seeds.items() if len(points) > 1}
-        present, flags = range(job.feed.count), track.flags
-        if flags is None:
+        if track.flags is None:
             keys = {
                 frame: traced.get(frame, track.contours[frame]) for frame in seeds
             }  # a click has a contour
             may_end = open_ends if self.kind == "volume" else (False, False)
-            present, flags = presence(job.feed, keys, track, may_end=may_end)
+            frames, confidence, flags = presence(job.feed, keys, track, may_end=may_end)
+        else:
+            frames, confidence, flags = range(job.feed.count), track.confidence.copy(), dict(track.flags)
         flags = {frame: why for frame, why in flags.items() if frame not in traced}
-        return present, flags | (misfits(job.feed, traced) if traced else {})
+        flags |= misfits(job.feed, traced) if traced else {}
+        confidence[list(traced)] = 1
+        confidence[list(flags)] *= [CONFIDENCE[why] for why in flags.values()]
+        return Presence(frames, confidence, flags)
 
 
 def _moved(catheter: Catheter | None, move: Callable[[np.ndarray], np.ndarray]) -> Catheter | None:

@@ -17,7 +17,7 @@ from ..job import Catheter, Job, Keys, Outcome, Track, thinned
 from ..nesting import GAP_PX, nest, nested_pair, plain_name
 from ..rays import angles_of, outline_at
 from .catheter import find_catheter, room_around, surrounds
-from .doubt import judged
+from .doubt import blank_frames, judged
 from .fan import N_RAYS, Fan
 from .paths import between, find_paths
 from .scoring import learn, score
@@ -119,8 +119,10 @@ def _track_around(job: Job, catheter: Catheter) -> dict[str, Track]:
         elif pair and name == pair[1]:
             low[list(job.seeds[pair[0]])] = traced[pair[0]]
         guides[keys] = traced[name][:, None]  # pinned: both bounds on the tracing
+        blank = blank_frames(fan, coarse, keys)
+        costs[name][np.flatnonzero(blank)] = 0  # their neighbours decide
         radii[name] = find_paths(fan.backend, costs[name], guides, keys)
-        verdict = judged(fan, costs.pop(name), coarse, radii[name], keys)
+        verdict = judged(fan, costs.pop(name), coarse, radii[name], keys, blank)
         tracks[name] = Track(fan.outlines(radii[name]), *verdict)
         job.done((1 - SCORING_SHARE) * count)
     nest(tracks, job.seeds, {frame for keys in job.seeds.values() for frame in keys})

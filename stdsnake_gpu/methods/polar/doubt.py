@@ -4,19 +4,31 @@ import numpy as np
 
 from ...backends.layout import COST_UNIT, Array
 from .. import flags
+from ..job import nearest
 from .fan import N_RAYS, Fan
 from .scoring import COARSE
 
-RIVALS = np.array([0, -3, 3, -6, 6, -10, 10, -15, 15])  # steps from the border that compete with it
-BEYOND_STEPS = 10  # where the tissue outside a border is looked at
-OPEN = 0.3  # a ray is open if the grey there is this near to blood's, as a share of the way to tissue's
-UNSURE = 0.6
-SHADOW_RAYS, BRANCH_RAYS = 13, 6  # the least arcs, of 73° and 34°; a guide wire's shadow is narrower
+RIVALS = np.arange(-12, 13, 2)  # steps from the border that compete with it
+OWN_COST = 0.7  # steps of risk for each unit by which the border's cost exceeds the ray's least
+RISK_SIGMA_FRAMES = 12  # errors last for many frames; a short, and so gated, pullback takes fewer
+FAR_RISK, FAR_FRAMES = 0.8, 100  # far from any tracing, the risk is greater by this share
+HALF_RISK = 4.5  # steps, at which the confidence is one half
+
+BEYOND_STEPS = (8, 16)  # where the tissue outside a border is looked at
+OPEN = 0.25  # a ray is open if the grey there is this near to blood's, as a share of the way to tissue's ...
+UNSURE = 3.0  # ... and its risk exceeds this
+SHADOW_RAYS, BRANCH_RAYS = 11, 6  # the least arcs, of 62° and 34°; a guide wire's shadow is narrower
 BLANK_SPREAD = 0.15  # of the spread of grey values in the traced frames
 
 
+def blank_frames(fan: Fan, coarse: Array, keys: list[int]) -> np.ndarray:
+    """Whether each frame shows nothing."""
+    spread = fan.backend.to_numpy(coarse[:, 0, int(fan.disc_steps) // COARSE + 1 :]).std(axis=(1, 2))
+    return spread <= BLANK_SPREAD * np.median(spread[keys])
+
+
 def judged(
-    fan: Fan, costs: Array, coarse: Array, radii: np.ndarray, keys: list[int]
+    fan: Fan, costs: Array, coarse: Array, radii: np.ndarray, keys: list[int], blank: np.ndarray
 ) -> tuple[np.ndarray, dict[int, str]]:
     """The confidence in each frame's border, and the flags."""
     backend = fan.backend
@@ -26,23 +38,33 @@ def judged(
         return backend.to_numpy(backend.xp.take_along_axis(table, places, axis=1))
 
     steps = (radii[:, None] + 0.5).astype(np.int32)
-    odds = np.exp(sampled(costs, steps + RIVALS[:, None]) * np.float32(-1 / COST_UNIT))
-    sure = odds[:, 0] / odds.sum(axis=1)
+    near = sampled(costs, steps + RIVALS[:, None]) * np.float32(1 / COST_UNIT)
+    odds = np.exp(-near)
+    # The risk on a ray is how far, by the network's odds, the border may be expected to lie from this one.
+    risks = (odds * np.abs(RIVALS, dtype=np.float32)[:, None]).sum(axis=1) / odds.sum(axis=1)
+    risks += OWN_COST * near[:, len(RIVALS) // 2]
 
-    outside = (steps + BEYOND_STEPS) // COARSE
-    blood = np.median(sampled(coarse[:, 0][keys], (steps[keys] + int(fan.disc_steps)) // (2 * COARSE)))
-    grey, peak = (sampled(coarse[:, plane], outside)[:, 0] - blood for plane in (0, 1))
+    blood = np.median(sampled(coarse[keys, 0], (steps[keys] + int(fan.disc_steps)) // (2 * COARSE)))
+    outside = (steps + np.array(BEYOND_STEPS)[:, None]) // COARSE
+    grey, peak = sampled(coarse[:, 0], outside) - blood, sampled(coarse[:, 1], outside[:, :1])[:, 0] - blood
     tissue = np.median(grey[keys])
-    is_open = (grey * tissue < OPEN * tissue**2) & (sure < UNSURE)
+    is_open = (grey * tissue < OPEN * tissue**2).all(axis=1) & (risks > UNSURE)
     is_dark = is_open & (peak < OPEN * tissue)
-    picture = backend.to_numpy(coarse[:, 0, int(fan.disc_steps) // COARSE + 1 :])
-    spread = picture.std(axis=(1, 2))
     reasons = {
         flags.BRANCH: _has_arc(is_open & ~is_dark, BRANCH_RAYS),
         flags.SHADOW: _has_arc(is_dark, SHADOW_RAYS),
-        flags.BLANK: spread <= BLANK_SPREAD * np.median(spread[keys]),
+        flags.BLANK: blank,
     }
-    return sure.mean(axis=1), flags.by_frame(reasons)
+    return _confidence(risks.mean(axis=1), keys), flags.by_frame(reasons)
+
+
+def _confidence(risk: np.ndarray, keys: list[int]) -> np.ndarray:
+    sigma = min(RISK_SIGMA_FRAMES, len(risk) / 40)
+    window = np.exp(-0.5 * (np.arange(-int(3 * sigma), int(3 * sigma) + 1) / sigma) ** 2)
+    lasting = np.convolve(risk, window, "same") / np.convolve(np.ones(len(risk)), window, "same")
+    frames = np.arange(len(risk))
+    far = 1 - np.exp(-np.abs(frames - nearest(keys, frames)) / FAR_FRAMES)
+    return 1 / (1 + (np.maximum(lasting, 0.7 * risk) * (1 + FAR_RISK * far) / HALF_RISK) ** 2)
 
 
 def _has_arc(rays: np.ndarray, length: int) -> np.ndarray:
