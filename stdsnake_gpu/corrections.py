@@ -42,9 +42,9 @@ def correct(
         As for `track`.
     """
     runner = runner_on(frames, result.kind, result.method, result.catheter, result.random_seed, backend)
-    if result.span.stop > runner.shape[0]:
+    if tuple(result.shape or runner.shape) != tuple(runner.shape):
         raise InputError(
-            f"The result runs to frame {result.span[-1]}, but there are only {runner.shape[0]} frames."
+            f"The result is of frames with the shape {result.shape}, but these have {runner.shape}."
         )
     if frame not in result.span:
         raise InputError(

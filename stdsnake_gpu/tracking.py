@@ -26,6 +26,7 @@ class Tracking:
     confidence: dict[str, dict[int, float]]  # from 0 to 1; a tracing has 1 unless it is flagged
     flags: dict[str, dict[int, str]]  # why a frame needs a look, for the few that do
     tracings: Contours  # the seeds, as they were checked
+    shape: tuple[int, int, int] | None = None  # of the frames
     span: range  # the frames that were tracked
     ends: Ends = field(default_factory=dict)  # as stated
     kind: Kind
@@ -107,8 +108,8 @@ def track(
     span, ends = _check_span(span, tracings, runner.shape[0]), _check_ends(ends or {}, tracings)
     found = runner.follow(tracings, span, ends, progress)
     return Tracking(
-        **found._asdict(), tracings=tracings, span=span, ends=ends, kind=kind, method=method,
-        random_seed=random_seed, backend=runner.backend.name,
+        **found._asdict(), tracings=tracings, shape=runner.shape, span=span, ends=ends, kind=kind,
+        method=method, random_seed=random_seed, backend=runner.backend.name,
     )  # fmt: skip
 
 

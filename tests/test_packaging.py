@@ -8,7 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 LAYERS = [
     "errors version", "threads calibration", "sequence", "backends", "curves", "phantoms features",
-    "discriminant", "methods", "seeds", "review", "tracking", "corrections", "record", "measure",
+    "discriminant network", "methods", "seeds", "review", "tracking", "corrections", "record", "measure",
     "io", "export report", "study", "demo notes selfcheck", "cohort editor", "__init__", "cli",
 ]  # fmt: skip
 RANK = {name: rank for rank, row in enumerate(LAYERS) for name in row.split()}
@@ -31,4 +31,4 @@ def test_the_wheel_lists_every_package():
     found = {
         ".".join(file.parent.relative_to(ROOT).parts) for file in ROOT.glob("stdsnake_gpu/**/__init__.py")
     }
-    assert set(listed) >= found | {"stdsnake_gpu.kernels"}
+    assert set(listed) == found | {"stdsnake_gpu.kernels"}

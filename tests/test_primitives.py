@@ -10,7 +10,7 @@ from stdsnake_gpu.curves import polygons
 from stdsnake_gpu.features import Stage, make_filters
 from stdsnake_gpu.methods.rays import RAW_TONE, fans
 
-from .shapes import circle
+from .shapes import circle, network_gains
 
 
 @pytest.fixture
@@ -214,3 +214,61 @@ def test_a_contour_never_collapses(backend, end):
 def test_a_contour_stays_in_the_frame(backend):
     x, y = moved(backend, circle(40, 30, 10), circle(40, 30, 45), shape=(60, 80))[:2]
     assert_allclose([x.min(), x.max(), y.min(), y.max()], [-0.5, 79.5, -0.5, 59.5], atol=1e-4)
+
+
+def test_ray_descriptions_match_scipy(backend):
+    strips = np.random.default_rng(1).normal(size=(3, 2, 19, 64)).astype(np.float32)
+    grey = strips[:, 0, np.arange(19).clip(4)].astype(float)
+
+    def along(weights):
+        return ndimage.correlate1d(grey, weights, axis=1, mode="nearest")
+
+    def across(weights):
+        return ndimage.correlate1d(grey, weights, axis=2, mode="wrap")
+
+    soft, counts = (along([1, 1, 1]) + across([1, 1, 1])) / 6, np.arange(1, 20)[:, None]
+    expected = [
+        grey,
+        np.sqrt(abs(across([1, 0, -1])) + abs(along([1, 0, -1]))),
+        np.sqrt(abs(along([1, 0, -2, 0, 1]))),
+        grey.cumsum(axis=1) / counts,
+        np.maximum.accumulate(soft, axis=1),
+        (grey[:, ::-1].cumsum(axis=1) / counts)[:, ::-1],
+        np.maximum.accumulate(soft[:, ::-1], axis=1)[:, ::-1],
+    ]
+    found = backend.to_numpy(backend.describe_rays(backend.asarray(strips), 4))
+    assert_allclose(found, np.stack(expected, axis=1), atol=1e-4)
+
+
+def test_network_costs_match_numpy(backend):
+    random = np.random.default_rng(2)
+    features, network = random.normal(size=(2, 5, 21, 128)), random.normal(0, 0.3, (8, 32))
+    gains = network_gains(features[:, :, 3:].transpose(0, 3, 2, 1), network, 0.4).transpose(0, 2, 1)
+    expected = np.minimum(gains.max(axis=1, keepdims=True) - gains, 5)[:, np.arange(-3, 18).clip(0)]
+    found = backend.network_costs(backend.asarray(features), backend.asarray(network), 3, 0.4, 5)
+    assert_allclose(backend.to_numpy(found), expected * 256, atol=0.51)
+
+
+def test_the_mismatch_matches_numpy(backend):
+    random = np.random.default_rng(3)
+    costs, weights = random.integers(-500, 500, (2, 7, 64)), np.array([[3, 0], [1, 0.5]])
+    strips, traced, last = (random.normal(size=(2, 2, steps, 64)) for steps in (15, 5, 5))
+    windows = np.lib.stride_tricks.sliding_window_view(strips[:, 0, 2:-2], 5, axis=1)
+    misses = windows - (traced + last)[:, None, 0].transpose(0, 1, 3, 2) / 2
+    mismatch = (0.005 + np.average(misses**2, axis=3, weights=[1, 2, 3, 2, 1])) ** 0.25
+    added = weights[:, :1, None] * mismatch + weights[:, 1:, None] * np.array([0, 0, 0, 0, 1, 2, 3])[:, None]
+    floats = map(backend.asarray, (strips, traced, last, weights))
+    found = backend.add_mismatch(backend.asarray(costs, np.int16), *floats)
+    assert_allclose(backend.to_numpy(found), costs + 256 * added, atol=0.51)
+
+
+def test_taps_smooth_a_contour_by_their_spectrum(backend):
+    angles = np.arange(128) * (2 * np.pi / 128)
+    ring = 30 * np.exp(1j * angles) + 0.8 * np.exp(9j * angles) + 50 + 40j
+    rays = np.stack([ring.real, ring.imag, 0 * angles, 0 * angles])[None]
+    taps = np.fft.irfft(np.arange(65) < 5)
+    moved = backend.advance(
+        *map(backend.asarray, (rays, [0 * angles])), 1.0, (90, 100), backend.asarray(taps)
+    )
+    x, y = backend.to_numpy(moved)[0, :2]
+    assert_allclose(np.hypot(x - 50, y - 40), 30, atol=0.01)

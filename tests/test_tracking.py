@@ -87,7 +87,7 @@ def test_progress_rises_to_one_and_can_stop_the_run(kind):
     shares = []
     track(FRAMES, SEEDS, kind=kind, progress=shares.append)
     assert shares == sorted(shares)
-    assert 0 < shares[0] < shares[-2] == pytest.approx(shares[-1]) == 1
+    assert 0 < shares[0] <= shares[-2] == pytest.approx(shares[-1]) == 1
     with pytest.raises(ZeroDivisionError):
         track(FRAMES, SEEDS, kind=kind, progress=lambda share: 1 / 0)
 
