@@ -8,7 +8,7 @@ import time
 import numpy as np
 import pytest
 
-from tests.browser import COMMAND, Tab, chromium, command, stored
+from tests.browser import COMMAND, Tab, chromium, command, expect, stored
 
 from .test_command import DRAWN, drawn  # noqa: F401  # a fixture
 
@@ -70,7 +70,7 @@ def test_first_frame(benchmark, note, browser, result):
         began = time.perf_counter()
         with command(result) as (_, address):
             page.goto(address, wait_until="commit")
-            page.wait_for_function("document.getElementById('image')?.dataset.frame")
+            page.wait_for_selector("#image[data-frame]")
             times.append(time.perf_counter() - began)
 
     benchmark.pedantic(start, rounds=3)
@@ -88,7 +88,7 @@ def test_scrubbing(benchmark, note, tab):
 @pytest.mark.parametrize(("key", "name", "first"), [("1", "lumen", 100), ("2", "eem", 1500)])
 def test_correction(benchmark, note, tab, result, key, name, first):
     frames, contours, times = iter(range(first, COUNT, 200)), stored(result)["contours"][name], []
-    tab.page.wait_for_function("document.querySelector('#long-caption span').textContent.endsWith('°')")
+    expect(tab.page.locator("#long-caption span")).not_to_contain_text("loading")
     tab.press(key)
 
     def look():
