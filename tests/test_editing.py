@@ -2,6 +2,7 @@
 
 import csv
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +18,10 @@ pytest.importorskip("jinja2")
 pytest.importorskip("orjson")
 pytest.importorskip("pydantic")
 from stdsnake_gpu.io.json_files import read_record, record_bytes
+from stdsnake_gpu.measure import measure
 from stdsnake_gpu.record import Exclusion, Landmark
 from stdsnake_gpu.study import ConflictError, Editing, Options, Study, edits
+from stdsnake_gpu.study.folder import table_files
 
 OUT, RESULT = Path("out"), Path("out/contours.json")
 
@@ -170,6 +173,40 @@ def test_what_another_program_wrote_is_taken_up_and_never_overwritten(editing):
         editing.undo()
     editing.apply(trace(2))
     assert list(read_record(RESULT).tracings["disc"]) == [0, 2, 5]
+
+
+def test_a_result_that_was_deleted_or_damaged_meanwhile_costs_no_work(tracked):
+    whole = RESULT.read_bytes()
+    RESULT.write_text("{")
+    with pytest.raises(ConflictError, match="cannot be read"):
+        tracked.apply(trace(2))
+    assert RESULT.read_text() == "{"
+    RESULT.unlink()
+    tracked.refresh()
+    tracked.write_tables()
+    assert RESULT.read_bytes() == whole
+
+
+@pytest.mark.parametrize("kind", ["ivus", "volume", "cine"])
+def test_tracings_alone_can_be_reported(editing, kind):
+    for edit in (edits.Configure(kind=kind), trace(1, "lumen"), trace(5, "eem")):
+        editing.apply(edit)
+    assert "Lumen" in editing.write_report().read_text()
+
+
+def test_what_is_kept_between_edits_changes_no_file_and_no_number(editing):
+    exclusion = Exclusion(structure="eem", first=1, last=2, reason="calcium")
+    script = [
+        trace(0, "lumen"), trace(0, "eem", 5), edits.Track(), trace(4, "eem", 7), edits.Note(mark=exclusion),
+        edits.End(structure="lumen", last=5), edits.Calibrate(pixel_mm=(0.1, 0.1)),
+        edits.Accept(first=2, last=3),
+        edits.Note(mark=exclusion, remove=True), edits.Style(structure="eem", name="stent", colour="#ffffff"),
+    ]  # fmt: skip
+    for act in [*(partial(editing.apply, edit) for edit in script), *[editing.undo] * 8]:
+        act()
+        record = editing.now.record
+        assert RESULT.read_bytes() == record_bytes(record)
+        assert table_files(record, editing.now.measured) == table_files(record, measure(record))
 
 
 def test_a_failed_save_changes_nothing(tracked, monkeypatch):

@@ -20,8 +20,8 @@ from ..errors import InputError
 from ..export import export
 from ..record import Part
 from ..report.drawing import shaded
-from ..report.overview import Overview
 from ..study import RESULT, SUMMARY, TABLE, ConflictError
+from .background import Background
 from .state import about
 from .tabs import Order, Tabs
 
@@ -37,7 +37,7 @@ Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
 
 
 class Picture(Part):
-    """A window of grey values. JPEG keeps up through a tunnel, and PNG is exact."""
+    """A window of grey values. JPEG keeps up through a tunnel; the exact PNG is asked for in a pause."""
 
     low: float
     high: float
@@ -65,8 +65,9 @@ class Since(Part):
 class Routes:
     """Handlers that are not async run in a pool of threads."""
 
-    def __init__(self, tabs: Tabs, overview: Overview, token: str) -> None:
-        self.tabs, self.editing, self.overview, self.token = tabs, tabs.editing, overview, token
+    def __init__(self, tabs: Tabs, background: Background, token: str) -> None:
+        self.tabs, self.editing, self.token = tabs, tabs.editing, token
+        self.background, self.overview = background, background.overview
         self._exported: dict[str, list[Path]] = {}
 
     def app(self) -> Starlette:
@@ -100,6 +101,8 @@ class Routes:
         if (frame := request.path_params["frame"]) >= self.editing.source.frames:
             raise HTTPException(404)
         picture = Picture.model_validate(dict(request.query_params))
+        if picture.format == "png":
+            self.background.pause_on(frame)
         return picture.of(np.asarray(self.editing.sequence.frames[frame]))
 
     def cut(self, request: Request) -> Response:

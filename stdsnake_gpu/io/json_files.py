@@ -3,17 +3,18 @@
 import json
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import orjson
 from pydantic import ValidationError
 
 from ..errors import InputError
-from ..record import FORMAT, Record, Source, Work
+from ..record import FORMAT, Record, Source, Tracing, Work
 
 RESULT = "contours.json"
 MAX_BYTES = 1 << 30
+Texts: TypeAlias = dict[int, tuple[object, orjson.Fragment]]  # by id, which holding the object keeps unique
 
 
 def read_record(path: Path, source: Source | None = None) -> Record:
@@ -21,7 +22,19 @@ def read_record(path: Path, source: Source | None = None) -> Record:
     return as_record(path, parsed(path), source)
 
 
-def record_bytes(record: Record) -> bytes:
+def record_bytes(record: Record, texts: Texts | None = None) -> bytes:
+    """`texts` keeps each outline's JSON from one call to the next, which makes saving an edit quick."""
+    texts = {} if texts is None else texts
+    known = texts.copy()
+    texts.clear()
+
+    def text(outline: np.ndarray | Tracing) -> orjson.Fragment:
+        texts[id(outline)] = entry = known.get(id(outline)) or (outline, _outline_text(outline))
+        return entry[1]
+
+    def each(part: dict[str, dict[int, Any]]) -> dict[str, dict[int, orjson.Fragment]]:
+        return {name: {frame: text(outline) for frame, outline in own.items()} for name, own in part.items()}
+
     parts = {"version", "backend", "source", "settings", "calibration"}
     described = record.model_dump(
         mode="json", include=parts | {part for part in ("flags", "gating") if getattr(record, part)}
@@ -29,17 +42,26 @@ def record_bytes(record: Record) -> bytes:
     document = {
         "format": FORMAT,
         **described,
-        **record.model_dump(mode="json", include=set(Work.model_fields)),
+        "tracings": each(record.tracings),
+        "replaced": [text(own) for own in record.replaced],
+        **record.model_dump(mode="json", include=Work.model_fields.keys() - {"tracings", "replaced"}),
         "origins": {name: {f: record.origin(name, f) for f in own} for name, own in record.contours.items()},
         "confidence": {
             name: {f: round(c, 3) for f, c in own.items()} for name, own in record.confidence.items()
         },
-        "contours": {
-            name: {f: np.ascontiguousarray(c).round(2) for f, c in own.items()}
-            for name, own in record.contours.items()
-        },
+        "contours": each(record.contours),
     }
-    return orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS) + b"\n"
+    return orjson.dumps(document, option=orjson.OPT_NON_STR_KEYS | orjson.OPT_APPEND_NEWLINE)
+
+
+def _outline_text(outline: np.ndarray | Tracing) -> orjson.Fragment:
+    plain = (
+        outline.model_dump(mode="json")
+        if isinstance(outline, Tracing)
+        else np.ascontiguousarray(outline).round(2)
+    )
+    text = orjson.dumps(plain, option=orjson.OPT_SERIALIZE_NUMPY)
+    return orjson.Fragment(bytes(memoryview(text)))  # a copy, without the room that orjson left for more
 
 
 def parsed(path: Path) -> Any:

@@ -18,7 +18,10 @@ class Measurements:
     summary: dict[str, Any]  # the contents of `summary.json`, in plain Python types
 
 
-def measure(record: "Record") -> Measurements:
-    """Every quantity of a result, from the record alone. `record.decisions` says how to measure."""
-    per_frame = measure_frames(record)
+def measure(record: "Record", earlier: Measurements | None = None) -> Measurements:
+    """Every quantity of a result, from the record alone. `record.decisions` says how to measure.
+
+    `earlier` saves time after an edit: a frame whose contours are the same arrays is not measured again.
+    """
+    per_frame = measure_frames(record, earlier.per_frame if earlier else None)
     return Measurements(per_frame, summarise(record, per_frame))

@@ -30,6 +30,8 @@ class PerFrame:
     borders: dict[str, Columns]
     plaque: Columns  # empty without a lumen and an EEM
     stent: Columns  # empty without a lumen and a stent
+    contours: dict[str, dict[int, np.ndarray]]  # those that were measured
+    pixel_mm: tuple[float, float] | None
 
     def area_of(self, role: str) -> np.ndarray | None:
         return self.borders[self.roles[role]]["area"] if role in self.roles else None
@@ -45,19 +47,25 @@ def valid_frames(record: "Record", structure: str) -> list[int]:
     return frames[valid].tolist()
 
 
-def measure_frames(record: "Record") -> PerFrame:
+def measure_frames(record: "Record", earlier: PerFrame | None = None) -> PerFrame:
     count, calibration = record.source.frames, record.calibration
     roles = {plain_name(name): name for name in record.contours if plain_name(name) in ROLES}
-    valid = {name: set(valid_frames(record, name)) for name in record.contours}
+    valid = {name: {f: own[f] for f in valid_frames(record, name)} for name, own in record.contours.items()}
     borders = {name: {quantity: np.full(count, np.nan) for quantity in BORDER} for name in valid}
     between: Columns = defaultdict(lambda: np.full(count, np.nan))
+    frames = list(record.frames)
+    if earlier and earlier.pixel_mm == calibration.pixel_mm and earlier.contours.keys() == valid.keys():
+        frames = _changed_frames(earlier.contours, valid)
+        for name, columns in borders.items():
+            columns.update(_cleared(earlier.borders[name], frames))
+        between.update(_cleared(earlier.plaque | earlier.stent, frames))
 
     alike: dict[tuple[str, ...], list[int]] = defaultdict(list)  # frames with the same structures
-    for names, run in groupby(record.frames, lambda frame: [name for name in valid if frame in valid[name]]):
+    for names, run in groupby(frames, lambda frame: [name for name in valid if frame in valid[name]]):
         alike[tuple(names)] += run
-    for present, frames in alike.items():
-        for first in range(0, len(frames), FRAMES_AT_ONCE):
-            _measure_batch(record, present, frames[first : first + FRAMES_AT_ONCE], borders, between)
+    for present, group in alike.items():
+        for first in range(0, len(group), FRAMES_AT_ONCE):
+            _measure_batch(record, present, group[first : first + FRAMES_AT_ONCE], borders, between)
 
     for own in borders.values():
         own["eccentricity"] = _spread(own["min_diameter"], own["max_diameter"])
@@ -70,7 +78,23 @@ def measure_frames(record: "Record") -> PerFrame:
         borders=borders,
         plaque=_plaque(areas, between) if {"lumen", "eem"} <= areas.keys() else {},
         stent=_stent(areas, between) if {"lumen", "stent"} <= areas.keys() else {},
+        contours=valid,
+        pixel_mm=calibration.pixel_mm,
     )
+
+
+def _changed_frames(
+    one: dict[str, dict[int, np.ndarray]], other: dict[str, dict[int, np.ndarray]]
+) -> list[int]:
+    pairs = [(own, other[name]) for name, own in one.items()]
+    return sorted({f for a, b in pairs for f in a.keys() | b.keys() if a.get(f) is not b.get(f)})
+
+
+def _cleared(columns: Columns, frames: list[int]) -> Columns:
+    copies = {quantity: values.copy() for quantity, values in columns.items()}
+    for values in copies.values():
+        values[frames] = np.nan
+    return copies
 
 
 def _measure_batch(

@@ -4,22 +4,25 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import orjson
 
 from ..backends import backend
+from ..corrections import LESSONS
 from ..errors import InputError
 from ..io import read
 from ..io.atomic import write_together
+from ..io.json_files import Texts, record_bytes
 from ..measure import Measurements, measure
 from ..methods import DEFAULT_METHODS
+from ..methods.job import spread_out
 from ..record import Frames, Record, Settings, Source
-from ..sequence import Kind, Sequence
+from ..sequence import Kind, LazyFrames, Sequence
 from ..version import VERSION
 from .edits import Edit
 from .folder import (
@@ -39,22 +42,28 @@ from .folder import (
 from .following import Context
 
 UNDO_STEPS = 200
+DECODED_BYTES = 256 << 20  # of frames, kept since corrections come back to the same span
 
 
 class ConflictError(InputError):
     """The result has changed since the edit was begun, so the edit was not made."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Revision:
     """The result at one moment."""
 
     number: int
     record: Record
+    _latest: Measurements | None = None  # of this record or an earlier one
 
     @cached_property
     def measured(self) -> Measurements | None:
-        return measure(self.record) if any(self.record.contours.values()) else None
+        self._latest = measure(self.record, self._latest) if any(self.record.contours.values()) else None
+        return self._latest
+
+    def next(self, record: Record) -> "Revision":
+        return Revision(self.number + 1, record, self._latest)
 
 
 class Step(NamedTuple):
@@ -79,13 +88,14 @@ class Editing:
         check_reader(reader)
         self.input_path, self.reader = input_path, reader
         self.series = series or (stored_series(out, input_path) if out else None)
-        self.sequence = read(input_path, series=self.series)
+        self.sequence = _remembering(read(input_path, series=self.series))
         self.source = Source.of(self.sequence.frames)
         self.out = out or Path(f"stdsnake-{self.source.fingerprint[:8]}")
         check_writable(self.out)
         self.undone: list[Step] = []
         self.done: deque[Step] = deque(maxlen=UNDO_STEPS)
         self._lock = threading.RLock()
+        self._texts: Texts = {}
         self._stamp = result_stamp(self.out)
         self.now = Revision(0, stored_record(self.out, self.source) or _blank(self.sequence, self.source))
 
@@ -116,18 +126,38 @@ class Editing:
         with self._lock:
             if (stamp := result_stamp(self.out)) == self._stamp:
                 return False
-            record = stored_record(self.out, self.source)
+            try:
+                record = stored_record(self.out, self.source)
+            except InputError as error:
+                raise ConflictError(f"Another program has replaced the result. {error}") from None
             self._stamp = stamp
-            if record is None:  # it was deleted, and the next edit writes it again
+            if record is None:  # it was deleted, and is written again with the next edit or the tables
                 return False
-            self.now = Revision(self.now.number + 1, record)
+            self.now = self.now.next(record)
             self.done.clear()
             self.undone.clear()
             return True
 
+    def warm_up(self) -> None:
+        """Do now what would otherwise slow the first correction."""
+        backend.loops("strips")
+        with self._lock:
+            record_bytes(self.now.record, self._texts)
+
+    def frames_round(self, frame: int) -> list[int]:
+        """Those that a correction of this frame reads, nearest first, as far as they can be kept decoded."""
+        wanted = {frame}
+        for own in self.now.record.tracings.values():
+            before = max((f for f in own if f < frame), default=0)
+            after = min((f for f in own if f > frame), default=self.source.frames - 1)
+            wanted.update(range(before, after + 1), spread_out(own, LESSONS))
+        return sorted(wanted, key=lambda f: abs(f - frame))[: _frames_kept(self.sequence.frames) // 2]
+
     def write_tables(self) -> None:
         """Saving removes the tables and the report, so that neither is ever out of date."""
         with self._lock:
+            if self.now.measured and not self._stamp:
+                self._save(self.now.record, None)
             if (measured := self.now.measured) and not (self.out / SUMMARY).exists():
                 write_together(self.out, table_files(self.now.record, measured), self._refuse_if_changed)
 
@@ -162,9 +192,9 @@ class Editing:
             for name in (SUMMARY, TABLE, REPORT):
                 (self.out / name).unlink(missing_ok=True)
 
-        write_together(self.out, record_files(record, self.input_path, self.series), prepare)
+        write_together(self.out, record_files(record, self.input_path, self.series, self._texts), prepare)
         self._stamp = result_stamp(self.out)
-        self.now = Revision(self.now.number + 1, record)
+        self.now = self.now.next(record)
 
     def _log(self, entry: dict[str, Any]) -> None:
         line = {"time": datetime.now(UTC), "reader": self.reader, "action": entry["action"]} | entry
@@ -176,6 +206,17 @@ class Editing:
     def _refuse_if_changed(self) -> None:
         if self.refresh():
             raise ConflictError("Another program has changed the result, and its version is now shown.")
+
+
+def _frames_kept(frames: Any) -> int:
+    return DECODED_BYTES // (frames.shape[1] * frames.shape[2] * frames.dtype.itemsize)
+
+
+def _remembering(sequence: Sequence) -> Sequence:
+    if not isinstance(frames := sequence.frames, LazyFrames):
+        return sequence
+    decode = lru_cache(_frames_kept(frames))(frames.__getitem__)
+    return replace(sequence, frames=LazyFrames(decode, frames.shape, frames.dtype))
 
 
 def _blank(sequence: Sequence, source: Source) -> Record:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, StringConstraints
+from pydantic import AfterValidator, ConfigDict, Field, NonNegativeInt, PositiveFloat
 
 from ..calibration import Calibration
 from ..corrections import snap
@@ -19,7 +19,14 @@ from ..sequence import Kind
 from .following import Context, corrected, filled, seeds_of, tracked
 from .outlines import BY_FRAME, with_tracings, within_ends
 
-Name: TypeAlias = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^\P{C}*\S\P{C}*$")]
+
+def _plain(text: str) -> str:
+    if not text.strip() or not text.isprintable():
+        raise InputError(f"A name or a reason must be plain text, got {text!r}.")
+    return text
+
+
+Name: TypeAlias = Annotated[str, AfterValidator(_plain)]
 Point: TypeAlias = tuple[float, float]
 Mark: TypeAlias = Exclusion | Segment | Landmark
 MARKS = {Exclusion: "exclusions", Segment: "segments", Landmark: "landmarks"}
@@ -201,9 +208,7 @@ class Note(Edit):
         if self.remove:
             return _decided(record, **{part: others})
         _check_frame(record, mark.frame if isinstance(mark, Landmark) else mark.last)
-        words = mark.reason if isinstance(mark, Exclusion) else mark.name
-        if not words.strip() or not words.isprintable():
-            raise InputError(f"A name or a reason must be plain text, got {words!r}.")
+        _plain(mark.reason if isinstance(mark, Exclusion) else mark.name)
         return _decided(record, **{part: [*others, mark]})
 
 

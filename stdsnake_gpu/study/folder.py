@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..io import read
 from ..io.atomic import write_together
 from ..io.frame_table import frame_table_bytes
-from ..io.json_files import parsed, read_record, record_bytes
+from ..io.json_files import Texts, parsed, read_record, record_bytes
 from ..measure import Measurements, measure
 from ..record import Record, Source
 from ..report import report_bytes
@@ -64,9 +64,11 @@ def result_files(
     return record_files(record, input_path, series) | table_files(record, measured)
 
 
-def record_files(record: Record, input_path: Path, series: str | None) -> dict[str, bytes]:
+def record_files(
+    record: Record, input_path: Path, series: str | None, texts: Texts | None = None
+) -> dict[str, bytes]:
     private = {"input": str(input_path.resolve())} | ({"series": series} if series else {})
-    return {RESULT: record_bytes(record), PRIVATE: json.dumps(private).encode()}
+    return {RESULT: record_bytes(record, texts), PRIVATE: json.dumps(private).encode()}
 
 
 def table_files(record: Record, measured: Measurements) -> dict[str, bytes]:

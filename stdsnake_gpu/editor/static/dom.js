@@ -51,18 +51,20 @@ export function swatch(colour) {
 
 const styles = getComputedStyle(document.documentElement);
 
+const FONT = `11px ${styles.fontFamily}`;
+
 /** One of the style sheet's colours. @param {string} name */
 export const themed = (name) => styles.getPropertyValue(`--${name}`);
 
 /** A cleared context that draws in CSS pixels, sharply on any screen. @param {HTMLCanvasElement} canvas */
-export function cleared(canvas) {
+export function cleared(canvas, options = { alpha: true }) {
   const { clientWidth: width, clientHeight: height } = canvas;
   const size = { width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio) };
   if (canvas.width !== size.width || canvas.height !== size.height) Object.assign(canvas, size);
-  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d", options));
   pen.reset();
   pen.scale(devicePixelRatio, devicePixelRatio);
-  Object.assign(pen, { font: `11px ${styles.fontFamily}`, lineJoin: "round", textBaseline: "middle" });
+  Object.assign(pen, { font: FONT, lineJoin: "round", textBaseline: "middle" });
   return { pen, width, height };
 }
 

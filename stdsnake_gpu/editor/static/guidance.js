@@ -19,8 +19,12 @@ export function startGuidance() {
     for (const button of kinds) button.ariaPressed = `${button.value === settings.kind}`;
     document.body.dataset.kind = settings.kind;
   });
+  let shown = "";
   watch(["work", "frame", "structure", "tool", "draft", "queue", "selection", "bordersHidden"], () => {
     const [text, keys = {}] = hint();
+    const wording = JSON.stringify([text, keys]);
+    if (wording === shown) return;
+    shown = wording;
     const offers = Object.entries(keys).map(([key, what]) =>
       element("span", {}, element("kbd", {}, key), what),
     );

@@ -29,10 +29,10 @@ export function startViewer() {
       },
     });
   });
+  watch(["view", "work", "layout"], drawScaleBar);
   watch(
     [
       "picture",
-      "frame",
       "work",
       "queue",
       "draft",
@@ -55,10 +55,9 @@ export function startViewer() {
 function draw() {
   if (!state.picture) return;
   const { frame, bitmap } = state.picture;
-  const [{ pen }, toScreen, [sx, sy]] = [cleared(canvas), screenMapping(), scale()];
+  const [{ pen }, toScreen, [sx, sy]] = [cleared(canvas, { alpha: false }), screenMapping(), scale()];
   pen.drawImage(bitmap, ...toScreen([-0.5, -0.5]), about.width * sx, about.height * sy);
   canvas.dataset.frame = `${frame}`;
-  drawScaleBar();
   if (state.bordersHidden) return;
 
   drawCut(pen, toScreen);

@@ -1,0 +1,45 @@
+"""Work done while the user looks, so that what they do next is quick."""
+
+import gc
+import threading
+from collections import deque
+from contextlib import suppress
+
+from ..errors import InputError
+from ..report.overview import Overview
+from ..study import Editing
+
+FIRST_FRAME_S = 1.0  # the page has the processor to itself for this long
+
+
+class Background(threading.Thread):
+    """Fills the overview and loads the kernels. Then it decodes what a correction here would need."""
+
+    def __init__(self, editing: Editing) -> None:
+        super().__init__(daemon=True)
+        self._editing, self.overview = editing, Overview(editing.sequence.frames)
+        self._wanted: deque[int] = deque()
+        self._woken, self._closed = threading.Event(), threading.Event()
+
+    def pause_on(self, frame: int) -> None:
+        self._wanted = deque(self._editing.frames_round(frame))
+        self._woken.set()
+
+    def close(self) -> None:
+        self._closed.set()
+        self._woken.set()
+
+    def run(self) -> None:
+        self._closed.wait(FIRST_FRAME_S)
+        for frame in self.overview.unfilled():
+            if self._closed.is_set():
+                return
+            with suppress(InputError, OSError):  # the page is told why when it asks for that frame
+                self.overview.fill(frame)
+        self._editing.warm_up()
+        gc.freeze()  # or each full collection would walk numba's objects, and stall an edit
+        while self._woken.wait() and not self._closed.is_set():
+            self._woken.clear()
+            while (wanted := self._wanted) and not self._closed.is_set():
+                with suppress(InputError, OSError):
+                    self._editing.sequence.frames[wanted.popleft()]
