@@ -31,8 +31,8 @@ class Training:
     rate: float = 0.02  # held for half the turns, then lowered evenly
     decay: float = 0.03  # of the weights, in the loss
     gain_spread: float = 0.25  # each ray's contrast is varied by this much
-    side_weight: float = 0.15  # of the loss on which side of the border each step lies
-    region: float = 0.3  # weight of the inside score beside the border score
+    side_weight: float = 0.25  # of the loss on which side of the border each step lies
+    region: float = 0.35  # weight of the inside score beside the border score
     ceiling: float = 6.0  # of a cost, so that one wrong ray cannot outvote its neighbours
     seed: int = 0
 

@@ -19,7 +19,8 @@ from ..rays import angles_of, outline_at
 from .catheter import find_catheter, room_around, surrounds
 from .doubt import blank_frames, judged
 from .fan import N_RAYS, Fan
-from .paths import between, find_paths
+from .odds import odds_round
+from .paths import balanced, between, find_paths
 from .scoring import learn, score
 
 WORST_FIT = 0.06  # of a tracing's radius: a shape that the rays miss by more needs a ribbon
@@ -121,8 +122,10 @@ def _track_around(job: Job, catheter: Catheter) -> dict[str, Track]:
         guides[keys] = traced[name][:, None]  # pinned: both bounds on the tracing
         blank = blank_frames(fan, coarse, keys)
         costs[name][np.flatnonzero(blank)] = 0  # their neighbours decide
-        radii[name] = find_paths(fan.backend, costs[name], guides, keys)
-        verdict = judged(fan, costs.pop(name), coarse, radii[name], keys, blank)
+        paths = find_paths(fan.backend, costs[name], guides, keys)
+        odds = odds_round(fan.backend, costs.pop(name), paths, guides)
+        radii[name] = balanced(fan.backend, paths, odds.lean, guides)
+        verdict = judged(fan, odds.risk, coarse, paths, keys, blank)
         tracks[name] = Track(fan.outlines(radii[name]), *verdict)
         job.done((1 - SCORING_SHARE) * count)
     nest(tracks, job.seeds, {frame for keys in job.seeds.values() for frame in keys})

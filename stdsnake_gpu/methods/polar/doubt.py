@@ -2,22 +2,21 @@
 
 import numpy as np
 
-from ...backends.layout import COST_UNIT, Array
+from ...backends.layout import Array
 from .. import flags
 from ..job import nearest
 from .fan import N_RAYS, Fan
+from .odds import sampled
 from .scoring import COARSE
 
-RIVALS = np.arange(-12, 13, 2)  # steps from the border that compete with it
-OWN_COST = 0.7  # steps of risk for each unit by which the border's cost exceeds the ray's least
 RISK_SIGMA_FRAMES = 12  # errors last for many frames; a short, and so gated, pullback takes fewer
 FAR_RISK, FAR_FRAMES = 0.8, 100  # far from any tracing, the risk is greater by this share
 HALF_RISK = 4.5  # steps, at which the confidence is one half
 
 BEYOND_STEPS = (8, 16)  # where the tissue outside a border is looked at
-OPEN = 0.25  # a ray is open if the grey there is this near to blood's, as a share of the way to tissue's ...
-UNSURE = 3.0  # ... and its risk exceeds this
-SHADOW_RAYS, BRANCH_RAYS = 11, 6  # the least arcs, of 62° and 34°; a guide wire's shadow is narrower
+OPEN = 0.25  # a ray is open if the grey there is this near to blood's, as a share of the way to tissue's
+UNSURE = 3.0  # the least risk on a branch's rays; a clear border before dark plaque is no branch
+SHADOW_RAYS, BRANCH_RAYS = 12, 6  # the least arcs, of 68° and 34°; a guide wire's shadow is narrower
 BLANK_SPREAD = 0.15  # of the spread of grey values in the traced frames
 
 
@@ -28,30 +27,19 @@ def blank_frames(fan: Fan, coarse: Array, keys: list[int]) -> np.ndarray:
 
 
 def judged(
-    fan: Fan, costs: Array, coarse: Array, radii: np.ndarray, keys: list[int], blank: np.ndarray
+    fan: Fan, risks: np.ndarray, coarse: Array, radii: np.ndarray, keys: list[int], blank: np.ndarray
 ) -> tuple[np.ndarray, dict[int, str]]:
     """The confidence in each frame's border, and the flags."""
-    backend = fan.backend
-
-    def sampled(table: Array, steps: np.ndarray) -> np.ndarray:
-        places = backend.asarray(steps.clip(0, table.shape[1] - 1), np.int32)
-        return backend.to_numpy(backend.xp.take_along_axis(table, places, axis=1))
-
-    steps = (radii[:, None] + 0.5).astype(np.int32)
-    near = sampled(costs, steps + RIVALS[:, None]) * np.float32(1 / COST_UNIT)
-    odds = np.exp(-near)
-    # The risk on a ray is how far, by the network's odds, the border may be expected to lie from this one.
-    risks = (odds * np.abs(RIVALS, dtype=np.float32)[:, None]).sum(axis=1) / odds.sum(axis=1)
-    risks += OWN_COST * near[:, len(RIVALS) // 2]
-
-    blood = np.median(sampled(coarse[keys, 0], (steps[keys] + int(fan.disc_steps)) // (2 * COARSE)))
+    backend, steps = fan.backend, (radii[:, None] + 0.5).astype(np.int32)
+    blood = np.median(sampled(backend, coarse[keys, 0], (steps[keys] + int(fan.disc_steps)) // (2 * COARSE)))
     outside = (steps + np.array(BEYOND_STEPS)[:, None]) // COARSE
-    grey, peak = sampled(coarse[:, 0], outside) - blood, sampled(coarse[:, 1], outside[:, :1])[:, 0] - blood
+    grey = sampled(backend, coarse[:, 0], outside) - blood
+    peak = sampled(backend, coarse[:, 1], outside[:, :1])[:, 0] - blood
     tissue = np.median(grey[keys])
-    is_open = (grey * tissue < OPEN * tissue**2).all(axis=1) & (risks > UNSURE)
+    is_open = (grey * tissue < OPEN * tissue**2).all(axis=1)
     is_dark = is_open & (peak < OPEN * tissue)
     reasons = {
-        flags.BRANCH: _has_arc(is_open & ~is_dark, BRANCH_RAYS),
+        flags.BRANCH: _has_arc(is_open & ~is_dark & (risks > UNSURE), BRANCH_RAYS),
         flags.SHADOW: _has_arc(is_dark, SHADOW_RAYS),
         flags.BLANK: blank,
     }

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ...backends.layout import Array
+from ...backends.layout import MAX_JUMP, Array
 from ...curves import polygons
 from ...discriminant import tone_of
 from ..feed import Feed
@@ -24,7 +24,11 @@ class Fan:
         lessons = {name: spread_out(keys, LESSONS) for name, keys in seeds.items()}
         traced_px = [self.radii(seeds[name][frame] for frame in own) for name, own in lessons.items()]
         widest, typical = max(map(np.max, traced_px)), max(map(np.mean, traced_px))
-        self.step_px = _reach_px(float(typical), float(widest), catheter) / N_STEPS
+        steep = np.median([np.quantile(np.abs(np.diff(radii)), 0.9, axis=1).max() for radii in traced_px])
+        usual_px = _reach_px(float(typical), float(widest), catheter) / N_STEPS
+        self.step_px = float(
+            np.clip(steep / (MAX_JUMP - 0.5), usual_px, 2 * usual_px)
+        )  # so that a path can follow
         self.disc_steps = catheter.radius / self.step_px
         outline = frame_outline(feed.frame_shape)
         self.edge_steps = polygons.ray_lengths(outline, self.centre, angles_of(N_RAYS))[0] / self.step_px

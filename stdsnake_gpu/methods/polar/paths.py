@@ -19,17 +19,35 @@ class Settings:
     sigma_frames: float = (
         20  # the second round's prior is the first's borders, smoothed over this many frames
     )
-    bending: float = 0.03  # the third's is the second's borders, rounded by this much ...
+    bending: float = 0.03  # the third's takes each frame's own departure from that, rounded by this much ...
     last_prior_weight: float = 0.15  # ... and held more firmly
+    lean_sigmas: tuple[float, float] = (12, 8)  # in frames and rays
 
 
 SETTINGS = Settings(
     pooling=Pooling(
-        prior_weight=0.016, prior_reach=45, wall_weight=2.7, slope=0.13, ceiling=7, decay=0.75, weight=0.35,
+        prior_weight=0.018, prior_reach=45, wall_weight=2.7, slope=0.13, ceiling=7, decay=0.75, weight=0.35,
         block=128, run_in=16,
     ),
     prices=drift.Prices(),
 )  # fmt: skip
+
+
+def balanced(backend: Backend, radii: np.ndarray, lean: np.ndarray, guides: np.ndarray) -> np.ndarray:
+    """Radii moved by the lean of the odds, averaged widely.
+
+    A path takes the likeliest border, but its rivals lie more on one side: a faint plaque is missed
+    far more often than one is imagined. Volumes need the mean, or they are biased.
+    """
+    sigma_frames, sigma_rays = SETTINGS.lean_sigmas
+    shift = _smoothed(backend, backend.asarray(lean), sigma_frames, sigma_rays)
+    trust = min(1.0, len(radii) / (8 * sigma_frames))  # a few frames give no average
+    return (radii + trust * backend.to_numpy(shift)).clip(np.maximum(guides[:, 1], 0.5), guides[:, 2])
+
+
+def _smoothed(backend: Backend, values: Array, sigma_frames: float, sigma_rays: float) -> Array:
+    smoothing = make_filters(backend, (Stage(sigma_frames, sigma_rays, ((0, 0),), truncate=3),))
+    return backend.filter_bank(values[None, None], smoothing, Window(0, 0, *values.shape))[0, 0]
 
 
 def between(keys: list[int], values: np.ndarray, count: int) -> np.ndarray:
@@ -58,14 +76,10 @@ def find_paths(backend: Backend, costs: Array, first_guides: np.ndarray, keys: l
     guides[:, 0] *= backend.asarray(drift.factors(backend, costs, blended, keys, settings.prices))
     search(settings.pooling)
 
-    smoothing = make_filters(backend, (Stage(settings.sigma_frames, 0.1, ((0, 0),), truncate=3),))
-    change = backend.filter_bank((radii - blended)[None, None], smoothing, Window(0, 0, count, n_rays))
-    guides[:, 0] = blended + change[0, 0]
+    guides[:, 0] = blended + _smoothed(backend, radii - blended, settings.sigma_frames, 0.1)
     search(settings.pooling)
 
-    spectra = np.fft.rfft(backend.to_numpy(radii)) * kept_by_bending(n_rays, settings.bending).astype(
-        np.float32
-    )
-    guides[:, 0] = backend.asarray(np.fft.irfft(spectra))
+    kept = kept_by_bending(n_rays, settings.bending).astype(np.float32)
+    guides[:, 0] += backend.asarray(np.fft.irfft(np.fft.rfft(backend.to_numpy(radii - guides[:, 0])) * kept))
     search(settings.pooling._replace(prior_weight=settings.last_prior_weight))
     return backend.to_numpy(radii)

@@ -11,7 +11,8 @@ from ..job import Keys, spread_out
 from .fan import LESSONS, N_RAYS, N_STEPS, Fan
 
 TRAINING = Training()
-VIEWS = ((1.0, 0.0), (0.75, 1 / 3), (1.33, 2 / 3))  # each tracing teaches at these stretches and turns
+# Each tracing teaches at these stretches and turns. A few tracings have not seen all the vessel's sizes.
+FEW_VIEWS, MANY_VIEWS, MANY = ((1.0, 0.0), (0.75, 1 / 3), (1.33, 2 / 3)), ((1.0, 0.0), (1.0, 0.5)), 5
 COARSE = 8  # steps between the grey values that are kept of each frame
 
 
@@ -27,12 +28,13 @@ def learn(feed: Feed, fan: Fan, seeds: dict[str, Keys]) -> dict[str, Array]:
 
     def lessons_of(keys: Keys) -> tuple[np.ndarray, np.ndarray]:
         numbers, features = np.array(spread_out(keys, LESSONS)), []
+        views = MANY_VIEWS if len(numbers) >= MANY else FEW_VIEWS
         for chunk in _chunks(feed, len(numbers)):
             frames = feed.fetch(numbers[chunk])
-            strips = [fan.strips(frames, fan.rays(*view)) for view in VIEWS]
+            strips = [fan.strips(frames, fan.rays(*view)) for view in views]
             features.append(np.stack([backend.to_numpy(scorer.features(own)) for own in strips], axis=1))
-        borders = [fan.radii((keys[frame] for frame in numbers), *view) for view in VIEWS]
-        return np.concatenate(features).reshape(len(numbers) * len(VIEWS), -1, N_STEPS, N_RAYS), np.stack(
+        borders = [fan.radii((keys[frame] for frame in numbers), *view) for view in views]
+        return np.concatenate(features).reshape(len(numbers) * len(views), -1, N_STEPS, N_RAYS), np.stack(
             borders, axis=1
         )
 
