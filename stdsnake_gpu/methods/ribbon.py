@@ -21,6 +21,7 @@ from .rays import RAW_TONE, kept_by_bending, normals, samples_for
 
 LEG = 32  # frames that a front marches between reports of progress
 FRONTS_AT_ONCE = 64
+TEAM_RAYS = 192  # a thread with fewer rays spends longer waiting for the interpreter than working
 LOOP_SLACK = 1.5  # a cine is a loop if its last frame differs from its first by at most this many big steps
 
 
@@ -100,7 +101,7 @@ class _Ribbon:
         at_once = min(FRONTS_AT_ONCE, self.job.feed.most_at_once * self.backend.concurrency)
         for first in range(0, len(self.fronts), at_once):
             batch = self.fronts[first : first + at_once]
-            teams = min(self.backend.concurrency, len(batch))
+            teams = min(self.backend.concurrency, len(batch), max(1, len(batch) * self.n_rays // TEAM_RAYS))
             marches = [self._march(batch[team::teams]) for team in range(teams)]
             for _ in range(0, batch[0].length, LEG):
                 self.backend.each(lambda march: next(march, None), marches)
