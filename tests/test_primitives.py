@@ -52,10 +52,16 @@ def test_a_cell_averages_its_samples_and_takes_the_tone(backend, random):
     assert_allclose(strip[1], 25 * (grey - 0.4) ** 2 / (1 + 25 * (grey - 0.4) ** 2), atol=1e-5)
 
 
-@pytest.mark.parametrize("window", [Window(0, 0, 21, 128), Window(3, 50, 9, 71)], ids=["whole", "part"])
-def test_filters_wrap_round_the_columns_and_repeat_the_rows(backend, random, window):
+ANY_ORDERS = Stage(6, 1.5, ((0, 0), (3, 0), (1, 2)), channel=1), Stage(1, 20, ((0, 1), (2, 0), (0, 3)))
+ALONG_Y = Stage(6, 1.5, ((2, 0), (0, 0)), channel=1), Stage(1, 5, ((1, 0),)), Stage(2, 20, ((0, 0),))
+
+
+@pytest.mark.parametrize("stages", [ANY_ORDERS, ALONG_Y], ids=["any orders", "along y"])
+@pytest.mark.parametrize(
+    "window", [Window(0, 0, 21, 128), Window(4, 0, 9, 128), Window(3, 50, 9, 71)], ids=str
+)
+def test_filters_wrap_round_the_columns_and_repeat_the_rows(backend, random, window, stages):
     images = random.normal(size=(2, 2, 21, 128))
-    stages = (Stage(6, 1.5, ((0, 0), (3, 0), (1, 2)), channel=1), Stage(1, 20, ((0, 1), (2, 0), (0, 3))))
     planes = call(backend, "filter_bank", images, make_filters(backend, stages), window)
     expected = [
         ndimage.gaussian_filter(images[:, s.channel], s[:2], order, mode=("nearest", "wrap"), axes=(1, 2))

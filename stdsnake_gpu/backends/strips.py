@@ -1,5 +1,6 @@
 """The primitives that filter, learn and search on strips: what each takes and returns."""
 
+from functools import cached_property
 from math import isqrt
 from typing import Any
 
@@ -10,7 +11,7 @@ from .layout import PATCHES, RAY_CHANNELS, ZONES, Array, Filters, Pooling, Windo
 
 
 class Strips(Device):
-    @property
+    @cached_property
     def _strips(self) -> Any:
         return self.loops("strips")
 

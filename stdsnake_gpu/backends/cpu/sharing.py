@@ -11,8 +11,8 @@ WORTH_A_THREAD = 500_000  # array elements; waking a thread for fewer takes long
 
 def run(kernel: Callable[..., None], jobs: int, *args: Any) -> None:
     """The first argument and the last, the output, tell how much work there is."""
-    parts = min(jobs, max(args[0].size, args[-1].size) // WORTH_A_THREAD)
-    if parts < 2 or (parts := min(parts, thread_count())) < 2:
+    size = args[0].size + args[-1].size
+    if size < 2 * WORTH_A_THREAD or (parts := min(jobs, size // WORTH_A_THREAD, thread_count())) < 2:
         kernel(0, jobs, *args)
     else:
         in_threads(lambda span: kernel(*span, *args), pairwise(jobs * i // parts for i in range(parts + 1)))

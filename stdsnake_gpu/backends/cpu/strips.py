@@ -1,10 +1,11 @@
 """The loops on strips. Importing this compiles the kernels, or loads their cache."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from ..layout import PIXEL_TYPES, Pooling
+from ..layout import ORDERS, PIXEL_TYPES, Pooling
 from . import add_mismatch as _add_mismatch
 from . import advance as _advance
 from . import aggregate as _aggregate
@@ -12,9 +13,9 @@ from . import border_costs as _border_costs
 from . import class_moments as _class_moments
 from . import closed_path as _closed_path
 from . import describe_rays as _describe_rays
-from . import filter_bank as _filter_bank
 from . import network_costs as _network_costs
 from . import solve_fisher as _solve_fisher
+from .filter_strips import filter_strips
 from .sharing import by_item, run
 from .unroll import unroll_for
 
@@ -26,9 +27,24 @@ def unroll(frames: np.ndarray, *args: Any) -> None:
     run(lambda start, stop, *rest: kernel(start, stop, frames, *rest), len(args[-1]), *args)
 
 
-def filter_bank(*args: Any) -> None:
-    count, _, height, _ = args[-1].shape
-    run(_filter_bank.filter_bank, count * -(-height // _filter_bank.BAND), *args)
+def filter_bank(
+    images: np.ndarray, stages: np.ndarray, taps: np.ndarray, slots: np.ndarray, longest: int, top: int,
+    left: int, planes: np.ndarray,
+) -> None:  # fmt: skip
+    count, _, height, width = planes.shape
+    if width == images.shape[3] and _only_smooths_along_x(slots.tobytes()):
+        run(filter_strips, count, images, stages, taps, slots, longest, top, planes)
+    else:
+        from .filter_bank import BAND, filter_bank  # which the default methods never compile
+
+        run(filter_bank, count * -(-height // BAND), images, stages, taps, slots, longest, top, left, planes)
+
+
+@lru_cache(maxsize=64)
+def _only_smooths_along_x(slots: bytes) -> bool:
+    """And takes no third derivative along y."""
+    planes = np.frombuffer(slots, np.int32).reshape(-1, ORDERS, ORDERS)
+    return bool((planes[:, :, 1:] < 0).all() and (planes[:, 3] < 0).all())
 
 
 def aggregate(costs: np.ndarray, guides: np.ndarray, pooling: Pooling, first: int, out: np.ndarray) -> None:
