@@ -10,13 +10,18 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest
 
-lint: .venv/installed-dev
+lint: .venv/installed-dev node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	npm run --silent lint
 
 bench: .venv/installed-dev
 	$(BIN)/pytest benchmarks --benchmark-columns=min,median,rounds --benchmark-time-unit=ms
+
+node_modules: package-lock.json
+	npm ci --silent
+	touch $@
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
