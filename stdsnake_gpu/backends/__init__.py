@@ -28,5 +28,8 @@ def select(wanted: str) -> Backend:
         return CpuBackend(str(error))
 
 
-prepare_caches()
+try:
+    prepare_caches()
+except OSError as error:
+    raise BackendError(f"compiled kernels need a folder to write to; name one in TMPDIR ({error}).") from None
 backend = select(os.environ.get("STDSNAKE_BACKEND", "auto"))

@@ -70,8 +70,11 @@ def _local_cluster(cases: int) -> Iterator[SpecCluster]:
         "dashboard_address": f"{_HOST}:0",
     }  # fmt: skip
     environments = worker_environments(cases, min(thread_count(), CPU_COUNT), MEMORY_LIMIT, _cards())
-    with dask.config.set(_SETTINGS), TemporaryDirectory(prefix="stdsnake-") as scratch:
-        worker = private | {"nthreads": 1, "memory_limit": 0, "local_directory": scratch}
+    with (
+        TemporaryDirectory(prefix="stdsnake-") as scratch,
+        dask.config.set(_SETTINGS, temporary_directory=scratch),
+    ):
+        worker = private | {"nthreads": 1, "memory_limit": 0}
         workers = {
             str(place): {"cls": Nanny, "options": worker | {"env": own, "silence_logs": logging.CRITICAL}}
             for place, own in enumerate(environments)
