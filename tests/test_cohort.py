@@ -20,7 +20,8 @@ from stdsnake_gpu.cohort.case import finished, run_case
 from stdsnake_gpu.cohort.table import cohort_bytes
 from stdsnake_gpu.io.json_files import read_record, record_bytes
 from stdsnake_gpu.record import Decisions, Exclusion, Tracing
-from stdsnake_gpu.study import Options, Study
+from stdsnake_gpu.study import Editing, Options, Study
+from stdsnake_gpu.study.edits import Configure, Style, Trace
 
 from .shapes import circle
 from .study_files import TRUTH, write_frames, write_seeds
@@ -107,6 +108,18 @@ def test_corrections_outlast_new_options_and_new_seeds():
     assert [(own.frame, len(own.points)) for own in record.replaced] == [(2, 40)]
     assert record.decisions.exclusions == [SHADOW]
     assert Path("out/a/mine.txt").exists()
+
+
+def test_the_editors_own_edits_outlast_a_new_option():
+    editing = Editing(CASE.input_path, CASE.folder)
+    editing.apply(Trace(structure="lumen", frame=2, points=WIDER.points))
+    editing.apply(Style(structure="lumen", name="aorta", colour="#102030"))
+    editing.apply(Configure(kind="cine"))
+    assert run_case(stating(calibration=Calibration(pixel_mm=(0.5, 0.5)))).tracked
+    record = read_record(RESULT)
+    assert (list(record.contours), record.settings.kind) == (["aorta"], "cine")
+    assert record.tracings["aorta"][2].same_outline(WIDER)
+    assert record.decisions.colours == {"aorta": "#102030"}
 
 
 def test_an_option_taken_out_of_the_manifest_is_undone():

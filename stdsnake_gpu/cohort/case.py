@@ -17,7 +17,7 @@ from ..record import Record, Work
 from ..report import report_bytes
 from ..study import REPORT, RESULT, SUMMARY, TABLE, Options, Study, open_result
 from ..study.folder import result_files
-from .ledger import FILES, LEDGER, NOTES, Ledger, Stamp, recipe_of, result_stamp
+from .ledger import FILES, LEDGER, NOTES, Ledger, Stamp, Way, recipe_of, result_stamp
 from .merging import is_corrected, merged
 
 DRAFTS = ".drafts"
@@ -79,7 +79,7 @@ def _attempt(case: Case, again: bool) -> Outcome:
     with _draft(case.folder) as draft:
         if stamp and ledger and ledger.recipe == recipe and not again:
             return _measure(case, ledger, draft, stamp)
-        return _track(case, ledger.given if ledger else Work(), recipe, draft, stamp)
+        return _track(case, ledger, recipe, draft, stamp)
 
 
 def _measure(case: Case, ledger: Ledger, draft: Path, stamp: Stamp) -> Outcome:
@@ -95,17 +95,26 @@ def _measure(case: Case, ledger: Ledger, draft: Path, stamp: Stamp) -> Outcome:
     return _outcome(case.folder, ledger)
 
 
-def _track(case: Case, before: Work, recipe: str, draft: Path, stamp: Stamp | None) -> Outcome:
+def _track(case: Case, earlier: Ledger | None, recipe: str, draft: Path, stamp: Stamp | None) -> Outcome:
     study = Study(case.input_path, case.seeds_path, draft, case.options)
-    given = study.work
+    given, way = study.work, (study.kind, study.method)
+    before = earlier.given if earlier else Work()
     if case.folder.resolve() in (case.input_path.resolve(), case.seeds_path.resolve().parent):
         Study(case.input_path, case.seeds_path, case.folder, case.options)  # refuses to overwrite either
-    if stamp and is_corrected(before, stored := read_record(case.folder / RESULT)):
-        study = _with_corrections(study, before, stored, case.folder)
+    if stamp:
+        stored = read_record(case.folder / RESULT)
+        chosen = (stored.settings.kind, stored.settings.method) if earlier and earlier.way == way else way
+        if chosen != way or is_corrected(before, stored):
+            study = _with_corrections(study, before, stored, chosen, case.folder)
     record = study.track()
     notes = list(notes_on(study, record, study.save(record)))
     ledger = Ledger(
-        recipe=recipe, given=given, result=result_stamp(draft), version=record.version, backend=record.backend
+        recipe=recipe,
+        given=given,
+        way=way,
+        result=result_stamp(draft),
+        version=record.version,
+        backend=record.backend,
     )
     write_together(draft, {NOTES: "\n".join([*notes, ""]).encode(errors="replace")} | ledger.as_file())
     _publish(draft, case.folder, stamp, list(FILES))
@@ -113,7 +122,7 @@ def _track(case: Case, before: Work, recipe: str, draft: Path, stamp: Stamp | No
     return _outcome(case.folder, ledger, tracked=True, messages=warnings)
 
 
-def _with_corrections(fresh: Study, before: Work, stored: Record, folder: Path) -> Study:
+def _with_corrections(fresh: Study, before: Work, stored: Record, way: Way, folder: Path) -> Study:
     """The same study, with the corrections among its seeds."""
     if stored.source != fresh.source:
         raise InputError(
@@ -124,7 +133,7 @@ def _with_corrections(fresh: Study, before: Work, stored: Record, folder: Path) 
     seeds = stored.model_copy(update=dict(work) | {"calibration": fresh.calibration})
     write_together(fresh.out, {"seeds.json": record_bytes(seeds)})
     options = Options(
-        series=fresh.series, kind=fresh.kind, method=fresh.method, frames=fresh.options.frames,
+        series=fresh.series, kind=way[0], method=way[1], frames=fresh.options.frames,
         random_seed=fresh.random_seed,
     )  # fmt: skip
     study = Study(fresh.input_path, fresh.out / "seeds.json", fresh.out, options)

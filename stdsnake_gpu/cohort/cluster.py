@@ -21,6 +21,7 @@ _SETTINGS = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     "distributed.scheduler.allowed-failures": 1,
+    "distributed.admin.tick.interval": "500ms",  # each tick takes the interpreter from a case
     "distributed.worker.profile.enabled": False,
     # Dask's threshold has malloc hand every array back to the system, and fault it in again.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,

@@ -10,6 +10,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ValidationError
 
 from ..record import Work
+from ..sequence import Kind
 from ..study import PRIVATE, REPORT, RESULT, SUMMARY, TABLE, Options
 
 LEDGER = "batch.json"
@@ -24,11 +25,13 @@ FILES = (
     LEDGER,
 )  # the ledger vouches for the rest: it is last
 Stamp = tuple[int, int]
+Way = tuple[Kind, str]  # a kind and a method
 
 
 class Ledger(BaseModel):
     recipe: str  # see `recipe_of`
     given: Work  # by the seeds and the manifest; whatever else the result holds is a correction
+    way: Way  # likewise
     result: Stamp | None  # of the contours.json that the other files were made from
     version: str
     backend: str

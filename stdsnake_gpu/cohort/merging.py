@@ -79,6 +79,7 @@ def _decisions(before: Decisions, given: Decisions, stored: Decisions) -> Decisi
         segments=_listed(*(side.segments for side in sides)),
         landmarks=_listed(*(side.landmarks for side in sides)),
         ends=_keyed(*(side.ends for side in sides)),
+        colours=_keyed(*(side.colours for side in sides)),
         calibration=Calibration(**_keyed(*typed)),
         analysis=Analysis(**_keyed(*(dict(side.analysis) for side in sides))),
     )
