@@ -93,6 +93,7 @@ def test_a_pullback_from_the_first_click_to_the_report(context):
         tab.shows(suggested)
 
         tab.go(50)
+        tab.press("2")
         before, numbers = stored(), tab.text("#structures li:last-child .area")
         rim = np.array(before["contours"]["eem"]["50"])
         tab.drag([rim[0], rim[0] + 0.25 * (rim[0] - rim.mean(axis=0))])

@@ -3,7 +3,7 @@
 import { underPointer } from "./gestures.js";
 import { goTo, jump, scrubTo, step } from "./navigation.js";
 import { cancelTracking, submit } from "./outbox.js";
-import { chosenRun, frameWord, runText } from "./queries.js";
+import { chosenRun, frameWord, holds, runText } from "./queries.js";
 import { about, state, update } from "./store.js";
 import { toast } from "./toast.js";
 import { draftHere, finishDraft, here, knotsHere, outlineHere, setKnots } from "./tracing.js";
@@ -83,6 +83,15 @@ export function selectEnd(end) {
       ? { first: frame, last: Math.max(last, frame) }
       : { first: Math.min(first, frame), last: frame };
   update({ selection });
+}
+
+/** The border that is in doubt there becomes the active one. */
+export function goToSuggested() {
+  goTo(state.work.suggested ?? state.frame);
+  const doubted = state.work.doubtful
+    .filter((run) => holds(run, state.frame))
+    .map(({ structure }) => structure);
+  if (doubted.length && !doubted.includes(state.structure)) chooseStructure(doubted[0]);
 }
 
 /** Goes to the middle of a doubtful stretch. @param {1 | -1} direction */

@@ -7,8 +7,10 @@ import { gatedFrames } from "./queries.js";
 import { about, state, update, watch } from "./store.js";
 
 /** @import {Drag} from "./dom.js" */
+/** @import {Run} from "./types.js" */
 
 const LEAST_VISIBLE = 10;
+const GLOW_MS = 1200; // of the frames that an edit changed
 const INSET_PX = 7; // so that a mark on the first or the last frame shows whole
 
 const tracks = byId("tracks");
@@ -37,15 +39,22 @@ export function startAxis() {
   onDrag(tracks, (press) => (press.shiftKey ? select(press) : scrub(press)));
   tracks.addEventListener("wheel", zoom, { passive: false });
 
-  const [playhead, band] = [byId("playhead"), byId("selection")];
-  watch(["frame", "selection", "visible", "layout"], () => {
-    const [x, { selection }] = [axisMapping(), state];
-    playhead.style.translate = `${x(state.frame)}px`;
-    band.hidden = !selection;
-    if (!selection) return;
-    band.style.left = `${x(selection.first - 0.5)}px`;
-    band.style.width = `${x(selection.last + 1) - x(selection.first)}px`;
+  const [playhead, selection, changed] = ["playhead", "selection", "changed"].map(byId);
+  watch(["frame", "visible", "layout"], () => (playhead.style.translate = `${axisMapping()(state.frame)}px`));
+  watch(["selection", "visible", "layout"], () => lay(selection, state.selection));
+  watch(["changed"], () => {
+    lay(changed, state.changed);
+    changed.animate({ opacity: [0.2, 0] }, GLOW_MS);
   });
+}
+
+/** Stretch a band over some frames. @param {HTMLElement} band @param {Run | null} run */
+function lay(band, run) {
+  band.hidden = !run;
+  if (!run) return;
+  const x = axisMapping();
+  band.style.left = `${x(run.first - 0.5)}px`;
+  band.style.width = `${x(run.last + 1) - x(run.first)}px`;
 }
 
 /** @param {PointerEvent} press @returns {Drag} */

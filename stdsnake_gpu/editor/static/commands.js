@@ -4,6 +4,7 @@ import {
   accept,
   chooseStructure,
   escape,
+  goToSuggested,
   jumpToDoubt,
   remove,
   selectEnd,
@@ -15,7 +16,7 @@ import { moveCut, turnCut } from "./cut.js";
 import * as dialogs from "./dialogs.js";
 import { find } from "./dom.js";
 import { openExport } from "./exporting.js";
-import { goTo, jump, scrubTo, step } from "./navigation.js";
+import { jump, scrubTo, step } from "./navigation.js";
 import { cancelTracking } from "./outbox.js";
 import { frameWord, hasOutlines, isTracked, tracedFrames } from "./queries.js";
 import { about, state, update } from "./store.js";
@@ -103,7 +104,7 @@ export const GROUPS = {
     suggested: {
       label: "Go to the suggested frame",
       keys: ["N"],
-      run: () => goTo(state.work.suggested ?? state.frame),
+      run: goToSuggested,
       enabled: () => state.work.suggested !== null,
     },
     doubtful: bothWays("Previous, next doubtful stretch", ["Shift+D", "D"], jumpToDoubt),

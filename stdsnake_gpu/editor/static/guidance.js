@@ -4,6 +4,7 @@ import { byId, element } from "./dom.js";
 import { submit } from "./outbox.js";
 import { activeStructure, frameWord, hasOutlines, isTracked, runText } from "./queries.js";
 import { about, state, watch } from "./store.js";
+import { toast } from "./toast.js";
 import { draftHere, LEAST_KNOTS, outlineHere } from "./tracing.js";
 
 export function startGuidance() {
@@ -11,6 +12,8 @@ export function startGuidance() {
   for (const button of kinds) button.onclick = () => submit({ action: "configure", kind: button.value });
   byId("kind-question").hidden = about.kindIsStated;
   byId("input-notes").replaceChildren(...about.notes.map((note) => element("p", {}, note)));
+  const warnings = about.notes.filter((note) => note.startsWith("Warning"));
+  if (warnings.length) toast(warnings.join(" "), "warning");
 
   watch(["work"], () => {
     const { revision, settings } = state.work;

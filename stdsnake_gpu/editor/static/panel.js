@@ -80,7 +80,7 @@ function statusOf(name) {
 }
 
 function showNumbers() {
-  const { headline, scope, doubtful, suggested, calibration } = state.work;
+  const { headline, scope, doubtful, suggested, calibration, positions, settings } = state.work;
   const rows = headline.map(({ name, value, unit, detail }) => {
     const frame = detail.match(/(?:frame|slice) (\d+)$/)?.[1];
     const parts = [
@@ -98,7 +98,7 @@ function showNumbers() {
   });
   byId("numbers").replaceChildren(...rows);
   byId("scope").textContent = scope;
-  byId("uncalibrated").hidden = Boolean(calibration.pixel_mm);
+  byId("uncalibrated").hidden = Boolean(calibration.pixel_mm && (positions || settings.kind === "cine"));
   byId("results").hidden = byId("review").hidden = !isTracked();
   byId("suggested").textContent = suggested === null ? "none" : `${frameWord()} ${suggested}`;
   byId("doubts").textContent = `${doubtful.length}`;

@@ -22,7 +22,7 @@ export function startStatus() {
     byId("position").textContent = position === undefined ? "" : `${position.toFixed(1)} mm`;
   });
   watch(["work"], () => {
-    const size = `${about.frames.toLocaleString("en")} ${frameWord()}s of ${about.width} × ${about.height}`;
+    const size = `${about.frames.toLocaleString("en")} ${frameWord()}${about.frames > 1 ? "s" : ""} of ${about.width} × ${about.height}`;
     if (state.work.revision >= 0)
       byId("subject").textContent = `${KINDS[state.work.settings.kind]} · ${size}`;
   });

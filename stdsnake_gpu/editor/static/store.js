@@ -37,6 +37,7 @@ const current = {
   // The result, as the server has it.
   work: NO_WORK,
   outlines: /** @type {Map<string, Map<number, Outline>>} */ (new Map()),
+  changed: /** @type {Run | null} */ (null), // by the last edit
   progress: /** @type {number | null} */ (null),
   overview: 0,
   offline: /** @type {string | null} */ (null),

@@ -36,7 +36,21 @@ export async function absorb(work, since) {
     outlines.set(name, own);
   }
   const names = work.structures.map(({ name }) => name);
-  update({ work, outlines, structure: names.includes(state.structure) ? state.structure : names[0] });
+  update({
+    work,
+    outlines,
+    changed: work.whole ? null : runOfChanges(work),
+    structure: names.includes(state.structure) ? state.structure : names[0],
+  });
+}
+
+/** @param {Work} work */
+function runOfChanges(work) {
+  const frames = Object.values(work.outlines)
+    .flatMap(Object.keys)
+    .map(Number)
+    .sort((a, b) => a - b);
+  return frames.length ? { first: frames[0], last: frames[frames.length - 1] } : null;
 }
 
 export async function keepInStep() {

@@ -49,8 +49,10 @@ function drawRuler(pen, width, height) {
   pen.fillStyle = themed("faint");
   for (let frame = Math.ceil(first / step) * step; frame <= last; frame += step) {
     pen.fillRect(x(frame), height - RULER_PX + 2, 1, 5);
-    pen.fillText(`${frame}`, x(frame) + 4, height - RULER_PX / 2 + 1);
+    pen.textAlign = x(frame) + pen.measureText(` ${frame} `).width < width ? "left" : "right";
+    pen.fillText(` ${frame} `, x(frame), height - RULER_PX / 2 + 1);
   }
+  pen.textAlign = "left";
 }
 
 /** @param {Pen} pen @param {number} width @param {number} bottom */
