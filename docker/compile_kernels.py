@@ -13,14 +13,16 @@ folder = Path(os.environ.pop("STDSNAKE_KERNELS"))
 
 from stdsnake_gpu.backends.caches import LEVELS, level_settings  # noqa: E402
 
-IMPORT_ALL = """
+COMPILE_ALL = """
 import importlib, pkgutil
 import stdsnake_gpu
 for module in pkgutil.walk_packages(stdsnake_gpu.__path__, "stdsnake_gpu."):
     importlib.import_module(module.name)
+for kernel in stdsnake_gpu.backends.cpu.jit.KERNELS:
+    kernel.load()
 """
 
 folder.mkdir(parents=True, exist_ok=True)
 for level in LEVELS if platform.machine() == "x86_64" else ():
     settings = level_settings(level) | {"NUMBA_CACHE_DIR": str(folder / level)}
-    subprocess.run([sys.executable, "-P", "-c", IMPORT_ALL], env=os.environ | settings, check=True)
+    subprocess.run([sys.executable, "-P", "-c", COMPILE_ALL], env=os.environ | settings, check=True)

@@ -110,11 +110,28 @@ def test_a_tracing_of_no_border_is_reported():
     assert "follows no visible border" in stdsnake(*TRACK, PYTHONIOENCODING="ascii").stdout
 
 
-def test_nothing_is_compiled_a_second_time():
+def test_a_second_run_loads_its_kernels_without_the_compiler():
     stdsnake(*TRACK, STDSNAKE_BACKEND="cpu")
-    log = stdsnake(*TRACK, "--kind", "ivus", STDSNAKE_BACKEND="cpu", NUMBA_DEBUG_CACHE="1").stdout
-    assert "data loaded" in log
-    assert "data saved" not in log
+    done = stdsnake(*TRACK, STDSNAKE_BACKEND="cpu", NUMBA_DEBUG_CACHE="1", PYTHONPROFILEIMPORTTIME="1")
+    assert "data loaded" in done.stdout
+    assert not re.search("data saved|ompiling", done.stdout)
+    assert not re.search(r"\| +(numba.np.arraymath|scipy.linalg)$", done.stderr, re.MULTILINE)
+
+
+def test_a_kernel_is_compiled_at_its_first_call_and_announced(tmp_path):
+    script = """
+import numpy as np
+from stdsnake_gpu.backends.caches import on_compiling
+from stdsnake_gpu.backends.cpu import snakes
+with on_compiling(print):
+    snakes.interpolate(np.ones((1, 5, 5), "f4"), np.full((1, 2), 2, "f4"), np.empty((1, 1), "f4"))
+"""
+    settings = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    said = subprocess.check_output(
+        [sys.executable, "-c", script], env=settings, cwd=Path(__file__).parents[1]
+    )
+    assert said.split() == [b"interpolate"]
+    assert [file.name.split(".")[0] for file in tmp_path.glob("cache/*/*.nbi")] == ["interpolate"]
 
 
 def test_info_answers_without_loading_the_compiler():

@@ -22,7 +22,7 @@ from stdsnake_gpu.backends.cpu.interpolate import interpolate
 ramp, value = np.arange(25, dtype="f4").reshape(1, 5, 5), np.empty((1, 1), "f4")
 interpolate(0, 1, ramp, np.array([[1.5, 2]], "f4"), value)
 assert abs(value[0, 0] - 11.5) < 1e-4 and not os.access(stdsnake_gpu.__path__[0], os.W_OK)
-print(json.dumps({"compiled": bool(interpolate.stats.cache_misses), **os.environ}))
+print(json.dumps({"compiled": bool(interpolate.load().stats.cache_misses), **os.environ}))
 """
 
 

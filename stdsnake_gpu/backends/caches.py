@@ -8,6 +8,8 @@ import atexit
 import os
 import shutil
 import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ..version import VERSION
@@ -16,6 +18,23 @@ _V2 = "sse3 ssse3 sse4.1 sse4.2 popcnt cx16 sahf"
 _V3 = f"{_V2} avx avx2 bmi bmi2 f16c fma lzcnt movbe xsave"
 _V4 = f"{_V3} avx512f avx512bw avx512cd avx512dq avx512vl"
 LEVELS = {"x86-64-v4": _V4.split(), "x86-64-v3": _V3.split(), "x86-64-v2": _V2.split()}  # the best first
+
+_listeners: list[Callable[[str], object]] = []
+
+
+@contextmanager
+def on_compiling(listener: Callable[[str], object]) -> Iterator[None]:
+    """Meanwhile, `listener` hears the name of each CPU kernel that no cache holds, before it is compiled."""
+    _listeners.append(listener)
+    try:
+        yield
+    finally:
+        _listeners.remove(listener)
+
+
+def announce_compiling(name: str) -> None:
+    for listener in tuple(_listeners):
+        listener(name)
 
 
 def level_settings(level: str) -> dict[str, str]:

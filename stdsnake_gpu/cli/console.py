@@ -4,12 +4,10 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from rich.console import Console
 
-if TYPE_CHECKING:
-    pass
+from ..backends.caches import on_compiling
 
 # Names and paths are the user's text, never markup.
 say = Console(markup=False, highlight=False, emoji=False, soft_wrap=True).print
@@ -21,13 +19,15 @@ def has_screen() -> bool:
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
-    """A bar on a terminal. It pulses until the first share is reported."""
-    from rich.progress import Progress
-
+    """A bar on a terminal, which names what is being compiled. It pulses until a share is reported."""
     console = Console(stderr=True)
     if not console.is_terminal:
         yield lambda share: None
         return
+
+    from rich.progress import Progress
+
     with Progress(console=console, transient=True) as bar:
         task = bar.add_task(label, total=None)
-        yield lambda share: bar.update(task, total=1, completed=share)
+        with on_compiling(lambda name: bar.update(task, description=f"Compiling {name}, which is done once")):
+            yield lambda share: bar.update(task, description=label, total=1, completed=share)

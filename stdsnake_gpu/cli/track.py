@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from .. import Calibration, Catheter, backend
+from .. import Calibration, Catheter
+from ..backends.caches import on_compiling
 from ..methods import DEFAULT_METHODS, METHODS
 from . import values
 from .console import progress_bar, say
@@ -149,10 +150,15 @@ def run_study(study: "Study") -> "Record":
     from ..notes import notes_on
     from ..study import RESULT, SUMMARY, TABLE
 
-    with progress_bar("Loading the kernels; the first run compiles them"):
-        backend.loops("strips")
+    compiled: list[str] = []
+
+    def announce(kernel: str) -> None:
+        if not compiled:
+            say("Compiling the kernels for this processor. Later runs will not need to.")
+        compiled.append(kernel)
+
     began = time.perf_counter()
-    with progress_bar("Tracking") as progress:
+    with progress_bar("Tracking") as progress, on_compiling(announce):
         record = study.track(progress)
     seconds = time.perf_counter() - began
     measured = study.save(record)
@@ -160,7 +166,8 @@ def run_study(study: "Study") -> "Record":
     settings = record.settings
     say(
         f"Tracked {', '.join(map(repr, record.contours))} on {len(settings.frames.numbers):,} frames "
-        f"in {seconds:.1f} s ({settings.kind}, {settings.method}, {record.backend})."
+        f"in {seconds:.1f} s{' with compiling' if compiled else ''} "
+        f"({settings.kind}, {settings.method}, {record.backend})."
     )
     for note in notes_on(study, record, measured):
         say(note)

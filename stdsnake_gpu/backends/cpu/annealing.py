@@ -1,4 +1,4 @@
-"""The loops of the adaptive spline. Importing this compiles the kernels, or loads their cache."""
+"""The loops of the adaptive spline."""
 
 from typing import Any
 

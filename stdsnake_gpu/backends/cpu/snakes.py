@@ -1,4 +1,4 @@
-"""The loops of the B-spline snakes. Importing this compiles the kernels, or loads their cache."""
+"""The loops of the B-spline snakes."""
 
 from typing import Any
 

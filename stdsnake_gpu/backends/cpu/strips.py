@@ -1,4 +1,4 @@
-"""The loops on strips. Importing this compiles the kernels, or loads their cache."""
+"""The loops on strips."""
 
 from functools import lru_cache
 from typing import Any
