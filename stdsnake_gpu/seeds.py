@@ -110,7 +110,10 @@ def _refuse_unnested(seeds: Contours) -> None:
                     f"On frame {frame}, seed {pair[0]!r} is larger than {pair[1]!r}, but the lumen lies "
                     "inside the EEM. Are the two names swapped?"
                 )
-            points = polygons.resample(lumen[frame], 32)
-            astray = ~polygons.contains(eem[frame], points) & (polygons.distances_to(eem[frame], points) > 2)
-            if astray.mean() > 0.5:
+            points, half = polygons.resample(lumen[frame], 32), 16
+            outside = points[~polygons.contains(eem[frame], points)]
+            if (
+                len(outside) > half
+                and np.count_nonzero(polygons.distances_to(eem[frame], outside) > 2) > half
+            ):
                 raise InputError(f"On frame {frame}, most of seed {pair[0]!r} lies outside {pair[1]!r}.")

@@ -3,10 +3,20 @@
 import numpy as np
 
 _PAIRS_AT_ONCE = 1 << 18
+_ENOUGH_OUTLINES = 64  # to tell about where the middle of many is
 
 
 def _following(points: np.ndarray) -> np.ndarray:
     return np.concatenate([points[1:], points[:1]])
+
+
+def _closed(points: np.ndarray) -> np.ndarray:
+    return np.concatenate([points, points[:1]])
+
+
+def _changes(sides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From the side of each line that each corner lies on, the few pairs of a line and an edge that cross."""
+    return np.divmod(np.flatnonzero(sides[:, :-1] != sides[:, 1:]), sides.shape[1] - 1)
 
 
 def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -52,7 +62,7 @@ def canonical(points: np.ndarray) -> np.ndarray:
 
 def resample(points: np.ndarray, count: int) -> np.ndarray:
     """`count` points at equal arc length, from the first point on."""
-    closed = np.concatenate([points, points[:1]]) @ np.array([1, 1j])
+    closed = _closed(points) @ np.array([1, 1j])
     along = np.concatenate([[0], np.abs(np.diff(closed)).cumsum()])
     even = np.interp(np.arange(count) * (along[-1] / count), along, closed)
     return np.stack([even.real, even.imag], axis=1)
@@ -62,10 +72,11 @@ def contains(polygon: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Whether each of points (m, 2) is inside."""
     if len(points) > 1 and len(points) * len(polygon) > _PAIRS_AT_ONCE:
         return np.concatenate([contains(polygon, half) for half in np.array_split(points, 2)])
-    start, end = polygon - points[:, None], _following(polygon) - points[:, None]
-    straddles = (start[..., 1] > 0) != (end[..., 1] > 0)
-    to_the_right = (_cross(start, end) > 0) == (end[..., 1] > 0)
-    return (straddles & to_the_right).sum(axis=1) % 2 == 1
+    closed = _closed(polygon)
+    point, edge = _changes(closed[:, 1] > points[:, 1:])
+    start, end = closed[edge] - points[point], closed[edge + 1] - points[point]
+    to_the_right = (_cross(start, end) > 0) == (end[:, 1] > 0)
+    return np.bincount(point[to_the_right], minlength=len(points)) % 2 == 1
 
 
 def encloses(outer: np.ndarray, inner: np.ndarray) -> bool:
@@ -93,24 +104,34 @@ def deepest_point(outlines: list[np.ndarray]) -> np.ndarray | None:
     points = inside_all(outlines, low + (high - low) * (np.mgrid[:15, :15].reshape(2, -1).T + 0.5) / 15)
     if not len(points):
         return None
-    return points[np.min([distances_to(outline, points) for outline in outlines], axis=0).argmax()]
+    sample = outlines[:: 1 + len(outlines) // _ENOUGH_OUTLINES]
+    return points[np.min([distances_to(outline, points) for outline in sample], axis=0).argmax()]
 
 
 def ray_lengths(polygon: np.ndarray, centre: np.ndarray, angles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """How far each ray from a `centre` inside runs to its first crossing of the outline, and to its last."""
-    start, end = polygon - centre, _following(polygon) - centre
-    rays = np.stack([np.cos(angles), np.sin(angles)], axis=1)[:, None]
-    before, after = _cross(rays, start), _cross(rays, end)
-    crosses = (before > 0) != (after > 0)
-    lengths = _cross(start, end) / np.where(crosses, after - before, 1)
-    crosses &= lengths >= 0
-    last = np.where(crosses, lengths, 0).max(axis=1)
-    return np.where(crosses, lengths, last[:, None]).min(axis=1), last
+    closed = _closed(polygon) - centre
+    beside = np.outer(np.cos(angles), closed[:, 1]) - np.outer(np.sin(angles), closed[:, 0])
+    ray, edge = _changes(beside > 0)
+    lengths = _cross(closed[:-1], closed[1:])[edge] / (beside[ray, edge + 1] - beside[ray, edge])
+    ray, lengths, last = ray[lengths >= 0], lengths[lengths >= 0], np.zeros(len(angles))
+    np.maximum.at(last, ray, lengths)
+    np.minimum.at(first := last.copy(), ray, lengths)
+    return first, last
+
+
+def _is_star(start: np.ndarray, end: np.ndarray) -> bool:
+    """Whether the edges go once round the origin and never turn back, as those of most outlines do."""
+    turns = _cross(start, end)
+    one_way = turns.min() > 0 or turns.max() < 0
+    return bool(one_way and np.count_nonzero((start[:, 1] > 0) != (end[:, 1] > 0)) == 2)
 
 
 def self_crossing(points: np.ndarray) -> np.ndarray | None:
     """A point near where the outline crosses itself, or None. Touching itself is not crossing."""
     after = _following(points)
+    if _is_star(points - (middle := points.mean(axis=0)), after - middle):
+        return None
     edges = after - points
     low, high = np.minimum(points[:, 0], after[:, 0]), np.maximum(points[:, 0], after[:, 0])
     order = np.argsort(low)
@@ -137,9 +158,10 @@ def self_crossing(points: np.ndarray) -> np.ndarray | None:
 
 def distances_to(polygon: np.ndarray, points: np.ndarray) -> np.ndarray:
     """How far each of points (m, 2) lies from the outline."""
-    edges, offsets = _following(polygon) - polygon, points[:, None] - polygon
-    along = (offsets * edges).sum(axis=2) / np.maximum(np.square(edges).sum(axis=1), 1e-24)
-    return np.sqrt(np.square(offsets - along.clip(0, 1)[..., None] * edges).sum(axis=2).min(axis=1))
+    edge_x, edge_y = np.ascontiguousarray((_following(polygon) - polygon).T)
+    x, y = points[:, :1] - polygon[:, 0], points[:, 1:] - polygon[:, 1]
+    along = ((x * edge_x + y * edge_y) / np.maximum(edge_x**2 + edge_y**2, 1e-24)).clip(0, 1)
+    return np.sqrt((np.square(x - along * edge_x) + np.square(y - along * edge_y)).min(axis=1))
 
 
 def mean_distance(one: np.ndarray, other: np.ndarray, samples: int = 64) -> float:
