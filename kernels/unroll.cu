@@ -2,7 +2,8 @@
 //   in   frames (n, height, width) of the entry point's type; index (count,); rays (n_fans, 4, n_rays);
 //        tone (n_tones, 5). n_fans and n_tones are count or 1.
 //   out  strips (count, 2, n_steps, n_rays); the ray varies fastest, so a warp's writes coalesce
-// Launch: 1-D, a thread for each cell of one channel. Offsets are 64-bit: a pullback can exceed 2^31 pixels.
+// Launch: grid (count, n_steps * n_rays / blockDim.x rounded up), a thread for each cell of one channel.
+//   Offsets are 64-bit: a pullback can exceed 2^31 pixels.
 // Contract: Backend.unroll. CPU twin: stdsnake_gpu/backends/cpu/unroll.py. Change the two together.
 
 template <typename Pixel>
@@ -18,12 +19,10 @@ __device__ float bilinear(const Pixel* frame, int height, int width, float x, fl
 
 template <typename Pixel>
 __device__ void unroll(const Pixel* frames, const int* index, const float* rays, const float* tone,
-                       float* strips, int count, int height, int width, int n_fans, int n_tones,
-                       int n_steps, int n_rays, int first, int along, int across) {
-    const long long cell = (long long)blockIdx.x * blockDim.x + threadIdx.x;
-    const int cells = n_steps * n_rays;
-    if (cell >= (long long)count * cells) return;
-    const int item = int(cell / cells), within = int(cell % cells);
+                       float* strips, int height, int width, int n_fans, int n_tones, int n_steps,
+                       int n_rays, int first, int along, int across) {
+    const int item = blockIdx.x, within = blockIdx.y * blockDim.x + threadIdx.x, cells = n_steps * n_rays;
+    if (within >= cells) return;
     const int step = within / n_rays, ray = within % n_rays;
     const Pixel* frame = frames + (long long)index[item] * height * width;
 
@@ -54,10 +53,10 @@ __device__ void unroll(const Pixel* frames, const int* index, const float* rays,
 
 #define ENTRY_POINT(name, Pixel)                                                                         \
     extern "C" __global__ void name(const Pixel* frames, const int* index, const float* rays,            \
-                                    const float* tone, float* strips, int count, int height, int width,  \
-                                    int n_fans, int n_tones, int n_steps, int n_rays, int first,         \
-                                    int along, int across) {                                             \
-        unroll(frames, index, rays, tone, strips, count, height, width, n_fans, n_tones, n_steps, n_rays, \
+                                    const float* tone, float* strips, int height, int width, int n_fans, \
+                                    int n_tones, int n_steps, int n_rays, int first, int along,          \
+                                    int across) {                                                        \
+        unroll(frames, index, rays, tone, strips, height, width, n_fans, n_tones, n_steps, n_rays,       \
                first, along, across);                                                                    \
     }
 

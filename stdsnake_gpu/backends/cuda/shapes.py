@@ -5,6 +5,7 @@ import numpy as np
 F32, I32, I16 = np.float32, np.int32, np.int16
 WARP = 32
 THREADS = 256
+SHARED_BYTES = 48 << 10  # the most that a block gets on every card
 
 
 def parts(total: int, size: int) -> int:

@@ -2,7 +2,9 @@
 
 from ..layout import ORDERS, PATCHES, ZONES, Array, Pooling
 from .loader import Launcher
-from .shapes import F32, I16, I32, THREADS, WARP, parts, whole_warps
+from .shapes import F32, I16, I32, SHARED_BYTES, THREADS, WARP, parts, whole_warps
+
+RUN = 8  # steps of a ray that one thread of `aggregate` holds
 
 
 class Launchers:
@@ -15,9 +17,9 @@ class Launchers:
     ) -> None:  # fmt: skip
         count, _, n_steps, n_rays = strips.shape
         self._launch(
-            "unroll", (parts(count * n_steps * n_rays, THREADS),), (THREADS,),
+            "unroll", (count, parts(n_steps * n_rays, THREADS)), (THREADS,),
             [(frames, frames.dtype), (index, I32), (rays, F32), (tone, F32), (strips, F32)],
-            count, *frames.shape[1:], len(rays), len(tone), n_steps, n_rays, first, along, across,
+            *frames.shape[1:], len(rays), len(tone), n_steps, n_rays, first, along, across,
             variant=f"_{frames.dtype.name}",
         )  # fmt: skip
 
@@ -27,11 +29,13 @@ class Launchers:
     ) -> None:  # fmt: skip
         count, n_planes, height, width = planes.shape
         tile = min(whole_warps(width), THREADS)
+        row_bytes = 4 * ORDERS * (tile + 2 * longest)
+        rows = min(THREADS // tile, SHARED_BYTES // row_bytes)
         self._launch(
-            "filter_bank", (count * height, parts(width, tile), len(stages)), (tile,),
+            "filter_bank", (count * parts(height, rows), parts(width, tile), len(stages)), (tile, rows),
             [(images, F32), (stages, I32), (taps, F32), (slots, I32), (planes, F32)],
             *images.shape[1:], taps.shape[3], n_planes, top, left, height, width,
-            shared_bytes=4 * ORDERS * (tile + 2 * longest),
+            shared_bytes=rows * row_bytes,
         )  # fmt: skip
 
     def class_moments(
@@ -74,9 +78,10 @@ class Launchers:
     def describe_rays(self, strips: Array, first: int, channels: Array) -> None:
         count, _, n_steps, n_rays = strips.shape
         self._launch(
-            "describe_rays", (parts(count * n_rays, 2 * WARP),), (2 * WARP,),
+            "describe_rays", (count, n_rays // WARP), (WARP, THREADS // WARP),
             [(strips, F32), (channels, F32)],
-            count, n_steps, n_rays, first,
+            n_steps, n_rays, first,
+            shared_bytes=4 * 2 * n_steps * WARP,
         )  # fmt: skip
 
     def network_costs(
@@ -93,11 +98,12 @@ class Launchers:
     def aggregate(self, costs: Array, guides: Array, pooling: Pooling, first: int, totals: Array) -> None:
         count, n_steps, n_rays = totals.shape
         *weights, block, run_in = pooling
+        runs = parts(n_steps, RUN)
         self._launch(
-            "aggregate", (parts(count, pooling.block), n_rays // WARP), (WARP, THREADS // WARP),
+            "aggregate", (parts(count, block), n_rays // WARP), (WARP, runs),
             [(costs, I16), (guides, F32), (totals, I16)],
             *costs.shape, first, count, *map(float, weights), block, run_in,
-            shared_bytes=4 * n_steps * WARP,
+            shared_bytes=4 * 2 * 3 * runs * WARP,
         )  # fmt: skip
 
     def closed_path(self, costs: Array, stiffness: float, path: Array) -> None:
