@@ -11,6 +11,11 @@ import pytest
 from stdsnake_gpu import BackendError, backends, phantoms, track
 from stdsnake_gpu.backends import cuda
 from stdsnake_gpu.backends.cuda import loader
+from stdsnake_gpu.curves import polygons
+from stdsnake_gpu.features import MAX_SIGMA, Stage, Window, make_filters
+from stdsnake_gpu.methods.b_snake import MAX_OUTLINE_POINTS
+from stdsnake_gpu.methods.rays import normals
+from stdsnake_gpu.methods.ribbon import VOLUME
 
 from .emulator import fake_cupy, kernels
 from .shapes import circle, discs
@@ -18,6 +23,7 @@ from .shapes import circle, discs
 FILES = sorted(
     file.name.removesuffix(".cu") for file in loader.kernel_folder().iterdir() if file.name.endswith(".cu")
 )
+CUPY_OPTIONS = ("-std=c++17", "-ftz=true")
 
 
 @pytest.mark.parametrize("architecture", ["sm_75", "sm_80", "sm_90"])
@@ -26,7 +32,7 @@ def test_nvrtc_compiles_it_without_a_warning_or_a_spill(file, architecture):
     nvrtc = pytest.importorskip("cupy").cuda.nvrtc
     program = nvrtc.createProgram(loader.source_of(file), f"{file}.cu", [], [])
     try:
-        nvrtc.compileProgram(program, [f"-arch={architecture}", "-std=c++17", "--ptxas-options=-v"])
+        nvrtc.compileProgram(program, [f"-arch={architecture}", *CUPY_OPTIONS, "--ptxas-options=-v"])
     except nvrtc.NVRTCError:
         pytest.fail(nvrtc.getProgramLog(program))
     log, binary = nvrtc.getProgramLog(program), nvrtc.getCUBIN(program)
@@ -34,12 +40,16 @@ def test_nvrtc_compiles_it_without_a_warning_or_a_spill(file, architecture):
     assert binary
     assert "warning" not in log
     assert set(re.findall(r"(\d+) bytes (?:spill|stack frame)", log)) == {"0"}, log
+    assert max(map(int, re.findall(r"(\d+) registers", log))) <= kernels.MAX_REGISTERS
 
 
 def test_the_stand_in_offers_nothing_that_cupy_lacks():
     cupy = pytest.importorskip("cupy")
     assert all(hasattr(cupy, name) for name in fake_cupy.FUNCTIONS)
     assert all(hasattr(cupy.ndarray, name) for name in fake_cupy.METHODS)
+    assert all(hasattr(cupy.cuda, name) for name in vars(fake_cupy.cuda))
+    assert all(hasattr(cupy.cuda.MemoryPool, name) for name in ("free_bytes", "used_bytes", "get_limit"))
+    assert all(hasattr(cupy.cuda.Stream, name) for name in ("record", "wait_event", "synchronize"))
     assert all(hasattr(cupy.cuda.runtime, name) for name in vars(fake_cupy.cuda.runtime))
 
 
@@ -107,6 +117,40 @@ def test_data_stays_on_the_device_between_frames(emulated, kind):
         return fake_cupy.counts["uploads"], fake_cupy.counts["downloads"]
 
     assert transfers(3) == transfers(7)
+
+
+def test_the_largest_launches_fit_a_card(emulated, cpu):
+    """The widest filter, the longest outline and the most rays, against the limits of a block."""
+    random = np.random.default_rng(0)
+    image, costs = random.random((1, 1, 3, 256)), random.integers(0, 900, (1, 25, VOLUME.max_rays))
+    outline = polygons.resample(circle(300, 300, 250), MAX_OUTLINE_POINTS)
+
+    def largest(on):
+        filters = make_filters(on, (Stage(1, MAX_SIGMA),))
+        yield on.filter_bank(on.asarray(image), filters, Window(0, 0, 3, 256))
+        yield on.closed_path(on.asarray(costs, np.int16), 0.3)
+        yield normals(on, outline[None], 1.0, (600, 600))
+
+    for ours, theirs in zip(largest(emulated), largest(cpu), strict=True):
+        np.testing.assert_allclose(ours.get(), theirs, atol=5e-3)
+
+
+@pytest.mark.parametrize(
+    "misuse",
+    [
+        lambda array: array + np.ones(4),
+        lambda array: array * [1, 2, 3, 4],
+        lambda array: array == np.ones(4),
+        lambda array: array.__setitem__(slice(None), [1, 2, 3, 4]),
+        lambda array: array.take(1, mode="clip"),
+        lambda array: array[array > 1],
+        lambda array: array.set(np.ones(4, np.float32)),
+        np.asarray,
+    ],
+)
+def test_the_stand_in_refuses_what_fails_or_stalls_on_a_card(misuse):
+    with pytest.raises(TypeError):
+        misuse(fake_cupy.arange(4))
 
 
 def test_cuda_and_the_cpu_track_alike(emulated, cpu):

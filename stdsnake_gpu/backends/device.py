@@ -3,14 +3,24 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from ..errors import InputError
 from .layout import Array
 
 Item = TypeVar("Item")
+ChunkTask: TypeAlias = Callable[[slice, Array], None]  # takes frame numbers, and those frames on the device
+
+
+class Source(NamedTuple):
+    """Frames in host memory or in files."""
+
+    read: Callable[[slice], np.ndarray]  # gives a C-contiguous array; any thread may call it
+    frame_shape: tuple[int, int]
+    pixel: np.dtype
 
 
 class Device(ABC):
@@ -20,8 +30,7 @@ class Device(ABC):
     reason: str  # why this one was chosen
     device: str  # what it runs on
     xp: Any  # numpy or cupy
-    chunk_frames: int  # frames that go through the filter bank together
-    chunk_blocks: int  # blocks of frames that are pooled together
+    chunk_frames: int  # the most frames that go through the filter bank together
 
     @abstractmethod
     def loops(self, family: str) -> Any:
@@ -37,9 +46,23 @@ class Device(ABC):
     def concurrency(self) -> int:
         """How many tasks `each` runs at once."""
 
+    @property
+    @abstractmethod
+    def chunk_blocks(self) -> int:
+        """How many blocks of frames are pooled together."""
+
+    @property
+    @abstractmethod
+    def free_bytes(self) -> int:
+        """How much more the device's memory can hold."""
+
     @abstractmethod
     def each(self, task: Callable[[Item], object], items: Iterable[Item]) -> None:
         """Run independent tasks, side by side if that is faster."""
+
+    @abstractmethod
+    def stream(self, task: ChunkTask, source: Source, chunks: list[slice]) -> None:
+        """Run a task on each chunk, none longer than the one before. It must not keep the frames."""
 
     @abstractmethod
     def to_numpy(self, array: Array) -> np.ndarray:
@@ -47,6 +70,17 @@ class Device(ABC):
 
     def __repr__(self) -> str:
         return f"<{self.name} back end on {self.device}: {self.reason}>"
+
+    def frames_that_fit(self, frame_bytes: int, kept_bytes: int = 0) -> int:
+        """In half the memory that is free once `kept_bytes` are taken. The rest is slack for the pool."""
+        free, least = self.free_bytes, kept_bytes + 2 * frame_bytes
+        if free < least:
+            raise InputError(
+                f"Even one frame at a time needs {least / 1e6:,.1f} MB, and {self.device} has "
+                f"{free / 1e6:,.1f} MB free. Close other programs that use the card, "
+                f"{'track fewer frames, ' * (kept_bytes > frame_bytes)}or set STDSNAKE_BACKEND=cpu."
+            )
+        return (free - kept_bytes) // (2 * frame_bytes)
 
     def asarray(self, values: ArrayLike, dtype: DTypeLike = np.float32) -> Array:
         """A C-contiguous array on the device; no copy if it already is one."""

@@ -1,13 +1,14 @@
 """Brings frames to the device, a few at a time, in a type that the kernels sample."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from ..backends import Backend
+from ..backends.device import Source
 from ..backends.layout import PIXEL_TYPES, Array
 from ..errors import InputError
 
@@ -24,7 +25,11 @@ class Feed:
         self.count, self.frame_shape = len(span), (frames.shape[1], frames.shape[2])
         self._pixel = frames.dtype if frames.dtype in PIXEL_TYPES else np.dtype(np.float32)
         frame_bytes = math.prod(self.frame_shape) * (frames.dtype.itemsize + self._pixel.itemsize)
-        self.most_at_once = max(1, FETCH_BYTES // frame_bytes // backend.concurrency)
+        self._frame_bytes = math.prod(self.frame_shape) * self._pixel.itemsize  # on the device
+        self.most_at_once = min(
+            max(1, FETCH_BYTES // frame_bytes // backend.concurrency),
+            backend.frames_that_fit(self._frame_bytes),
+        )
         self._held: Array | None = None
         if (
             isinstance(frames, backend.xp.ndarray)
@@ -35,8 +40,8 @@ class Feed:
 
     def hold(self) -> None:
         """Keep all frames on the device if they are few, for a method that visits each several times."""
-        size = self.count * math.prod(self.frame_shape) * self._pixel.itemsize
-        if self._held is None and size <= HOLD_BYTES:
+        size = self.count * self._frame_bytes
+        if self._held is None and size <= min(HOLD_BYTES, self.backend.free_bytes // 4):
             self._held = self._load(slice(self._span.start, self._span.stop))
 
     def fetch(self, numbers: np.ndarray) -> tuple[Array, Array]:
@@ -51,22 +56,54 @@ class Feed:
         for start, stop in pairwise([0, *np.cumsum(sizes).tolist()]):
             yield self.fetch(numbers[start:stop]) if places is None else (self._held, places[start:stop])
 
+    def chunks(self, count: int, work_bytes: int, kept_bytes: int = 0) -> list[slice]:
+        """Parts of `count` frames. Each frame takes `work_bytes` in its chunk, and `kept_bytes` for good."""
+        fitting = self.backend.frames_that_fit(2 * self._frame_bytes + work_bytes, count * kept_bytes)
+        size = min(self.backend.chunk_frames, self.most_at_once, fitting)
+        return [slice(first, min(first + size, count)) for first in range(0, count, size)]
+
+    def stream(self, task: Callable[[slice, tuple[Array, Array]], None], chunks: list[slice]) -> None:
+        """Give `task` each chunk, and its frames as `fetch` would. They are gone once it returns."""
+        backend, start = self.backend, self._span.start
+        if self._held is not None or _on_card(self._frames):
+            backend.each(lambda chunk: task(chunk, self.fetch(np.arange(chunk.start, chunk.stop))), chunks)
+            return
+
+        def read(part: slice) -> np.ndarray:
+            return self._read(slice(start + part.start, start + part.stop))
+
+        places, source = (
+            backend.xp.arange(self.count, dtype=np.int32),
+            Source(read, self.frame_shape, self._pixel),
+        )
+        backend.stream(lambda chunk, frames: task(chunk, (frames, places[: len(frames)])), source, chunks)
+
     def _load(self, which: slice | np.ndarray) -> Array:
+        return self.backend.asarray(self._read(which), self._pixel)
+
+    def _read(self, which: slice | np.ndarray) -> Array:
+        """Frames of the right type, checked where they lie, so that a card is not waited for."""
         frames = self._frames[which]
-        if hasattr(frames, "__cuda_array_interface__") and self.backend.xp is np:
+        if _on_card(frames) and self.backend.xp is np:
             frames = frames.get()
+        xp = self.backend.xp if _on_card(frames) else np
         with np.errstate(over="ignore"):  # what float32 cannot hold is refused below
-            frames = self.backend.asarray(frames, self._pixel)
+            frames = xp.ascontiguousarray(xp.asarray(frames, dtype=self._pixel))
         if self._pixel.kind == "f":
-            self._refuse_nan(frames, np.arange(len(self._frames))[which])
+            self._refuse_nan(xp, frames, which)
         return frames
 
-    def _refuse_nan(self, frames: Array, numbers: np.ndarray) -> None:
+    def _refuse_nan(self, xp: Any, frames: Array, which: slice | np.ndarray) -> None:
         at_once = max(1, _CHECK_PIXELS // math.prod(self.frame_shape))
         for first in range(0, len(frames), at_once):
-            finite = self.backend.xp.isfinite(frames[first : first + at_once]).all(axis=(1, 2))
-            for place in np.flatnonzero(~self.backend.to_numpy(finite)):
+            finite = xp.isfinite(frames[first : first + at_once]).all(axis=(1, 2)).tolist()
+            if not all(finite):
+                number = np.arange(len(self._frames))[which][first + finite.index(False)]
                 raise InputError(
-                    f"Frame {numbers[first + place]} has pixels that are NaN or infinite. "
+                    f"Frame {number} has pixels that are NaN or infinite. "
                     "Replace them with a grey value, such as the background's."
                 )
+
+
+def _on_card(frames: Any) -> bool:
+    return hasattr(frames, "__cuda_array_interface__")

@@ -20,6 +20,9 @@ static Index3 threadIdx, blockIdx, blockDim, gridDim;
 
 inline int min(int a, int b) { return a < b ? a : b; }
 inline int max(int a, int b) { return a > b ? a : b; }
+// CUDA's overloads would compare these as unsigned or as floats, not as int.
+template <typename A, typename B> void min(A, B) = delete;
+template <typename A, typename B> void max(A, B) = delete;
 
 namespace emulator {
 

@@ -1,58 +1,66 @@
 """A stand-in for the part of CuPy that the engine uses. Like CuPy, it never mixes host and device arrays."""
 
 import operator
-from collections import Counter
 from types import SimpleNamespace
 
 import numpy as np
 import scipy.fft
 
-from . import kernels
+from . import kernels, streams
+from .streams import counts, default_stream, pool
 
 FUNCTIONS = (
-    "abs",
-    "ascontiguousarray",
-    "clip",
-    "concatenate",
-    "isfinite",
-    "matmul",
-    "maximum",
-    "minimum",
-    "roll",
-    "sqrt",
-    "stack",
-    "take_along_axis",
-    "where",
-)
+    "abs", "ascontiguousarray", "clip", "concatenate", "isfinite", "matmul", "maximum", "minimum", "roll",
+    "sqrt", "stack", "take_along_axis", "where",
+)  # fmt: skip
 METHODS = ("all", "astype", "copy", "max", "mean", "min", "reshape", "sum", "take", "transpose")
-counts = Counter()  # of launches, uploads and downloads
+KEYWORDS = {"axis", "dtype", "keepdims", "s"}  # CuPy lacks many of NumPy's others, such as where and mode
+TAKE_SEQUENCES = ("concatenate", "stack", "reshape", "transpose", "zeros")
 
 
 def _on_device(value):
-    if isinstance(value, np.ndarray):
-        raise TypeError("Unsupported type <class 'numpy.ndarray'>")
-    if isinstance(value, list | tuple):
-        return type(value)(map(_on_device, value))
-    return value._memory if isinstance(value, ndarray) else value
+    """The memory of an operand, which the default stream is about to use."""
+    if isinstance(value, ndarray):
+        default_stream.queue(value._memory)
+        return value._memory
+    if isinstance(value, np.ndarray | list | tuple | range):
+        raise TypeError(f"Unsupported type {type(value)}")
+    return value
 
 
 def _lifted(function):
+    def operand(value):
+        is_sequence = function.__name__ in TAKE_SEQUENCES and isinstance(value, list | tuple)
+        return tuple(map(_on_device, value)) if is_sequence else _on_device(value)
+
     def on_device(*args, **options):
-        return ndarray(np.asarray(function(*_on_device(args), **options)))
+        if unknown := options.keys() - KEYWORDS:
+            raise TypeError(f"Wrong arguments {unknown}")
+        result = np.asarray(function(*map(operand, args), **options))
+        counts["array operations"] += function.__name__ not in ("ascontiguousarray", "reshape", "transpose")
+        return ndarray(result)
 
     return on_device
 
 
 def _index(key):
-    """Host arrays and lists may index a device array."""
-    parts = key if isinstance(key, tuple) else (key,)
-    return tuple(part._memory if isinstance(part, ndarray) else part for part in parts)
+    """Host arrays and lists may index a device array, and are uploaded."""
+    parts = [
+        _on_device(asarray(part) if isinstance(part, np.ndarray | list) else part)
+        for part in (key if isinstance(key, tuple) else (key,))
+    ]
+    if any(isinstance(part, np.ndarray) and part.dtype == bool for part in parts):
+        raise TypeError("A mask would wait for the card.")
+    return tuple(parts)
 
 
 class ndarray:
     __array_ufunc__ = None
 
     def __init__(self, memory):
+        if memory.dtype.char not in "?bhilqBHILQefdFD" or not memory.dtype.isnative:
+            raise ValueError(f"Unsupported dtype {memory.dtype}")
+        pool.admit(memory)
         self._memory = memory
 
     shape = property(lambda self: self._memory.shape)
@@ -72,14 +80,31 @@ class ndarray:
         return len(self._memory)
 
     def __getitem__(self, key):
-        return ndarray(np.asarray(self._memory[_index(key)]))
+        key = _index(key)
+        if any(isinstance(part, np.ndarray) for part in key):
+            counts["array operations"] += 1
+            return ndarray(np.array(_on_device(self)[key], order="C"))
+        return ndarray(self._memory[key if ... in key else (*key, ...)])  # a view, even of one element
 
     def __setitem__(self, key, value):
-        self._memory[_index(key)] = _on_device(value)
+        counts["array operations"] += 1
+        _on_device(self)[_index(key)] = _on_device(value)
+
+    def set(self, values, stream=None):
+        if not isinstance(values, np.ndarray) or (values.dtype, values.shape) != (self.dtype, self.shape):
+            raise TypeError("Only a NumPy array of the same type and shape can be set")
+        if not self.flags.c_contiguous:
+            raise RuntimeError("Cannot set to non-contiguous array")
+        (stream or default_stream).upload(np.asarray(values, order="C"), self._memory)
 
     def get(self):
-        counts["downloads"] += 1
-        return self._memory.copy()
+        values = _on_device(self).copy()
+        counts.update({"downloads": 1, "bytes down": values.nbytes})
+        default_stream.synchronize()
+        return values
+
+    def tolist(self):
+        return self.get().tolist()
 
 
 for _name in METHODS:
@@ -89,22 +114,27 @@ for _name in ("add", "sub", "mul", "truediv"):
     setattr(ndarray, f"__r{_name}__", _lifted(getattr(np.ndarray, f"__r{_name}__")))
     setattr(ndarray, f"__i{_name}__", _lifted(getattr(operator, f"i{_name}")))
 globals().update({name: _lifted(getattr(np, name)) for name in FUNCTIONS})
-for _name in ("lt", "le", "gt", "ge", "neg"):
+for _name in ("eq", "ne", "lt", "le", "gt", "ge", "neg"):
     setattr(ndarray, f"__{_name}__", _lifted(getattr(operator, _name)))
 arange, zeros = _lifted(np.arange), _lifted(np.zeros)
 
 
 def empty(shape, dtype):
     memory = np.empty(shape, dtype)
-    memory.view(np.uint8)[...] = 0x7F  # a huge number in any type
+    memory.reshape(-1).view(np.uint8)[...] = 0x7F  # a huge number in any type
     return ndarray(memory)
 
 
 def asarray(values, dtype=None):
     if isinstance(values, ndarray):
-        return ndarray(np.asarray(values._memory, dtype))
-    counts["uploads"] += 1
-    return ndarray(np.array(values, dtype))
+        return ndarray(np.asarray(_on_device(values), dtype))
+    array = ndarray(np.array(values, dtype))
+    counts.update({"uploads": 1, "bytes up": array._memory.nbytes})
+    return array
+
+
+def get_default_memory_pool():
+    return pool
 
 
 class RawModule:
@@ -115,16 +145,24 @@ class RawModule:
         library = kernels.build(self._code, name)
 
         def launch(grid, block, args, *, shared_mem=0):
+            if not all(isinstance(part, tuple) for part in (grid, block, args)):
+                raise TypeError("The grid, the block and the arguments must be tuples")
             counts["launches"] += 1
-            kernels.launch(library, grid, block, _on_device(args), shared_mem)
+            kernels.launch(library, grid, block, list(map(_on_device, args)), shared_mem)
 
         return launch
 
 
 cuda = SimpleNamespace(
+    Event=streams.Event,
+    Stream=streams.Stream,
+    alloc_pinned_memory=streams.alloc_pinned_memory,
+    get_current_stream=lambda: default_stream,
     runtime=SimpleNamespace(
-        getDevice=lambda: 0, getDeviceProperties=lambda device: {"name": b"an emulated card"}
-    )
+        getDevice=lambda: 0,
+        getDeviceProperties=lambda device: {"name": b"an emulated card"},
+        memGetInfo=lambda: (pool.capacity - pool.used, pool.capacity),
+    ),
 )
 scipy_fft = SimpleNamespace(
     rfft2=_lifted(scipy.fft.rfft2), irfft2=_lifted(scipy.fft.irfft2), next_fast_len=scipy.fft.next_fast_len

@@ -11,12 +11,8 @@ import numpy as np
 
 HEADER = Path(__file__).with_name("cuda_on_cpu.h")
 GUARD_BYTES = 4096
-MAX_BLOCK, MAX_GRID, MAX_THREADS, MAX_SHARED_BYTES = (
-    (1024, 1024, 64),
-    (2**31 - 1, 65535, 65535),
-    1024,
-    48 << 10,
-)
+MAX_BLOCK, MAX_GRID, MAX_SHARED_BYTES = (1024, 1024, 64), (2**31 - 1, 65535, 65535), 48 << 10
+MAX_THREADS, MAX_REGISTERS = 512, 128  # for each thread; a block has 65,536 in all
 
 
 class KernelFault(Exception):

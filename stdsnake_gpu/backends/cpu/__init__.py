@@ -1,6 +1,7 @@
 """The numba back end. Importing it is cheap: numba loads with the first primitive."""
 
 import platform
+import sys
 from collections.abc import Callable, Iterable
 from functools import cache
 from importlib import import_module
@@ -9,7 +10,7 @@ from types import ModuleType
 import numpy as np
 
 from ...threads import in_threads, thread_count
-from ..device import Item
+from ..device import ChunkTask, Item, Source
 from ..interface import Backend
 from ..layout import Array
 
@@ -24,6 +25,7 @@ class CpuBackend(Backend):
     xp = np
     chunk_frames = 8  # their features stay in the processor's cache
     chunk_blocks = 1
+    free_bytes = sys.maxsize  # its chunks are small, and the system pages
 
     def __init__(self, reason: str) -> None:
         self.reason = reason
@@ -42,6 +44,9 @@ class CpuBackend(Backend):
 
     def each(self, task: Callable[[Item], object], items: Iterable[Item]) -> None:
         in_threads(task, items)
+
+    def stream(self, task: ChunkTask, source: Source, chunks: list[slice]) -> None:
+        self.each(lambda chunk: task(chunk, source.read(chunk)), chunks)
 
     def to_numpy(self, array: Array) -> np.ndarray:
         return array

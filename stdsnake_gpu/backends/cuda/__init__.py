@@ -10,18 +10,19 @@ from typing import Any
 import numpy as np
 
 from ...errors import BackendError
-from ..device import Item
+from ..device import ChunkTask, Item, Source
 from ..interface import Backend
 from ..layout import Array
+from .conveyor import convey
 from .loader import Launcher
 
 DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
+MOST_BLOCKS, BLOCK_BYTES = 128, 4 << 20  # a block's pooled costs and their indices, with as much slack
 
 
 class CudaBackend(Backend):
     name = "cuda"
-    chunk_frames = 256  # 190 MB of strips and features
-    chunk_blocks = 128
+    chunk_frames = 256  # 250 MB of strips and features
     concurrency = 1  # the card runs a batch side by side, and launches queue behind one another
 
     def __init__(self, cupy: Any) -> None:
@@ -36,9 +37,23 @@ class CudaBackend(Backend):
     def fft(self) -> ModuleType:
         return import_module("cupyx.scipy.fft")
 
+    @property
+    def chunk_blocks(self) -> int:
+        return min(max(self.free_bytes // BLOCK_BYTES, 1), MOST_BLOCKS)
+
+    @property
+    def free_bytes(self) -> int:
+        """What the driver has left and CuPy's pool holds idle, within any CUPY_GPU_MEMORY_LIMIT."""
+        pool = self.xp.get_default_memory_pool()
+        free = self.xp.cuda.runtime.memGetInfo()[0] + pool.free_bytes()
+        return min(free, pool.get_limit() - pool.used_bytes()) if pool.get_limit() else free
+
     def each(self, task: Callable[[Item], object], items: Iterable[Item]) -> None:
         for item in items:
             task(item)
+
+    def stream(self, task: ChunkTask, source: Source, chunks: list[slice]) -> None:
+        convey(self.xp, task, source, chunks)
 
     def to_numpy(self, array: Array) -> np.ndarray:
         return array.get()

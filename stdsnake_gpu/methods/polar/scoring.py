@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...backends.layout import Array
-from ...network import BROAD_GREY, PEAK_BEYOND, Scorer, Training
+from ...backends.layout import RAY_CHANNELS, Array
+from ...network import BROAD_GREY, PEAK_BEYOND, STAGES, Scorer, Training
 from ..feed import Feed
 from ..job import Keys, spread_out
 from .fan import LESSONS, N_RAYS, N_STEPS, Fan
@@ -14,11 +14,8 @@ TRAINING = Training()
 # Each tracing teaches at these stretches and turns. A few tracings have not seen all the vessel's sizes.
 FEW_VIEWS, MANY_VIEWS, MANY = ((1.0, 0.0), (0.75, 1 / 3), (1.33, 2 / 3)), ((1.0, 0.0), (1.0, 0.5)), 5
 COARSE = 8  # steps between the grey values that are kept of each frame
-
-
-def _chunks(feed: Feed, count: int) -> list[slice]:
-    size = min(feed.backend.chunk_frames, feed.most_at_once)
-    return [slice(first, min(first + size, count)) for first in range(0, count, size)]
+N_FEATURES = sum(len(stage.derivatives) for stage in STAGES)
+WORK_BYTES = 4 * (2 + RAY_CHANNELS + N_FEATURES) * N_STEPS * N_RAYS  # a frame's strips, channels and features
 
 
 def learn(feed: Feed, fan: Fan, seeds: dict[str, Keys]) -> dict[str, Array]:
@@ -29,7 +26,7 @@ def learn(feed: Feed, fan: Fan, seeds: dict[str, Keys]) -> dict[str, Array]:
     def lessons_of(keys: Keys) -> tuple[np.ndarray, np.ndarray]:
         numbers, features = np.array(spread_out(keys, LESSONS)), []
         views = MANY_VIEWS if len(numbers) >= MANY else FEW_VIEWS
-        for chunk in _chunks(feed, len(numbers)):
+        for chunk in feed.chunks(len(numbers), WORK_BYTES):
             frames = feed.fetch(numbers[chunk])
             strips = [fan.strips(frames, fan.rays(*view)) for view in views]
             features.append(np.stack([backend.to_numpy(scorer.features(own)) for own in strips], axis=1))
@@ -51,16 +48,18 @@ def score(
     """Each structure's costs, and (n_frames, 2, N_STEPS / COARSE, N_RAYS): the grey, and its peak beyond."""
     backend, rays = feed.backend, fan.rays()
     scorer = Scorer(backend, TRAINING, int(fan.disc_steps))
+    kept_bytes = (2 * len(networks) + 2 * 4 // COARSE) * N_STEPS * N_RAYS
+    chunks = feed.chunks(feed.count, WORK_BYTES, kept_bytes) if networks else []
     costs = {name: backend.xp.empty((feed.count, N_STEPS, N_RAYS), np.int16) for name in networks}
     coarse = backend.xp.empty((feed.count, 2, N_STEPS // COARSE, N_RAYS), np.float32)
 
-    def score_chunk(chunk: slice) -> None:
-        features = scorer.features(fan.strips(feed.fetch(np.arange(chunk.start, chunk.stop)), rays))
+    def score_chunk(chunk: slice, frames: tuple[Array, Array]) -> None:
+        features = scorer.features(fan.strips(frames, rays))
         for name, network in networks.items():
             costs[name][chunk] = scorer.costs(features, network)
         for place, plane in enumerate((BROAD_GREY, PEAK_BEYOND)):
             coarse[chunk, place] = features[:, plane, COARSE // 2 :: COARSE]
         done(len(features))
 
-    backend.each(score_chunk, _chunks(feed, feed.count) if networks else [])
+    feed.stream(score_chunk, chunks)
     return costs, coarse

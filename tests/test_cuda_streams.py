@@ -1,0 +1,139 @@
+"""How a pullback streams to a card, on the emulator: what each chunk costs, races, and scarce memory."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from stdsnake_gpu import InputError, track
+from stdsnake_gpu.backends.layout import UNITS
+from stdsnake_gpu.methods.feed import Feed
+from stdsnake_gpu.methods.job import Catheter
+from stdsnake_gpu.methods.polar import scoring
+from stdsnake_gpu.methods.polar.fan import Fan
+from stdsnake_gpu.sequence import LazyFrames
+
+from .emulator import fake_cupy, streams
+from .shapes import circle, discs
+
+FRAMES = np.random.default_rng(0).integers(0, 256, (23, 40, 56), np.uint8)
+
+
+def streamed(backend, frames, span, size):
+    feed, copy = Feed(backend, frames, span), backend.xp.empty((len(span), *frames.shape[1:]), np.float32)
+
+    def keep(chunk, fetched):
+        copy[chunk] = fetched[0].take(fetched[1], axis=0)
+
+    feed.stream(keep, [slice(first, min(first + size, len(span))) for first in range(0, len(span), size)])
+    return backend.to_numpy(copy)
+
+
+def scored(backend, count):
+    """What it takes to score two structures on this many frames."""
+    feed = Feed(backend, FRAMES, range(count))
+    fan = Fan(feed, {"disc": {0: circle(28, 20, 9)}}, Catheter(28, 20, 2))
+    networks = dict.fromkeys(("lumen", "eem"), backend.xp.zeros((scoring.N_FEATURES + 3, UNITS), np.float32))
+    streams.counts.clear()
+    scoring.score(feed, fan, networks, lambda frames: None)
+    return streams.counts.copy()
+
+
+@pytest.fixture
+def leave_free(emulated, monkeypatch):
+    return lambda size, by="capacity": monkeypatch.setattr(streams.pool, by, streams.pool.used + int(size))
+
+
+@pytest.mark.parametrize("size", [1, 6, 13, 30])
+def test_every_frame_arrives_once_and_in_its_place(backend, size):
+    lazy = LazyFrames(FRAMES.__getitem__, FRAMES.shape, np.uint8)
+    for frames in FRAMES, np.asfortranarray(FRAMES, ">i4"), lazy, backend.asarray(FRAMES, np.float64):
+        assert_array_equal(streamed(backend, frames, range(2, 22), size), FRAMES[2:22])
+
+
+def test_a_bad_frame_stops_the_stream_and_is_named(backend):
+    frames = FRAMES.astype(np.float32)
+    frames[17, 3, 4] = np.nan
+    for own in frames, backend.asarray(frames):
+        with pytest.raises(InputError, match="Frame 17 has pixels that are NaN"):
+            streamed(backend, own, range(2, 22), 6)
+
+
+def test_what_one_more_chunk_costs(emulated):
+    """docs/cuda.md explains these counts."""
+    emulated.chunk_frames = 2
+    assert scored(emulated, 6) - scored(emulated, 4) == {
+        "launches": 3 + 2,
+        "array operations": 2 + 2,
+        "uploads": 1,
+        "bytes up": FRAMES[:2].nbytes,
+        "pinned bytes up": FRAMES[:2].nbytes,
+        "waits for an event": 1,
+    }
+
+
+def test_the_host_runs_ahead_of_copies_and_copies_of_kernels(emulated):
+    """The clocks tell what is sure to have finished. The rest may still be under way."""
+    kernels, worked, copied = streams.default_stream, [], []
+
+    def decode(number):
+        if number >= 2:
+            copies = next(
+                stream for stream in kernels.clock if stream is not kernels and stream not in earlier
+            )
+            copied.append(streams.host_clock[copies])
+            assert copies.clock[kernels] < worked[number - 2]
+        return FRAMES[number]
+
+    def work(chunk, frames):
+        frames[0].sum()
+        worked.append(kernels.clock[kernels])
+
+    earlier, feed = set(kernels.clock), Feed(emulated, LazyFrames(decode, FRAMES.shape, np.uint8), range(6))
+    feed.stream(work, [slice(first, first + 1) for first in range(6)])
+    assert copied == [1, 2, 3, 4]  # as frame n is decoded, frame n − 1 has not been waited for
+
+
+@pytest.mark.parametrize(
+    ("owner", "wait", "fault"),
+    [
+        (streams.Event, "synchronize", "pinned memory was overwritten"),
+        (streams.Stream, "wait_event", "neither waits for the other"),
+    ],
+)
+def test_the_emulator_catches_a_stream_that_does_not_wait(emulated, monkeypatch, owner, wait, fault):
+    monkeypatch.setattr(owner, wait, lambda *args: None)
+    with pytest.raises(streams.Race, match=fault):
+        streamed(emulated, FRAMES, range(9), 3)
+
+
+def test_the_emulator_catches_pinned_memory_freed_too_soon():
+    array = fake_cupy.empty(8, np.uint8)
+    array.set(np.ndarray(8, np.uint8, streams.alloc_pinned_memory(8)))
+    with pytest.raises(streams.Race, match="freed"):
+        array.get()
+
+
+@pytest.mark.parametrize("by", ["capacity", "limit"])
+def test_chunks_shrink_to_the_free_memory(emulated, leave_free, by):
+    assert scored(emulated, 6)["waits for an event"] == 1
+    leave_free(2.5e6, by)  # a frame's features alone take 0.75 MB
+    assert scored(emulated, 6)["waits for an event"] == 6
+
+
+def test_a_small_card_gives_the_same_contours(emulated, leave_free):
+    frames, seeds = discs([(48, 36, 15)] * 8), {"disc": {2: circle(48, 36, 15)}}
+    expected = track(frames, seeds, kind="ivus", catheter=(48, 36, 3), backend=emulated).contours
+    leave_free(5e6)  # the features of 8 frames take 6 MB
+    found = track(frames, seeds, kind="ivus", catheter=(48, 36, 3), backend=emulated).contours
+    for name, own in expected.items():
+        assert_array_equal(list(found[name].values()), list(own.values()))
+
+
+def test_a_frame_that_cannot_fit_is_refused_with_the_sizes(emulated, leave_free):
+    leave_free(1.5e6)
+    with pytest.raises(
+        InputError, match=r"needs 2\.0 MB, and an emulated card has 1\.5 MB free.*BACKEND=cpu"
+    ):
+        track(np.zeros((2, 1000, 1000), np.uint8), {"disc": {0: circle(28, 20, 9)}}, backend=emulated)
+    with pytest.raises(InputError, match="Even one frame at a time needs"):
+        scored(emulated, 3)
