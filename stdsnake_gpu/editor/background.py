@@ -2,6 +2,7 @@
 
 import gc
 import threading
+import time
 from collections import deque
 from contextlib import suppress
 
@@ -10,6 +11,7 @@ from ..report.overview import Overview
 from ..study import Editing
 
 FIRST_FRAME_S = 1.0  # the page has the processor to itself for this long
+GIVE_WAY_S, SLOW_STEP_S = 0.3, 0.05  # for so long after each move, the overview gains a frame only so often
 
 
 class Background(threading.Thread):
@@ -19,7 +21,13 @@ class Background(threading.Thread):
         super().__init__(daemon=True)
         self._editing, self.overview = editing, Overview(editing.sequence.frames)
         self._wanted: deque[int] = deque()
+        self._slow_until = 0.0
         self._woken, self._closed = threading.Event(), threading.Event()
+
+    def give_way(self) -> None:
+        """The user is moving through the frames."""
+        self._slow_until = time.monotonic() + GIVE_WAY_S
+        self._wanted = deque()
 
     def pause_on(self, frame: int) -> None:
         self._wanted = deque(self._editing.frames_round(frame))
@@ -32,7 +40,7 @@ class Background(threading.Thread):
     def run(self) -> None:
         self._closed.wait(FIRST_FRAME_S)
         for frame in self.overview.unfilled():
-            if self._closed.is_set():
+            if self._closed.wait(SLOW_STEP_S if time.monotonic() < self._slow_until else 0):
                 return
             with suppress(InputError, OSError):  # the page is told why when it asks for that frame
                 self.overview.fill(frame)

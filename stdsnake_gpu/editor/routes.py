@@ -103,6 +103,8 @@ class Routes:
         picture = Picture.model_validate(dict(request.query_params))
         if picture.format == "png":
             self.background.pause_on(frame)
+        else:
+            self.background.give_way()
         return picture.of(np.asarray(self.editing.sequence.frames[frame]))
 
     def cut(self, request: Request) -> Response:

@@ -11,14 +11,15 @@ const KINDS = { ivus: "IVUS pullback", volume: "Image stack", cine: "Cine loop" 
 export function startStatus() {
   const number = find("#frame-number", HTMLInputElement);
   number.onchange = () => goTo(number.valueAsNumber || 0);
+  number.onblur = () => (number.valueAsNumber = state.frame);
   number.onfocus = () => number.select();
   byId("frame-count").textContent = `/ ${about.frames - 1}`;
   byId("retry").onclick = retry;
   byId("discard").onclick = discard;
 
+  watch(["frame"], () => (number.valueAsNumber = state.frame));
   watch(["frame", "work"], () => {
     const position = state.work.positions?.[state.frame];
-    number.valueAsNumber = state.frame;
     byId("position").textContent = position === undefined ? "" : `${position.toFixed(1)} mm`;
   });
   watch(["work"], () => {

@@ -61,10 +61,13 @@ export async function keepInStep() {
   }
 }
 
+/** Each new share redraws the whole cut, so only a few are passed on. @param {number} share */
+const milestone = (share) => [1, 0.4, 0.1].find((mark) => share >= mark) ?? 0;
+
 async function look() {
   try {
     const { revision, progress, overview } = await getStatus();
-    update({ progress: state.queue.length ? progress : null, overview, offline: null });
+    update({ progress: state.queue.length ? progress : null, overview: milestone(overview), offline: null });
     if (revision > state.work.revision) await refresh();
   } catch (error) {
     update({ offline: /** @type {Error} */ (error).message });
