@@ -191,6 +191,7 @@ def test_a_result_that_was_deleted_or_damaged_meanwhile_costs_no_work(tracked):
 def test_tracings_alone_can_be_reported(editing, kind):
     for edit in (edits.Configure(kind=kind), trace(1, "lumen"), trace(5, "eem")):
         editing.apply(edit)
+    editing.warm_up()
     assert "Lumen" in editing.write_report().read_text()
 
 

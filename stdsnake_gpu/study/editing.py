@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from .. import phantoms
 from ..backends import backend
-from ..corrections import LESSONS
+from ..corrections import LESSONS, snap
 from ..errors import InputError
 from ..io import read
 from ..io.atomic import write_together
@@ -23,6 +24,7 @@ from ..methods import DEFAULT_METHODS
 from ..methods.job import spread_out
 from ..record import Frames, Record, Settings, Source
 from ..sequence import Kind, LazyFrames, Sequence
+from ..tracking import track
 from ..version import VERSION
 from .edits import Edit
 from .folder import (
@@ -139,8 +141,11 @@ class Editing:
             return True
 
     def warm_up(self) -> None:
-        """Do now what would otherwise slow the first correction."""
-        backend.loops("strips")
+        """Do now what would otherwise slow the first edits. A kernel is loaded by its first use."""
+        tiny = phantoms.pullback(3, 96)
+        seeds = tiny.seeds([1])
+        track(tiny, seeds, kind=self.now.record.settings.kind)
+        snap(tiny, {}, "eem", 1, seeds["eem"][1])
         with self._lock:
             record_bytes(self.now.record, self._texts)
 
