@@ -11,6 +11,7 @@ import numpy as np
 from .device import Device
 from .layout import Array
 
+TAPS = 4  # pixels of the cubic, along each axis
 SAMPLES = 4  # points of each patch on which the external energy is summed
 PATCH_SPAN = 5  # control points that shape a patch: its own and two to each side
 MAX_CONTROL_POINTS = 512
