@@ -129,8 +129,8 @@ def gaussian_bank(
     for axis in (0, 1) if by_fft else (1,):  # few distinct sizes, so that FFT plans are reused
         sizes[axis] += -sizes[axis] % ROW_MULTIPLE
         sizes[axis] = backend.fft.next_fast_len(sizes[axis], real=True) if by_fft else sizes[axis]
-    rows = xp.clip(xp.arange(sizes[0]) + (box.top - margin), 0, height - 1)
-    columns = xp.clip(xp.arange(sizes[1]) + (box.left - margin), 0, width - 1)
+    rows = xp.minimum(xp.maximum(xp.arange(sizes[0]) + (box.top - margin), 0), height - 1)
+    columns = xp.minimum(xp.maximum(xp.arange(sizes[1]) + (box.left - margin), 0), width - 1)
     padded = backend.asarray(images.take(rows, axis=1).take(columns, axis=2))
     window = Window(margin, margin, box.height, box.width)
     if by_fft:

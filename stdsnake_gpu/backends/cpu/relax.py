@@ -32,7 +32,9 @@ def _cubic(a: Lanes, b: Lanes, c: Lanes, d: Lanes, share: Lanes) -> tuple[Lanes,
     """The value and slope of Catmull-Rom's cubic, a share of the way from b to c."""
     first, third = (c - a) * 0.5, (b - c) * 1.5 + (d - a) * 0.5
     second = c - b - first - third
-    return b + share * (first + share * (second + share * third)), first + share * (second * 2 + share * third * 3)
+    return b + share * (first + share * (second + share * third)), first + share * (
+        second * 2 + share * third * 3
+    )
 
 
 @helper
@@ -141,7 +143,10 @@ def relax(
     """Its jobs are the steps. A sample's scores are kept for as long as it stays among the same pixels."""
     n, (_, height, width) = len(control), planes.shape
     room = n + -n % STRIDE
-    now, forces = np.zeros((2, room + 2 * HALO), np.float32), np.zeros((2 * SAMPLES, room + 2 * HALO), np.float32)
+    now, forces = (
+        np.zeros((2, room + 2 * HALO), np.float32),
+        np.zeros((2 * SAMPLES, room + 2 * HALO), np.float32),
+    )
     pushed, solved = np.zeros((2, n + room), np.float32), np.zeros((2, room), np.float32)
     corners, paths = np.full((SAMPLES, room), -1, np.float32), np.zeros(room, np.float32)
     cells, spare = scratch(room // LANES * SAMPLES * CELL), scratch(2 * LANES)
@@ -171,13 +176,18 @@ def relax(
                 store(forces, (SAMPLES + s, HALO + p), force_y * free_y)
 
         _wrap(forces, n, HALO)
-        stretch, middle_x, middle_y = _stretch(now, n, ratio, ratio_weight) if ratio_weight else (0.0, 0.0, 0.0)
+        stretch, middle_x, middle_y = (
+            _stretch(now, n, ratio, ratio_weight) if ratio_weight else (0.0, 0.0, 0.0)
+        )
         for p in range(0, n, LANES):
             x, y = load(now, (0, HALO + p), LANES), load(now, (1, HALO + p), LANES)
             gx = _gathered(forces, 0, p, basis) + (x - middle_x) * stretch
             gy = _gathered(forces, 1, p, basis) - (y - middle_y) * stretch
             force = sqrt(gx * gx + gy * gy)
-            cut, sound = max_force / max(force, max_force), force < np.inf  # scores beyond float32 say nothing
+            cut, sound = (
+                max_force / max(force, max_force),
+                force < np.inf,
+            )  # scores beyond float32 say nothing
             store(pushed, (0, p), where(sound, x + cut * gx, x))
             store(pushed, (1, p), where(sound, y + cut * gy, y))
         _solve(pushed, inverse, solved)

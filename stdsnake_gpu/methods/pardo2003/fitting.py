@@ -1,7 +1,6 @@
 """The external energy of a model, and the snake that descends it (section 3)."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -51,10 +50,12 @@ def fit_on(
 
 def _stages(model: Model, scene: Scene, shares: np.ndarray) -> Iterator[Energy]:
     """Equation 5 on the coarsest scale, and then with each finer one as well."""
-    vectors, centres = replace(model, vectors=on_planes(model.vectors)).at(shares)
-    for scale in np.flatnonzero(model.steepness)[::-1]:
-        gain, first = np.sqrt(model.settings.image_weight / model.steepness[scale]), scale * len(FILTERS)
-        yield Energy(scene.planes[first:], gain * vectors[:, first:], gain * centres[:, scale:].sum(axis=1))
+    vectors, centres = model.at(shares)
+    vectors, from_coarse = on_planes(vectors), centres[:, ::-1].cumsum(axis=1)[:, ::-1]
+    for scale, steepness in reversed(list(enumerate(model.steepness.tolist()))):
+        if steepness:
+            gain, first = (model.settings.image_weight / steepness) ** 0.5, scale * len(FILTERS)
+            yield Energy(scene.planes[first:], gain * vectors[:, first:], gain * from_coarse[:, scale])
 
 
 def distance_maps(

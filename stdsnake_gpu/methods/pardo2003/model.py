@@ -69,7 +69,8 @@ class Model:
 
     def at(self, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The vectors and centres of the continuous classifier of section 2.3."""
-        both = bspline.between_knots(np.hstack([self.vectors, self.centres]), shares * len(self.vectors))
+        both = np.concatenate([self.vectors, self.centres], axis=1)
+        both = bspline.between_knots(both, shares * len(both))
         return both[:, : self.vectors.shape[1]], both[:, self.vectors.shape[1] :]
 
     def remembering(self, earlier: "Model") -> "Model":

@@ -11,14 +11,12 @@ from ..b_snake import Scene
 from ..job import Job, Outcome
 from ..propagation import propagate
 from .fitting import fit_on
-from .learning import learn_on
+from .learning import dots, learn_on
 from .model import PULLBACK_SETTINGS, SETTINGS, Model, Settings
 from .prior import RatioPrior
 
 
-def track(
-    job: Job,
-) -> Outcome:
+def track(job: Job) -> Outcome:
     """As in the paper, only a pullback gets the shape prior."""
     pullback = job.kind == "ivus"
     follow = partial(_follow, job.feed.backend, PULLBACK_SETTINGS if pullback else SETTINGS)
@@ -49,6 +47,6 @@ def _visit(
 def _likeness(found: Model, sought: Model) -> float:
     """The mean squared cosine between the classifiers that guided a fit and those learnt where it ended."""
     expected = sought.at(np.arange(len(found.vectors)) / len(found.vectors))[0]
-    lengths = np.linalg.norm(found.vectors, axis=1) * np.linalg.norm(expected, axis=1)
-    cosines = (found.vectors * expected).sum(axis=1) / np.maximum(lengths, 1e-12)
-    return float(np.square(cosines.clip(0, 1)).mean())
+    lengths = dots(found.vectors, found.vectors) * dots(expected, expected)
+    squares = np.maximum(dots(found.vectors, expected), 0) ** 2 / np.maximum(lengths, 1e-24)
+    return min(float(squares.sum()) / len(squares), 1.0)
