@@ -141,6 +141,13 @@ def test_figure_12_started_between_two_bones_it_picks_the_learnt_one():
     assert classical_error(bones) > 4
 
 
+def test_figure_12_from_the_middle_of_the_gap_takes_a_fifth_scale():
+    bones = figures.two_bones()
+    middle = bones.start.mean(axis=0)
+    between = bones._replace(start=middle + [8, 0] + 0.8 * (bones.start - middle))
+    assert error(fitted(between, sigmas=(1, 2, 4, 8, 16)), between) < 0.4
+
+
 def test_control_points_are_added_where_the_spacing_has_doubled(backend):
     image = discs([(48, 36, 19)], noise=0)[0]
     model = learn(image, circle(48, 36, 19), backend=backend)
@@ -189,9 +196,9 @@ def test_the_prior_restores_a_side_that_cannot_be_seen():
         (lambda image, ring: learn(image[:5], ring), "pixels wide"),
         (lambda image, ring: learn(image * np.nan, ring), "NaN"),
         (lambda image, ring: learn(np.zeros((2700, 2700), "u1"), circle(1350, 1350, 1300)), "limit"),
-        (lambda image, ring: learn(image, ring[:2]), "3 or more"),
-        (lambda image, ring: learn(image, ring + 60), "leaves the image"),
-        (lambda image, ring: learn(image, ring * 0), "encloses nothing"),
+        (lambda image, ring: learn(image, ring[:2]), "at least 3"),
+        (lambda image, ring: learn(image, ring + 60), "outside the image"),
+        (lambda image, ring: learn(image, ring * 0.01), "less than one pixel"),
         (lambda image, ring: kass1988.fit(image, ring[[0, 30, 10, 45]]), "crosses itself"),
         (lambda image, ring: distance_maps(learn(image, ring), image, patches=[99]), "0 to 18"),
         (lambda image, ring: distance_maps(learn(image, ring), image, sigmas=[3]), "model's scales"),

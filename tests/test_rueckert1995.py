@@ -52,6 +52,15 @@ def test_20_clicks_agree_on_a_real_aorta(frame, centre, radius):
     assert np.sqrt(areas.mean() / np.pi) == pytest.approx(radius, abs=1)  # as read off the picture
 
 
+@pytest.mark.parametrize(("size", "radius"), [(128, 44), (256, 80)])
+def test_a_click_near_the_border_of_a_large_noisy_object_finds_it(size, radius):
+    y, x = np.mgrid[:size, :size] - size / 2
+    image = 100 * (np.hypot(x, y) < radius) + np.random.default_rng(0).normal(0, 35, x.shape)
+    clicks = circle(size / 2, size / 2, 0.8 * radius)
+    areas = areas_from(image, clicks[:: len(clicks) // 8])
+    np.testing.assert_allclose(areas, np.pi * radius**2, rtol=0.02)
+
+
 def test_each_back_end_finds_a_disc(backend):
     found = fit(DISC, (55, 28), settings=Settings(restarts=1, polarity="bright"), backend=backend)
     assert off_circle(found.contour, 50, 33, 15) < 0.15
@@ -143,9 +152,10 @@ def test_noise_gives_a_doubtful_sound_contour_or_an_error(seed):
         (np.full((40, 40), 1000.1), (20, 20), r"No closed border .* \(20, 20\)"),
         (np.tile(np.arange(40.0), (40, 1)), (20, 20), "No closed border"),
         (DISC, (33, 80), "outside the image, which is 96 pixels wide"),
-        (DISC, (np.nan, 3), "outside the image"),
-        (DISC, (1, 2, 3), "must be x and y"),
-        (DISC[None], (50, 33), r"shape \(1, 72, 96\)"),
+        (DISC, (np.nan, 3), "NaN"),
+        (DISC, (1, 2, 3), "pairs"),
+        (DISC, circle(50, 33, 5), "must be one point"),
+        (DISC[None], (50, 33), r"in \(1, 72, 96\)"),
         (DISC[:4], (2, 2), "8 to 8192 pixels"),
         (np.where(DISC > 170, np.nan, DISC), (50, 33), "NaN"),
     ],

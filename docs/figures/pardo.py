@@ -1,45 +1,18 @@
 """The figures of docs/pardo2003.md and docs/kass1988.md. Titles hold the mean distance from the truth."""
 
-from pathlib import Path
-
 import matplotlib.pyplot as plt
 import numpy as np
-from PIL import Image
+from panels import FITTED, START, TRACED, panels, save, show
 
 from stdsnake_gpu.curves import polygons
 from stdsnake_gpu.methods import kass1988, pardo2003
 from stdsnake_gpu.methods.pardo2003 import Settings
 from stdsnake_gpu.phantoms import pardo as phantoms
 
-TRACED, START, FITTED = "#1b9e77", "#3a86ff", "#ff5714"
-
-
-def _panels(rows, columns, height=2.2):
-    figure, axes = plt.subplots(rows, columns, figsize=(2.5 * columns, height * rows), layout="constrained")
-    return figure, axes.ravel()
-
-
-def _save(figure, name):
-    figure.canvas.draw()
-    picture = Image.fromarray(np.asarray(figure.canvas.buffer_rgba())).convert("RGB")
-    picture.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
-        Path(__file__).with_name(name), optimize=True
-    )
-    plt.close(figure)
-
-
-def _show(axis, title, image, *curves, **options):
-    axis.imshow(image, cmap="gray", **options)
-    for points, colour in curves:
-        axis.fill(*points.T, fill=False, edgecolor=colour, linewidth=1.4)
-    axis.set(title=title, xticks=[], yticks=[])
-
 
 def _show_fit(axis, title, experiment, fit):
     error = polygons.mean_distance(fit.contour, experiment.truth, 256)
-    _show(
-        axis, f"{title}: {error:.2f} px", experiment.image, (experiment.start, START), (fit.contour, FITTED)
-    )
+    show(axis, f"{title}: {error:.2f} px", experiment.image, (experiment.start, START), (fit.contour, FITTED))
     axis.plot(*fit.control_points.T, ".", color=FITTED, markersize=4)
 
 
@@ -52,29 +25,29 @@ def _fitted(experiment, **settings):
 
 
 def _compare(axes, experiment):
-    _show(axes[0], "Learnt", experiment.training, (experiment.traced, TRACED))
+    show(axes[0], "Learnt", experiment.training, (experiment.traced, TRACED))
     _show_fit(axes[1], "pardo2003", experiment, _fitted(experiment))
     _show_fit(axes[2], "kass1988", experiment, kass1988.fit(experiment.image, experiment.start))
 
 
 def _show_map(axis, title, distances, point):
-    _show(axis, title, np.sqrt(distances), vmin=0)
+    show(axis, title, np.sqrt(distances), vmin=0)
     axis.plot(*point, "o", color=FITTED, fillstyle="none", markersize=12)
 
 
 def figure_2():
-    circles, (figure, axes) = phantoms.two_circles(), _panels(2, 3)
+    circles, (figure, axes) = phantoms.two_circles(), panels(2, 3)
     _compare(axes, circles)
     model = _learnt(circles)
     patches = range(0, len(model.control_points), len(model.control_points) // 3)[:3]
     maps = pardo2003.distance_maps(model, circles.image, patches=patches)
     for axis, patch, distances in zip(axes[3:], patches, maps, strict=True):
         _show_map(axis, f"Distance to patch {patch}", distances, model.control_points[patch])
-    _save(figure, "pardo-2.png")
+    save(figure, "pardo-2.png")
 
 
 def figure_7():
-    bones, (figure, axes) = phantoms.two_bones(), _panels(1, 3, height=2.9)
+    bones, (figure, axes) = phantoms.two_bones(), panels(1, 3, height=2.9)
     model = _learnt(bones)
     top = model.control_points[:, 1].argmin()
     for axis, name, sigmas in zip(axes, ("σ = 1", "All scales"), ([1], None), strict=False):
@@ -85,11 +58,11 @@ def figure_7():
         axes[2].hist(shares, 60, range=(0, 1), histtype="step", log=True, label=name)
     axes[2].set(xlabel="√D, over its largest", ylabel="Pixels")
     figure.legend(loc="outside upper right", ncols=2)
-    _save(figure, "pardo-7.png")
+    save(figure, "pardo-7.png")
 
 
 def figure_8():
-    box, (figure, axes) = phantoms.rectangle(), _panels(2, 2)
+    box, (figure, axes) = phantoms.rectangle(), panels(2, 2)
     zetas = {"Learnt": 1, "Equation 4": None, "Average": 0.5}
     for axis, name in zip(axes, list(zetas)[1:], strict=False):
         _show_fit(axis, name, box, _fitted(box, zeta=zetas[name]))
@@ -100,22 +73,22 @@ def figure_8():
     axes[2].set(title="First derivative in x, σ = 1", xlabel="Patch")
     axes[3].set(title="Third derivative in x, σ = 1", xlabel="Patch")
     figure.legend(loc="outside lower center", ncols=3)
-    _save(figure, "pardo-8.png")
+    save(figure, "pardo-8.png")
 
 
 def figures_9_and_10():
-    deep, (figure, axes) = phantoms.concavity(55, 18), _panels(2, 3)
+    deep, (figure, axes) = phantoms.concavity(55, 18), panels(2, 3)
     _compare(axes, phantoms.concavity())
-    _show(axes[3], "Learnt", deep.training, (deep.traced, TRACED))
+    show(axes[3], "Learnt", deep.training, (deep.traced, TRACED))
     _show_fit(axes[4], "No new points", deep, _fitted(deep, beta=0.002, subdivide=False))
     _show_fit(axes[5], "New points", deep, _fitted(deep, beta=0.002))
-    _save(figure, "pardo-9.png")
+    save(figure, "pardo-9.png")
 
 
 def figure_12():
-    figure, axes = _panels(1, 3, height=2.7)
+    figure, axes = panels(1, 3, height=2.7)
     _compare(axes, phantoms.two_bones())
-    _save(figure, "pardo-12.png")
+    save(figure, "pardo-12.png")
 
 
 def draw():

@@ -1,7 +1,7 @@
 """The figures of docs/rueckert1995.md. Run alone, it prints that page's table for phantoms."""
 
 import numpy as np
-from pardo import FITTED, START, _panels, _save, _show
+from panels import FITTED, START, panels, save, show
 
 from stdsnake_gpu import InputError, backend, phantoms
 from stdsnake_gpu.backends.annealing import Schedule
@@ -18,7 +18,7 @@ VARIANTS = {
 
 
 def _show_spline(axis, title, image, points):
-    _show(axis, title, image, (quintic.outline(points), FITTED), vmax=np.percentile(image, 90) + 100)
+    show(axis, title, image, (quintic.outline(points), FITTED), vmax=np.percentile(image, 90) + 100)
     axis.plot(*points.T, "o", color=START, markersize=3)
 
 
@@ -39,21 +39,20 @@ def _contours(image, clicks, settings):
 def _deformation():
     image = phantoms.cine(1, 128).frames[0]
     stages = fit(image, (60, 58)).stages
-    figure, axes = _panels(1, 4, 2.9)
+    figure, axes = panels(1, 4, 2.9)
     for axis, number in zip(axes, (0, 1, 2, len(stages) - 1), strict=True):
         title = f"{'ICM' if number else 'Annealed'}: {len(stages[number])} points"
         _show_spline(axis, title, image, stages[number])
         axis.set(xlim=(18, 90), ylim=(100, 28))
-    _save(figure, "rueckert-1.png")
+    save(figure, "rueckert-1.png")
 
 
 def _annealing():
     image = vessel(1, 64, radius_px=12).frames[0]
-    frames, index = backend.asarray(image[None]), backend.asarray([0], np.int32)
     look, settings = search.Look(np.array([36.0, 27.0]), 1.0, (1,)), Settings()
-    deformer, _ = search.deformer_for(backend, frames, index, [look], settings)
+    deformer, _ = search.deformer_for(backend, backend.asarray(image[None]), [look], settings)
     start, key = search.first_splines(deformer), streams(0, [()], 1)[0]
-    figure, axes = _panels(1, 4, 2.9)
+    figure, axes = panels(1, 4, 2.9)
     moments = (0, 0), (6, 0), (settings.sweeps, 0), (settings.sweeps, 1)
     for axis, (sweeps, steps) in zip(axes, moments, strict=True):
         schedule = Schedule(sweeps, settings.heat, search.REACH, step=0.5, steps=steps)
@@ -63,18 +62,18 @@ def _annealing():
         _show_spline(
             axis, "Then ICM" if steps else f"{sweeps} sweeps", image, deformer.windows.to_pixels(0, points[0])
         )
-    _save(figure, "rueckert-2.png")
+    save(figure, "rueckert-2.png")
 
 
 def _independence():
     phantom = vessel(1, 96, contrast=-100, noise=35)
     image, truth = phantom.frames[0], phantom.truth["vessel"][0]
     clicks = _clicks(truth, 0)
-    figure, axes = _panels(1, len(VARIANTS), 2.9)
+    figure, axes = panels(1, len(VARIANTS), 2.9)
     for axis, (name, settings) in zip(axes, VARIANTS.items(), strict=True):
-        _show(axis, name, image, *((contour, FITTED) for contour in _contours(image, clicks, settings)))
+        show(axis, name, image, *((contour, FITTED) for contour in _contours(image, clicks, settings)))
         axis.plot(*clicks.T, ".", color=START, markersize=3)
-    _save(figure, "rueckert-3.png")
+    save(figure, "rueckert-3.png")
 
 
 def draw():

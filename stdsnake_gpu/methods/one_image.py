@@ -1,4 +1,4 @@
-"""Checks the arguments of a snake that is called on one image."""
+"""Checks the arguments of a method that is called on one image."""
 
 from typing import Any
 
@@ -9,11 +9,10 @@ from .. import backends
 from ..backends import Backend
 from ..backends.layout import Array
 from ..curves import polygons
+from ..curves.checks import checked_points
 from ..errors import InputError
 from ..sequence import check_shape
 from .feed import Feed
-
-EDGE_SLACK_PX = 1.0
 
 
 def one_frame(image: Any, backend: Backend | None) -> tuple[Backend, Array]:
@@ -30,19 +29,4 @@ def one_frame(image: Any, backend: Backend | None) -> tuple[Backend, Array]:
 
 def checked_outline(given: ArrayLike, frame: Array) -> np.ndarray:
     """A closed curve on this frame, as a canonical polygon."""
-    try:
-        points = np.array(given, float)
-    except (TypeError, ValueError):
-        raise InputError("A contour must be a list of [x, y] pairs of numbers.") from None
-    if points.ndim != 2 or points.shape[1] != 2 or len(points) < 3 or not np.isfinite(points).all():
-        raise InputError(f"A contour must be 3 or more finite [x, y] pairs, got the shape {points.shape}.")
-    height, width = frame.shape[1:]
-    if (points < -EDGE_SLACK_PX).any() or (points > np.array([width, height]) - 1 + EDGE_SLACK_PX).any():
-        raise InputError(
-            f"The contour leaves the image, which is {width} pixels wide and {height} high. "
-            "Points are (x, y) in pixels, where x is the column."
-        )
-    points = polygons.without_repeats(points)
-    if not polygons.area(points) or polygons.self_crossing(points) is not None:
-        raise InputError("The contour crosses itself or encloses nothing. List its points in order round it.")
-    return polygons.canonical(points)
+    return polygons.canonical(checked_points("The contour", given, frame.shape[1:]))

@@ -1,6 +1,6 @@
 """Carries a snake from slice to slice, both ways from every tracing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import TypeAlias
 
 import numpy as np
@@ -17,18 +17,23 @@ LEG = 32  # frames that a front marches before the threads meet, so that an inte
 # Takes a front's frames, each (1, height, width) and the traced one first, its tracing, and the outline to
 # start from. Yields a contour and its confidence for each further frame.
 Follower: TypeAlias = Callable[[Iterator[Array], np.ndarray, np.ndarray], Iterator[tuple[np.ndarray, float]]]
+Clicked: TypeAlias = Mapping[int, tuple[np.ndarray, float]]  # the contour and confidence that each click gave
 
 
 class _Structure:
     """What the fronts of one structure bring, in the layout that `blend` takes."""
 
-    def __init__(self, job: Job, keys: Keys) -> None:
+    def __init__(self, job: Job, seeds: Keys, clicked: Clicked) -> None:
+        keys = seeds | {frame: contour for frame, (contour, _) in clicked.items()}
         self.job, self.keys, count = job, keys, job.feed.count
         self.fronts = fronts(keys, count)
         self.contours_per_visit = count / max(1, sum(front.length for front in self.fronts))
         self.n_points = outline_points(max(map(polygons.perimeter, keys.values())))
         self.found = np.zeros((2, count, 2, self.n_points), np.float32)
         self.confidence, self.travelled = np.zeros((2, count)), np.zeros((2, count), int)
+        for frame, (contour, confidence) in clicked.items():
+            self.found[:, frame] = polygons.resample(contour, self.n_points).T
+            self.confidence[:, frame] = confidence
 
     def march(self, front: Front, follow: Follower) -> Iterator[None]:
         """Pauses after each leg."""
@@ -45,11 +50,13 @@ class _Structure:
                 yield
 
 
-def propagate(job: Job, followers: dict[str, Follower]) -> Outcome:
+def propagate(job: Job, followers: dict[str, Follower], clicked: dict[str, Clicked] | None = None) -> Outcome:
     """Fronts run side by side. Where two cover a frame, their contours are blended by distance."""
     feed = job.feed
     feed.hold()
-    structures = {name: _Structure(job, keys) for name, keys in job.seeds.items()}
+    structures = {
+        name: _Structure(job, keys, clicked[name] if clicked else {}) for name, keys in job.seeds.items()
+    }
     marches = [
         (front.length, own.march(front, followers[name]))
         for name, own in structures.items()
@@ -62,5 +69,6 @@ def propagate(job: Job, followers: dict[str, Follower]) -> Outcome:
         name: blend(feed.backend, own.found, own.confidence, own.travelled, feed.frame_shape)
         for name, own in structures.items()
     }
-    nest(tracks, job.seeds, range(feed.count))
+    traced = {name: {f: p for f, p in keys.items() if len(p) > 1} for name, keys in job.seeds.items()}
+    nest(tracks, traced, range(feed.count))
     return Outcome(tracks)

@@ -2,14 +2,12 @@
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from ... import backends
 from ...backends import Backend
+from ...curves.checks import checked_points
 from ...errors import InputError
-from ...sequence import check_shape
-from ..feed import Feed
+from ..one_image import one_frame
 from .fitting import Fit
 from .marching import SETTINGS, track
 from .search import fit_click
@@ -51,21 +49,8 @@ def fit(
     InputError
         If the image or the point cannot be used, or no closed edge lies round the point.
     """
-    image = image if hasattr(image, "__cuda_array_interface__") else np.asarray(image)
-    if image.ndim != 2 or image.dtype.kind not in "buif":
-        raise InputError(
-            f"The image must be grey values (height, width), got {image.dtype} of shape {image.shape}."
-        )
-    check_shape((1, *image.shape))
-    height, width = image.shape
-    try:
-        point = np.array(click, float).reshape(2)
-    except (TypeError, ValueError):
-        raise InputError(f"The click must be x and y in pixels, got {click!r}.") from None
-    if not (-1 <= point[0] <= width and -1 <= point[1] <= height):
-        raise InputError(
-            f"The click ({point[0]:g}, {point[1]:g}) is outside the image, which is {width} pixels wide and "
-            f"{height} high. Points are (x, y), where x is the column."
-        )
-    feed = Feed(backend or backends.backend, image[None], range(1))
-    return fit_click(feed.backend, *feed.fetch(np.arange(1)), point, settings, random_seed)
+    backend, frame = one_frame(image, backend)
+    points = checked_points("The click", click, frame.shape[1:], clicks=True)
+    if len(points) > 1:
+        raise InputError(f"The click must be one point, x and y in pixels, got {len(points)} points.")
+    return fit_click(backend, frame, points[0], settings, random_seed)

@@ -14,6 +14,7 @@ CHANCE_RADIUS = 10.0  # in pixels, or in cells if they are larger; noise makes s
 class Evidence(NamedTuple):
     confidence: np.ndarray  # from 0 to 1
     merit: np.ndarray  # which of the outlines round a click is the object; at most 0 without a closed edge
+    step: np.ndarray  # in grey, that most of the outline has
 
 
 def edge_steps(windows: Windows, which: np.ndarray, outlines: np.ndarray) -> np.ndarray:
@@ -41,4 +42,4 @@ def evidence(windows: Windows, which: np.ndarray, outlines: np.ndarray, polariti
     roundness = (2 * np.pi * radius / abs(after - points).sum(axis=1).clip(1e-9)) ** 2
     plain = np.divide(weak, spread, out=np.zeros(len(weak)), where=seen)
     plain *= np.minimum(radius * np.minimum(cell_px, 1) / CHANCE_RADIUS, 1) * (1 - cut_off.mean(axis=1))
-    return Evidence(plain**2 / (1 + plain**2), plain * roundness**3 * (radius * cell_px) ** 0.25)
+    return Evidence(plain**2 / (1 + plain**2), plain * roundness**3 * (radius * cell_px) ** 0.25, weak)

@@ -1,6 +1,6 @@
 """The paper's contour fitting, in a window that suits the object's size."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +11,16 @@ from ...curves import polygons, quintic
 from .deformation import Deformer, respaced
 from .evidence import edge_steps, evidence
 from .settings import Settings
-from .windows import Grid, Windows, normals_of
+from .windows import Grid, Windows, along_rays, normals_of
 
 GRID = Grid(side=128, sigma=2.0)
-FINEST_CELL_PX = 0.5
+FINEST_CELL_PX, NOISY_CELL_PX = 0.5, 1.0  # the least size of a cell, without noise and in much
+CELL_PX_PER_NOISE = 3.0
+NOISE_SIDE_PX, NORMAL_QUARTILE = 32, 0.6745
 OBJECT_CELLS = 64  # across the object, unless cells would then be finer than the finest
 REACH = 8  # of one move, and of the search for the typical edge, in cells
 POINTS = 128
+WARM = 1 / 3  # of the heat: an outline is a good start, and should not be forgotten
 ONE_SIDED = 0.5  # an outline has a polarity if its mean step is this share of its mean absolute step
 
 
@@ -45,16 +48,30 @@ def _even(outline: np.ndarray) -> np.ndarray:
     return polygons.resample(polygons.canonical(outline), POINTS)
 
 
+def _noise(backend: Backend, frames: Array, index: Array, outlines: np.ndarray) -> np.ndarray:
+    """The deviation of white noise in the pixels round each outline's middle, over the step across it."""
+    across = along_rays(backend, frames, index, outlines, 2 * normals_of(outlines), range(-1, 2))
+    step = abs(across[:, 0] - across[:, 2]).mean(axis=1)
+    corners = (outlines.mean(axis=1, keepdims=True).round() - NOISE_SIDE_PX // 2).clip(0)
+    columns = corners + np.outer(np.arange(NOISE_SIDE_PX), [1, 0])
+    grey = along_rays(backend, frames, index, columns, np.array([0.0, 1.0]), range(NOISE_SIDE_PX))
+    deviation = np.median(abs(np.diff(np.diff(grey, axis=1), axis=2)), axis=(1, 2)) / (2 * NORMAL_QUARTILE)
+    return np.divide(deviation, step, out=np.zeros(len(step)), where=step > 0)
+
+
 def _windows_round(backend: Backend, frames: Array, index: Array, outlines: np.ndarray) -> Windows:
     low, high = outlines.min(axis=1), outlines.max(axis=1)
-    cell_px = np.maximum((high - low).max(axis=1) / OBJECT_CELLS, FINEST_CELL_PX)
+    finest = (CELL_PX_PER_NOISE * _noise(backend, frames, index, outlines)).clip(
+        FINEST_CELL_PX, NOISY_CELL_PX
+    )
+    cell_px = np.maximum((high - low).max(axis=1) / OBJECT_CELLS, finest)
     return Windows(backend, frames, index, (low + high) / 2, cell_px, GRID)
 
 
-def start_from(backend: Backend, frames: Array, index: Array, tracing: np.ndarray) -> Start:
-    """A tracing with the polarity that it has on the one frame that `index` names."""
+def start_from(backend: Backend, frame: Array, tracing: np.ndarray) -> Start:
+    """A tracing with the polarity that it has on a frame (1, height, width)."""
     outline = _even(tracing)
-    windows = _windows_round(backend, frames, index, outline[None])
+    windows = _windows_round(backend, frame, backend.xp.zeros(1, np.int32), outline[None])
     steps = edge_steps(windows, np.zeros(1, int), windows.to_cells(outline))
     return Start(
         outline, int(np.sign(steps.mean())) if abs(steps.mean()) > ONE_SIDED * abs(steps).mean() else 0
@@ -79,7 +96,7 @@ def fit_from(
     anchors = outlines.mean(axis=1)
     profiles = windows.profiles(which, outlines, normals_of(outlines), range(-REACH, REACH + 1))
     maps = windows.image_energy(which, anchors, polarities, profiles, settings)
-    deformer = Deformer(windows, which, maps, anchors, settings)
+    deformer = Deformer(windows, which, maps, anchors, replace(settings, heat=WARM * settings.heat))
     first = outlines[:, np.arange(settings.first_points) * POINTS // settings.first_points]
     annealed, energies = deformer.anneal(first, keys, REACH)
     stages = deformer.adapt(list(annealed[which, energies.argmin(axis=1)]))
@@ -91,7 +108,7 @@ def fit_from(
     found = np.array(
         [own if contour is None else contour for own, contour in zip(begun, contours, strict=True)]
     )
-    confidence, merits = evidence(windows, which, windows.to_cells(found), polarities)
+    confidence, merits, _ = evidence(windows, which, windows.to_cells(found), polarities)
     kept = (merits > 0) & np.array([contour is not None for contour in contours])
     fits = [
         Fit(

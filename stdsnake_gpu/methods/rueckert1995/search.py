@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...backends import Backend
-from ...backends.layout import Array
+from ...backends.layout import COST_UNIT, Array
 from ...curves import polygons, quintic
 from ...errors import InputError
 from ..rays import outline_at
@@ -13,17 +13,21 @@ from .deformation import Deformer, streams
 from .evidence import evidence
 from .fitting import Fit, Start, fit_from
 from .settings import POLARITIES, Settings
-from .windows import Grid, Windows
+from .windows import Grid, Windows, along_rays
 
 GRID = Grid(side=64, sigma=1.25)
 FINEST_CELL_PX = 0.5**0.5
 COARSEST_FRAME = 40  # the frame's longer side is at least this many cells
 FIRST_RADIUS, REACH = 3.0, 10.0  # in cells
 RAYS, OUTLINE_POINTS = 32, 32
+PATH_RAYS, PATH_STEPS, PATH_STIFFNESS = 64, range(2, 29), 0.1  # see `Backend.closed_path`
+MOST_COST = np.iinfo(np.int16).max
+TOLLS = 0.1, 0.7  # what a ray pays for the edges that it passes, as a share of their energy
+EDGE_CELLS = 2  # an edge is passed this far behind its middle
 FINALISTS = 3
 OBJECT_CELLS = 22  # across an object, at the size of cell that suits it best
 SIZES_AGAIN = 4
-PLAIN, MUCH_WIDER = 0.4, 2.5  # a confidence, and a ratio of widths
+FAINT, PLAIN, MUCH_WIDER = 0.2, 0.5, 2.5  # two confidences, and a ratio of widths
 ALIKE = 0.12  # of their size; outlines whose bounding boxes differ by less are one finalist
 
 
@@ -42,22 +46,24 @@ class Candidates(NamedTuple):
     polarities: np.ndarray
     confidence: np.ndarray
     merits: np.ndarray
+    steps: np.ndarray
 
 
-def fit_click(
-    backend: Backend, frames: Array, index: Array, click: np.ndarray, settings: Settings, random_seed: int
-) -> Fit:
-    """The object round a click, on the one frame that `index` names.
+def fit_click(backend: Backend, frame: Array, click: np.ndarray, settings: Settings, random_seed: int) -> Fit:
+    """The object round a click, on a frame (1, height, width).
 
     Seen from near its border, an object is easily missed, so the search is repeated from the middles of
     what it found. The last fit starts from the object's own outline, and so forgets the click.
     """
-    sizes = max(1, int(2 * np.log2(max(frames.shape[1:]) / COARSEST_FRAME / FINEST_CELL_PX)) + 1)
+    sizes = max(1, int(2 * np.log2(max(frame.shape[1:]) / COARSEST_FRAME / FINEST_CELL_PX)) + 1)
     cells = FINEST_CELL_PX * 2 ** (np.arange(sizes) / 2)
     looks = [Look(click, cell_px, POLARITIES[settings.polarity]) for cell_px in cells]
-    found = _candidates(backend, frames, index, looks, settings, random_seed)
+    deformer, polarities = deformer_for(backend, frame, looks, settings)
+    outlines = np.concatenate([_annealed(deformer, random_seed), _cheapest(deformer)], axis=1)
+    found = _judged(deformer, polarities, outlines)
     if again := [look for start in _finalists(found, click) for look in _looks_within(start, cells)]:
-        more = _candidates(backend, frames, index, again, settings, random_seed)
+        deformer, polarities = deformer_for(backend, frame, again, settings)
+        more = _judged(deformer, polarities, _cheapest(deformer))
         found = Candidates(*map(np.concatenate, zip(found, more, strict=True)))
     starts = _finalists(found, click)
     for rough in True, False:
@@ -65,7 +71,7 @@ def fit_click(
             break
         keys = streams(random_seed, [()] * len(starts), settings.restarts)
         fits, merits = fit_from(
-            backend, frames, index[np.zeros(len(starts), int)], starts, keys, settings, rough=rough
+            backend, frame, backend.xp.zeros(len(starts), np.int32), starts, keys, settings, rough=rough
         )
         best = fits[merits.argmax()]
         starts = [Start(best.contour, best.polarity)] if merits.max() > 0 else []
@@ -85,11 +91,11 @@ def _looks_within(start: Start, cells: np.ndarray) -> list[Look]:
 
 
 def deformer_for(
-    backend: Backend, frames: Array, index: Array, looks: list[Look], settings: Settings
+    backend: Backend, frame: Array, looks: list[Look], settings: Settings
 ) -> tuple[Deformer, np.ndarray]:
     """A map for each polarity of each look, and the polarity of each map."""
     centres, cell_px = np.array([look.centre for look in looks]), np.array([look.cell_px for look in looks])
-    windows = Windows(backend, frames, index[np.zeros(len(looks), int)], centres, cell_px, GRID)
+    windows = Windows(backend, frame, backend.xp.zeros(len(looks), np.int32), centres, cell_px, GRID)
     which, polarities = np.array([(i, sign) for i, look in enumerate(looks) for sign in look.polarities]).T
     bounds = windows.bounds[which]
     anchors = windows.to_cells(centres[:, None])[which, 0].clip(bounds[:, :2] + 1, bounds[:, 2:] - 1)
@@ -109,16 +115,37 @@ def _circle(radius: float, count: int) -> np.ndarray:
     return outline_at(np.zeros(2), np.full(count, radius))
 
 
-def _candidates(
-    backend: Backend, frames: Array, index: Array, looks: list[Look], settings: Settings, random_seed: int
-) -> Candidates:
-    deformer, polarities = deformer_for(backend, frames, index, looks, settings)
-    keys = streams(random_seed, [()], len(polarities) * settings.restarts).reshape(len(polarities), -1)
-    points = np.concatenate(deformer.anneal(first_splines(deformer), keys, REACH)[0])
-    outlines = quintic.outline(points)[
-        :, np.arange(OUTLINE_POINTS) * 8 * settings.first_points // OUTLINE_POINTS
+def _annealed(deformer: Deformer, random_seed: int) -> np.ndarray:
+    """Outlines (n_maps, restarts, OUTLINE_POINTS, 2) that grow from a small circle, as in the paper."""
+    count, settings = len(deformer.which), deformer.settings
+    keys = streams(random_seed, [()], count * settings.restarts).reshape(count, -1)
+    points = deformer.anneal(first_splines(deformer), keys, REACH)[0]
+    return quintic.outline(points)[
+        :, :, np.arange(OUTLINE_POINTS) * 8 * settings.first_points // OUTLINE_POINTS
     ]
-    which, polarities = (np.repeat(own, settings.restarts) for own in (deformer.which, polarities))
+
+
+def _cheapest(deformer: Deformer) -> np.ndarray:
+    """The star-shaped outlines of least image energy: (n_maps, len(TOLLS), OUTLINE_POINTS, 2).
+
+    In noise, a small circle near the border of a large object seldom grows to its far side.
+    """
+    backend, anchors, rays = deformer.windows.backend, deformer.anchors[:, None], _circle(1, PATH_RAYS)
+    bounds, index = deformer.windows.bounds[deformer.which, None, None], np.arange(len(anchors))
+    energy = along_rays(backend, deformer.maps, backend.asarray(index, np.int32), anchors, rays, PATH_STEPS)
+    passed = np.zeros(energy.shape)
+    passed[:, EDGE_CELLS:] = np.maximum(-energy[:, :-EDGE_CELLS], 0).cumsum(axis=1)
+    costs = np.stack([energy + toll * passed for toll in TOLLS], axis=1).reshape(-1, *energy.shape[1:])
+    costs = backend.asarray((COST_UNIT * costs).clip(-MOST_COST, MOST_COST), np.int16)
+    radii = PATH_STEPS.start + backend.to_numpy(backend.closed_path(costs, PATH_STIFFNESS))
+    outlines = anchors[:, None] + radii.reshape(len(anchors), -1, PATH_RAYS, 1) * rays
+    return outlines[:, :, :: PATH_RAYS // OUTLINE_POINTS].clip(bounds[..., :2], bounds[..., 2:])
+
+
+def _judged(deformer: Deformer, polarities: np.ndarray, outlines: np.ndarray) -> Candidates:
+    """From outlines (n_maps, k, OUTLINE_POINTS, 2) in cells."""
+    which, polarities = (np.repeat(own, outlines.shape[1]) for own in (deformer.which, polarities))
+    outlines = outlines.reshape(len(which), -1, 2)
     judged = evidence(deformer.windows, which, outlines, polarities)
     return Candidates(deformer.windows.to_pixels(which, outlines), polarities, *judged)
 
@@ -126,12 +153,14 @@ def _candidates(
 def _finalists(found: Candidates, click: np.ndarray) -> list[Start]:
     """The best few that are unlike each other, and hold the click or pass within a pixel of it.
 
-    None is much wider than a plain one: the skin has a better edge than most organs.
+    None is much wider than a plain one, or than a faint one with half its step in grey: the skin has a
+    better edge than most organs.
     """
     boxes = np.stack([found.outlines.min(axis=1), found.outlines.max(axis=1)], axis=1)
     widths = (boxes[:, 1] - boxes[:, 0]).max(axis=1)
-    limit = MUCH_WIDER * widths[found.confidence > PLAIN].min(initial=np.inf)
-    merits = np.where(widths <= limit, found.merits, 0)
+    rivals = (found.confidence > FAINT) & (found.steps > found.steps[:, None] / 2)
+    within = (MUCH_WIDER * widths < widths[:, None]) & ((found.confidence > PLAIN) | rivals)
+    merits = np.where(within.any(axis=1), 0, found.merits)
     starts: list[Start] = []
     while len(starts) < FINALISTS and merits[best := merits.argmax()] > 0:
         outline, merits[best] = found.outlines[best], 0

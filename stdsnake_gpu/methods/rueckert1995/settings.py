@@ -15,7 +15,7 @@ MAX_CONTROL_POINTS = 128
 class Settings:
     """Lengths are in cells, which scale with the object, and gradients in units of its typical edge."""
 
-    elasticity: float = 0.02  # α₁ of equation 13; more gives a shorter contour
+    elasticity: float = 0.005  # α₁ of equation 13; more gives a shorter contour
     bending: float = 0.08  # α₂; more gives a rounder one
     gradient: float = 1.0  # α₃, which draws the contour to strong edges
     distance: float = 0.025  # α₄, which draws it to their middle

@@ -79,15 +79,13 @@ class Windows:
         self, which: np.ndarray, starts: np.ndarray, strides: np.ndarray, steps: range, *, smooth: bool = True
     ) -> np.ndarray:
         """Grey values (b, len(steps), n_rays) in windows `which`, along rays (b, n_rays, 2) in cells."""
-        put, side = self.backend.asarray, self.grid.side
+        side = self.grid.side
         images, index = (
             (self.planes.reshape(-1, side, side), which * self.planes.shape[1])
             if smooth
             else (self.grey, which)
         )
-        rays = put(np.concatenate(np.broadcast_arrays(starts, strides), axis=2).transpose(0, 2, 1))
-        strips = self.backend.unroll(images, put(index, np.int32), rays, put(RAW_TONE), steps, (1, 1))
-        return self.backend.to_numpy(strips)[:, 0].astype(float)
+        return along_rays(self.backend, images, self.backend.asarray(index, np.int32), starts, strides, steps)
 
     def image_energy(
         self,
@@ -108,6 +106,15 @@ class Windows:
         return self.backend.image_energy(
             features, settings.gradient, settings.distance, settings.faint_edge**2, settings.strong_edge**2
         )
+
+
+def along_rays(
+    backend: Backend, images: Array, index: Array, starts: np.ndarray, strides: np.ndarray, steps: range
+) -> np.ndarray:
+    """Values (b, len(steps), n_rays) of the images that `index` names, along rays (b, n_rays, 2)."""
+    rays = backend.asarray(np.concatenate(np.broadcast_arrays(starts, strides), axis=2).transpose(0, 2, 1))
+    strips = backend.unroll(images, index, rays, backend.asarray(RAW_TONE), steps, (1, 1))
+    return backend.to_numpy(strips)[:, 0].astype(float)
 
 
 def normals_of(outlines: np.ndarray) -> np.ndarray:
