@@ -61,6 +61,12 @@ def test_a_click_near_the_border_of_a_large_noisy_object_finds_it(size, radius):
     np.testing.assert_allclose(areas, np.pi * radius**2, rtol=0.02)
 
 
+@pytest.mark.skipif(not AORTA.exists(), reason="the shared data is absent")
+def test_a_faint_aorta_is_preferred_to_the_skin():
+    areas = areas_from(np.load(AORTA)["image"][1], [(109.5, 84.7), (108.5, 83.3)])
+    np.testing.assert_allclose(np.sqrt(areas / np.pi), 6.5, atol=1)
+
+
 def test_each_back_end_finds_a_disc(backend):
     found = fit(DISC, (55, 28), settings=Settings(restarts=1, polarity="bright"), backend=backend)
     assert off_circle(found.contour, 50, 33, 15) < 0.15

@@ -12,7 +12,7 @@ from stdsnake_gpu.phantoms.vessels import vessel
 
 VARIANTS = {
     "Defaults": Settings(),
-    "ICM alone": Settings(sweeps=0),
+    "No annealing": Settings(sweeps=0),
     "Equation 12 to the letter": Settings(polarity="any", strong_edge=np.inf, faint_edge=0),
 }
 
@@ -87,20 +87,19 @@ def table():
     cases = [
         (radius, noise, sign) for radius in (7, 10, 16, 30, 60) for noise in (10, 25, 40) for sign in (1, -1)
     ]
-    for name, settings in VARIANTS.items():
-        errors = []
-        for seed, (radius, noise, sign) in enumerate(cases, start=100):
-            phantom = vessel(
-                1, max(128, 6 * radius), radius_px=radius, contrast=100 * sign, noise=noise, seed=seed
-            )
-            truth = phantom.truth["vessel"][0]
-            found = _contours(phantom.frames[0], _clicks(truth, seed), settings)
-            errors.append([100 * (polygons.area(contour) / polygons.area(truth) - 1) for contour in found])
-        sizes, spreads = np.abs(errors), np.ptp(errors, axis=1)
-        print(f"{name}: median error {np.median(sizes):.1f} %, worst {sizes.max():.1f} %")
-        print(f"  {(sizes < 3).sum()} of {sizes.size} fits are within 3 % of the true area")
-        print(f"  the clicks agree within 1 % on {(spreads < 1).sum()} of {len(cases)} vessels")
-        print("  over 3 % (radius, noise, sign):", np.array(cases)[sizes.max(axis=1) >= 3].tolist())
+    errors = []
+    for seed, (radius, noise, sign) in enumerate(cases, start=100):
+        phantom = vessel(
+            1, max(128, 6 * radius), radius_px=radius, contrast=100 * sign, noise=noise, seed=seed
+        )
+        truth = phantom.truth["vessel"][0]
+        found = _contours(phantom.frames[0], _clicks(truth, seed), Settings())
+        errors.append([100 * (polygons.area(contour) / polygons.area(truth) - 1) for contour in found])
+    sizes, spreads = np.abs(errors), np.ptp(errors, axis=1)
+    print(f"median error {np.median(sizes):.1f} %, worst {sizes.max():.1f} %")
+    print(f"{(sizes < 3).sum()} of {sizes.size} fits are within 3 % of the true area")
+    print("over 3 % (radius, noise, sign):", np.array(cases)[sizes.max(axis=1) >= 3].tolist())
+    print("clicks span over 1 %:", np.column_stack([cases, spreads.round(1)])[spreads >= 1].tolist())
 
 
 if __name__ == "__main__":

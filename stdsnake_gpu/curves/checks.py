@@ -15,7 +15,7 @@ EDGE_SLACK_PX = 1.0  # tools differ by half a pixel on where the frame ends
 def checked_points(
     label: str, given: Any, frame_shape: tuple[int, int], *, clicks: bool = False
 ) -> np.ndarray:
-    """A copy of an outline (n, 2) without repeated points, or of a click (1, 2); or an error that names it."""
+    """A copy of an outline (n, 2) without repeated points, or of a click (1, 2); or an InputError."""
     height, width = frame_shape
     try:
         points = np.array(

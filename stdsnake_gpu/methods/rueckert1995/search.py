@@ -20,7 +20,7 @@ FINEST_CELL_PX = 0.5**0.5
 COARSEST_FRAME = 40  # the frame's longer side is at least this many cells
 FIRST_RADIUS, REACH = 3.0, 10.0  # in cells
 RAYS, OUTLINE_POINTS = 32, 32
-PATH_RAYS, PATH_STEPS, PATH_STIFFNESS = 64, range(2, 29), 0.1  # see `Backend.closed_path`
+PATH_RAYS, PATH_STEPS, PATH_STIFFNESS = 64, range(2, 29), 0.2  # see `Backend.closed_path`
 MOST_COST = np.iinfo(np.int16).max
 TOLLS = 0.1, 0.7  # what a ray pays for the edges that it passes, as a share of their energy
 EDGE_CELLS = 2  # an edge is passed this far behind its middle
@@ -28,6 +28,7 @@ FINALISTS = 3
 OBJECT_CELLS = 22  # across an object, at the size of cell that suits it best
 SIZES_AGAIN = 4
 FAINT, PLAIN, MUCH_WIDER = 0.2, 0.5, 2.5  # two confidences, and a ratio of widths
+RIVAL_STEP = 0.475  # a ratio of steps in grey
 ALIKE = 0.12  # of their size; outlines whose bounding boxes differ by less are one finalist
 
 
@@ -153,12 +154,12 @@ def _judged(deformer: Deformer, polarities: np.ndarray, outlines: np.ndarray) ->
 def _finalists(found: Candidates, click: np.ndarray) -> list[Start]:
     """The best few that are unlike each other, and hold the click or pass within a pixel of it.
 
-    None is much wider than a plain one, or than a faint one with half its step in grey: the skin has a
-    better edge than most organs.
+    None is much wider than a plain one, or than a faint one with about half its step in grey: the skin
+    has a better edge than most organs.
     """
     boxes = np.stack([found.outlines.min(axis=1), found.outlines.max(axis=1)], axis=1)
     widths = (boxes[:, 1] - boxes[:, 0]).max(axis=1)
-    rivals = (found.confidence > FAINT) & (found.steps > found.steps[:, None] / 2)
+    rivals = (found.confidence > FAINT) & (found.steps > RIVAL_STEP * found.steps[:, None])
     within = (MUCH_WIDER * widths < widths[:, None]) & ((found.confidence > PLAIN) | rivals)
     merits = np.where(within.any(axis=1), 0, found.merits)
     starts: list[Start] = []
