@@ -50,7 +50,9 @@ class _Structure:
                 yield
 
 
-def propagate(job: Job, followers: dict[str, Follower], clicked: dict[str, Clicked] | None = None) -> Outcome:
+def propagate(
+    job: Job, followers: dict[str, Follower], clicked: Mapping[str, Clicked] | None = None
+) -> Outcome:
     """Fronts run side by side. Where two cover a frame, their contours are blended by distance."""
     feed = job.feed
     feed.hold()

@@ -75,7 +75,7 @@ def training_points(control: np.ndarray) -> np.ndarray:
 
 def _scatter(samples: np.ndarray) -> np.ndarray:
     blocks = (samples[:, first : first + BLOCK] for first in range(0, samples.shape[1], BLOCK))
-    return sum(block @ block.T for block in blocks)
+    return np.sum([block @ block.T for block in blocks], axis=0)
 
 
 def discriminants(
