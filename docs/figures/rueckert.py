@@ -41,7 +41,7 @@ def _deformation():
     stages = fit(image, (60, 58)).stages
     figure, axes = panels(1, 4, 2.9)
     for axis, number in zip(axes, (0, 1, 2, len(stages) - 1), strict=True):
-        title = f"{'ICM' if number else 'Annealed'}: {len(stages[number])} points"
+        title = f"{len(stages[number])} points"
         _show_spline(axis, title, image, stages[number])
         axis.set(xlim=(18, 90), ylim=(100, 28))
     save(figure, "rueckert-1.png")

@@ -20,6 +20,7 @@ NOISE_SIDE_PX, NORMAL_QUARTILE = 32, 0.6745
 OBJECT_CELLS = 64  # across the object, unless cells would then be finer than the finest
 REACH = 8  # of one move, and of the search for the typical edge, in cells
 POINTS = 128
+SIZES_AN_OCTAVE = 4  # of cell
 WARM = 1 / 3  # of the heat: an outline is a good start, and should not be forgotten
 ONE_SIDED = 0.5  # an outline has a polarity if its mean step is this share of its mean absolute step
 
@@ -29,7 +30,7 @@ class Fit:
     """An object's border. Points are (x, y) in pixels."""
 
     contour: np.ndarray  # (128, 2), evenly spaced along the spline, within the image
-    stages: tuple[np.ndarray, ...]  # control points (n, 2) after annealing, then after each round of ICM
+    stages: tuple[np.ndarray, ...]  # the last fit's control points (n, 2), before and after each subdivision
     polarity: int  # +1 for a bright object, −1 for a dark one, 0 if edges of both kinds counted
     confidence: float  # from 0 to 1
 
@@ -65,7 +66,9 @@ def _windows_round(backend: Backend, frames: Array, index: Array, outlines: np.n
         FINEST_CELL_PX, NOISY_CELL_PX
     )
     cell_px = np.maximum((high - low).max(axis=1) / OBJECT_CELLS, finest)
-    return Windows(backend, frames, index, (low + high) / 2, cell_px, GRID)
+    # Nearly equal outlines get the very same window, and so see the same resampled noise.
+    cell_px = 2 ** (np.round(np.log2(cell_px) * SIZES_AN_OCTAVE) / SIZES_AN_OCTAVE)
+    return Windows(backend, frames, index, np.round((low + high) / 2), cell_px, GRID)
 
 
 def start_from(backend: Backend, frame: Array, tracing: np.ndarray) -> Start:

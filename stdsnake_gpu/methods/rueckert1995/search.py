@@ -1,5 +1,6 @@
 """From a click to a border: anneal at every size of object and for each polarity, and refine the best."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -54,7 +55,7 @@ def fit_click(backend: Backend, frame: Array, click: np.ndarray, settings: Setti
     """The object round a click, on a frame (1, height, width).
 
     Seen from near its border, an object is easily missed, so the search is repeated from the middles of
-    what it found. The last fit starts from the object's own outline, and so forgets the click.
+    what it found. The last fit is ICM from the object's own outline, and so forgets the click.
     """
     sizes = max(1, int(2 * np.log2(max(frame.shape[1:]) / COARSEST_FRAME / FINEST_CELL_PX)) + 1)
     cells = FINEST_CELL_PX * 2 ** (np.arange(sizes) / 2)
@@ -67,12 +68,12 @@ def fit_click(backend: Backend, frame: Array, click: np.ndarray, settings: Setti
         more = _judged(deformer, polarities, _cheapest(deformer))
         found = Candidates(*map(np.concatenate, zip(found, more, strict=True)))
     starts = _finalists(found, click)
-    for rough in True, False:
+    for rough, own in (True, settings), (False, replace(settings, sweeps=0, restarts=1)):
         if not starts:
             break
-        keys = streams(random_seed, [()] * len(starts), settings.restarts)
+        keys = streams(random_seed, [()] * len(starts), own.restarts)
         fits, merits = fit_from(
-            backend, frame, backend.xp.zeros(len(starts), np.int32), starts, keys, settings, rough=rough
+            backend, frame, backend.xp.zeros(len(starts), np.int32), starts, keys, own, rough=rough
         )
         best = fits[merits.argmax()]
         starts = [Start(best.contour, best.polarity)] if merits.max() > 0 else []
