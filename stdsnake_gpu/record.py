@@ -52,10 +52,16 @@ class Tracing(Part):
     time: datetime | None = None
     points: list[tuple[float, float]] = Field(min_length=3)
     knots: list[tuple[float, float]] | None = None  # of the spline that it was drawn as, in the editor
+    confirmed: bool = False  # tracking doubted it, and a person accepted it as it is
 
     @model_serializer(mode="wrap")
-    def _without_absent_knots(self, dump: Any) -> dict[str, Any]:
-        return {name: value for name, value in dump(self).items() if value or name != "knots"}
+    def _without_unstated(self, dump: Any) -> dict[str, Any]:
+        rare = "knots", "confirmed"
+        return {name: value for name, value in dump(self).items() if value or name not in rare}
+
+    @property
+    def beyond_doubt(self) -> bool:
+        return self.confirmed or self.origin == "accepted"
 
     def same_outline(self, other: "Tracing") -> bool:
         ours, theirs = (polygons.canonical(np.array(tracing.points)) for tracing in (self, other))

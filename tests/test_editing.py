@@ -2,6 +2,8 @@
 
 import csv
 import json
+import sys
+import threading
 from functools import partial
 from pathlib import Path
 
@@ -9,7 +11,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from stdsnake_gpu import InputError
+from stdsnake_gpu import InputError, track
 
 from .shapes import circle, off_circle
 from .study_files import TRUTH, write_frames, write_seeds
@@ -104,6 +106,85 @@ def test_accepted_contours_stay_as_they_were_and_never_move(tracked):
         "tracked",
     ]
     assert after.tracings["disc"][1].reader == "A. Reader"
+
+
+def test_a_range_is_released_at_once_and_nothing_else_moves(tracked):
+    tracked.apply(edits.Accept(first=0, last=7))
+    tracked.apply(trace(0, grow=3))
+    before = tracked.now.record
+    tracked.apply(edits.Release(first=0, last=5))
+    after = read_record(RESULT)
+    assert {f: t.origin for f, t in after.tracings["disc"].items()} == {
+        0: "traced", 4: "traced", 6: "accepted", 7: "traced",
+    }  # fmt: skip
+    assert {1} <= moved(before, tracked.now.record) <= {1, 2, 3, 5}
+    with pytest.raises(InputError, match="no accepted contour"):
+        tracked.apply(edits.Release(first=0, last=5))
+
+
+def test_releasing_never_takes_a_structures_last_tracing(editing):
+    for edit in (trace(0), edits.Track(), edits.Accept(first=1, last=3)):
+        editing.apply(edit)
+    editing.apply(edits.Erase(structure="disc", frame=0))
+    with pytest.raises(InputError, match="no tracing left"):
+        editing.apply(edits.Release(first=0, last=7))
+
+
+def test_accepting_a_doubted_tracing_settles_it_for_good(tracked, monkeypatch):
+    def doubting(*args, **options):
+        result = track(*args, **options)
+        result.flags.setdefault("disc", {})[4], result.confidence["disc"][4] = "tracing fits no border", 0.1
+        return result
+
+    monkeypatch.setattr("stdsnake_gpu.study.following.track", doubting)
+    tracked.apply(edits.Track())
+    assert 4 in read_record(RESULT).flags["disc"]
+    tracked.apply(edits.Accept(first=4, last=4))
+    tracked.apply(edits.Track())
+    run_track(OUT)
+    record = read_record(RESULT)
+    assert 4 not in record.flags.get("disc", {})
+    assert (record.origin("disc", 4), record.confidence["disc"][4]) == ("traced", 1)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot lock a folder")
+def test_two_editors_that_save_at_the_same_moment_lose_nothing(editing, monkeypatch):
+    editing.apply(trace(0))
+    other, log = Editing(Path("Jane Doe"), OUT), editing._log
+
+    def insist():
+        try:
+            other.apply(trace(5))
+        except ConflictError:
+            other.apply(trace(5))
+
+    def log_slowly(entry):  # between this editor's last check and its write
+        rival.start()
+        rival.join(0.3)
+        log(entry)
+
+    rival = threading.Thread(target=insist)
+    monkeypatch.setattr(editing, "_log", log_slowly)
+    editing.apply(trace(2))
+    rival.join()
+    assert list(read_record(RESULT).tracings["disc"]) == [0, 2, 5]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot lock a folder")
+def test_what_a_killed_save_left_behind_spoils_no_later_one(editing):
+    editing.apply(trace(0))
+    (OUT / ".contours.json.0123.part").write_text('{"format": 1, "tra')
+    with (OUT / "edits.jsonl").open("a") as log:
+        log.write('{"time": "20')
+    Editing(Path("Jane Doe"), OUT).apply(trace(2))
+    assert not list(OUT.glob(".*"))
+    assert json.loads((OUT / "edits.jsonl").read_text().splitlines()[-1])["frame"] == 2
+
+
+def test_a_report_that_an_edit_overtakes_is_not_written(tracked, monkeypatch):
+    monkeypatch.setattr("stdsnake_gpu.study.editing.report_bytes", lambda *_: tracked.undo() or b"old")
+    tracked.offer_report()
+    assert not (OUT / "report.html").exists()
 
 
 def test_a_tracing_is_on_disk_before_its_tracking_starts_and_survives_a_stop(tracked):

@@ -110,6 +110,15 @@ def test_a_pullback_from_the_first_click_to_the_report(context):
             assert stored()["origins"]["lumen"][frame] == "accepted"
             assert stored()["contours"]["lumen"][frame] == tracked["contours"]["lumen"][frame]
 
+        tab.go(15)
+        tab.do("i", "Shift+A")
+        assert [stored()["origins"]["eem"][f] for f in ("14", "15", "20")] == [
+            "accepted",
+            "tracked",
+            "tracked",
+        ]
+
+        tab.go(50)
         tab.press("x")
         tab.answer(reason="calcium", first=100, last=104)
         tab.press("m")
@@ -141,11 +150,12 @@ def test_a_pullback_from_the_first_click_to_the_report(context):
             page.click("header >> text=Report")
         expect(report.value.locator("body")).to_contain_text("Percent atheroma volume")
 
-        tab.do("Control+z")
-        assert not Path("out/report.html").exists()
+        assert "proximal" in Path("out/report.html").read_text()
+        tab.press("m")
+        tab.answer(name="culprit", first=200, last=250)
         process.terminate()
         assert process.wait() == 0
-    assert "calcium" in Path("out/report.html").read_text()
+    assert "culprit" in Path("out/report.html").read_text()
 
 
 def test_six_clicks_make_a_circle_whose_points_can_be_moved_added_and_removed(tab):
@@ -325,11 +335,11 @@ def test_a_killed_server_loses_neither_saved_nor_unsaved_tracings(context):
         tab.click(KNOTS + 1)
         tab.press("Enter")
         expect(tab.page.locator("#saving")).to_have_text("Not saved")
-        tab.page.close()
     with command("out", port=urlsplit(address).port) as (_, address):
-        tab = Tab(context, address, SIZE)
+        stranded, tab = tab, Tab(context, address, SIZE)
         tab.page.click("text=Save it")
         tab.saved()
+        expect(stranded.page.locator("#saving")).to_have_text("Offline")  # and no longer holds the outline
     assert_allclose([tracing(6)["knots"], tracing(2)["knots"]], [KNOTS, KNOTS + 1], atol=0.3)
     assert [json.loads(line)["frame"] for line in Path("out/edits.jsonl").read_text().splitlines()] == [6, 2]
 

@@ -3,6 +3,7 @@
 import http.client
 import io
 import json
+import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -106,6 +107,22 @@ def test_a_bad_request_gets_its_reason_and_writes_nothing(client):
     for reason, answer in answers.items():
         assert (answer.status, reason in answer.body.decode()) == (422, True), answer.body
     assert not Path("out").exists()
+
+
+def test_a_refusal_is_in_the_pages_words(client):
+    crossed = client.edit(action="trace", structure="a", frame=0, points=[[1, 1], [9, 9], [9, 1], [1, 12]])
+    assert crossed.body.startswith(b"The outline of 'a' on frame 0 crosses itself")
+    client.edit(action="trace", structure="a", frame=0, points=circle(20, 20, 9).tolist())
+    assert client.call("exports/dicom-seg", "POST").body.count(b"Export as nifti or nrrd") == 1
+
+
+def test_the_report_comes_back_when_the_user_rests(client, monkeypatch):
+    monkeypatch.setattr("stdsnake_gpu.editor.background.QUIET_S", 0.05)
+    client.edit(action="trace", structure="a", frame=0, points=circle(20, 20, 9).tolist())
+    deadline = time.monotonic() + 300  # the first run compiles the kernels
+    while not Path("out/report.html").exists() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert Path("out/report.html").exists()
 
 
 def test_a_frame_is_windowed_exactly(client):

@@ -12,22 +12,32 @@ from ..study import Editing
 
 FIRST_FRAME_S = 1.0  # the page has the processor to itself for this long
 GIVE_WAY_S, SLOW_STEP_S = 0.3, 0.05  # for so long after each move, the overview gains a frame only so often
+QUIET_S = 5.0  # without a move or an edit, after which the report is written again
 
 
 class Background(threading.Thread):
-    """Fills the overview and loads the kernels. Then it decodes what a correction here would need."""
+    """Fills the overview and loads the kernels. Then it decodes what a correction here would need.
+
+    When the user rests, it writes the report that their edits removed.
+    """
 
     def __init__(self, editing: Editing) -> None:
         super().__init__(daemon=True)
         self._editing, self.overview = editing, Overview(editing.sequence.frames)
         self._wanted: deque[int] = deque()
-        self._slow_until = 0.0
+        self._slow_until = self._busy_until = 0.0
+        self._reported = editing.now
         self._woken, self._closed = threading.Event(), threading.Event()
 
     def give_way(self) -> None:
         """The user is moving through the frames."""
         self._slow_until = time.monotonic() + GIVE_WAY_S
+        self._busy_until = time.monotonic() + QUIET_S
         self._wanted = deque()
+
+    def expect_edit(self) -> None:
+        self._busy_until = time.monotonic() + QUIET_S
+        self._wanted = deque()  # the edit decodes what it still lacks
 
     def pause_on(self, frame: int) -> None:
         self._wanted = deque(self._editing.frames_round(frame))
@@ -46,8 +56,17 @@ class Background(threading.Thread):
                 self.overview.fill(frame)
         self._editing.warm_up()
         gc.freeze()  # or each full collection would walk numba's objects, and stall an edit
-        while self._woken.wait() and not self._closed.is_set():
+        while not self._closed.is_set():
+            if not self._woken.wait(QUIET_S / 2):
+                self._report()
+                continue
             self._woken.clear()
             while (wanted := self._wanted) and not self._closed.is_set():
                 with suppress(InputError, OSError):
                     self._editing.sequence.frames[wanted.popleft()]
+
+    def _report(self) -> None:
+        if (now := self._editing.now) is not self._reported and time.monotonic() > self._busy_until:
+            self._reported = now
+            with suppress(InputError, OSError):  # opening the report says why
+                self._editing.offer_report()

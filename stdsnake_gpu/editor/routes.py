@@ -24,6 +24,7 @@ from ..study import RESULT, SUMMARY, TABLE, ConflictError
 from .background import Background
 from .state import about
 from .tabs import Order, Tabs
+from .wording import reworded
 
 STATIC = Path(__file__).with_name("static")
 MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
@@ -113,6 +114,7 @@ class Routes:
 
     async def edit(self, request: Request) -> Response:
         order, since = Order.model_validate_json(await request.body()), _since(request)
+        self.background.expect_edit()
 
         def carry_out() -> Response:
             response = _json({"remark": self.tabs.carry_out(order), "state": self.tabs.state(since)})
@@ -132,7 +134,7 @@ class Routes:
             self.editing.write_report()
             files = [out / own for own in (TABLE, SUMMARY, RESULT)]
         else:
-            files = export(out, name, self.editing.sequence, tell=notes.append)
+            files = export(out, name, self.editing.sequence, tell=lambda note: notes.append(reworded(note)))
         self._exported[name] = files
         return _json({"folder": str(files[0].parent), "files": [file.name for file in files], "notes": notes})
 
@@ -167,4 +169,4 @@ def _refusal(request: Request, error: Exception) -> Response:
         return PlainTextResponse(f"The {where} cannot be used: {first['msg']}.", 422)
     if isinstance(error, OSError):
         return PlainTextResponse(f"{error.strerror or error}: {error.filename or 'the output folder'}.", 507)
-    return PlainTextResponse(str(error), 409 if isinstance(error, ConflictError) else 422)
+    return PlainTextResponse(reworded(str(error)), 409 if isinstance(error, ConflictError) else 422)

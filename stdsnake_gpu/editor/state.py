@@ -13,7 +13,8 @@ from ..report import tables, words
 from ..report.drawing import window_of
 from ..study import Editing
 from ..study.editing import Revision, Step
-from ..study.outlines import is_tracked
+from ..study.outlines import doubted_tracings, is_tracked
+from .wording import reworded
 
 OFFERED = "lumen", "eem"  # on a pullback
 FIRST_NAME = "region"  # otherwise
@@ -27,7 +28,7 @@ def about(editing: Editing) -> dict[str, Any]:
     return {
         **dict(editing.source),
         "folder": str(editing.out),
-        "notes": sequence.notes,
+        "notes": [reworded(note) for note in sequence.notes],
         "kindIsStated": sequence.kind is not None,
         "feetFirst": bool(grid and grid.origins[-1][2] > grid.origins[0][2]),
         "windows": _windows(np.asarray(sequence.frames[editing.source.frames // 2])),
@@ -71,6 +72,7 @@ def state(editing: Editing, now: Revision, earlier: Record | None) -> dict[str, 
         "outlines": {name: _changes(record, earlier, name) for name in record.structures},
         "gated": record.gating.end_diastolic if record.gating else [],
         "doubtful": summary["review"]["doubtful"] if summary else [],
+        "flagged": {name: doubted_tracings(record, name) for name in record.tracings},
         "suggested": summary and summary["review"]["suggested_frame"],
         "headline": [tile._asdict() for tile in tables.headline(summary)] if summary else [],
         "scope": summary and f"Measured {words.scope(summary['whole'], record.settings.kind)}",

@@ -11,9 +11,9 @@ from ..record import Part, Record
 from ..study import ConflictError, Editing
 from ..study.edits import AnyEdit
 from .state import state
+from .wording import reworded
 
 REMEMBERED = 16  # revisions, from which a tab is sent only the contours that changed
-ANOTHER_PROGRAM = ""
 
 
 class Step(Part):
@@ -52,12 +52,7 @@ class Tabs:
             self._progress = share
 
         with self._turn:
-            self._refresh()
-            if others := [
-                tab for tab, last in self._last_change.items() if tab != order.tab and last > order.seen
-            ]:
-                who = "Another program" if ANOTHER_PROGRAM in others else "Another tab"
-                raise ConflictError(f"{who} has changed the result, and its version is now shown.")
+            self._refuse_if_unseen(order)
             before = self.editing.now
             try:
                 if isinstance(order.edit, Step):
@@ -67,12 +62,11 @@ class Tabs:
             except _CancelledError:
                 return "Tracking was cancelled. Your tracings are saved."
             except ConflictError:
-                self._last_change[ANOTHER_PROGRAM] = self.editing.now.number
                 raise
             except (InputError, OSError) as error:
                 if self.editing.now is before:
                     raise
-                return f"The edit is saved, but the tracking that follows it is not. {error}"
+                return f"The edit is saved, but the tracking that follows it is not. {reworded(str(error))}"
             finally:
                 self._progress = None
                 if self.editing.now is not before:
@@ -82,7 +76,7 @@ class Tabs:
     def write_tables(self) -> None:
         """After the reply. If this fails they are missing, and the report or an export says why."""
         with self._turn, suppress(InputError, OSError):
-            self._refresh()
+            self.editing.refresh()
             self.editing.write_tables()
 
     def cancel(self, order_id: str) -> None:
@@ -94,7 +88,7 @@ class Tabs:
     def status(self) -> dict[str, Any]:
         if self._turn.acquire(blocking=False):
             try:
-                self._refresh()
+                self.editing.refresh()
             finally:
                 self._turn.release()
         return {"revision": self.editing.now.number, "progress": self._progress}
@@ -104,6 +98,9 @@ class Tabs:
         self._sent = dict([*sent.items(), (now.number, now.record)][-REMEMBERED:])
         return state(self.editing, now, sent.get(since))
 
-    def _refresh(self) -> None:
-        if self.editing.refresh():
-            self._last_change[ANOTHER_PROGRAM] = self.editing.now.number
+    def _refuse_if_unseen(self, order: Order) -> None:
+        self.editing.refresh()
+        program = self.editing.taken_up > order.seen
+        if program or any(tab != order.tab and last > order.seen for tab, last in self._last_change.items()):
+            who = "Another program" if program else "Another tab"
+            raise ConflictError(f"{who} has changed the result, and its version is now shown.")

@@ -23,11 +23,13 @@ from ..measure import Measurements, measure
 from ..methods import DEFAULT_METHODS
 from ..methods.job import spread_out
 from ..record import Frames, Record, Settings, Source
+from ..report import report_bytes
 from ..sequence import Kind, LazyFrames, Sequence
 from ..tracking import track
 from ..version import VERSION
 from .edits import Edit
 from .folder import (
+    FILES,
     LOG,
     REPORT,
     SUMMARY,
@@ -39,9 +41,9 @@ from .folder import (
     stored_record,
     stored_series,
     table_files,
-    write_report,
 )  # fmt: skip
 from .following import Context
+from .turns import turn_at
 
 UNDO_STEPS = 200
 DECODED_BYTES = 256 << 20  # of frames, kept since corrections come back to the same span
@@ -96,6 +98,7 @@ class Editing:
         check_writable(self.out)
         self.undone: list[Step] = []
         self.done: deque[Step] = deque(maxlen=UNDO_STEPS)
+        self.taken_up = -1  # the last revision that another program wrote
         self._lock = threading.RLock()
         self._texts: Texts = {}
         self._stamp = result_stamp(self.out)
@@ -136,6 +139,7 @@ class Editing:
             if record is None:  # it was deleted, and is written again with the next edit or the tables
                 return False
             self.now = self.now.next(record)
+            self.taken_up = self.now.number
             self.done.clear()
             self.undone.clear()
             return True
@@ -164,16 +168,29 @@ class Editing:
             if self.now.measured and not self._stamp:
                 self._save(self.now.record, None)
             if (measured := self.now.measured) and not (self.out / SUMMARY).exists():
-                write_together(self.out, table_files(self.now.record, measured), self._refuse_if_changed)
+                self._write(table_files(self.now.record, measured))
 
     def write_report(self) -> Path:
         with self._lock:
-            if not (measured := self.now.measured):
+            if not self.now.measured:
                 raise InputError("There is nothing to report yet. Trace a border first.")
             self.write_tables()
-            if not (self.out / REPORT).exists():
-                write_report(self.out, self.now.record, self.sequence, measured, self._refuse_if_changed)
+            self.offer_report()
             return self.out / REPORT
+
+    def offer_report(self) -> None:
+        """Write the report if it is missing. An edit does not wait for this, and leaves it missing."""
+        now = self.now
+        if now.measured and not (self.out / REPORT).exists():
+            page = report_bytes(now.record, self.sequence, now.measured)
+            with self._lock:
+                if self.now is now:
+                    self.write_tables()
+                    self._write({REPORT: page})
+
+    def _write(self, contents: dict[str, bytes]) -> None:
+        with turn_at(self.out, FILES):
+            write_together(self.out, contents, self._refuse_if_changed)
 
     def _keep(self, edit: Edit, before: Record, record: Record) -> None:
         if record is not self.now.record:
@@ -197,13 +214,18 @@ class Editing:
             for name in (SUMMARY, TABLE, REPORT):
                 (self.out / name).unlink(missing_ok=True)
 
-        write_together(self.out, record_files(record, self.input_path, self.series, self._texts), prepare)
-        self._stamp = result_stamp(self.out)
+        contents = record_files(record, self.input_path, self.series, self._texts)
+        with turn_at(self.out, FILES):
+            write_together(self.out, contents, prepare)
+            self._stamp = result_stamp(self.out)
         self.now = self.now.next(record)
 
     def _log(self, entry: dict[str, Any]) -> None:
         line = {"time": datetime.now(UTC), "reader": self.reader, "action": entry["action"]} | entry
-        with (self.out / LOG).open("ab") as file:
+        with (self.out / LOG).open("a+b") as file:
+            file.seek(max(file.tell() - 1, 0))
+            if file.read() not in (b"", b"\n"):  # a full disk cut the last line short
+                file.write(b"\n")
             file.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE | orjson.OPT_UTC_Z))
             file.flush()
             os.fsync(file.fileno())

@@ -16,8 +16,8 @@ from ..methods.nesting import plain_name
 from ..record import Colour, Ends, Exclusion, Frames, Landmark, Part, Record, Sampling, Segment, Tracing
 from ..seeds import check_seeds
 from ..sequence import Kind
-from .following import Context, corrected, filled, seeds_of, tracked
-from .outlines import BY_FRAME, with_tracings, within_ends
+from .following import Context, corrected, filled, seeds_of, tracked, tracked_on
+from .outlines import BY_FRAME, doubted_tracings, with_tracings, within_ends
 
 
 def _plain(text: str) -> str:
@@ -114,7 +114,10 @@ class Erase(_OnFrame):
 
 
 class Accept(Frames, Edit):
-    """Answer for every tracked contour on these frames, so that it never moves again."""
+    """Answer for every tracked contour on these frames, so that it never moves again.
+
+    A tracing that was in doubt is confirmed.
+    """
 
     action: Literal["accept"] = "accept"
 
@@ -131,9 +134,45 @@ class Accept(Frames, Edit):
                     for frame, points in outlines.items()
                 }
                 accepted = with_tracings(accepted, name, tracings)
+            if confirmed := self._confirmed(record, name):
+                accepted = with_tracings(accepted, name, confirmed)
         if accepted is record:
             raise InputError("There is no tracked contour to accept here.")
         return accepted
+
+    def _confirmed(self, record: Record, name: str) -> dict[int, Tracing]:
+        return {
+            frame: record.tracings[name][frame].model_copy(update={"confirmed": True})
+            for frame in doubted_tracings(record, name)
+            if frame in self.numbers
+        }
+
+
+class Release(Frames, Edit):
+    """Give every accepted contour on these frames back to tracking. No other contour moves."""
+
+    action: Literal["release"] = "release"
+
+    def stated(self, record: Record, context: Context) -> Record:
+        released = record
+        for name, frames in self._accepted(record).items():
+            if len(frames) == len(record.tracings[name]) and not record.clicks.get(name):
+                raise InputError(f"{name!r} would have no tracing left. Trace it on one frame first.")
+            released = with_tracings(released, name, dict.fromkeys(frames))
+        if released is record:
+            raise InputError("There is no accepted contour to release here.")
+        # They stay in place, as tracked, in case the tracking that follows is cancelled.
+        return released.model_copy(update={part: getattr(record, part) for part in BY_FRAME})
+
+    def followed(self, before: Record, after: Record, context: Context) -> Record:
+        return tracked_on(after, self._accepted(before), context)
+
+    def _accepted(self, record: Record) -> dict[str, set[int]]:
+        return {
+            name: frames
+            for name, own in record.tracings.items()
+            if (frames := {f for f in own if f in self.numbers and own[f].origin == "accepted"})
+        }
 
 
 class Track(Edit):
@@ -271,7 +310,19 @@ class Configure(Edit):
 
 
 AnyEdit: TypeAlias = Annotated[
-    Trace | Snap | Find | Erase | Accept | Track | Style | Drop | Note | End | Calibrate | Configure,
+    Trace
+    | Snap
+    | Find
+    | Erase
+    | Accept
+    | Release
+    | Track
+    | Style
+    | Drop
+    | Note
+    | End
+    | Calibrate
+    | Configure,
     Field(discriminator="action"),
 ]
 

@@ -17,9 +17,11 @@ from ..measure import Measurements, measure
 from ..record import Record, Source
 from ..report import report_bytes
 from ..sequence import Sequence
+from .turns import turn_at
 
 RESULT, TABLE, SUMMARY, REPORT = "contours.json", "frames.csv", "summary.json", "report.html"
 PRIVATE, LOG = "source.private.json", "edits.jsonl"
+FILES = RESULT, TABLE, SUMMARY, REPORT, PRIVATE  # those that are replaced whole
 
 
 def open_result(folder: Path, input_path: Path | None = None) -> tuple[Record, Sequence]:
@@ -44,7 +46,9 @@ def write_result(
     last_check: Callable[[], None] | None = None,
 ) -> None:
     """Write all but the report, which needs the frames. If `last_check` raises, nothing is replaced."""
-    write_together(folder, result_files(record, measured or measure(record), input_path, series), last_check)
+    contents = result_files(record, measured or measure(record), input_path, series)
+    with turn_at(folder, FILES):
+        write_together(folder, contents, last_check)
 
 
 def write_report(
@@ -54,7 +58,9 @@ def write_report(
     measured: Measurements | None = None,
     last_check: Callable[[], None] | None = None,
 ) -> Path:
-    write_together(folder, {REPORT: report_bytes(record, sequence, measured or measure(record))}, last_check)
+    page = report_bytes(record, sequence, measured or measure(record))
+    with turn_at(folder, FILES):
+        write_together(folder, {REPORT: page}, last_check)
     return folder / REPORT
 
 

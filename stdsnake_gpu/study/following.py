@@ -67,8 +67,13 @@ def filled(record: Record, structure: str, context: Context) -> Record:
     missing = {frame for frame in record.frames if frame in ends and frame not in known}
     if not missing or not is_tracked(record, structure):
         return record
+    return tracked_on(record, {structure: missing}, context)
+
+
+def tracked_on(record: Record, frames: dict[str, set[int]], context: Context) -> Record:
+    """Each of these structures tracked on its frames. No other contour moves."""
     result = _track(record, context.frames(record), _tracked_names(record), record.frames, context)
-    return with_tracking(record, result, lambda name, frame: name == structure and frame in missing)
+    return with_tracking(record, result, lambda name, frame: frame in frames.get(name, ()))
 
 
 def corrected(before: Record, after: Record, structure: str, frame: int, context: Context) -> Record:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..record import Record, Replaced, Tracing
+from ..review import DOUBTFUL
 from ..tracking import Tracking
 
 BY_FRAME = "contours", "confidence", "flags"  # each maps structure to frame to a value
@@ -18,6 +19,12 @@ def is_tracked(record: Record, structure: str) -> bool:
         frame not in traced or traced[frame].origin == "accepted"
         for frame in record.contours.get(structure, {})
     )
+
+
+def doubted_tracings(record: Record, structure: str) -> list[int]:
+    """The frames whose tracing is itself in doubt."""
+    flags, confidence = record.flags.get(structure, {}), record.confidence.get(structure, {})
+    return [f for f in record.tracings.get(structure, {}) if f in flags or confidence.get(f, 1) < DOUBTFUL]
 
 
 def with_tracings(record: Record, structure: str, changes: Mapping[int, Tracing | None]) -> Record:
@@ -53,7 +60,7 @@ def with_tracking(record: Record, result: Tracking, taken: Callable[[str, int], 
     parts: dict[str, Any] = {part: dict(getattr(record, part)) for part in BY_FRAME}
     for name in result.contours:
         known = record.tracings.get(name, {}).keys() & record.contours.get(name, {}).keys()
-        accepted = {frame for frame in known if record.origin(name, frame) == "accepted"}
+        accepted = {frame for frame in known if record.tracings[name][frame].beyond_doubt}
         for part, own in parts.items():
             old, new = own.get(name, {}), getattr(result, part).get(name, {})
             fixed = known if part == "contours" else accepted

@@ -24,11 +24,9 @@ from ..seeds import Contours
 from ..sequence import Kind
 from ..version import VERSION
 from .folder import (
-    PRIVATE,
+    FILES,
     REPORT,
     RESULT,
-    SUMMARY,
-    TABLE,
     check_reader,
     check_writable,
     result_files,
@@ -38,6 +36,7 @@ from .folder import (
 )
 from .following import Context, seeds_of, tracked
 from .outlines import BY_FRAME
+from .turns import turn_at
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -172,7 +171,7 @@ class Study:
             for frame, tracing in self.work.tracings.get(name, {}).items():
                 if frame in parts["contours"][name]:
                     parts["contours"][name][frame] = np.array(tracing.points)
-                    if tracing.origin == "accepted":
+                    if tracing.beyond_doubt:
                         parts["confidence"][name][frame] = 1.0
                         parts["flags"][name].pop(frame, None)
         frames = Frames(first=0, last=self.source.frames - 1)
@@ -187,8 +186,9 @@ class Study:
         measured = measure(record)
         contents = result_files(record, measured, self.input_path, self.series)
         contents[REPORT] = report_bytes(record, self.sequence, measured, self._glimpses)
-        write_together(self.out, contents, last_check=self._refuse_if_changed)
-        self._stamp = result_stamp(self.out)
+        with turn_at(self.out, FILES):
+            write_together(self.out, contents, last_check=self._refuse_if_changed)
+            self._stamp = result_stamp(self.out)
         return measured
 
     def _refuse_if_changed(self) -> None:
@@ -201,7 +201,7 @@ class Study:
 
 def _check_apart(out: Path, input_path: Path, seeds_path: Path | None) -> None:
     for label, path in (("input", input_path), ("seeds file", seeds_path)):
-        for name in (RESULT, TABLE, SUMMARY, REPORT, PRIVATE):
+        for name in FILES:
             if path and _same_file(path, out / name):
                 raise InputError(
                     f"Writing {out / name} would overwrite the {label}. Choose another output folder."

@@ -15,6 +15,7 @@ const NOUNS = {
   find: "one-click outline",
   erase: "removal",
   accept: "acceptance",
+  release: "release",
   track: "tracking",
   style: "name and colour",
   drop: "removal",
@@ -39,7 +40,9 @@ export function track() {
 export async function accept() {
   const [run, ranged] = [chosenRun(), Boolean(state.selection)];
   const open = state.work.structures.some(
-    ({ name }) => state.outlines.get(name)?.get(run.first)?.origin === "tracked",
+    ({ name }) =>
+      state.outlines.get(name)?.get(run.first)?.origin === "tracked" ||
+      state.work.flagged[name]?.includes(run.first),
   );
   if (!ranged) step(1);
   if (!ranged && !open) return;
@@ -47,6 +50,14 @@ export async function accept() {
     update({ selection: null });
     toast(`Accepted ${frameWord()}s ${runText(run)}.`);
   }
+}
+
+/** Gives accepted contours back to tracking. */
+export async function release() {
+  const run = chosenRun();
+  if (!(await submit({ action: "release", ...run }))) return;
+  update({ selection: null });
+  toast(`Released ${frameWord()}${run.last > run.first ? "s" : ""} ${runText(run)}.`);
 }
 
 /** Removes the point under the pointer, or else a draft's last point, or else the tracing. */

@@ -48,7 +48,10 @@ function hint() {
     return ["Keep clicking round the border.", draft.knots.length < LEAST_KNOTS ? {} : keys];
   }
   if (selection)
-    return [`${runText(selection)} selected.`, { A: "accept", X: "exclude", M: "name", Esc: "clear" }];
+    return [
+      `${runText(selection)} selected.`,
+      { A: "accept", "Shift+A": "release", X: "exclude", M: "name", Esc: "clear" },
+    ];
   if (tool === "find") return [`Click once inside ${label}.`, { Esc: "back" }];
   if (tool === "redraw")
     return [
@@ -60,6 +63,8 @@ function hint() {
       `Click a few points round ${label}.`,
       { W: "or one click", ...(hasOutlines() && !isTracked() && { T: "track" }) },
     ];
+  if (state.work.flagged[structure.name]?.includes(state.frame))
+    return ["This tracing is in doubt.", { A: "it is right", S: "snap", R: "redraw" }];
   if (structure.tracked)
     return [`Drag ${label} to correct it.`, { R: "redraw", S: "snap", A: "accept", N: "suggested" }];
 

@@ -1,6 +1,6 @@
 /** Keeps unsaved outlines in the browser, so that they outlive a reload, a closed tab or a lost server. */
 
-import { offer, TAB } from "./outbox.js";
+import { discard, offer, TAB } from "./outbox.js";
 import { about, state, update, watch } from "./store.js";
 
 /** @import {Draft, Edit} from "./types.js" */
@@ -8,19 +8,28 @@ import { about, state, update, watch } from "./store.js";
 
 const PREFIX = `stdsnake ${about.fingerprint} ${about.folder} `;
 
+/** @param {string} key */
+const lockOn = (key) => `${key} ${document.baseURI}`;
+
 export async function startRescue() {
-  // A tab holds the lock on its key for life, so a key without a lock was left behind.
-  navigator.locks.request(PREFIX + TAB, () => new Promise(() => {}));
+  // A tab holds a lock for life, so a key without one was left behind: by a tab that closed, or by one whose
+  // server has stopped and that can never save again.
+  navigator.locks.request(lockOn(PREFIX + TAB), () => new Promise(() => {}));
   const { held = [] } = await navigator.locks.query();
   const left = Object.keys(localStorage).filter(
-    (key) => key.startsWith(PREFIX) && !held.some(({ name }) => name === key),
+    (key) => key.startsWith(PREFIX) && !held.some(({ name }) => name === lockOn(key)),
   );
-  for (const key of left) restore(JSON.parse(localStorage[key]));
+  const taken = left.filter((key) => restore(JSON.parse(localStorage[key])));
   remember();
-  left.forEach((key) => localStorage.removeItem(key));
+  taken.forEach((key) => localStorage.removeItem(key));
 
   watch(["draft", "queue"], remember);
   addEventListener("pagehide", remember);
+  addEventListener("storage", ({ key, newValue }) => {
+    if (key !== PREFIX + TAB || newValue) return;
+    discard(); // a tab of the next server has taken it over
+    update({ draft: null });
+  });
   addEventListener("beforeunload", (event) => {
     if (state.queue.length > 1 || state.failure) event.preventDefault();
   });
@@ -32,13 +41,16 @@ function remember() {
   else localStorage.removeItem(PREFIX + TAB);
 }
 
-/** @param {Unsaved} unsaved */
+/** Only one outline can be open, so a second waits for the next page.
+ * @param {Unsaved} unsaved @returns {boolean} whether it was taken */
 function restore({ draft, edits }) {
+  if (draft && state.draft) return false;
   const missing = edits.filter((edit) => !isSaved(edit));
   if (missing.length) offer(missing);
   if (draft) update({ draft: { ...draft, seen: state.work.revision } });
   const place = draft ?? missing[0];
   if (place && "frame" in place) update({ frame: place.frame, structure: place.structure });
+  return true;
 }
 
 /** @param {Edit} edit */

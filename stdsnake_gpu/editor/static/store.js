@@ -19,6 +19,7 @@ const NO_WORK = {
   outlines: {},
   gated: [],
   doubtful: [],
+  flagged: {},
   suggested: null,
   headline: [],
   scope: null,

@@ -74,6 +74,7 @@
  * @property {Record<string, Record<string, Outline | null>>} outlines
  * @property {number[]} gated
  * @property {Stretch[]} doubtful
+ * @property {Record<string, number[]>} flagged  the frames whose tracing is itself in doubt
  * @property {number | null} suggested
  * @property {{name: string, value: string, unit: string, detail: string}[]} headline
  * @property {string | null} scope
@@ -88,7 +89,7 @@
  *   | Place & {action: "trace" | "snap", points: Point[], knots?: Point[]}
  *   | Place & {action: "find", point: Point}
  *   | Place & {action: "erase"}
- *   | Run & {action: "accept"}
+ *   | Run & {action: "accept" | "release"}
  *   | Ends & {action: "end", structure: string}
  *   | Calibration & {action: "calibrate"}
  *   | {action: "style", structure: string | null, name: string, colour: string}
