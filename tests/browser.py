@@ -18,6 +18,11 @@ expect = playwright.expect
 expect.set_options(timeout=60_000)  # the first run compiles the kernels
 
 COMMAND = [sys.executable, str(Path(__file__).parents[1] / "stdsnake.py")]
+# Looks on every screen frame, where `expect` would wait up to a second between looks.
+UNTIL = """async (wanted) => {
+    for (const began = performance.now(); !(%s); await new Promise(requestAnimationFrame))
+        if (performance.now() - began > 180000) throw new Error(`The page says: ${document.body.innerText}`);
+}"""
 
 
 @contextmanager
@@ -53,8 +58,11 @@ class Tab:
         self.wait_until_ready()
 
     def wait_until_ready(self):
-        expect(self.page.locator("#structures li").first).to_be_visible()
+        self.until("document.querySelector('#structures li')")
         self.settle()
+
+    def until(self, condition, wanted=None):
+        self.page.evaluate(UNTIL % condition, wanted)
 
     def settle(self):
         """Two screen frames, after which the page shows what it knows."""
@@ -70,14 +78,14 @@ class Tab:
 
     def saved(self):
         self.settle()
-        expect(self.page.locator("#saving")).to_have_text("Saved")
+        self.until("document.getElementById('saving').textContent === 'Saved'")
 
     def do(self, *keys):
         self.press(*keys)
         self.saved()
 
     def shows(self, frame):
-        expect(self.page.locator("#image")).to_have_attribute("data-frame", str(frame))
+        self.until("document.getElementById('image').dataset.frame === wanted", str(frame))
 
     def go(self, frame):
         self.page.fill("#frame-number", str(frame))

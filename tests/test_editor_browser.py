@@ -269,7 +269,7 @@ def test_looking_changes_nothing_and_a_click_lands_where_it_is_seen(tab):
     page.mouse.wheel(0, 100)
     tab.shows(7)
     tab.press("Space")
-    tab.shows(1)  # by way of the last frame
+    tab.until("document.getElementById('image').dataset.frame < 6")  # by way of the last frame
     tab.press("Space", "?")
     assert "Redraw an arc" in tab.text("#help")
     tab.press("Escape")

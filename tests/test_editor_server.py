@@ -130,6 +130,14 @@ def test_a_frame_is_windowed_exactly(client):
     assert_allclose(picture, ((FRAMES[3] + 255) / 2).clip(0, 255), atol=0.5)
 
 
+def test_an_8_bit_frame_is_windowed_exactly():
+    from stdsnake_gpu.editor.routes import Picture
+
+    grey = np.arange(256, dtype=np.uint8).reshape(8, 32)
+    picture = Image.open(io.BytesIO(Picture(low=100, high=185, format="png").of(grey).body))
+    assert_allclose(picture, (3 * (grey - 100.0)).clip(0, 255))
+
+
 def test_a_tab_is_sent_only_the_outlines_that_changed(client):
     for frame in (1, 3):
         answer = client.edit(1, action="trace", structure="a", frame=frame, points=circle(20, 20, 9).tolist())

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 import orjson
+from PIL import Image
 from pydantic import Field, ValidationError
 from starlette.applications import Starlette
 from starlette.background import BackgroundTask
@@ -47,8 +48,12 @@ class Picture(Part):
     def of(self, grey: np.ndarray) -> Response:
         if self.high <= self.low:
             raise InputError(f"The window must rise, but runs from {self.low:g} to {self.high:g}.")
-        file = io.BytesIO()
-        shaded(grey, (self.low, self.high)).save(file, self.format, quality=88, compress_level=1)
+        file, window = io.BytesIO(), (self.low, self.high)
+        if grey.dtype == np.uint8:  # a table is quicker than arithmetic on every pixel
+            image = Image.fromarray(grey).point(list(shaded(np.arange(256)[None], window).tobytes()))
+        else:
+            image = shaded(grey, window)
+        image.save(file, self.format, quality=88, compress_level=1)
         return Response(file.getvalue(), media_type=f"image/{self.format}")
 
 

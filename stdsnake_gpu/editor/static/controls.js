@@ -61,7 +61,7 @@ function bindButtons() {
     return [{ button, command }];
   });
   watch(
-    ["work", "frame", "structure", "queue", "draft", "tool", "playing", "gatedOnly", "bordersHidden"],
+    ["work", "picture", "structure", "queue", "draft", "tool", "playing", "gatedOnly", "bordersHidden"],
     () => {
       for (const { button, command } of bound) {
         button.disabled = !(command.enabled?.() ?? true);

@@ -23,7 +23,7 @@ export function startGuidance() {
     document.body.dataset.kind = settings.kind;
   });
   let shown = "";
-  watch(["work", "frame", "structure", "tool", "draft", "queue", "selection", "bordersHidden"], () => {
+  watch(["work", "picture", "structure", "tool", "draft", "queue", "selection", "bordersHidden"], () => {
     const [text, keys = {}] = hint();
     const wording = JSON.stringify([text, keys]);
     if (wording === shown) return;

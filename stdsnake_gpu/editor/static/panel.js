@@ -18,7 +18,8 @@ export function startPanel() {
     byId("structures").replaceChildren(...rows.map(({ row }) => row));
     refreshers = rows.map(({ refresh }) => refresh);
   });
-  watch(["work", "structure", "frame", "queue"], () => {
+  // Text is slow to lay out, so it changes with the picture, not with each frame that a scrub passes.
+  watch(["work", "structure", "picture", "queue"], () => {
     refreshers.forEach((refresh) => refresh());
     const burden = state.work.burden?.[state.frame];
     byId("burden").hidden = !state.work.burden;

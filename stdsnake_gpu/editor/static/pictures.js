@@ -16,6 +16,8 @@ export class Pictures {
   #underWay = 0;
   #pause = 0;
   #fail;
+  /** @type {Promise<unknown>} Pictures that arrive together get a screen frame each, so none is wasted. */
+  #drawn = Promise.resolve();
 
   /** @param {(error: Error) => void} fail */
   constructor(fail) {
@@ -42,9 +44,12 @@ export class Pictures {
     this.#underWay++;
     try {
       const bitmap = await getPicture(`${path}?${new URLSearchParams(fields)}`);
-      if (turn < this.#shown) return bitmap.close();
-      this.#shown = turn;
-      show(bitmap);
+      await (this.#drawn = this.#drawn.then(async () => {
+        if (turn < this.#shown) return bitmap.close();
+        this.#shown = turn;
+        show(bitmap);
+        await new Promise(requestAnimationFrame);
+      }));
     } catch (error) {
       this.#fail(/** @type {Error} */ (error));
     } finally {

@@ -18,7 +18,7 @@ export function startStatus() {
   byId("discard").onclick = discard;
 
   watch(["frame"], () => (number.valueAsNumber = state.frame));
-  watch(["frame", "work"], () => {
+  watch(["picture", "work"], () => {
     const position = state.work.positions?.[state.frame];
     byId("position").textContent = position === undefined ? "" : `${position.toFixed(1)} mm`;
   });
