@@ -4,11 +4,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from stdsnake_gpu import InputError, track
 from stdsnake_gpu.curves import polygons
 
-from .shapes import circle, discs
+from .shapes import circle, discs, off_circle
 
 NRRD = Path(__file__).parents[2] / "shared/data/formats/nrrd"
 HEIGHTS = np.arange(-15, 15)
@@ -32,9 +33,47 @@ def tracked(name="ball", noise=6, **options):
 @pytest.mark.parametrize("name", SOLIDS)
 def test_a_solid_has_no_contour_beyond_its_ends(name, noise):
     result = tracked(name, noise)
-    assert list(result.contours[name]) == list(result.confidence[name]) == list(range(7, 24))
+    assert list(result.contours[name]) == list(result.confidence[name])
+    assert {*np.flatnonzero(SOLIDS[name] > 2)} <= result.contours[name].keys() <= {*range(7, 24)}
     volume = sum(map(polygons.area, result.contours[name].values()))
     assert volume == pytest.approx(np.pi * np.square(SOLIDS[name]).sum(), rel=0.02)
+
+
+def rimmed(radii):
+    """Inside and outside are the same grey."""
+    return solid([radius and radius + 3 for radius in radii]) - solid(radii, noise=0)
+
+
+def on_texture(radii):
+    texture = ndimage.gaussian_filter(np.random.default_rng(1).normal(size=(len(radii), 72, 96)), (1, 3, 3))
+    return solid(radii) / 2 + 12 * texture / texture.std()
+
+
+def before_a_twin(radii):
+    twin = discs([(58, 36, 15 if abs(height) > 10 else -1) for height in HEIGHTS], noise=0)
+    return np.maximum(solid(radii), twin)
+
+
+def before_a_slab(radii):
+    return solid(radii) + 100 * (abs(HEIGHTS) > 10)[:, None, None]
+
+
+@pytest.mark.parametrize("key", [15, 21], ids=["from the middle", "from near the tip"])
+@pytest.mark.parametrize("name", ["ball", "can"])
+@pytest.mark.parametrize("draw", [rimmed, on_texture, before_a_twin, before_a_slab])
+def test_an_end_is_found_whatever_lies_beyond(draw, name, key):
+    seeds = {name: {key: circle(48, 36, SOLIDS[name][key])}}
+    found = list(track(draw(SOLIDS[name]), seeds, kind="volume").contours[name])
+    assert (found[0], found[-1]) == pytest.approx((7, 23), abs=1)
+
+
+@pytest.mark.parametrize(("count", "gain"), [(2, 0), (5, 0), (2, 0.2)])
+@pytest.mark.parametrize("draw", [rimmed, solid])
+def test_a_run_of_blank_or_dim_slices_is_bridged(draw, count, gain):
+    frames = draw([18] * 10)
+    frames[2 : 2 + count] *= gain
+    contours = track(frames, {"tube": {0: circle(48, 36, 18)}}, kind="volume").contours
+    assert off_circle(contours["tube"][9], 48, 36, 18) < 0.3
 
 
 @pytest.mark.parametrize("method", ["pardo2003", "kass1988", "rueckert1995"])

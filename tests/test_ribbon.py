@@ -35,8 +35,24 @@ def test_a_large_structure_is_followed_in_longer_steps():
     assert off_circle(result.contours["disc"][5], *truth[5]) < 1
 
 
-def test_a_uniform_tube_neither_shrinks_nor_swells():
-    result = track(discs([(48, 36, 20)] * 300), {"tube": {0: circle(48, 36, 20)}}, kind="volume")
+@pytest.mark.parametrize(("move", "shrink"), [(12, 0), (0, 10), (3, 6)])
+def test_a_small_structure_is_followed_through_thick_slices(backend, move, shrink):
+    truth = [(32 + move * i, 36, 26 - shrink * i) for i in range(3)]
+    result = track(discs(truth), {"disc": {0: circle(*truth[0])}}, kind="volume", backend=backend)
+    assert max(off_circle(result.contours["disc"][f], *own) for f, own in enumerate(truth)) < 0.4
+    assert result.flags["disc"] == {}
+
+
+def test_a_cine_whose_ends_look_alike_but_lie_apart_is_no_loop():
+    truth = [(30 + 3 * i, 36, 16) for i in range(12)]
+    rings = discs([(x, y, r + 3) for x, y, r in truth], noise=30) - discs(truth, noise=0)
+    contours = track(rings, {"ring": {3: circle(*truth[3])}}, kind="cine").contours["ring"]
+    assert max(off_circle(contours[f], *own) for f, own in enumerate(truth)) < 0.5
+
+
+@pytest.mark.parametrize("kind", ["volume", "cine", "ivus"])
+def test_a_uniform_tube_neither_shrinks_nor_swells(kind):
+    result = track(discs([(48, 36, 20)] * 300), {"tube": {0: circle(48, 36, 20)}}, kind=kind)
     assert polygons.area(result.contours["tube"][299]) == pytest.approx(np.pi * 400, rel=0.015)
 
 

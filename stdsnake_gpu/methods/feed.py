@@ -26,6 +26,7 @@ class Feed:
         self._pixel = frames.dtype if frames.dtype in PIXEL_TYPES else np.dtype(np.float32)
         frame_bytes = math.prod(self.frame_shape) * (frames.dtype.itemsize + self._pixel.itemsize)
         self._frame_bytes = math.prod(self.frame_shape) * self._pixel.itemsize  # on the device
+        self.is_short = self.count * frame_bytes <= FETCH_BYTES  # whatever the device and its free memory
         self.most_at_once = min(
             max(1, FETCH_BYTES // frame_bytes // backend.concurrency),
             backend.frames_that_fit(self._frame_bytes),

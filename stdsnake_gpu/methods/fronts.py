@@ -6,7 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..backends import Backend
-from .job import Track
+from ..curves import polygons
+from .job import Keys, Track
+
+TORN_STEPS, TORN_RADII = (
+    1.5,
+    0.25,
+)  # a loop is torn by a jump over its biggest step, and its radius, times these
 
 
 class Front(NamedTuple):
@@ -28,6 +34,23 @@ def fronts(keys: Iterable[int], count: int, *, loop: bool = False) -> list[Front
         for way in (1, -1)
     ]
     return sorted((front for front in found if front.length), key=lambda front: -front.length)
+
+
+def open_if_torn(keys: Keys, found: np.ndarray, travelled: np.ndarray) -> None:
+    """Drop what fronts found after crossing from a loop's one end to the other, if the two ends lie apart.
+
+    The ends of a noisy or fast sequence can look alike though they are not. The arrays are those of `blend`.
+    """
+    first, last = min(keys), max(keys)
+    frames = np.arange(travelled.shape[1])
+    contours = found[(frames < first).astype(int), frames].transpose(
+        0, 2, 1
+    )  # from fronts that did not cross
+    contours[list(keys)] = [polygons.resample(points, found.shape[3]) for points in keys.values()]
+    poses = np.column_stack([contours.mean(axis=1), np.sqrt(polygons.areas(contours) / np.pi)])
+    jumps = np.linalg.norm(poses - np.roll(poses, 1, axis=0), axis=1)
+    if jumps[0] > max(TORN_STEPS * jumps[1:].max(), TORN_RADII * poses[first, 2]):
+        travelled[0, :first] = travelled[1, last + 1 :] = 0
 
 
 def blend(

@@ -13,6 +13,10 @@ from .feed import Feed
 Keys: TypeAlias = dict[int, np.ndarray]
 
 
+def without_clicks(keys: Keys) -> Keys:
+    return {frame: points for frame, points in keys.items() if len(points) > 1}
+
+
 def thinned(frames: Iterable[int], most: int) -> list[int]:
     """At most `most` of the frames, evenly spread from the first on."""
     numbers = sorted(frames)

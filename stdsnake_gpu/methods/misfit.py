@@ -13,8 +13,10 @@ from .rays import RIM_RAYS, rims
 MOST = 16  # tracings of a structure that are checked
 REACH, SECTORS = 12, 8  # steps to each side of a tracing; arcs whose rays are averaged
 NEAR, ON = slice(REACH - 3, REACH + 2), slice(REACH - 2, REACH + 1)  # of the slopes between those steps
-# Fits of real tracings are mostly over 1, and those of outlines laid at random mostly under 0.5.
-LEAST_FIT, LEAST_TYPICAL_FIT = 0.25, 0.6
+INSIDE, ROUND = slice(2, REACH - 3), slice(REACH - 8, REACH + 9)  # of the steps themselves
+MOST_EVENNESS = 4
+# Fits of real tracings are mostly over 2, and those of outlines laid at random mostly under 1.
+LEAST_FIT, LEAST_TYPICAL_FIT = 0.4, 1.0
 CRISP = 2.5  # an edge this coherent is traced exactly, so a small gain on the next frame is telling
 BETTER_CRISP, BETTER_VAGUE = 1.4, 2.5  # how much sharper the next frame must be, if there is one tracing
 
@@ -31,11 +33,11 @@ def misfits(feed: Feed, keys: Keys) -> dict[int, str]:
     floor = 1e-9 * np.square(slopes).mean() or 1.0
     edges = np.square(slopes.mean(axis=4)).mean(axis=3) + floor
 
-    # A border is sharper than what lies beside it, and turns the same way all round.
+    # A border is sharper than what lies beside it, turns the same way all round, and holds one tissue.
     sharpness = edges[:, 0, NEAR].max(axis=1) / np.median(edges[:, 0], axis=1)
     coherence = np.square(slopes[:, :, NEAR].mean(axis=(3, 4))).max(axis=2)
     coherence /= np.square(slopes).mean(axis=(2, 3, 4)) + floor
-    fit = sharpness * (coherence[:, 0] + 0.1)
+    fit = sharpness * (coherence[:, 0] + 0.1) * _evenness(grey[::3]) ** 1.5
     astray = (fit < LEAST_FIT) | (np.median(fit) < LEAST_TYPICAL_FIT) & (fit < 2 * LEAST_TYPICAL_FIT)
 
     on = np.log(edges[:, :, ON].mean(axis=2))
@@ -46,3 +48,9 @@ def misfits(feed: Feed, keys: Keys) -> dict[int, str]:
         {flags.MISFIT: astray, flags.OFF_BY_ONE: shifted & (coherence[:, 1:].max(axis=1) > 0.5)}
     )
     return {int(traced[place]): reason for place, reason in found.items()}
+
+
+def _evenness(grey: np.ndarray) -> np.ndarray:
+    """How much less the grey varies just inside each tracing than across it."""
+    across, inside = grey[:, ROUND].std(axis=(1, 2)), grey[:, INSIDE].std(axis=2).mean(axis=1)
+    return across / np.maximum(inside, across / MOST_EVENNESS + 1e-30)

@@ -10,12 +10,13 @@ import numpy as np
 from ..backends import Backend
 from ..curves import polygons
 from ..sequence import Kind
-from . import run
+from . import inspection, run
+from .ends import last_frame
 from .feed import Feed
-from .flags import CONFIDENCE
-from .job import Catheter, Job, Keys, Track
+from .flags import CONFIDENCE, MISFIT
+from .job import Catheter, Job, Keys, Track, without_clicks
+from .likeness import Likeness
 from .misfit import misfits
-from .presence import Presence, presence
 from .squaring import Squaring
 
 Ends: TypeAlias = Mapping[str, tuple[int | None, int | None]]  # structure -> its first and last frame
@@ -31,7 +32,17 @@ class Found(NamedTuple):
     catheter: Catheter | None
 
 
+class _Verdict(NamedTuple):
+    """On one structure, with frames counted as in its job."""
+
+    present: range
+    confidence: np.ndarray
+    flags: dict[int, str]
+
+
 class Runner:
+    """Takes and returns the user's pixels and frame numbers. A method sees square pixels, and one span."""
+
     def __init__(
         self, backend: Backend, frames: Any, pixel_mm: tuple[float, float] | None, kind: Kind, method: str,
         catheter: Catheter | None, random_seed: int,
@@ -45,14 +56,7 @@ class Runner:
         self, seeds: dict[str, Keys], span: range, progress: Progress = None, whole: Job | None = None
     ) -> Job:
         """With square pixels, and frames that count from the span's start."""
-        keys = {
-            name: {
-                f - span.start: polygons.canonical(self.squaring.forth(own[f]))
-                for f in sorted(own)
-                if f in span
-            }
-            for name, own in seeds.items()
-        }
+        keys = {name: self._keys(own, span) for name, own in seeds.items()}
         feed, done = Feed(self.backend, self._frames, span), _counter(progress, len(span) * len(keys))
         return Job(feed, keys, self._catheter, done, self.kind, self._random_seed, whole)
 
@@ -65,37 +69,41 @@ class Runner:
         outcome = run(self.method, job)
         found = Found({}, {}, {}, _moved(outcome.catheter, self.squaring.back))
         for name in [only] if only else seeds:
-            track, (first, last) = outcome.tracks[name], ends.get(name, (None, None))
-            present, confidence, flags = self._inspected(
-                job, job.seeds[name], track, (first is None, last is None)
-            )
-            traced = {f: points for f, points in seeds[name].items() if f in span and len(points) > 1}
-            start = max(span.start + present.start, first or 0)
-            stop = min(span.start + present.stop, span.stop if last is None else last + 1)
-            contours = dict(zip(span, self.squaring.back(track.contours), strict=True)) | traced
-            found.contours[name] = own = {f: contours[f] for f in sorted({*range(start, stop), *traced})}
-            found.confidence[name] = {
-                f: sure for f, sure in zip(span, confidence.tolist(), strict=True) if f in own
-            }
-            found.flags[name] = {span[f]: why for f, why in sorted(flags.items()) if span[f] in own}
+            stated = [None if end is None else end - span.start for end in ends.get(name, (None, None))]
+            track, traced = outcome.tracks[name], without_clicks(seeds[name])
+            verdict = _inspected(job, job.seeds[name], track, *stated)
+            contours, confidence = self.squaring.back(track.contours), verdict.confidence.tolist()
+            kept = {f: at for at, f in enumerate(span) if at in verdict.present or f in traced}
+            found.contours[name] = {f: traced[f] if f in traced else contours[at] for f, at in kept.items()}
+            found.confidence[name] = {f: confidence[at] for f, at in kept.items()}
+            found.flags[name] = {f: verdict.flags[at] for f, at in kept.items() if at in verdict.flags}
         job.done(math.inf)
         return found
 
-    def _inspected(self, job: Job, seeds: Keys, track: Track, open_ends: tuple[bool, bool]) -> Presence:
-        traced = {frame: points for frame, points in seeds.items() if len(points) > 1}
-        if track.flags is None:
-            keys = {
-                frame: traced.get(frame, track.contours[frame]) for frame in seeds
-            }  # a click has a contour
-            may_end = open_ends if self.kind == "volume" else (False, False)
-            frames, confidence, flags = presence(job.feed, keys, track, may_end=may_end)
-        else:
-            frames, confidence, flags = range(job.feed.count), track.confidence.copy(), dict(track.flags)
-        flags = {frame: why for frame, why in flags.items() if frame not in traced}
-        flags |= misfits(job.feed, traced) if traced else {}
-        confidence[list(traced)] = 1
-        confidence[list(flags)] *= [CONFIDENCE[why] for why in flags.values()]
-        return Presence(frames, confidence, flags)
+    def _keys(self, tracings: Keys, span: range) -> Keys:
+        frames = sorted(frame for frame in tracings if frame in span)
+        return {f - span.start: polygons.canonical(self.squaring.forth(tracings[f])) for f in frames}
+
+
+def _inspected(job: Job, seeds: Keys, track: Track, first: int | None, last: int | None) -> _Verdict:
+    """`first` and `last` are the stated ends. In a volume, those that are None are looked for."""
+    feed, traced = job.feed, without_clicks(seeds)
+    misfit = misfits(feed, traced) if traced else {}
+    if track.flags is not None:
+        confidence, flags = track.confidence.copy(), track.flags
+    else:
+        likeness = Likeness(feed, {f: traced.get(f, track.contours[f]) for f in seeds}, track.contours)
+        confidence = inspection.tempered(likeness, track.confidence)
+        flags = inspection.flagged(likeness, track.confidence, feed.frame_shape)
+        # A tracing that follows no border has none to lose.
+        if first is None and job.kind == "volume" and misfit.get(min(seeds)) != MISFIT:
+            first = last_frame(likeness, track.confidence, np.arange(min(seeds), -1, -1))
+        if last is None and job.kind == "volume" and misfit.get(max(seeds)) != MISFIT:
+            last = last_frame(likeness, track.confidence, np.arange(max(seeds), feed.count))
+    flags = {frame: why for frame, why in flags.items() if frame not in traced} | misfit
+    confidence[list(traced)] = 1
+    confidence[list(flags)] *= [CONFIDENCE[why] for why in flags.values()]
+    return _Verdict(range(first or 0, feed.count if last is None else last + 1), confidence, flags)
 
 
 def _moved(catheter: Catheter | None, move: Callable[[np.ndarray], np.ndarray]) -> Catheter | None:

@@ -16,7 +16,7 @@ HALF_RISK = 4.5  # steps, at which the confidence is one half
 BEYOND_STEPS = (8, 16)  # where the tissue outside a border is looked at
 OPEN = 0.25  # a ray is open if the grey there is this near to blood's, as a share of the way to tissue's
 UNSURE = 3.0  # the least risk on a branch's rays; a clear border before dark plaque is no branch
-SHADOW_RAYS, BRANCH_RAYS = 12, 6  # the least arcs, of 68° and 34°; a guide wire's shadow is narrower
+SHADOW_RAYS, BRANCH_RAYS = 10, 6  # the least arcs, of 56° and 34°; a guide wire's shadow is narrower
 BLANK_SPREAD = 0.15  # of the spread of grey values in the traced frames
 
 

@@ -1,0 +1,58 @@
+"""The flags and the confidence of contours in a stack or a loop, whichever method has tracked them."""
+
+import numpy as np
+
+from . import flags
+from .likeness import Likeness
+
+HALF_STRAY_PX = 5  # a contour with no clear border loses half its confidence this far from the tracing
+SURE = 0.6  # a border that the tracker sees this clearly shows, though it looks unlike the tracing's
+NECK = 0.55  # of the radius: opposite sides that come this close are about to part
+LEAP = 0.6  # of the area: a contour that keeps less, from one frame to the next, may have left a part behind
+
+
+def flagged(likeness: Likeness, confidence: np.ndarray, frame_shape: tuple[int, int]) -> dict[int, str]:
+    touching = _on_the_edge(likeness.contours, frame_shape)
+    reasons = {
+        flags.SPLITS: _pinched(likeness) | _left_a_part(likeness),
+        flags.UNSEEN: likeness.faded & (confidence < SURE),
+        flags.LEAVES: touching > touching[likeness.known] + 1,
+        flags.BLANK: likeness.blank,
+    }
+    return flags.by_frame(reasons)
+
+
+def tempered(likeness: Likeness, confidence: np.ndarray) -> np.ndarray:
+    """A contour is as sure as its border is clear, and less so the further it has strayed from a tracing."""
+    points = _as_complex(likeness.contours)
+    strayed = np.abs(points - points[likeness.known]).mean(axis=1)
+    return np.sqrt(confidence) / (1 + (1 - confidence) * strayed / HALF_STRAY_PX)
+
+
+def _as_complex(contours: np.ndarray) -> np.ndarray:
+    return contours.astype(np.float32).view(np.complex64)[..., 0]
+
+
+def _on_the_edge(contours: np.ndarray, frame_shape: tuple[int, int]) -> np.ndarray:
+    """How many of each contour's points lie on the frame's outermost pixels."""
+    x, y = contours.transpose(2, 0, 1)
+    return ((np.minimum(x, y) < 0.5) | (x > frame_shape[1] - 1.5) | (y > frame_shape[0] - 1.5)).sum(axis=1)
+
+
+def _pinched(likeness: Likeness) -> np.ndarray:
+    """Whether opposite sides of each contour come close, and far closer than on the tracing."""
+    points = _as_complex(likeness.contours)[:, ::2]
+    count = points.shape[1]
+    across = (np.arange(count) + np.arange(count // 3, count // 2 + 1)[:, None]) % count
+    necks = np.abs(points[:, across] - points[:, None]).min(axis=(1, 2))
+    necks /= np.sqrt(likeness.areas / np.pi + 1e-9)
+    return (necks < NECK) & (necks < necks[likeness.known] / 3)
+
+
+def _left_a_part(likeness: Likeness) -> np.ndarray:
+    """Whether each contour has shrunk and also moved by half a radius, as it does not in a taper."""
+    frames, areas = np.arange(len(likeness.areas)), likeness.areas
+    middles = _as_complex(likeness.contours).mean(axis=1)
+    before = frames + np.sign(likeness.known - frames)
+    moved = np.abs(middles - middles[before])
+    return (areas < LEAP * areas[before]) & (moved > np.sqrt(areas[before] / np.pi) / 2)

@@ -1,0 +1,71 @@
+"""How like its nearest tracing each contour of a stack or a loop is, by the grey values across both."""
+
+import math
+
+import numpy as np
+
+from ..curves import polygons
+from .feed import Feed
+from .job import Keys, nearest
+from .rays import RIM_RAYS, rims
+
+REACH, SECTORS = 4, 8  # steps to each side of a contour; arcs whose rays are averaged
+RADIUS_STEPS = 24  # of the largest tracing, unless a step would be under a pixel
+BLANK_SPREAD = 0.04  # of the range of grey values across the tracing
+# A structure has faded where little of the tracing's edge is left and the inside has changed,
+FAINT_EDGE, CHANGED_INSIDE = 0.3, 0.35
+SPECK, SPECK_EDGE = 0.02, 0.5  # or where it has shrunk to this share of the tracing, with a weak edge.
+
+
+class Likeness:
+    """Each array has an entry for each frame.
+
+    known   the nearest traced frame
+    edges   (2 × REACH + 1, SECTORS): the grey values across the contour, less each sector's mean
+    edge    how much of the tracing's edge the contour has: 1 for all of it, and 0 for none
+    blank   whether the grey is flat all round the contour
+    faded   whether nothing like the tracing is there
+    """
+
+    def __init__(self, feed: Feed, keys: Keys, contours: np.ndarray) -> None:
+        self._feed, traced, frames = feed, np.array(list(keys)), np.arange(feed.count)
+        self.contours = contours[:, :: contours.shape[1] // RIM_RAYS].copy()
+        self.contours[traced] = [polygons.resample(points, RIM_RAYS) for points in keys.values()]
+        self.known, self.areas = nearest(keys, frames), polygons.areas(self.contours)
+        self._step_px = max(1.0, math.sqrt(self.areas[traced].max() / math.pi) / RADIUS_STEPS)
+        grey = rims(feed, frames, self.contours, self._step_px, REACH)
+        spread, profiles = np.ptp(grey, axis=(1, 2)), _by_sector(grey)
+        self.blank = spread <= BLANK_SPREAD * spread[self.known]
+        self.edges = _centred(profiles)
+        self.edge = share_of(self.edges[self.known], self.edges)
+        changed = _same_inside(profiles, self.known) < CHANGED_INSIDE
+        speck = self.areas < SPECK * self.areas[self.known]
+        self.faded = changed & (self.edge < FAINT_EDGE) | speck & (self.edge < SPECK_EDGE)
+
+    def edge_in_place(self, frame: int, others: np.ndarray) -> np.ndarray:
+        """How much of one frame's edge other frames have, under that frame's contour."""
+        contours = self.contours[[frame] * len(others)]
+        grey = rims(self._feed, others, contours, self._step_px, REACH)
+        return share_of(self.edges[[frame]], _centred(_by_sector(grey)))
+
+
+def share_of(known: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """The multiple of a known edge that best fits each of `edges`; 1 if the known one is flat."""
+    energy = np.square(known).sum(axis=(1, 2))
+    return np.divide((edges * known).sum(axis=(1, 2)), energy, np.ones(len(edges)), where=energy > 0)
+
+
+def _by_sector(grey: np.ndarray) -> np.ndarray:
+    return np.einsum("fsar->fsa", grey.reshape(*grey.shape[:2], SECTORS, -1)) / np.float64(RIM_RAYS / SECTORS)
+
+
+def _centred(profiles: np.ndarray) -> np.ndarray:
+    return profiles - profiles.mean(axis=1, keepdims=True)
+
+
+def _same_inside(profiles: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """The share of each contour's sectors whose inside has the tracing's grey."""
+    inner, outer = profiles[:, :REACH].mean(axis=1), profiles[:, -REACH:].mean(axis=1)
+    level = inner.mean(axis=1, keepdims=True)
+    slack = (np.abs(outer - level).mean(axis=1) + inner.std(axis=1)) / 2
+    return (np.abs(inner - level[known]) <= slack[known, None]).mean(axis=1)
