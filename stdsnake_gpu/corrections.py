@@ -1,7 +1,7 @@
 """Changing one tracing in a result, and helping to draw one."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,15 +10,17 @@ from .backends import Backend
 from .curves import polygons
 from .errors import InputError
 from .methods import FROM_A_CLICK
-from .methods.job import Keys, Track, spread_out
+from .methods.job import Keys, Track, spread_out, without_clicks
 from .methods.nesting import nest, nested_pair
-from .methods.runner import Found, Progress
+from .methods.runner import Progress, Runner
 from .methods.snapping import snapped
 from .seeds import Seeds, check_seeds
 from .tracking import Tracking, runner_on
 
-LESSONS = 24  # tracings of each structure that a correction learns from, beside those round its span
+LESSONS = 8  # tracings of each structure that a correction learns from, beside those round its span
 SNAP_LESSONS = 3  # the nearest tracings
+
+ByFrame: TypeAlias = dict[str, dict[int, Any]]  # structure -> frame -> value
 
 
 def correct(
@@ -52,43 +54,84 @@ def correct(
         )
     frame = int(frame)
     own = _changed(result, structure, frame, points, runner.shape)
-    tracings = result.tracings | {structure: own}
-    before = max((f for f in own if result.span.start <= f < frame), default=None)
-    after = min((f for f in own if frame < f < result.span.stop), default=None)
-    changed = range(
-        result.span.start if before is None else before + 1, result.span.stop if after is None else after
-    )
-    span = range(changed.start - (before is not None), changed.stop + (after is not None))
-    if (
-        result.catheter
-        and points is not None
-        and not polygons.contains(own[frame], result.catheter.centre[None])[0]
-    ):
-        runner = runner_on(frames, result.kind, result.method, None, result.random_seed, backend)
+    result = replace(result, tracings=result.tracings | {structure: own})
+    redo = _Redo(runner, result, structure, frame, progress)
+    redo.track(structure, own)
+    if pair := redo.pair:
+        if structure == pair[1] and result.method == "polar":
+            redo.track_lumen_in_new_eem(pair[0])
+        redo.nest(pair)
+    return redo.result
 
-    pair = nested_pair(tracings) or ()
-    names = list(pair) if structure in pair else [structure]
-    tracked = {name: {f: p for f, p in tracings[name].items() if f in result.span} for name in names}
-    lessons = {
-        name: {f: keys[f] for f in {*spread_out(keys, LESSONS), *keys.keys() & {frame, before, after}}}
-        for name, keys in tracked.items()
-        if keys
-    }
-    whole, result = runner.job(lessons, result.span), replace(result, tracings=tracings)
 
-    def follow(name: str, seeds: dict[str, Keys]) -> Found:
-        if pair and name == pair[0] and result.method == "polar":  # which finds the lumen from the EEM
-            eem = {f: points for f, points in result.contours[pair[1]].items() if f in span}
-            seeds = seeds | {pair[1]: eem} if len(eem) == len(span) else seeds
-        return runner.follow(seeds, span, result.ends, progress, whole=whole, only=name)
+class _Redo:
+    """Tracks again between the tracings on either side of a frame, and keeps `result` up to date.
 
-    result = _joined(result, follow(structure, {structure: own}), changed)
-    if pair and structure == pair[1] and result.method == "polar":
-        lumen = result.contours[pair[0]]
-        pins = {f: lumen[f] for f in (before, after) if f in lumen}
-        if seeds := pins | {f: p for f, p in tracings[pair[0]].items() if f in span}:
-            result = _joined(result, follow(pair[0], {pair[0]: seeds}), changed)
-    return _nested(result, names, changed) if structure in pair else result
+    changed  the frames that may change
+    span     those, and the neighbouring tracings that bound them
+    pair     the lumen and the EEM, if both are traced and the structure is one of them
+    """
+
+    def __init__(
+        self, runner: Runner, result: Tracking, structure: str, frame: int, progress: Progress
+    ) -> None:
+        self.runner, self.result, self.progress = runner, result, progress
+        tracked, traced = result.span, result.tracings[structure]
+        before = max((f for f in traced if tracked.start <= f < frame), default=tracked.start - 1)
+        after = min((f for f in traced if frame < f < tracked.stop), default=tracked.stop)
+        self.changed = range(before + 1, after)
+        self.span = range(max(before, tracked.start), min(after + 1, tracked.stop))
+        pair = nested_pair(result.tracings)
+        self.pair = pair if pair and structure in pair else None
+        lessons = {}
+        for name in self.pair or [structure]:
+            keys = _within(result.tracings[name], tracked)
+            lessons[name] = {
+                f: keys[f] for f in {*spread_out(keys, LESSONS), before, frame, after} if f in keys
+            }
+        self.whole = runner.job(lessons, tracked)
+
+    def track(self, name: str, keys: Keys) -> None:
+        result, seeds = self.result, {name: keys}
+        if self.pair and name == self.pair[0] and result.method == "polar":  # which finds it from the EEM
+            eem = _within(result.contours[self.pair[1]], self.span)
+            if len(eem) == len(self.span):
+                seeds[self.pair[1]] = eem
+        found = self.runner.follow(seeds, self.span, result.ends, self.progress, whole=self.whole, only=name)
+        self.result = replace(
+            result,
+            contours=self._spliced(result.contours, found.contours, name),
+            confidence=self._spliced(result.confidence, found.confidence, name),
+            flags=self._spliced(result.flags, found.flags, name),
+        )
+
+    def track_lumen_in_new_eem(self, lumen: str) -> None:
+        """Where the lumen is not traced at the span's bounds, its contours there stand for tracings."""
+        contours = self.result.contours[lumen]
+        pins = {f: contours[f] for f in self.span if f not in self.changed and f in contours}
+        if keys := pins | _within(self.result.tracings[lumen], self.span):
+            self.track(lumen, keys)
+
+    def nest(self, pair: tuple[str, str]) -> None:
+        contours = dict(self.result.contours)
+        frames = [frame for frame in self.changed if all(frame in contours[name] for name in pair)]
+        copies: dict[str, Any] = {name: {f: contours[name][f].copy() for f in frames} for name in pair}
+        traced = {name: without_clicks(self.result.tracings[name]) for name in pair}
+        nest({name: Track(copies[name], np.empty(0)) for name in pair}, traced, frames)
+        for name, own in copies.items():
+            old = contours[name]
+            contours[name] = old | {
+                f: points for f, points in own.items() if not np.array_equal(points, old[f])
+            }
+        self.result = replace(self.result, contours=contours)
+
+    def _spliced(self, old: ByFrame, new: ByFrame, name: str) -> ByFrame:
+        kept = {frame: value for frame, value in old.get(name, {}).items() if frame not in self.changed}
+        return old | {name: dict(sorted((kept | _within(new[name], self.changed)).items()))}
+
+
+def _within(by_frame: dict[int, Any], frames: range) -> dict[int, Any]:
+    return {frame: value for frame, value in by_frame.items() if frame in frames}
 
 
 def _changed(
@@ -111,35 +154,6 @@ def _changed(
     return dict(sorted((own | checked[structure]).items()))
 
 
-def _joined(result: Tracking, found: Found, changed: range) -> Tracking:
-    def part(old: dict[str, dict[int, Any]], new: dict[str, dict[int, Any]]) -> dict[str, dict[int, Any]]:
-        (name, values), joined = *new.items(), dict(old)
-        kept = {frame: value for frame, value in old.get(name, {}).items() if frame not in changed}
-        joined[name] = dict(
-            sorted((kept | {f: value for f, value in values.items() if f in changed}).items())
-        )
-        return joined
-
-    return replace(
-        result,
-        contours=part(result.contours, found.contours),
-        confidence=part(result.confidence, found.confidence),
-        flags=part(result.flags, found.flags),
-    )
-
-
-def _nested(result: Tracking, pair: list[str], changed: range) -> Tracking:
-    frames = [frame for frame in changed if all(frame in result.contours[name] for name in pair)]
-    traced = {name: {f: p for f, p in result.tracings[name].items() if len(p) > 1} for name in pair}
-    moved: dict[str, Any] = {name: {f: result.contours[name][f].copy() for f in frames} for name in pair}
-    nest({name: Track(moved[name], np.empty(0)) for name in pair}, traced, frames)
-    contours = dict(result.contours)
-    for name, own in moved.items():
-        old = contours[name]
-        contours[name] = old | {f: points for f, points in own.items() if not np.array_equal(points, old[f])}
-    return replace(result, contours=contours)
-
-
 def snap(
     frames: Any,
     seeds: Seeds,
@@ -155,11 +169,11 @@ def snap(
     the outline itself if there are none. The other parameters are those of `track`.
     """
     runner = runner_on(frames, "volume", "ribbon", None, 0, backend)
-    ((frame, outline),) = check_seeds({structure: {frame: points}}, runner.shape, clicks=False)[
-        structure
-    ].items()
+    checked = check_seeds({structure: {frame: points}}, runner.shape, clicks=False)
+    ((frame, outline),) = checked[structure].items()
     others = {f: own for f, own in seeds.get(structure, {}).items() if int(f) != frame and np.size(own) > 2}
     nearest = {f: others[f] for f in sorted(others, key=lambda f: abs(int(f) - frame))[:SNAP_LESSONS]}
     lessons = check_seeds({structure: nearest}, runner.shape)[structure] if nearest else {}
     job = runner.job({structure: lessons | {frame: outline}}, range(runner.shape[0]))
-    return runner.squaring.back(snapped(job.feed, job.seeds[structure], frame))
+    moved = runner.squaring.back(snapped(job.feed, job.seeds[structure], frame))
+    return moved if polygons.self_crossing(moved) is None else outline  # a hairline has no border to move to

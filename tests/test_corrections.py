@@ -58,6 +58,25 @@ def test_removing_a_wrong_tracing_heals_its_span(method):
     assert 10 not in after.flags["tube"] | after.tracings["tube"]
 
 
+def test_a_side_branch_and_a_lumen_narrower_than_the_catheter_can_be_corrected(artery):
+    phantom, frames, result = artery
+    for frame, points in [(5, circle(160, 30, 9)), (9, circle(160, 31, 9)), (5, None)]:
+        result = correct(result, frames, "branch", frame, points)
+    assert polygons.contains(result.contours["branch"][8], np.array([[160, 31]]))[0]
+    narrow = circle(*result.catheter.centre, 0.8 * result.catheter.radius)
+    result = correct(result, frames, "lumen", 30, narrow)
+    assert phantom.error_px({"lumen": {38: result.contours["lumen"][38]}}) < 1
+
+
+def test_a_guessed_centre_gives_way_to_later_corrections():
+    truth = [(30 + frame, 36, 14) for frame in range(20)]
+    frames = discs(truth)
+    result = track(frames, {"lumen": {f: circle(*truth[f]) for f in (0, 8)}})
+    for frame, points in [(19, circle(*truth[19])), (13, circle(*truth[13])), (13, None)]:
+        result = correct(result, frames, "lumen", frame, points)
+    assert max(off_circle(result.contours["lumen"][f], *truth[f]) for f in range(20)) < 1
+
+
 def test_replacing_the_last_tracing_tracks_to_the_end(backend):
     before = tube(13, 16, span=range(12, 19), backend=backend)
     after = correct(before, FRAMES, "tube", 16, circle(*TRUTH[16], 50), backend=backend)

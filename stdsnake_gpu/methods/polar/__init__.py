@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...backends.layout import Array
 from ...curves import polygons
 from ...errors import InputError
 from .. import ribbon
@@ -30,19 +31,9 @@ SCORING_SHARE = 0.8  # of the progress; finding the paths is the rest
 def track(job: Job) -> Outcome:
     """Track the structures that surround the catheter; a ribbon follows any other, such as a side branch."""
     vessel = _vessel(job.seeds)
-    catheter = _catheter(job, job.seeds[vessel])
+    catheter = _catheter_for_part(job, job.whole, vessel) if job.whole else _catheter(job, vessel)
     if catheter is None:
         return ribbon.track(job)
-    if not surrounds(job.seeds[vessel], catheter):
-        raise InputError(
-            f"The catheter at ({catheter.x:g}, {catheter.y:g}) is not inside every tracing of {vessel!r}. "
-            "State its centre as x, y in pixels, where x is the column."
-        )
-    if catheter.radius > room_around(catheter, job.seeds[vessel]):
-        raise InputError(
-            f"A catheter with a radius of {catheter.radius:g} pixels is wider than a tracing of {vessel!r}. "
-            "State the radius, not the diameter."
-        )
     around = {name: keys for name, keys in job.seeds.items() if _fits_rays(keys, catheter)}
     pair = nested_pair(job.seeds)
     if pair and not around.keys() >= set(pair):  # one method must keep the two nested
@@ -53,15 +44,39 @@ def track(job: Job) -> Outcome:
     return Outcome(tracks, catheter)
 
 
-def _catheter(job: Job, keys: Keys) -> Catheter | None:
+def _catheter(job: Job, vessel: str) -> Catheter | None:
     """As stated, or as found. A centre alone takes the radius of a catheter that is found there."""
-    stated = job.catheter
-    if stated and (stated.radius or job.whole):
-        return stated
-    found = find_catheter(job.feed, keys)
-    if stated and found and math.dist(stated.centre, found.centre) < found.radius / 4:
-        return stated._replace(radius=found.radius)
-    return stated or found
+    stated, keys = job.catheter, job.seeds[vessel]
+    if stated is None:
+        return find_catheter(job.feed, keys)
+    if not surrounds(keys, stated):
+        raise InputError(
+            f"The catheter at ({stated.x:g}, {stated.y:g}) is not inside every tracing of {vessel!r}. "
+            "State its centre as x, y in pixels, where x is the column."
+        )
+    if stated.radius > room_around(stated, keys):
+        raise InputError(
+            f"A catheter with a radius of {stated.radius:g} pixels is wider than a tracing of {vessel!r}. "
+            "State the radius, not the diameter."
+        )
+    found = None if stated.radius else find_catheter(job.feed, keys)
+    if found and math.dist(stated.centre, found.centre) < found.radius / 4:
+        return stated._replace(radius=min(found.radius, room_around(stated, keys)))
+    return stated
+
+
+def _catheter_for_part(job: Job, whole: Job, vessel: str) -> Catheter | None:
+    """The whole pullback's catheter, which gives way to the part's tracings; None for a side branch."""
+    known, keys = job.catheter, job.seeds[vessel]
+    if known and surrounds(keys, known):
+        return known._replace(radius=min(known.radius, room_around(known, keys)))
+    if known and not _surrounding(whole.seeds[vessel], known):
+        return None
+    return find_catheter(job.feed, keys)
+
+
+def _surrounding(keys: Keys, catheter: Catheter) -> Keys:
+    return {frame: points for frame, points in keys.items() if surrounds({frame: points}, catheter)}
 
 
 def _vessel(seeds: dict[str, Keys]) -> str:
@@ -85,48 +100,51 @@ def _fits_rays(keys: Keys, catheter: Catheter) -> bool:
 
 
 def _track_around(job: Job, catheter: Catheter) -> dict[str, Track]:
-    """Radii are (n_frames, N_RAYS), in steps."""
-    whole, count, pair = job.whole or job, job.feed.count, nested_pair(job.seeds)
-    taught = (
-        job.seeds
-        if whole is job
-        else {
-            name: {frame: points for frame, points in keys.items() if surrounds({frame: points}, catheter)}
-            for name, keys in whole.seeds.items()
-            if name in job.seeds
-        }
-    )
-    fan = Fan(whole.feed, taught, catheter)
-    networks = learn(
-        whole.feed, fan, {name: taught[name] for name, keys in job.seeds.items() if len(keys) < count}
-    )
-    costs, coarse = score(
-        job.feed, fan, networks, lambda frames: job.done(SCORING_SHARE * frames * len(networks))
-    )
+    count, pair, teacher = job.feed.count, nested_pair(job.seeds), _teacher(job, catheter)
+    fan = Fan(teacher.feed, teacher.seeds, catheter)
+    wanted = [name for name, keys in job.seeds.items() if len(keys) < count]
+    networks = learn(teacher.feed, fan, {name: teacher.seeds[name] for name in wanted})
+    costs, coarse = score(job.feed, fan, networks, lambda done: job.done(SCORING_SHARE * done * len(wanted)))
     traced = {name: fan.radii(keys.values()) for name, keys in job.seeds.items()}
-    radii, tracks = {}, {}
-    for name in sorted(job.seeds, key=lambda name: bool(pair and name == pair[0])):  # the lumen last
+    lumen, eem = pair or (None, None)
+    radii, tracks = dict(traced), {}  # radii are (n_frames, N_RAYS), in steps
+    for name in sorted(job.seeds, key=lambda name: name == lumen):  # last, since it is found from the EEM
         keys = list(job.seeds[name])
-        if name not in networks:  # traced throughout
-            radii[name], tracks[name] = traced[name], Track(fan.outlines(traced[name]), np.ones(count), {})
+        if name not in wanted:  # traced throughout
+            tracks[name] = Track(fan.outlines(traced[name]), np.ones(count), {})
             continue
         guides = np.empty((count, 3, N_RAYS), np.float32)
         prior, low, high = guides.transpose(1, 0, 2)
         prior[:], low[:], high[:] = between(keys, traced[name], count), fan.disc_steps, fan.edge_steps
-        if pair and name == pair[0]:
-            eem = radii[pair[1]]
-            prior += eem - between(keys, eem[keys], count)  # the wall keeps its traced thickness
-            high[:] = np.maximum(eem - GAP_PX / fan.step_px, eem / 2)
-        elif pair and name == pair[1]:
-            low[list(job.seeds[pair[0]])] = traced[pair[0]]
+        if eem and name == lumen:
+            prior += radii[eem] - between(
+                keys, radii[eem][keys], count
+            )  # the wall keeps its traced thickness
+            high[:] = np.maximum(radii[eem] - GAP_PX / fan.step_px, radii[eem] / 2)
+        elif lumen and name == eem:
+            low[list(job.seeds[lumen])] = traced[lumen]
         guides[keys] = traced[name][:, None]  # pinned: both bounds on the tracing
-        blank = blank_frames(fan, coarse, keys)
-        costs[name][np.flatnonzero(blank)] = 0  # their neighbours decide
-        paths = find_paths(fan.backend, costs[name], guides, keys)
-        odds = odds_round(fan.backend, costs.pop(name), paths, guides)
-        radii[name] = balanced(fan.backend, paths, odds.lean, guides)
-        verdict = judged(fan, odds.risk, coarse, paths, keys, blank)
-        tracks[name] = Track(fan.outlines(radii[name]), *verdict)
+        radii[name], tracks[name] = _border(fan, costs.pop(name), coarse, guides, keys)
         job.done((1 - SCORING_SHARE) * count)
     nest(tracks, job.seeds, {frame for keys in job.seeds.values() for frame in keys})
     return tracks
+
+
+def _teacher(job: Job, catheter: Catheter) -> Job:
+    """What to learn from: for a part of a pullback, the whole one's tracings that surround the catheter."""
+    if not job.whole:
+        return job
+    seeds = {name: _surrounding(job.whole.seeds[name], catheter) for name in job.seeds}
+    return replace(job.whole, seeds=seeds) if all(seeds.values()) else job
+
+
+def _border(
+    fan: Fan, costs: Array, coarse: Array, guides: np.ndarray, keys: list[int]
+) -> tuple[np.ndarray, Track]:
+    """One structure's radii and track, from its costs and the guides that `Backend.aggregate` takes."""
+    blank = blank_frames(fan, coarse, keys)
+    costs[np.flatnonzero(blank)] = 0  # their neighbours decide
+    paths = find_paths(fan.backend, costs, guides, keys)
+    odds = odds_round(fan.backend, costs, paths, guides)
+    radii = balanced(fan.backend, paths, odds.lean, guides)
+    return radii, Track(fan.outlines(radii), *judged(fan, odds.risk, coarse, paths, keys, blank))
