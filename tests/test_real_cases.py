@@ -1,0 +1,68 @@
+"""Real sequences, if they lie beside the checkout. The pullback's reference is model-labelled."""
+
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from stdsnake_gpu import track
+from stdsnake_gpu.curves import polygons
+
+SCORE = Path(__file__).parents[2] / "shared" / "score.py"
+pytestmark = pytest.mark.skipif(
+    not SCORE.exists(), reason="the real cases are not distributed with the project"
+)
+
+# By group: the share of the best peer's distance that is claimed, and that distance in pixels.
+CLAIMS = {
+    "pullback, 1 key, eem": (0.5, 17.19), "pullback, 1 key, lumen": (0.5, 20.94),
+    "pullback, key per 200, eem": (0.5, 7.71), "pullback, key per 200, lumen": (0.5, 8.97),
+    "pullback, key per 500, eem": (0.5, 11.02), "pullback, key per 500, lumen": (0.5, 13.05),
+    "gated ivus, 1 key": (0.5, 10.62), "volume, 1 key": (0.7, 1.92),
+}  # fmt: skip
+
+
+@pytest.fixture(scope="module")
+def scorer():
+    pytest.importorskip("skimage")
+    return runpy.run_path(str(SCORE))
+
+
+@pytest.fixture(scope="module")
+def tracked(scorer):
+    trials = scorer["trials"](SCORE.parent / "data")
+    return [(trial, track(trial.frames, trial.seeds(), kind=trial.kind)) for trial in trials]
+
+
+def test_the_error_is_the_claimed_share_of_the_best_peers(scorer, tracked):
+    results = iter(result.contours for _, result in tracked)
+    errors = scorer["score"](lambda *_: next(results), [trial for trial, _ in tracked])
+    for group, (share, peer) in CLAIMS.items():
+        assert scorer["overall"](errors[group]) <= share * peer, group
+
+
+def test_areas_and_atheroma_volume_are_unbiased_with_a_tracing_in_200_frames(tracked):
+    runs = [run for run in tracked if run[0].group == "pullback, key per 200"]
+    assert len(runs) == 2
+    for trial, result in runs:
+        true, found = (
+            np.array(
+                [sum(polygons.area(own[name][f]) for f in trial.truth[name]) for name in ("lumen", "eem")]
+            )
+            for own in (trial.truth, result.contours)
+        )
+        assert found == pytest.approx(true, rel=0.03)
+        assert found[0] / found[1] == pytest.approx(true[0] / true[1], abs=0.015)
+        assert result.catheter[:2] == pytest.approx((239.5, 239.5), abs=1)  # the middle of an uncropped frame
+
+
+def test_no_single_tracing_loses_a_slice_and_few_are_flagged(tracked):
+    stacks = {trial.case: trial for trial, _ in tracked if trial.kind == "volume"}
+    for case, trial in stacks.items():
+        truth, flagged = trial.truth["organ"], 0
+        for key, points in truth.items():
+            result = track(trial.frames, {"organ": {key: points}}, kind="volume")
+            assert result.contours["organ"].keys() == truth.keys(), (case, key)
+            flagged += key in result.flags["organ"]
+        assert flagged <= 0.1 * len(truth), case
