@@ -9,6 +9,7 @@ import numpy as np
 from ..measure import Measurements
 from ..methods.nesting import plain_name
 from ..record import Record
+from .spreadsheet import as_text
 
 UNITS = {"area": "_{}2", "perimeter": "_{}", "diameter": "_{}", "thickness": "_{}", "burden": "_pct"}
 
@@ -20,7 +21,7 @@ def frame_table_bytes(record: Record, measured: Measurements) -> bytes:
             header = f"derived_{header}"
         columns[header] = cells
     text = io.StringIO()
-    csv.writer(text).writerows([map(_as_text, columns), *zip(*columns.values(), strict=True)])
+    csv.writer(text).writerows([map(as_text, columns), *zip(*columns.values(), strict=True)])
     return text.getvalue().encode()
 
 
@@ -41,7 +42,7 @@ def _columns(record: Record, measured: Measurements) -> Iterator[tuple[str, list
         for first, last, label in runs:
             for frame in range(first, min(last + 1, frames.stop)):
                 held.setdefault(frame, []).append(label)
-        return words({frame: _as_text("; ".join(own)) for frame, own in held.items()})
+        return words({frame: as_text("; ".join(own)) for frame, own in held.items()})
 
     yield "frame", [str(frame) for frame in frames]
     for header, values in (("time_s", per_frame.times), ("position_mm", per_frame.positions)):
@@ -58,7 +59,7 @@ def _columns(record: Record, measured: Measurements) -> Iterator[tuple[str, list
         yield from (quantity(f"{name}_{key}", values) for key, values in own.items() if key != "area")
         yield (
             f"{name}_flag",
-            words({frame: _as_text(why) for frame, why in record.flags.get(name, {}).items()}),
+            words({frame: as_text(why) for frame, why in record.flags.get(name, {}).items()}),
         )
         excluded = [
             own for own in record.decisions.exclusions if plain_name(own.structure) == plain_name(name)
@@ -76,8 +77,3 @@ def _columns(record: Record, measured: Measurements) -> Iterator[tuple[str, list
         yield "segment", labels([(own.first, own.last, own.name) for own in record.decisions.segments])
     if record.gating and (gated := set(record.gating.end_diastolic)):
         yield "end_diastolic", [str(int(frame in gated)) for frame in frames]
-
-
-def _as_text(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell

@@ -2,33 +2,27 @@
 
 import csv
 import io
-import json
 import re
-import unicodedata
 from array import array
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from ...errors import InputError
 from ...methods.nesting import plain_name
+from ..spreadsheet import Header, as_name, decoded, find_header
 from .tracing_file import TracingFile
 
 COLUMNS = ("structure", "frame", "x", "y")
-TITLE_LINES = 100
-_SEPARATORS = ",;\t|"
 _PIXELS = re.compile(r"[\s_]*[(\[]?(px|pixels?)[)\]]?$")
-_NOT_UNICODE = re.compile("[\udc80-\udcff]")
 _THOUSANDS = re.compile(r"[1-9]\d?[.,]\d{3}")
 _GROUPED = re.compile(r"\d(?:[\s']\d{3}(?:[.,]\d*)?|,\d{3}\.\d*|\.\d{3},\d*)")
 
 
 def read_table(path: Path) -> TracingFile:
-    with path.open("rb") as file:
-        encoding = json.detect_encoding(file.peek(4))
-        text = io.TextIOWrapper(file, encoding, errors="surrogateescape", newline="")
+    with path.open("rb") as file, decoded(file) as text:
         points: dict[tuple[str, int], array[float]] = {}
         spelt: dict[str, str] = {}
         numbers = _Numbers()
@@ -63,7 +57,7 @@ def _rows(text: io.TextIOWrapper) -> Iterator[tuple[int, list[str]]]:
                 )
             row += [""] * len(header)
         cells = [row[place].strip() for place in places]
-        if not any(cells) or (cells[2].isalpha() and _titles(cells) == list(COLUMNS)):
+        if not any(cells) or (cells[2].isalpha() and tuple(map(_title, cells)) == COLUMNS):
             continue
         if cells[0] and not cells[1] and cells[0] != name:
             frame = ""
@@ -71,38 +65,29 @@ def _rows(text: io.TextIOWrapper) -> Iterator[tuple[int, list[str]]]:
         yield line, cells
 
 
-def _header(text: io.TextIOWrapper) -> tuple[int, str, list[str]]:
-    seen = []
-    for number, line in enumerate(islice(text, TITLE_LINES), 1):
-        seen.append(line)
-        for separator in _SEPARATORS:
-            header = _titles(next(csv.reader([line], delimiter=separator, skipinitialspace=True), []))
-            if set(COLUMNS) <= set(header):
-                if twice := [column for column in COLUMNS if header.count(column) > 1]:
-                    raise InputError(f"Its header, on line {number}, has the column {twice[0]} twice.")
-                return number, separator, header
+def _header(text: io.TextIOWrapper) -> Header:
+    first = text.readline()
+    if header := find_header(chain([first], text), COLUMNS, _title):
+        return header
     needed = "Tracings need a header with the columns structure, frame, x and y, and points in pixels."
-    if seen and re.fullmatch(r"\d+([\t,]-?[\d.e-]+){3}\s*", seen[0]):
+    if re.fullmatch(r"\d+([\t,]-?[\d.e-]+){3}\s*", first):
         raise InputError(
             "It looks like a multimodars file: frame, x, y and z in millimetres, without the pixel size "
             f"that would place its points on an image. {needed}"
         )
-    if seen and "lumen_area" in seen[0]:
+    if "lumen_area" in first:
         raise InputError(f"It is a table of measurements, and holds no outlines. {needed}")
     raise InputError(f"No header was found in it. {needed}")
 
 
-def _titles(cells: list[str]) -> list[str]:
-    return [_PIXELS.sub("", cell.strip().casefold()) for cell in cells]
+def _title(cell: str) -> str:
+    return _PIXELS.sub("", cell.strip().casefold())
 
 
 def _name(cell: str, line: int) -> str:
     if not cell:
         raise InputError(f"Line {line} names no structure.")
-    if _NOT_UNICODE.search(cell):  # Excel's plain CSV is Windows-1252
-        cell = cell.encode(errors="surrogateescape").decode("cp1252", "replace")
-    # An apostrophe keeps a spreadsheet from running a cell.
-    return unicodedata.normalize("NFC", re.sub(r"^'(?=\s*[=+@-])", "", cell))
+    return as_name(cell)
 
 
 def _frame(cell: str, line: int) -> int:
