@@ -1,13 +1,15 @@
 """Binary STL."""
 
-from trimesh import Trimesh
-from trimesh.exchange.stl import export_stl
+import numpy as np
+from trimesh.triangles import cross
+from trimesh.util import unitize
 
 from .job import Job
 from .meshes import meshes
 
 HEADER_BYTES, COUNT_BYTES = 80, 4
-FACES_AT_ONCE = 1 << 16  # trimesh takes 400 bytes for each while it writes
+FACES_AT_ONCE = 1 << 16  # trimesh's own writer takes 400 bytes for each face, and all faces at once
+_FACE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("unused", "<u2")])
 
 
 def write(job: Job) -> None:
@@ -15,5 +17,7 @@ def write(job: Job) -> None:
         with path.open("wb") as file:
             file.write(remark.ljust(HEADER_BYTES) + len(mesh.faces).to_bytes(COUNT_BYTES, "little"))
             for first in range(0, len(mesh.faces), FACES_AT_ONCE):
-                part = Trimesh(mesh.vertices, mesh.faces[first : first + FACES_AT_ONCE], process=False)
-                file.write(export_stl(part)[HEADER_BYTES + COUNT_BYTES :])
+                corners = np.asarray(mesh.vertices)[mesh.faces[first : first + FACES_AT_ONCE]]
+                faces = np.zeros(len(corners), _FACE)
+                faces["normal"], faces["corners"] = unitize(cross(corners)), corners
+                file.write(faces.data)

@@ -70,13 +70,16 @@ def read_seeds(
     structures: Iterable[str] = (),
 ) -> Work:
     """The tracings and clicks in a file, or all that people put into a stored result of the same input."""
-    path = _located(path)
+    path, structures = _located(path), tuple(structures)
     found, origin = _read(path, Target.of(sequence), source, structures, clicks=True)
     if found.record:
         return found.record
     saved = datetime.fromtimestamp(int(path.stat().st_mtime), UTC)
     work = Imported(stated=found.calibration, notes=found.notes)
-    for name, own in check_seeds(found.contours, sequence.frames.shape).items():
+    checked = origin == "traced" and not structures  # picking may rename
+    for name, own in (
+        found.contours if checked else check_seeds(found.contours, sequence.frames.shape)
+    ).items():
         for frame, points in own.items():
             if len(points) == 1:
                 work.clicks.setdefault(name, {})[frame] = tuple(points[0].tolist())
