@@ -17,7 +17,7 @@ lint: .venv/installed-dev node_modules
 	npm run --silent lint
 
 bench: .venv/installed-dev
-	$(BIN)/pytest benchmarks --benchmark-columns=min,median,rounds --benchmark-time-unit=ms
+	$(BIN)/python -m benchmarks
 
 node_modules: package-lock.json
 	npm ci --silent

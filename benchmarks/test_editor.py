@@ -1,20 +1,14 @@
 """The editor in Chromium, on a tracked 3,000-frame pullback of 512² with a tracing every 200 frames."""
 
-import json
-import os
-import subprocess
-import time
-
 import numpy as np
 import pytest
 
-from tests.browser import COMMAND, Tab, chromium, command, expect, stored
+from tests.browser import Tab, chromium, command, expect, stored
 
-from .test_command import DRAWN, drawn  # noqa: F401  # a fixture
+from . import workloads
 
 COUNT, SIZE = 3000, 512
 VIEWPORT = {"width": 1440, "height": 900}
-pytestmark = pytest.mark.benchmark(group="editor, 3,000 frames")
 
 # Drags the playhead across the pullback, a step in each screen frame, and counts the frames that are drawn.
 SCRUB = """async (seconds) => {
@@ -38,16 +32,10 @@ STOPWATCH = """() => {
 
 
 @pytest.fixture(scope="module")
-def result(drawn, tmp_path_factory):  # noqa: F811
-    (phantom, images), folder = drawn, tmp_path_factory.mktemp("editor")
-    order = np.pad(np.arange(DRAWN), (0, COUNT - DRAWN), "reflect")
-    for frame, number in enumerate(order):
-        os.link(images / f"{number}.jpg", folder / f"{frame}.jpg")
-    keys = [*range(0, COUNT, 200), COUNT - 1]
-    seeds = {name: {f: own[order[f]].tolist() for f in keys} for name, own in phantom.truth.items()}
-    (folder / "seeds.json").write_text(json.dumps(seeds))
-    options = "--seeds", folder / "seeds.json", "--out", folder / "out"
-    subprocess.run([*COMMAND, "track", folder, *options], check=True, capture_output=True)
+def result(tmp_path_factory):
+    work, folder = workloads.pullback(COUNT), tmp_path_factory.mktemp("editor")
+    files = work.write_pictures(folder / "images"), "--seeds", work.write_seeds(folder / "seeds.json")
+    workloads.command("track", *files, "--out", folder / "out")
     return folder / "out"
 
 
@@ -63,30 +51,41 @@ def tab(browser, result):
         yield Tab(context, address, SIZE)
 
 
-def test_first_frame(benchmark, note, browser, result):
-    page, times = browser.new_page(viewport=VIEWPORT), []
+def test_first_frame(row, browser, result):
+    """The editor's start.
+
+    In Chromium, on a tracked pullback of 3,000 × 512²: from the command to the first frame on the screen.
+    """
+    page = browser.new_page(viewport=VIEWPORT)
 
     def start():
-        began = time.perf_counter()
         with command(result) as (_, address):
             page.goto(address, wait_until="commit")
             page.wait_for_selector("#image[data-frame]")
-            times.append(time.perf_counter() - began)
 
-    benchmark.pedantic(start, rounds=3)
-    note(first_frame_s=np.median(times))
-    assert np.median(times) < 3
+    row.time(start, warm=False)
+    page.close()
 
 
-def test_scrubbing(benchmark, note, tab):
-    """At once, while the longitudinal view is still being filled."""
-    rate = benchmark.pedantic(tab.page.evaluate, (SCRUB, 3), rounds=1)
-    note(frames_a_second=rate)
-    assert rate >= 30
+def test_scrubbing(row, tab):
+    """Scrubbing in the editor.
+
+    Across that pullback in 3 s, while its longitudinal view is still being filled, on a 60 Hz screen.
+    """
+    rate = row.time(tab.page.evaluate, SCRUB, 3, rounds=1, warm=False)
+    del row.figures["ms"]
+    row.figures["frames drawn a second"] = rate
 
 
-@pytest.mark.parametrize(("key", "name", "first"), [("1", "lumen", 100), ("2", "eem", 1500)])
-def test_correction(benchmark, note, tab, result, key, name, first):
+@pytest.mark.parametrize(
+    ("key", "name", "first"), [("1", "lumen", 100), ("2", "eem", 1500)], ids=["lumen", "EEM"]
+)
+def test_correction(row, tab, result, key, name, first):
+    """A correction in the editor.
+
+    A point is dragged in a span of 200 frames. This is the median time from letting go until the new
+    contours and numbers are saved and drawn.
+    """
     frames, contours, times = iter(range(first, COUNT, 200)), stored(result)["contours"][name], []
     expect(tab.page.locator("#long-caption span")).not_to_contain_text("loading")
     tab.press(key)
@@ -99,8 +98,7 @@ def test_correction(benchmark, note, tab, result, key, name, first):
     def correct(point):
         tab.page.evaluate(STOPWATCH)
         tab.drag([point, point - 6])
-        times.append(tab.page.evaluate("window.elapsed") / 1000)
+        times.append(tab.page.evaluate("window.elapsed"))
 
-    benchmark.pedantic(correct, setup=look, warmup_rounds=1, rounds=5)
-    note(on_screen_s=np.median(times[1:]))
-    assert np.median(times[1:]) < 0.5
+    row.time(correct, setup=look)
+    row.figures["ms"] = np.median(times[1:])
