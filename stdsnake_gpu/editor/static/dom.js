@@ -51,6 +51,7 @@ export function swatch(colour) {
 
 const styles = getComputedStyle(document.documentElement);
 
+const MOST_ROUND_JOINS = 500; // in a longer line they do not show, and are slow to draw
 const FONT = `11px ${styles.fontFamily}`;
 
 /** One of the style sheet's colours. @param {string} name */
@@ -76,6 +77,7 @@ export function cleared(canvas, options = { alpha: true }) {
 export function drawLine(pen, points, { colour, width = 1, dash = [], alpha = 1, closed = false }) {
   pen.save();
   Object.assign(pen, { strokeStyle: colour, lineWidth: width, globalAlpha: alpha, lineCap: "round" });
+  if (points.length > MOST_ROUND_JOINS) pen.lineJoin = "bevel";
   pen.setLineDash(dash);
   pen.beginPath();
   points.forEach((point, i) => {

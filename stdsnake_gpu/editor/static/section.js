@@ -9,6 +9,8 @@ import { state, update, watch } from "./store.js";
 
 /** @import {Point} from "./types.js" */
 
+const MOST_CROSSINGS = 1200; // of one border: about one for each pixel
+
 export function startSection() {
   const pictures = new Pictures(() => {}); // the frame's own picture reports a fault
   watch(["cut", "window", "overview"], () => {
@@ -37,14 +39,17 @@ export function startSection() {
 }
 
 /**
- * @param {CanvasRenderingContext2D} pen @param {number[]} frames
+ * @param {CanvasRenderingContext2D} pen @param {number[]} inSight
  * @param {(frame: number, share: number) => Point} place  on the canvas, of a share of the way along the cut
  */
-export function drawCrossings(pen, frames, place) {
+export function drawCrossings(pen, inSight, place) {
   if (state.bordersHidden) return;
   const [{ centre, reach }, direction] = [state.cut, cutDirection()];
+  const stride = Math.ceil(inSight.length / MOST_CROSSINGS);
+  const thinned = inSight.filter((_, i) => i % stride === 0);
   for (const { name, colour, tracked } of state.work.structures) {
     const [outlines, excluded] = [state.outlines.get(name), stretchesOf("excluded", name)];
+    const frames = tracked ? thinned : inSight;
     const met = frames.map((frame) => {
       const outline = outlines?.get(frame);
       return (
