@@ -12,7 +12,7 @@ from ..study import Editing
 
 FIRST_FRAME_S = 1.0  # the page has the processor to itself for this long
 GIVE_WAY_S, SLOW_STEP_S = 0.3, 0.05  # for so long after each move, the overview gains a frame only so often
-QUIET_S = 5.0  # without a move or an edit, after which the report is written again
+QUIET_S = 10.0  # without a move or an edit, after which the report is written again
 
 
 class Background(threading.Thread):
@@ -26,7 +26,7 @@ class Background(threading.Thread):
         self._editing, self.overview = editing, Overview(editing.sequence.frames)
         self._wanted: deque[int] = deque()
         self._slow_until = self._busy_until = 0.0
-        self._reported = editing.now
+        self._reported, self._paused_on = editing.now, 0
         self._woken, self._closed = threading.Event(), threading.Event()
 
     def give_way(self) -> None:
@@ -40,7 +40,7 @@ class Background(threading.Thread):
         self._wanted = deque()  # the edit decodes what it still lacks
 
     def pause_on(self, frame: int) -> None:
-        self._wanted = deque(self._editing.frames_round(frame))
+        self._paused_on, self._wanted = frame, deque(self._editing.frames_round(frame))
         self._woken.set()
 
     def close(self) -> None:
@@ -57,7 +57,7 @@ class Background(threading.Thread):
         self._editing.warm_up()
         gc.freeze()  # or each full collection would walk numba's objects, and stall an edit
         while not self._closed.is_set():
-            if not self._woken.wait(QUIET_S / 2):
+            if not self._woken.wait(QUIET_S / 5):
                 self._report()
                 continue
             self._woken.clear()
@@ -70,3 +70,4 @@ class Background(threading.Thread):
             self._reported = now
             with suppress(InputError, OSError):  # opening the report says why
                 self._editing.offer_report()
+            self.pause_on(self._paused_on)  # the report's frames have displaced those that were decoded
