@@ -3,7 +3,7 @@
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -17,6 +17,7 @@ from ..record import Record, Work
 from ..report import report_bytes
 from ..study import REPORT, RESULT, SUMMARY, TABLE, Options, Study, open_result
 from ..study.folder import result_files
+from ..study.turns import turn_at
 from .ledger import FILES, LEDGER, NOTES, Ledger, Stamp, Way, recipe_of, result_stamp
 from .merging import is_corrected, merged
 
@@ -163,13 +164,14 @@ def _discard(draft: Path) -> None:
 
 def _publish(draft: Path, folder: Path, stamp: Stamp | None, names: list[str]) -> None:
     """A new case appears in one step. In an older one, each file is replaced and all others are kept."""
-    if result_stamp(folder) != stamp or not all((draft / name).exists() for name in names):
-        raise _Overtaken(f"{folder} kept changing during this run, so it was not overwritten.")
-    if folder.exists():
-        for name in names:
-            (draft / name).replace(folder / name)
-    else:
-        draft.rename(folder)
+    with turn_at(folder) if folder.exists() else nullcontext():
+        if result_stamp(folder) != stamp or not all((draft / name).exists() for name in names):
+            raise _Overtaken(f"{folder} kept changing during this run, so it was not overwritten.")
+        if folder.exists():
+            for name in names:
+                (draft / name).replace(folder / name)
+        else:
+            draft.rename(folder)
 
 
 def _recipe(case: Case) -> str:

@@ -39,7 +39,7 @@ def is_corrected(before: Work, stored: Work) -> bool:
 def _same(one: Any, other: Any) -> bool:
     """A seed's time is that of its file, which a copy changes."""
     if isinstance(one, Tracing) and isinstance(other, Tracing):
-        return one.same_outline(other)
+        return one.same_outline(other) and one.confirmed == other.confirmed
     return one == other
 
 
