@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .methods.flags import BRANCH, SHADOW
 from .methods.job import nearest
 
 DOUBTFUL = 0.3  # a confidence below this
 LOW = "low confidence"
-BRIDGED_SHARE, MOST_BRIDGED = 0.015, 20  # a gap up to this share of the frames, about a beat, ends no stretch
+BRIDGED_SHARE, MOST_BRIDGED = 0.01, 12  # a gap up to this share of the frames ends no stretch
+PASSING, LONG_SEQUENCE = 3, 200  # there, fewer frames of shadow or branch come and go with the heartbeat
 CANDIDATES, JUDGED = 200, 1000  # frames that are weighed for a suggestion, at most
 
 
@@ -28,6 +30,9 @@ def doubtful_stretches(confidence: Mapping[int, float], flags: Mapping[int, str]
     frames = np.array(sorted(reasons), int)
     bridged = min(BRIDGED_SHARE * len(confidence), MOST_BRIDGED)
     runs = np.split(frames, np.flatnonzero(np.diff(frames) > 1 + bridged) + 1) if reasons else []
+    if len(confidence) >= LONG_SEQUENCE:
+        grave = {f for f in reasons if confidence.get(f, 1) < DOUBTFUL or reasons[f] not in (SHADOW, BRANCH)}
+        runs = [run for run in runs if len(run) >= PASSING or grave.intersection(run.tolist())]
     named = [Counter(flags[frame] for frame in run if frame in flags).most_common(1) for run in runs]
     return [
         Stretch(int(run[0]), int(run[-1]), main[0][0] if main else LOW)

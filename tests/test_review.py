@@ -61,7 +61,7 @@ def test_tracings_that_are_one_frame_off_are_flagged(slip):
 def test_stretches_bridge_only_gaps_that_are_short_for_the_sequence():
     low = {100, 101, 104, 110, 500}
     confidence = {frame: 0.1 if frame in low else 0.9 for frame in range(1000)}
-    assert review.doubtful_stretches(confidence, {112: "shadow"}) == [
+    assert review.doubtful_stretches(confidence, {112: "shadow", 700: "shadow"}) == [
         (100, 112, "shadow"), (500, 500, "low confidence"),
     ]  # fmt: skip
     assert len(review.doubtful_stretches({0: 0.1, 1: 0.9, 2: 0.1}, {})) == 2
