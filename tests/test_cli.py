@@ -79,7 +79,10 @@ def test_decisions_are_stated_on_the_command_line(capsys):
         6,
         False,
     ]
-    assert "Measured frames 1 to 6: 3 frames. A person traced or accepted 33.3 %" in capsys.readouterr().out
+    assert (
+        "Measured frames 1 to 6: 3 frames. A person traced, imported or accepted 33.3 %"
+        in capsys.readouterr().out
+    )
 
 
 @pytest.mark.parametrize(

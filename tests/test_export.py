@@ -333,14 +333,14 @@ def test_an_interrupted_export_leaves_the_earlier_one_whole(study, out, monkeypa
     study("ivus")
     export(out, "stl")
     before = {path: path.is_file() and path.read_bytes() for path in out.rglob("*")}
-    first = iter([b"x" * 100])
+    first = iter([0.5])  # the first structure is written, and differently
 
-    def interrupted(mesh):
-        if not (data := next(first, None)):
+    def interrupted(normals):
+        if not (value := next(first, None)):
             raise KeyboardInterrupt
-        return data
+        return value
 
-    monkeypatch.setattr("stdsnake_gpu.export.stl.export_stl", interrupted)
+    monkeypatch.setattr("stdsnake_gpu.export.stl.unitize", interrupted)
     with pytest.raises(KeyboardInterrupt):
         export(out, "stl")
     assert {path: path.is_file() and path.read_bytes() for path in out.rglob("*")} == before

@@ -198,7 +198,7 @@ def test_the_prior_restores_a_side_that_cannot_be_seen():
         (lambda image, ring: learn(np.zeros((2700, 2700), "u1"), circle(1350, 1350, 1300)), "limit"),
         (lambda image, ring: learn(image, ring[:2]), "at least 3"),
         (lambda image, ring: learn(image, ring + 60), "outside the image"),
-        (lambda image, ring: learn(image, ring * 0.01), "less than one pixel"),
+        (lambda image, ring: learn(image, ring * 0.01), "less than half a pixel"),
         (lambda image, ring: kass1988.fit(image, ring[[0, 30, 10, 45]]), "crosses itself"),
         (lambda image, ring: distance_maps(learn(image, ring), image, patches=[99]), "0 to 18"),
         (lambda image, ring: distance_maps(learn(image, ring), image, sigmas=[3]), "model's scales"),

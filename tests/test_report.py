@@ -121,8 +121,9 @@ def test_a_sparse_result_has_a_report_too(tmp_path, kind, contours, options):
 def test_a_pullback_in_chromium(tmp_path, page):
     doubts = {"flags": {"eem": {20: "shadow", 21: "shadow"}}}
     page.goto(report(tmp_path, changes=doubts).as_uri())
-    assert "frames 0 to 29: 30 frames over 14.5 mm. A person traced or accepted 6.7 %" in page.inner_text(
-        "#scope"
+    assert (
+        "frames 0 to 29: 30 frames over 14.5 mm. A person traced, imported or accepted 6.7 %"
+        in page.inner_text("#scope")
     )
     assert page.inner_text(".tiles > div").split() == [
         "Minimum",

@@ -117,7 +117,7 @@ def test_threads_and_forked_processes_can_track_at_once():
         ({"disc": {2: [[10, 10], [40, 40], [10, 10]]}}, "at least 3 distinct points, but has 2"),
         ({"disc": {2: []}}, "at least 3"),
         ({"disc": {2: 7}}, "pairs"),
-        ({"disc": {2: [[10, 10], [20, 20], [30, 30]]}}, "less than one pixel"),
+        ({"disc": {2: [[10, 10], [20, 20], [30, 30]]}}, "less than half a pixel"),
         ({"disc": {2: [[10, 10], [40, np.nan], [40, 10]]}}, "NaN"),
         ({"disc": {2: TRACED.T}}, r"shape \(2, 64\)"),
         ({"disc": {2: [[1, 2], [3], [4, 5]]}}, "pairs of numbers"),

@@ -48,5 +48,5 @@ def checked_points(
             "List its points in order round the border."
         )
     if polygons.area(points) < MIN_AREA_PX2:
-        raise InputError(f"{label} encloses an area of less than one pixel. Points are in pixels.")
+        raise InputError(f"{label} encloses an area of less than half a pixel. Points are in pixels.")
     return points

@@ -75,5 +75,6 @@ def scope(region: Figures, kind: str) -> str:
     return (
         f"{frame}s {region['first']} to {region['last']}: "
         f"{region['frames_measured']:,} {sampled[region['sampling']]}{over}. "
-        f"A person traced or accepted {region['traced_or_accepted_pct'] or 0:.1f} % of the contours."
+        f"A person traced, imported or accepted {region['traced_or_accepted_pct'] or 0:.1f} % "
+        "of the contours."
     )

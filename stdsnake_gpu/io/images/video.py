@@ -83,5 +83,5 @@ def _av(name: str) -> Any:
     try:
         import av
     except ImportError:
-        raise InputError(f"{name} is a video, which needs PyAV: pip install 'stdsnake-gpu[video]'.") from None
+        raise InputError(f"{name} is a video, which needs PyAV: pip install av.") from None
     return av
