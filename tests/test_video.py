@@ -62,10 +62,10 @@ def test_a_truncated_video_is_named_with_the_frame(tmp_path, capfd, name, option
     assert capfd.readouterr() == ("", "")
 
 
-def test_without_pyav_the_extra_is_named(tmp_path, monkeypatch):
+def test_without_pyav_the_package_is_named(tmp_path, monkeypatch):
     path = write_video(tmp_path / "a.avi", "mpeg4")
     monkeypatch.setitem(sys.modules, "av", None)
-    with pytest.raises(InputError, match=r"stdsnake-gpu\[video\]"):
+    with pytest.raises(InputError, match="pip install av"):
         read(path)
 
 
