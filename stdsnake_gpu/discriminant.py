@@ -10,11 +10,9 @@ import numpy as np
 
 from .backends import Backend
 from .backends.layout import COST_UNIT, Array, Window
-from .features import SIGMAS, Stage, make_filters
+from .features import ALONG, SIGMAS, STRIP_TRUNCATE, Stage, make_filters
 
-TRUNCATE = 3.0
 GREY_LIMIT = 2.0  # toned values end here, 4 σ from their mean, so that metal or air cannot swamp a score
-ALONG = ((0, 0), (1, 0), (2, 0))  # derivatives across the ray add time, and no accuracy
 SIGMA_ACROSS = 0.4  # in rays, for each step of σ along the ray
 UNLIKENESS_SCALES = 3  # the finest scales, which also filter channel 1
 VALLEY_STEPS, VALLEY_DEPTH = 3, 1.5  # a ray is fully sure if the cost rises this much this far to each side
@@ -34,8 +32,8 @@ class Learner:
     def __init__(self, backend: Backend, learning: Learning) -> None:
         self.backend, self.learning = backend, learning
         scales = [(sigma, max(0.6, sigma * SIGMA_ACROSS)) for sigma in SIGMAS]
-        stages = [Stage(*scale, ALONG, 0, TRUNCATE) for scale in scales]
-        stages += [Stage(*scale, ALONG[:2], 1, TRUNCATE) for scale in scales[:UNLIKENESS_SCALES]]
+        stages = [Stage(*scale, ALONG, 0, STRIP_TRUNCATE) for scale in scales]
+        stages += [Stage(*scale, ALONG[:2], 1, STRIP_TRUNCATE) for scale in scales[:UNLIKENESS_SCALES]]
         self._filters = make_filters(backend, tuple(stages))
 
     def features(self, strips: Array, margin: int = 0) -> Array:

@@ -19,6 +19,8 @@ from .errors import InputError
 SIGMAS = (1.0, 2.0, 4.0, 8.0)
 # (order in y, order in x) of the ten planes of a scale: G; Gx, Gy; Gxx, Gxy, Gyy; Gxxx ... Gyyy.
 DERIVATIVES = tuple((in_y, order - in_y) for order in range(ORDERS) for in_y in range(order + 1))
+ALONG = ((0, 0), (1, 0), (2, 0))  # on strips, derivatives across the ray add time, and no accuracy
+STRIP_TRUNCATE = 3.0  # filters on strips end this many σ from their centre
 MAX_SIGMA = 256.0
 # The time of one FFT butterfly over that of one direct tap; benchmarks/test_bank.py measures it.
 FFT_COST = 5.0

@@ -11,15 +11,17 @@ import numpy as np
 
 from .backends import Backend
 from .backends.layout import UNITS, Array, Window
-from .features import SIGMAS, Stage, make_filters
+from .features import ALONG, SIGMAS, STRIP_TRUNCATE, Stage, make_filters
 
-TRUNCATE = 3.0
-_ALONG = ((0, 0), (1, 0), (2, 0))
 # On the channels of `Backend.describe_rays`: grey, its two kinds of roughness, and four summaries.
 STAGES = (
-    *(Stage(sigma, max(0.6, 0.3 * sigma), _ALONG, 0, TRUNCATE) for sigma in SIGMAS),
-    *(Stage(sigma, 0.4 * sigma, _ALONG[:2], rough, TRUNCATE) for rough in (1, 2) for sigma in (1.5, 3, 6)),
-    *(Stage(0.3, 0.6, _ALONG[:1], summary, TRUNCATE) for summary in (3, 4, 5, 6)),
+    *(Stage(sigma, max(0.6, 0.3 * sigma), ALONG, 0, STRIP_TRUNCATE) for sigma in SIGMAS),
+    *(
+        Stage(sigma, 0.4 * sigma, ALONG[:2], rough, STRIP_TRUNCATE)
+        for rough in (1, 2)
+        for sigma in (1.5, 3, 6)
+    ),
+    *(Stage(0.3, 0.6, ALONG[:1], summary, STRIP_TRUNCATE) for summary in (3, 4, 5, 6)),
 )
 BROAD_GREY, PEAK_BEYOND = 6, 27  # planes: the grey at σ = 4 steps, and the last summary
 

@@ -46,7 +46,7 @@ class Fan:
 
     def radii(self, outlines: Iterable[np.ndarray], stretch: float = 1.0, turn: float = 0.0) -> np.ndarray:
         """The step at which each of those rays last crosses each outline."""
-        angles = angles_of(N_RAYS) + turn * 2 * np.pi / N_RAYS
+        angles = _angles(turn)
         steps = (
             np.array([polygons.ray_lengths(own, self.centre, angles)[1] for own in outlines]) / self.step_px
         )
@@ -59,8 +59,12 @@ class Fan:
         return self.centre + radii[..., None] * (self.step_px * _ways(0))
 
 
+def _angles(turn: float) -> np.ndarray:
+    return angles_of(N_RAYS) + turn * 2 * np.pi / N_RAYS
+
+
 def _ways(turn: float) -> np.ndarray:
-    angles = angles_of(N_RAYS) + turn * 2 * np.pi / N_RAYS
+    angles = _angles(turn)
     return np.stack([np.cos(angles), np.sin(angles)], axis=1)
 
 
