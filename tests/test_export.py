@@ -150,6 +150,33 @@ def test_a_loop_of_a_four_dimensional_file_is_written_on_its_slice(tmp_path, out
     assert not on_source[:2].any()
 
 
+@pytest.mark.parametrize("slices", [1, 3])
+@pytest.mark.parametrize(
+    ("affine", "unit"),
+    [(np.diag([-0.6, 0.9, 8, 1]) + 5 * np.eye(4, k=3), "mm"), (np.eye(4), None), (None, "mm")],
+    ids=["left-handed", "no sizes", "no place"],
+)
+def test_a_loop_s_label_map_has_the_whole_grid_of_its_file(tmp_path, out, slices, affine, unit):
+    image = nibabel.Nifti1Image(np.stack([FRAMES.T] * slices, axis=2), affine)
+    image.header.set_xyzt_units(unit, "sec")
+    image.header.set_zooms((*((0.6, 0.9, 8) if unit else (1, 1, 1)), 0.04))
+    image.to_filename(tmp_path / "in.nii")
+    sequence = write_result(out, tmp_path / "in.nii", ORGAN, "cine", series=f"slice={slices // 2}")
+    mask = sitk.ReadImage(path := export(out, "nifti", sequence)[-1])
+    assert_overlays(mask, sitk.ReadImage(tmp_path / "in.nii"))
+    expected = np.zeros((len(FRAMES), slices, *FRAMES.shape[1:]))
+    expected[:, slices // 2] = pixels_of(ORGAN["aorta"])
+    assert_array_equal(sitk.GetArrayFromImage(mask), expected)
+    for written in path, export(out, "nrrd", sequence)[0]:
+        assert_outlines(read_tracings(written, sequence).contours, ORGAN, 0.6)
+
+
+def test_a_single_slice_keeps_its_thickness(tmp_path, out):
+    nibabel.Nifti1Image(FRAMES[:1].T, np.diag([-0.6, 0.9, 8, 1])).to_filename(tmp_path / "in.nii")
+    sequence = write_result(out, tmp_path / "in.nii", {"aorta": {0: ORGAN["aorta"][0]}}, "volume")
+    assert_overlays(sitk.ReadImage(export(out, "nrrd", sequence)[0]), sitk.ReadImage(tmp_path / "in.nii"))
+
+
 def test_a_pullback_s_label_maps_name_the_lumen_and_the_wall(study, out):
     study("ivus")
     legend, path = export(out, "nifti")

@@ -20,6 +20,7 @@ from ..errors import InputError
 from ..io.tracings.dicom_seg import MAKER
 from ..version import VERSION
 from .dicom_source import EQUIPMENT, DicomSource, dicom_source, finding, item
+from .grid import one_plane
 from .job import Job
 from .labels import values_of
 from .stencil import CHARACTER_SET, Stencil, long_header, write_with_items
@@ -34,11 +35,7 @@ def write(job: Job) -> None:
     frames = sorted({frame for own in job.record.contours.values() for frame in own})
     parts = {"segmentation.dcm": frames}
     # Viewers place a segmentation's frames by position, so phases at one position must be kept apart.
-    if (
-        (grid := source.calibration.geometry)
-        and np.ptp(grid.origins, axis=0).max() < 1e-2
-        and len(grid.origins) > 1
-    ):
+    if one_plane(source.calibration) and len(source.frames) > 1:
         parts = {f"phase_{frame:04}.dcm": [frame] for frame in frames}
     for number, (name, own) in enumerate(parts.items(), 1):
         dataset = _described(job, source, series, number)

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..calibration import Calibration
 from ..errors import InputError
+from ..io.images.voxels import OnGrid
 from ..sequence import MAX_FRAMES
 from .job import Job
 
@@ -14,26 +16,31 @@ OFF_GRID = 0.05  # of a step; positions in DICOM are rounded
 @dataclass(frozen=True)
 class Grid:
     affine: np.ndarray  # from (x, y, plane, 1) to LPS
-    frames: list[int | None]  # the one on each plane, or at each time; None for a slice that the source lacks
+    frames: list[int | None]  # the one on each plane, time after time; None for a plane that has none
     in_mm: bool
     in_patient: bool
-    is_cine: bool  # one plane, and the frames are times
-    step_s: float | None
+    times: int | None = None  # of a loop, which has a fourth axis
+    step_s: float | None = None
+
+    @property
+    def planes(self) -> int:
+        return len(self.frames) // (self.times or 1)
 
 
 def grid_of(job: Job) -> Grid:
     record, typed = job.record, job.record.decisions.calibration
     calibration, count, is_cine = record.calibration, record.source.frames, record.settings.kind == "cine"
     # Sizes that were typed, or came with the tracings, serve measuring. A mask must lie on its source.
-    if typed.pixel_mm or not calibration.geometry:
+    in_doubt = typed.pixel_mm or not calibration.geometry
+    if in_doubt or one_plane(calibration):
         try:
             source = job.images()
         except InputError:
-            if job.may_be_placed:
+            if in_doubt and job.may_be_placed:
                 raise
         else:
-            if source.viewer_affine is not None:
-                return Grid(source.viewer_affine, list(range(count)), False, False, False, None)
+            if isinstance(source, OnGrid):
+                return _of_file(source)
             if source.calibration.pixel_mm and (source.calibration.geometry or not source.dicom):
                 calibration = source.calibration
     affine = np.diag([*(calibration.pixel_mm or (1, 1)), 1.0, 1.0])
@@ -42,7 +49,7 @@ def grid_of(job: Job) -> Grid:
         origins = np.array(geometry.origins)
         axes = np.transpose([geometry.x_axis, geometry.y_axis, np.cross(geometry.x_axis, geometry.y_axis)])
         affine[:3, :3], affine[:3, 3] = axes @ affine[:3, :3], origins[0]
-        if np.ptp(origins, axis=0).max() > 1e-2:
+        if not one_plane(calibration):
             is_cine = False
             affine[:3, 2], frames = _planes(origins)
         elif count > 1:
@@ -53,10 +60,26 @@ def grid_of(job: Job) -> Grid:
         job.tell(
             "The source does not give all sizes of a voxel, so the label map has 1 for the unknown ones."
         )
-    step_s = _usual_step(calibration.times(count))
-    return Grid(
-        affine, frames, bool(calibration.pixel_mm), bool(geometry), is_cine and bool(geometry), step_s
-    )
+    return _stated(affine, frames, calibration, count if is_cine and geometry else None)
+
+
+def one_plane(calibration: Calibration) -> bool:
+    """Whether all frames lie at one place in the patient."""
+    return bool(calibration.geometry and np.ptp(calibration.geometry.origins, axis=0).max() < 1e-2)
+
+
+def _of_file(source: OnGrid) -> Grid:
+    count = len(source.frames)
+    if source.loop_slice is None:
+        return _stated(source.affine, list(range(count)), source.calibration, None)
+    frames: list[int | None] = [None] * (count * source.slices)
+    frames[source.loop_slice :: source.slices] = range(count)
+    return _stated(source.affine, frames, source.calibration, count)
+
+
+def _stated(affine: np.ndarray, frames: list[int | None], own: Calibration, times: int | None) -> Grid:
+    step_s = _usual_step(own.times(times)) if times else None
+    return Grid(affine, frames, bool(own.pixel_mm), bool(own.geometry), times, step_s)
 
 
 def _usual_step(values: np.ndarray | None) -> float | None:

@@ -26,16 +26,15 @@ def write(job: Job) -> None:
 
 
 def _header(job: Job, grid: Grid, names: dict[int, str]) -> bytes:
-    count = len(grid.frames)
-    header = nibabel.Nifti1Header() if count <= MAX_NIFTI1_SIDE else nibabel.Nifti2Header()
+    shape = *job.shape[::-1], grid.planes, *([grid.times] if grid.times else [])
+    header = nibabel.Nifti1Header() if max(shape) <= MAX_NIFTI1_SIDE else nibabel.Nifti2Header()
     header.set_data_dtype(np.uint8)
-    header.set_data_shape((*job.shape[::-1], *((1, count) if grid.is_cine else (count,))))
+    header.set_data_shape(shape)
     in_ras, code = np.diag([-1, -1, 1, 1]) @ grid.affine, "scanner" if grid.in_patient else "aligned"
     header.set_qform(in_ras, code)
     header.set_sform(in_ras, code)
-    step_s = grid.step_s if grid.is_cine else None
-    header["pixdim"][4] = step_s or 1
-    header.set_xyzt_units("mm" if grid.in_mm else "unknown", "sec" if step_s else "unknown")
+    header["pixdim"][4] = grid.step_s or 1
+    header.set_xyzt_units("mm" if grid.in_mm else "unknown", "sec" if grid.step_s else "unknown")
     header.set_intent("label")
     header.extensions.append(
         nibabel.nifti1.Nifti1Extension("comment", json.dumps({NAMES_KEY: names}).encode())

@@ -12,15 +12,14 @@ from .labels import layers_of, painted, values_of, write_gzip
 def write(job: Job) -> None:
     grid, layers, values = grid_of(job), layers_of(job), values_of(job)
     height, width = job.shape
-    count, no_direction = len(grid.frames), np.full(3, np.nan)
-    sizes = width, height, 1 if grid.is_cine else count
+    sizes, no_direction = (width, height, grid.planes), np.full(3, np.nan)
     axes = [(size, "domain", step) for size, step in zip(sizes, grid.affine[:3, :3].T, strict=True)]
-    if grid.is_cine:
+    if grid.times:
         if len(layers) > 1:
             raise InputError(
                 "An NRRD file has room for time or for overlapping structures, but not both. Use --to nifti."
             )
-        axes.append((count, "list", no_direction))
+        axes.append((grid.times, "list", no_direction))
     elif len(layers) > 1:
         axes.insert(0, (len(layers), "list", no_direction))
     # pynrrd would need the whole volume in memory, and writes no name outside ASCII.
@@ -38,7 +37,7 @@ def write(job: Job) -> None:
         "Segmentation_MasterRepresentation:=Binary labelmap",
         "Segmentation_ReferenceImageExtentOffset:=0 0 0",
     ]
-    lines += ["axis 3 index type:=time"] * grid.is_cine
+    lines += ["axis 3 index type:=time"] * bool(grid.times)
     for number, (name, colour) in enumerate(job.colours.items()):
         fields = {
             "ID": f"Segment_{values[name]}",

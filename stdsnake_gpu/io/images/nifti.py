@@ -70,5 +70,6 @@ def _grid(header: Any) -> Grid:
         return Grid(step_s=step_s, viewer_affine=None if affine is None else _RAS_TO_LPS)
     if affine is None:
         x, y, z = (positive(step, unit) for step in steps)
-        return Grid(steps_mm=(x, y, z), step_s=step_s, notes=notes)
+        upright = np.diag([x, y, z, 1]) if x and y and z else None
+        return Grid(steps_mm=(x, y, z), viewer_affine=upright, step_s=step_s, notes=notes)
     return Grid.of(np.diag([unit, unit, unit, 1]) @ _RAS_TO_LPS @ affine, step_s, notes)

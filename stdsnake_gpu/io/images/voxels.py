@@ -27,7 +27,7 @@ class Grid:
 
     steps_mm: tuple[float | None, float | None, float | None] = (None, None, None)
     affine: np.ndarray | None = None
-    viewer_affine: np.ndarray | None = None  # one that is stated, but whose sizes are not believed
+    viewer_affine: np.ndarray | None = None  # where viewers put a file that has no `affine`
     step_s: float | None = None
     notes: tuple[str, ...] = ()
 
@@ -53,6 +53,15 @@ class Grid:
         geometry = geometry_of(x_axis, y_axis, origin + np.outer(slices, step))
         across = positive(f"{abs(step @ np.cross(geometry.x_axis, geometry.y_axis)):.7g}")
         return replace(found, geometry=geometry, frame_mm=found.frame_mm and across)
+
+
+@dataclass(frozen=True, kw_only=True)
+class OnGrid(Sequence):
+    """A sequence that knows the grid of its whole file, so that a label map can have the same."""
+
+    affine: np.ndarray  # (x, y, slice, 1) to LPS as viewers take it, even if its sizes are not believed
+    slices: int
+    loop_slice: int | None  # the one that the frames lie on; None if they are the slices
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,9 +106,11 @@ class Voxels:
         kind: Kind | None = None
         if calibration.frame_mm or (axis == "time" and (calibration.fps or calibration.geometry)):
             kind = unless_catheter("volume" if axis == "slice" else "cine", calibration)
-        viewer_affine = self.grid.viewer_affine if axis == "slice" else None
-        frames = self.frames(axis, wanted.held)
-        return Sequence(frames, calibration, self.grid.notes, kind, viewer_affine=viewer_affine)
+        parts = self.frames(axis, wanted.held), calibration, self.grid.notes, kind
+        if (affine := self.grid.viewer_affine if self.grid.affine is None else self.grid.affine) is None:
+            return Sequence(*parts)
+        loop_slice = None if axis == "slice" else int(slices[0])
+        return OnGrid(*parts, affine=affine, slices=self.axes["slice"], loop_slice=loop_slice)
 
 
 def raw_planes(

@@ -40,10 +40,8 @@ def read_volume(
     if target and target.calibration.geometry and voxels.grid.affine is not None:
         placed = _through_geometry(voxels, target, notes)
     else:
-        if slices > 1 and times > 1:
-            raise InputError(
-                "It has both slices and times, so it needs an input with a place in the patient."
-            )
+        if slices > 1 and times > 1 and not (target and target.loop_slice in range(slices)):
+            raise InputError("It has both slices and times, so it needs the input that it was drawn on.")
         target, placed = target or _own_grid(voxels), _in_stored_order(voxels, target)
     found = outlined(Mask(placed, _names(path, voxels.header), name), target, structures)
     return replace(found, calibration=_stated(voxels, target), notes=(*notes, *found.notes), grid=target)
@@ -129,8 +127,9 @@ def _in_stored_order(voxels: Voxels, target: Target | None) -> Placed:
     count = voxels.axes[axis]
     if target:
         target.check_size(count if count > 1 else None, voxels.height, voxels.width)
+    held = target.loop_slice if target and voxels.axes["slice"] > 1 else None
     for layer in _layers(voxels):
-        pixels = voxels.frames(axis, {"channel": layer})
+        pixels = voxels.frames(axis, {"channel": layer, "slice": held or 0})
         yield from (
             (frame if count > 1 else None, LabelSlice(pixels[frame], layer)) for frame in range(count)
         )

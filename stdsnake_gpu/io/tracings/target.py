@@ -8,6 +8,7 @@ from ...calibration import Calibration
 from ...errors import InputError
 from ...record import Record
 from ...sequence import Kind, Sequence
+from ..images.voxels import OnGrid
 
 if TYPE_CHECKING:
     from pydicom import Dataset
@@ -19,11 +20,13 @@ class Target:
     calibration: Calibration
     kind: Kind | None
     dicom: tuple[tuple[Path, int], ...] | None  # None where the input itself is not at hand
+    loop_slice: int | None = None  # of a file with slices and times
 
     @classmethod
     def of(cls, images: Sequence | Record) -> Self:
         if isinstance(images, Sequence):
-            return cls(images.frames.shape, images.calibration, images.kind, images.dicom)
+            loop_slice = images.loop_slice if isinstance(images, OnGrid) else None
+            return cls(images.frames.shape, images.calibration, images.kind, images.dicom, loop_slice)
         source = images.source
         return cls(
             (source.frames, source.height, source.width), images.calibration, images.settings.kind, None
