@@ -93,6 +93,26 @@ def test_nifti_units(tmp_path, affine, unit, size):
     assert read(write_nifti(tmp_path / "a.nii", affine=affine, units=(unit,))).calibration.pixel_mm == size
 
 
+@pytest.mark.parametrize("unit", ["mm", None])
+def test_an_sform_that_holds_only_directions_takes_its_sizes_from_pixdim_as_in_itk(tmp_path, unit):
+    pixdim = [1, 1.5, 1.25, 10, 1, 1, 1, 1]
+    path = write_nifti(tmp_path / "a.nii", affine=np.diag([-1, -1, 1, 1]), units=(unit,), pixdim=pixdim)
+    found = read(path).calibration
+    assert (*found.pixel_mm, found.frame_mm) == (1.5, 1.25, 10)
+    assert found.geometry.origins[2] == (0, 0, 20)
+
+
+def test_itk_s_four_dimensional_nrrd_is_a_loop_in_the_patient(tmp_path):
+    sitk = pytest.importorskip("SimpleITK")
+    image = sitk.GetImageFromArray(LOOPS, isVector=False)
+    image.SetSpacing((0.5, 0.8, 2.5, 0.04)), image.SetOrigin((5, 6, 7, 0))
+    sitk.WriteImage(image, tmp_path / "a.nrrd")
+    sequence = read(tmp_path / "a.nrrd", series="slice=2")
+    assert_array_equal(sequence.frames, LOOPS[:, 2])
+    assert (sequence.kind, sequence.calibration.pixel_mm) == ("cine", (0.5, 0.8))
+    assert set(sequence.calibration.geometry.origins) == {(5, 6, 12)}
+
+
 def patched(path, **fields):
     content = path.read_bytes()
     header = nibabel.Nifti1Header(content[:348])

@@ -62,6 +62,9 @@ def _grid(header: Any) -> Grid:
     affine = None
     if header["sform_code"]:
         affine = header.get_sform()
+        # Some programs put only directions in it, and ITK then takes the sizes from pixdim too.
+        if np.allclose(np.linalg.norm(affine[:3, :3], axis=0), 1) and all(map(positive, steps)):
+            affine = affine * [*steps, 1]
     elif header["qform_code"]:
         header["pixdim"][:4] = -1 if header["pixdim"][0] < 0 else 1, *steps
         affine = header.get_qform()

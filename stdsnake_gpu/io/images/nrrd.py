@@ -124,7 +124,8 @@ def _grid(header: dict[str, Any], roles: list[str]) -> Grid:
         return Grid(steps_mm=(x, y, z), step_s=step_s)
     unit = MILLIMETRES.get(header.get("space units", ["mm"])[0] or "mm", math.nan)
     directions = dict(zip(roles, np.array(header["space directions"])[:, :3] * unit, strict=True))
-    signs = _TO_LPS.get(header.get("space", "").lower().removesuffix("-time"))
+    unnamed = "lps" if "space origin" in header else ""  # as ITK writes four dimensions, and reads any
+    signs = _TO_LPS.get(header.get("space", unnamed).lower().removesuffix("-time"))
     if not signs or "slice" not in directions:
         x, y, z = (positive(np.linalg.norm(directions.get(role, 0))) for role in ("x", "y", "slice"))
         return Grid(steps_mm=(x, y, z), step_s=step_s)
