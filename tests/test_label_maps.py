@@ -50,6 +50,30 @@ def test_a_mask_reaches_its_pixels_however_it_is_stored(tmp_path, ct, stored, su
     assert_outlines(read_tracings(tmp_path / f"Zzyzx{suffix}", sequence).contours, LABEL, 0.7)
 
 
+@pytest.mark.parametrize("suffix", [".nii.gz", ".nrrd"])
+@pytest.mark.parametrize("size", [1, 1.4])
+def test_a_mask_saved_from_a_bare_array_is_not_put_at_the_scanner_s_origin(tmp_path, suffix, size):
+    sequence = read(write_ct(tmp_path / "ct", FRAMES, origin=(-5, -8, 0), step_mm=2, pixel_mm=(size, size)))
+    sitk.WriteImage(sitk.GetImageFromArray(disc_mask()), tmp_path / f"a{suffix}")
+    assert_outlines(read_tracings(tmp_path / f"a{suffix}", sequence).contours, LABEL, 0.7)
+
+
+def test_a_mask_that_truly_has_unit_steps_from_the_origin_is_still_placed(tmp_path):
+    image, mask = (sitk.GetImageFromArray(own[::-1]) for own in (FRAMES, disc_mask()))
+    sitk.WriteImage(sitk.Flip(image, [False, False, True]), tmp_path / "in.nii")
+    sitk.WriteImage(mask, tmp_path / "a.nii")
+    assert_outlines(read_tracings(tmp_path / "a.nii", read(tmp_path / "in.nii")).contours, LABEL, 0.7)
+
+
+@pytest.mark.parametrize("stored", [np.uint8, np.int16])
+def test_labels_that_nibabel_rescaled_to_fit_a_header_s_type_are_still_labels(tmp_path, stored):
+    mask = disc_mask().astype(float)
+    mask[4, 5:9, 5:9] = 7
+    nibabel.Nifti1Image(mask.T, np.eye(4), dtype=stored).to_filename(tmp_path / "a.nii")
+    assert 1 not in nibabel.load(tmp_path / "a.nii").get_fdata()
+    assert_outlines(read_tracings(tmp_path / "a.nii", PLAIN, structures=["1"]).contours, LABEL, 0.7)
+
+
 def test_two_masks_meet_on_the_grid_of_the_first(tmp_path, ct):
     sitk.WriteImage(ct[1], tmp_path / "a.nii")
     sitk.WriteImage(sitk.Flip(ct[1], [False, True, True]), tmp_path / "b.nrrd")

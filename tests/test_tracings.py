@@ -80,7 +80,7 @@ def test_a_table_reads_the_same_however_it_was_saved(saved, content):
         (CLEAN.replace(",2,", ",1.000,"), "'1.000' on line 2 is ambiguous"),
         (CLEAN.replace(",2,", ",2.5,"), "whole number"),
         (CLEAN.replace("20,30", "20,"), "On line 4"),
-        (CLEAN.replace("20,30", "20,nan"), "finite"),
+        (CLEAN.replace("20,30", "20,nan"), "line 4.*'nan'"),
         (CLEAN.replace(",2,", ",5,"), "frames 0 to 4"),
         (bytes(range(1, 9)) + bytes(9), "must be JSON, CSV"),
     ],
@@ -100,6 +100,16 @@ def test_an_accented_name_reads_as_each_of_excel_s_formats_saves_it(saved, encod
 @pytest.mark.parametrize("cell", ['"1,030.5"', '"1.030,5"', "1 030.5", "1'030.5"])
 def test_a_thousands_separator_is_understood_where_it_is_clear(saved, cell):
     assert read_tracings(saved(CLEAN.replace("30,", f"{cell},"))).contours["lumen"][2][1, 0] == 1030.5
+
+
+@pytest.mark.parametrize(
+    "points",
+    [sorted(circle(20, 20, 9, 12).round(2).tolist()), circle(20, 20, 9, 12).round(2).tolist() * 2],
+    ids=["sorted by x", "pasted twice"],
+)
+def test_rows_that_are_no_outline_are_refused_before_they_are_compared(saved, points):
+    with pytest.raises(InputError, match="'lumen' on frame 0 crosses itself"):
+        read_tracings(saved("structure,frame,x,y\n" + "".join(f"lumen,0,{x},{y}\n" for x, y in points)))
 
 
 def test_seeds_keep_who_made_them_and_a_single_point_is_a_click(saved):

@@ -16,7 +16,7 @@ from ...errors import InputError
 from ...sequence import MAX_SIDE_PX
 from ..images import open_voxels, read_images
 from ..images.formats import format_of
-from ..images.voxels import Voxels
+from ..images.voxels import Grid, Voxels
 from .label_slices import Label, LabelSlice, Mask, outlined
 from .placing import Planes
 from .target import Target
@@ -37,6 +37,9 @@ def read_volume(
     slices, times = voxels.axes["slice"], _times(voxels)
     if max(voxels.height, voxels.width) > MAX_SIDE_PX or math.prod(voxels.axes.values()) > MAX_SLICES:
         raise InputError(f"A mask may have {MAX_SLICES:,} slices in all, of {MAX_SIDE_PX} pixels a side.")
+    if target and _is_bare(voxels, target):
+        notes.append("The mask was saved without its place in the patient, so it is taken in stored order.")
+        voxels = replace(voxels, grid=Grid())
     if target and target.calibration.geometry and voxels.grid.affine is not None:
         placed = _through_geometry(voxels, target, notes)
     else:
@@ -106,6 +109,23 @@ def _times(voxels: Voxels) -> int:
 
 def _layers(voxels: Voxels) -> range:
     return range(voxels.axes.get("channel", 1))
+
+
+def _is_bare(voxels: Voxels, target: Target) -> bool:
+    """Whether a mask of the input's shape has the grid that programs give an array, and lies elsewhere."""
+    affine, grid, slices = voxels.grid.affine, target.calibration.geometry, voxels.axes["slice"]
+    if affine is None or not grid or not np.array_equal(np.abs(affine), np.eye(4)):
+        return False
+    if (voxels.height, voxels.width) != target.shape[1:] or slices * _times(voxels) not in (
+        1,
+        target.shape[0],
+    ):
+        return False
+    middle = (np.array([voxels.width, voxels.height, slices]) - 1) / 2
+    in_plane = middle[:2] * (target.calibration.pixel_mm or 1) @ [grid.x_axis, grid.y_axis]
+    return not np.allclose(
+        affine[:3, :3] @ middle, np.mean(grid.origins[:slices], axis=0) + in_plane, atol=0.01
+    )
 
 
 def _own_grid(voxels: Voxels) -> Target:

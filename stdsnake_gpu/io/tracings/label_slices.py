@@ -17,6 +17,7 @@ from .tracing_file import TracingFile
 Label: TypeAlias = tuple[int, int]  # layer and value
 MAX_LABELS = 255
 MAX_RUNS = 1 << 26  # in a file; a pullback of 100,000 frames with two borders has fewer
+RESCALED = 0.05  # a writer that spreads labels over an integer type leaves them this near whole numbers
 AS_STORED = np.eye(3, 2)
 _FRAMES_SHOWN = 12
 _FEW_LABELS = 32
@@ -27,6 +28,8 @@ class LabelSlice:
 
     def __init__(self, pixels: np.ndarray, layer: int = 0, to_pixels: np.ndarray = AS_STORED) -> None:
         flat = pixels.ravel()
+        if flat.dtype.kind == "f" and np.allclose(whole := np.rint(flat), flat, 0, RESCALED):
+            flat = whole
         self.layer, self.to_pixels, self._width = layer, to_pixels, pixels.shape[1]
         self.edges = np.concatenate(
             [[0], np.flatnonzero(flat[1:] != flat[:-1]) + 1, [flat.size]], dtype=np.int32

@@ -2,14 +2,17 @@
 
 import csv
 import io
+import math
 import re
 from array import array
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
+from ...curves import polygons
 from ...errors import InputError
 from ...methods.nesting import plain_name
 from ..spreadsheet import Header, as_name, decoded, find_header
@@ -37,7 +40,11 @@ def read_table(path: Path) -> TracingFile:
     numbers.check()
     found = TracingFile({})
     for (name, number), outline in points.items():
-        found.contours.setdefault(name, {})[number] = np.array(outline).reshape(-1, 2)
+        corners = found.contours.setdefault(name, {})[number] = np.array(outline).reshape(-1, 2)
+        if len(corners) > 3 and polygons.self_crossing(polygons.without_repeats(corners)) is not None:
+            raise InputError(
+                f"{name!r} on frame {number} crosses itself. Its rows must go once round the border."
+            )
     return found
 
 
@@ -112,10 +119,10 @@ class _Numbers:
             if mark in cell:
                 unclear = len(cell) == len("1,234") and _THOUSANDS.fullmatch(cell)
                 (self._unclear if unclear else self._decimal).setdefault(mark, line)
-        try:
-            return float(cell.replace(",", "."))
-        except ValueError:
-            raise InputError(f"On line {line}, x and y must be numbers with no unit, got {cell!r}.") from None
+        with suppress(ValueError):
+            if math.isfinite(number := float(cell.replace(",", "."))):
+                return number
+        raise InputError(f"On line {line}, x and y must be numbers with no unit, got {cell!r}.")
 
     def check(self) -> None:
         for mark in self._unclear.keys() - self._decimal.keys():
