@@ -118,3 +118,14 @@ def test_from_a_click_to_agreement_in_mm():
     assert lumen["px"]["count"] == len(TRUTH)
     assert lumen["px"]["mean"] < 0.15
     assert lumen["mm"]["mean"] == pytest.approx(lumen["px"]["mean"] / 2)
+
+
+def test_one_series_of_the_input_can_be_picked():
+    from .dicom_files import write_ct
+
+    for number, size in (1, 0.5), (2, 0.25):
+        frames = np.zeros((2, 100, 100), np.uint8)
+        write_ct(Path("disc", str(number)), frames, SeriesNumber=number, pixel_mm=(size, size))
+    write("a.json", lumen={0: 20})
+    write("b.json", lumen={0: 22})
+    assert re.search(r"2\.000 px +0\.(5000|4999)", stdsnake("compare a.json b.json --input disc --series 2"))

@@ -38,6 +38,9 @@ def compare(
     input_path: Annotated[
         Path | None, typer.Option("--input", metavar="INPUT", help="The images, to place masks and give mm.")
     ] = None,
+    series: Annotated[
+        str | None, typer.Option(metavar="S", help="Pick one of the input's sequences, as they are listed.")
+    ] = None,
     structure: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="Take only this one; OLD=NEW renames it. Repeatable."),
@@ -49,7 +52,7 @@ def compare(
 
     if len(paths) < 2:
         raise InputError("Give at least two results or seeds files to compare.")
-    sequence = read(input_path) if input_path else None
+    sequence = read(input_path, series=series) if input_path else None
     files = _read_all(paths, sequence, structure or [])
     labels = [str(path) for path in paths]
     pixel_mm, notes = _pixel_mm(labels, files, sequence)
