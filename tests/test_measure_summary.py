@@ -245,3 +245,19 @@ def test_the_table_of_frames():
         float(rows[200][key]) for key in ("plaque_area_mm2", "derived_plaque_area_mm2", "eem_max_diameter_mm")
     ]
     assert numbers == close([1, 13, 8 / np.pi**0.5])
+
+
+@pytest.mark.parametrize(
+    "decision",
+    [
+        {"exclusions": [{"structure": "lumen", "first": 60, "last": 99, "reason": "guide catheter"}]},
+        {"analysis": {"range": {"first": 0, "last": 59}}},
+    ],
+)
+def test_no_review_is_asked_for_frames_that_the_analyst_left_out(decision):
+    record = record_of({"lumen": tube([9] * 100)}, traced=[0], **decision)
+    record.confidence["lumen"].update(dict.fromkeys(range(55, 100), 0.1))
+    record.flags["lumen"] = {80: "side branch"}
+    review = measure(record).summary["review"]
+    assert [(own["first"], own["last"]) for own in review["doubtful"]] == [(55, 59)]
+    assert review["suggested_frame"] < 60

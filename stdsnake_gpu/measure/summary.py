@@ -41,7 +41,7 @@ def summarise(record: "Record", per_frame: PerFrame) -> Figures:
         "other_samplings": {own.sampling: _figures(own, own) for own in others},
         "gating": _gating(record, per_frame),
         "exclusions": [dict(own) for own in record.decisions.exclusions],
-        "review": _review(record),
+        "review": _review(record, per_frame),
     }
 
 
@@ -167,14 +167,26 @@ def _gating(record: "Record", per_frame: PerFrame) -> Figures | None:
     }
 
 
-def _review(record: "Record") -> Figures:
+def _review(record: "Record", per_frame: PerFrame) -> Figures:
+    """Of the contours that count: none that is excluded, or outside a stated range and every segment."""
+    stated, wanted = record.decisions.analysis.range, np.zeros(record.source.frames, bool)
+    for run in (stated, *record.decisions.segments) if stated else ():
+        wanted[run.first : run.last + 1] = True
+    confidence = {
+        name: {frame: record.confidence[name][frame] for frame in own if not stated or wanted[frame]}
+        for name, own in per_frame.contours.items()
+    }
+    flags = {
+        name: {frame: why for frame, why in record.flags.get(name, {}).items() if frame in own}
+        for name, own in confidence.items()
+    }
     return {
         "doubtful": [
             {"structure": name, **stretch._asdict()}
-            for name, own in record.confidence.items()
-            for stretch in doubtful_stretches(own, record.flags.get(name, {}))
+            for name, own in confidence.items()
+            for stretch in doubtful_stretches(own, flags[name])
         ],
-        "suggested_frame": suggested_frame(record.confidence, record.tracings),
+        "suggested_frame": suggested_frame(confidence, record.tracings),
     }
 
 
