@@ -312,6 +312,12 @@ def test_rois_follow_imagej_s_origin_and_order(study, out):
     assert_allclose(rois[-1].coordinates(), ORGAN["aorta"][0] + 0.5, atol=0.01)
 
 
+def test_a_structure_keeps_the_colour_that_the_analyst_chose(study, out):
+    study("ivus", colours={"eem": "#ff0080"})
+    assert sitk.ReadImage(export(out, "nrrd")[0]).GetMetaData("Segment1_Color") == "1.000 0.000 0.502"
+    assert roifile.roiread(export(out, "imagej")[0])[-1].stroke_color == b"\xff\xff\x00\x80"
+
+
 def test_echoplaque_gets_closed_chains_of_whole_pixels(study, out):
     study("ivus", VESSEL | ORGAN)
     notes = []

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import count, cycle
+from itertools import count
 from pathlib import Path
 
+from ..io.styles import styles
 from ..record import Record
 from ..sequence import Sequence
 
-COLOURS = ((255, 210, 63), (63, 208, 255), (255, 107, 154), (124, 242, 156), (197, 155, 255))
 MAX_STEM = 48  # characters, so that a name fits in 255 bytes
 _DEVICES = re.compile(
     r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE
@@ -35,8 +35,9 @@ class Job:
         return bool(record.calibration.geometry or hidden)
 
     @property
-    def colours(self) -> dict[str, tuple[int, int, int]]:
-        return dict(zip(self.record.contours, cycle(COLOURS), strict=False))
+    def colours(self) -> dict[str, bytes]:
+        """Red, green and blue, as in the report and the editor."""
+        return {name: bytes.fromhex(own.colour[1:]) for name, own in styles(self.record).items()}
 
     @property
     def stems(self) -> dict[str, str]:

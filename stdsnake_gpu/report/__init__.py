@@ -4,6 +4,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..io.styles import styles
 from ..measure import Measurements
 from ..measure.glimpses import Glimpses
 from ..record import Record
@@ -34,7 +35,7 @@ def report_bytes(
         scope=words.scope(summary["whole"], kind),
         summary=summary,
         pictures=shown,
-        structures=words.styles(record),
+        structures=styles(record),
         tiles=tables.headline(summary),
         measurements=tables.measurements(summary),
         lesions=tables.lesions(summary),

@@ -4,12 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..io.styles import label
 from ..measure import Measurements
 from ..measure.vessel import HIGH_BURDEN_PCT, LESION_BURDEN_PCT
 from ..record import Record
 from .cut import Cut
 from .drawing import band, line, round_step, ticks
-from .words import KINDS, amount, label
+from .words import KINDS, amount
 
 WIDTH, LEFT, RIGHT = 1120, 58, 1110
 CUT, AREAS, BURDEN, STRIP, GAP = 210, 190, 110, 14, 26  # heights
@@ -163,7 +164,7 @@ def _marks(measured: Measurements, axis: Axis, panel: Panel) -> list[dict[str, A
             " ".join((title, *amount(value, f"_{per_frame.unit}2"))),
         )
         label_y = y + 20 if below and y + 24 < panel.bottom else y - 11
-        label_x = min(max(x, LEFT + 66), RIGHT - 66)
+        label_x = min(max(x, LEFT + 76), RIGHT - 76)
         marks.append(
             {"structure": name, "x": x, "y": y, "text": text, "label_x": label_x, "label_y": label_y}
         )

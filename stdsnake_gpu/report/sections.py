@@ -6,10 +6,11 @@ import numpy as np
 from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
 from ..curves import masks
+from ..io.styles import label
 from ..measure import Measurements
 from ..record import Record
 from .drawing import data_address, margin_px, pieces, round_step, shaded, window_of
-from .words import KINDS, amount, label
+from .words import KINDS, amount
 
 STEPS = 6
 SIDE = 400  # of a section's SVG, and of a large one's picture

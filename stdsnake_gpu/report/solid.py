@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from ..io.styles import styles
 from ..measure import Measurements
 from ..measure.caps import triangulate
 from ..measure.mesh import rings, runs
 from ..record import Record
-from .words import styles
 
 RING_POINTS, MOST_RINGS, LEAST_BEATS = 64, 110, 12
 SIZE = 20_000  # of the longest side, so that whole numbers are fine enough

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeAlias
 
+from ..io.styles import label
 from ..measure.region import Figures
 from ..record import Record
-from .words import KINDS, MISSING, SAMPLINGS, amount, label, phrase
+from .words import KINDS, MISSING, SAMPLINGS, amount, phrase
 
 MOST_TILES, MOST_ROWS = 6, 10
 Rows: TypeAlias = tuple[tuple[str, str], ...]  # a name and a key; {u} is the unit of length within a frame

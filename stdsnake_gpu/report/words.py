@@ -1,16 +1,12 @@
-"""Numbers, units and structures as the report and the command put them."""
+"""Numbers and units as the report and the command put them."""
 
-from collections.abc import Iterable
-from itertools import cycle
 from typing import NamedTuple
 
+from ..io.styles import COLOURS as COLOURS  # the editor takes these two from here
+from ..io.styles import styles as styles
 from ..measure.region import Figures
-from ..methods.nesting import plain_name
-from ..record import Record
 
 MISSING = "—"
-ROLES = {"lumen": ("Lumen", "#f0505a"), "eem": ("EEM", "#1ba8e0"), "stent": ("Stent", "#2fbf71")}
-COLOURS = ("#f08c2e", "#a078f0", "#14b8a6", "#e863b0", "#9bb82a")  # legible on black and on white
 SAMPLINGS = {"frame": "every frame", "mm": "every millimetre", "gated": "end-diastolic frames"}
 UNITS = {  # by the end of a figure's key: the unit, and the decimals shown
     "_mm2_per_mmhg": ("mm²/mmHg", 2), "_px2_per_mmhg": ("px²/mmHg", 2), "_ul_per_mmhg": ("µl/mmHg", 1),
@@ -32,26 +28,6 @@ KINDS = {
     "volume": Kind("Image stack", "slice", "Through the stack", "Side view"),
     "cine": Kind("Cine loop", "frame", "Through the cycle", "One column over time"),
 }
-
-
-class Style(NamedTuple):
-    label: str
-    colour: str
-
-
-def styles(record: Record, names: Iterable[str] | None = None) -> dict[str, Style]:
-    """Of these structures, or of all that have contours. A colour that the analyst chose comes first."""
-    chosen, spare = record.decisions.colours, cycle(COLOURS)
-    return {
-        name: Style(
-            label(name), chosen.get(name) or ROLES.get(plain_name(name), (name, ""))[1] or next(spare)
-        )
-        for name in (record.contours if names is None else names)
-    }
-
-
-def label(name: str) -> str:
-    return ROLES.get(plain_name(name), (name,))[0]
 
 
 def amount(value: float | None, key: str) -> tuple[str, str]:
