@@ -224,11 +224,12 @@ def test_a_refused_outline_comes_back_to_be_mended(tab):
     assert len(tracing()["knots"]) == 5
 
 
-def test_tracking_shows_progress_and_can_be_cancelled(tab, monkeypatch):
-    def endless(*args, progress, **options):
-        while True:
-            progress(0.25)
+def endless(*args, progress, **options):
+    while True:
+        progress(0.25)
 
+
+def test_tracking_shows_progress_and_can_be_cancelled(tab, monkeypatch):
     monkeypatch.setattr("stdsnake_gpu.study.following.track", endless)
     tab.trace(KNOTS)
     before = stored()
@@ -238,6 +239,48 @@ def test_tracking_shows_progress_and_can_be_cancelled(tab, monkeypatch):
     tab.saved()
     assert "cancelled" in tab.text("#toast")
     assert stored() == before
+
+
+def test_tracking_can_still_be_cancelled_after_a_reload(tab, monkeypatch):
+    monkeypatch.setattr("stdsnake_gpu.study.following.track", endless)
+    tab.trace(KNOTS)
+    tab.press("t")
+    expect(tab.page.locator("#progress progress")).to_have_attribute("value", "0.25")
+    tab.page.reload()
+    tab.page.click("#progress >> text=Cancel")
+    expect(tab.page.locator("#progress")).to_be_hidden()
+    tab.go(2)
+    tab.trace(KNOTS)
+    assert list(stored()["contours"]["region"]) == ["2", "6"]
+
+
+def test_only_a_contour_that_is_on_show_is_accepted(tab, monkeypatch):
+    tab.trace(KNOTS)
+    tab.do("t")
+    tab.go(2)
+    monkeypatch.setattr("stdsnake_gpu.study.following.track", endless)
+    tab.press("t", "a")  # tracking may yet move it
+    assert "still" in tab.text("#toast")
+    tab.do("Escape")
+
+    tab.page.route("**/frames/3?*", lambda route: route.abort())
+    tab.do("a", "a", "a")  # the next picture never comes
+    assert list(stored()["tracings"]["region"]) == ["2", "6"]
+
+
+@pytest.mark.parametrize("keys", [(), ("a", "ArrowLeft")], ids=["tracked", "accepted"])
+def test_clicks_on_a_contour_that_nobody_drew_start_a_new_outline(tab, keys):
+    tab.trace(KNOTS)
+    tab.do("t")
+    tab.go(2)
+    tab.do(*keys)
+    tab.shows(2)
+    before = stored()
+    tab.click(KNOTS)
+    tab.saved()
+    assert stored() == before
+    tab.do("Enter")
+    assert_allclose(tracing(2)["knots"], KNOTS, atol=0.3)
 
 
 def test_a_structure_is_named_coloured_and_ended_and_its_name_stays_text(tab):
@@ -313,15 +356,40 @@ def test_a_second_tab_sees_the_first_and_overwrites_it_only_when_told(context, s
     assert_allclose(stored()["replaced"][0]["knots"], KNOTS, atol=0.3)
 
 
+def test_a_form_that_was_open_meanwhile_overwrites_nothing_unasked(context, server, tab):
+    tab.press("k")
+    other = Tab(context, server.address, SIZE)
+    other.press("k")
+    other.answer(frame_mm=2)
+    expect(tab.page.locator("#position")).to_have_text("12.0 mm")
+    tab.page.fill("dialog[open] [name=width]", "0.5")
+    tab.press("Enter")
+    expect(tab.page.locator("#alarm")).to_contain_text("Another tab")
+    assert stored()["calibration"]["frame_mm"] == 2
+
+
+def test_the_frame_comes_back_with_the_connection(context, tab):
+    context.set_offline(True)
+    tab.press("ArrowRight")
+    expect(tab.page.locator("#saving")).to_have_text("Offline")
+    tab.page.wait_for_timeout(400)  # until the exact picture has been asked for too
+    context.set_offline(False)
+    expect(tab.page.locator("#image")).to_have_attribute("data-frame", "7")
+
+
 def test_a_failed_save_is_shown_and_can_be_tried_again(tab):
     Path("out").write_text("a file where the folder should be")
     tab.click(KNOTS)
     tab.press("Enter")
     expect(tab.page.locator("#alarm")).to_contain_text("Not saved")
+    tab.go(2)
+    tab.click(KNOTS)
+    tab.press("Enter")
+    expect(tab.page.locator("#alarm")).to_contain_text("2 edits are not saved")
     Path("out").unlink()
     tab.page.click("#retry")
     tab.saved()
-    assert_allclose(tracing()["knots"], KNOTS, atol=0.3)
+    assert_allclose([tracing(6)["knots"], tracing(2)["knots"]], [KNOTS, KNOTS], atol=0.3)
 
 
 def test_a_killed_server_loses_neither_saved_nor_unsaved_tracings(context):
@@ -335,7 +403,7 @@ def test_a_killed_server_loses_neither_saved_nor_unsaved_tracings(context):
         tab.click(KNOTS + 1)
         tab.press("Enter")
         expect(tab.page.locator("#saving")).to_have_text("Not saved")
-    with command("out", port=urlsplit(address).port) as (_, address):
+    with command(Path("out").absolute(), port=urlsplit(address).port) as (_, address):
         stranded, tab = tab, Tab(context, address, SIZE)
         tab.page.click("text=Save it")
         tab.saved()

@@ -27,7 +27,7 @@ def about(editing: Editing) -> dict[str, Any]:
     sequence, grid = editing.sequence, editing.sequence.calibration.geometry
     return {
         **dict(editing.source),
-        "folder": str(editing.out),
+        "folder": str(editing.out.resolve()),  # names the work in the browser, however it was typed
         "notes": [reworded(note) for note in sequence.notes],
         "kindIsStated": sequence.kind is not None,
         "feetFirst": bool(grid and grid.origins[-1][2] > grid.origins[0][2]),

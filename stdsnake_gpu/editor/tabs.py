@@ -39,7 +39,7 @@ class Tabs:
         self._turn = threading.Lock()
         self._last_change: dict[str, int] = {}  # the revision that each tab made last
         self._sent: dict[int, Record] = {}
-        self._progress: float | None = None
+        self._tracking: dict[str, Any] | None = None
         self._cancelled: str | None = None
         self._closing = False
 
@@ -49,7 +49,7 @@ class Tabs:
         def progress(share: float) -> None:
             if self._closing or self._cancelled == order.id:
                 raise _CancelledError
-            self._progress = share
+            self._tracking = {"id": order.id, "tab": order.tab, "share": share}
 
         with self._turn:
             self._refuse_if_unseen(order)
@@ -68,7 +68,7 @@ class Tabs:
                     raise
                 return f"The edit is saved, but the tracking that follows it is not. {reworded(str(error))}"
             finally:
-                self._progress = None
+                self._tracking = None
                 if self.editing.now is not before:
                     self._last_change[order.tab] = self.editing.now.number
         return None
@@ -91,7 +91,7 @@ class Tabs:
                 self.editing.refresh()
             finally:
                 self._turn.release()
-        return {"revision": self.editing.now.number, "progress": self._progress}
+        return {"revision": self.editing.now.number, "tracking": self._tracking}
 
     def state(self, since: int) -> dict[str, Any]:
         now, sent = self.editing.now, self._sent

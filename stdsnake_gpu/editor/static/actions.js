@@ -36,9 +36,14 @@ export function track() {
   if (!state.queue.some(({ edit }) => edit.action === "track")) submit({ action: "track" });
 }
 
-/** Accepting one frame moves on to the next, so that the key can be pressed again and again. */
+/** Accepting one frame moves on to the next, so that the key can be pressed again and again.
+ * What is accepted must be what the user sees. */
 export async function accept() {
   const [run, ranged] = [chosenRun(), Boolean(state.selection)];
+  if (state.tracking || state.queue.some(({ edit }) => !["accept", "note"].includes(edit.action)))
+    return toast("Not accepted, since the contours may still move. Wait until the work is saved.");
+  if (state.draft && holds(run, state.draft.frame)) return toast("Close or discard the open outline first.");
+  if (!ranged && state.picture?.frame !== state.frame) return;
   const open = state.work.structures.some(
     ({ name }) =>
       state.outlines.get(name)?.get(run.first)?.origin === "tracked" ||
@@ -80,7 +85,7 @@ export async function travel(action) {
 
 /** Backs out of one thing at a time. */
 export function escape() {
-  if (state.progress !== null || state.queue[0]?.edit.action === "track") cancelTracking();
+  if (state.tracking || state.queue[0]?.edit.action === "track") cancelTracking();
   else if (state.draft) update({ draft: null });
   else update({ selection: null, playing: false, tool: "points" });
 }

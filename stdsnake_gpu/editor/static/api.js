@@ -1,6 +1,6 @@
 /** Every call to the server. Addresses are relative to the page's base, which holds the token. */
 
-/** @import {About, Order, Work} from "./types.js" */
+/** @import {About, Order, Tracking, Work} from "./types.js" */
 
 export const NO_ANSWER = 0;
 export const CONFLICT = 409;
@@ -34,7 +34,7 @@ const post = (path, body = {}) => json(path, { method: "POST", body: JSON.string
 /** @returns {Promise<About>} */
 export const getAbout = () => json("about");
 
-/** @returns {Promise<{revision: number, progress: number | null, overview: number}>} */
+/** @returns {Promise<{revision: number, tracking: Tracking | null, overview: number}>} */
 export const getStatus = () => json("status");
 
 /** @param {number} since  a revision, or -1 @returns {Promise<Work>} */
@@ -43,8 +43,8 @@ export const getWork = (since) => json(`state?since=${since}`);
 /** @param {Order} order @param {number} since @returns {Promise<{remark: string | null, state: Work}>} */
 export const postEdit = (order, since) => post(`edits?since=${since}`, order);
 
-/** Stop the tracking that follows an edit. The edit itself is kept. @param {Order} order */
-export const postCancel = (order) => post(`edits/${order.id}/cancel`);
+/** Stop the tracking that follows an edit. The edit itself is kept. @param {{id: string}} order */
+export const postCancel = ({ id }) => post(`edits/${id}/cancel`);
 
 /** @param {string} format @returns {Promise<{folder: string, files: string[], notes: string[]}>} */
 export const postExport = (format) => post(`exports/${format}`);

@@ -6,7 +6,12 @@ import { activeStructure, chosenRun } from "./queries.js";
 import { about, state, update } from "./store.js";
 import { finishDraft } from "./tracing.js";
 
-/** @import {Structure} from "./types.js" */
+/** @import {Edit, Structure} from "./types.js" */
+
+let seen = -1; // the revision that the open form was filled from
+
+/** @param {Edit} edit */
+const save = (edit) => submit(edit, seen);
 
 export function startDialogs() {
   for (const input of document.querySelectorAll("input[data-frame]")) {
@@ -39,6 +44,7 @@ function ask(id, values) {
   const dialog = find(`#${id}`, HTMLDialogElement);
   const form = find("form", HTMLFormElement, dialog);
   for (const [name, value] of Object.entries(values)) field(form, name).value = `${value ?? ""}`;
+  seen = state.work.revision;
   update({ playing: false });
   dialog.returnValue = "";
   dialog.showModal();
@@ -68,10 +74,9 @@ export async function askStyle(structure) {
     colour: structure?.colour ?? unused ?? about.palette[0],
   });
   if (!answer) return;
-  if (structure && answer.button === "drop")
-    return void submit({ action: "drop", structure: structure.name });
+  if (structure && answer.button === "drop") return void save({ action: "drop", structure: structure.name });
   const { name, colour } = answer;
-  if (await submit({ action: "style", structure: structure?.name ?? null, name, colour }))
+  if (await save({ action: "style", structure: structure?.name ?? null, name, colour }))
     update({ structure: name });
 }
 
@@ -84,7 +89,7 @@ export async function askExclusion() {
   const answer = await ask("exclusion", { structure: state.structure, reason: "", ...chosenRun() });
   if (!answer) return;
   for (const structure of answer.structure ? [answer.structure] : options.map(({ value }) => value)) {
-    submit({ action: "note", mark: { structure, reason: answer.reason, ...runOf(answer) } });
+    save({ action: "note", mark: { structure, reason: answer.reason, ...runOf(answer) } });
   }
   update({ selection: null });
 }
@@ -92,13 +97,13 @@ export async function askExclusion() {
 export async function askSegment() {
   const answer = await ask("segment", { name: "", ...chosenRun() });
   if (!answer) return;
-  submit({ action: "note", mark: { name: answer.name, ...runOf(answer) } });
+  save({ action: "note", mark: { name: answer.name, ...runOf(answer) } });
   update({ selection: null });
 }
 
 export async function askLandmark() {
   const answer = await ask("landmark", { name: "", frame: state.frame });
-  if (answer) submit({ action: "note", mark: { name: answer.name, frame: Number(answer.frame) } });
+  if (answer) save({ action: "note", mark: { name: answer.name, frame: Number(answer.frame) } });
 }
 
 export async function askEnds() {
@@ -107,7 +112,7 @@ export async function askEnds() {
   const known = selection ?? work.decisions.ends[structure];
   const answer = await ask("ends", { first: known?.first, last: known?.last });
   if (!answer) return;
-  submit({ action: "end", structure, first: numberOrNull(answer.first), last: numberOrNull(answer.last) });
+  save({ action: "end", structure, first: numberOrNull(answer.first), last: numberOrNull(answer.last) });
   update({ selection: null });
 }
 
@@ -128,7 +133,7 @@ export async function askCalibration() {
   });
   if (!answer) return;
   const width = numberOrNull(answer.width || answer.height);
-  submit({
+  save({
     action: "calibrate",
     pixel_mm: width === null ? null : [width, numberOrNull(answer.height) ?? width],
     fps: numberOrNull(answer.fps),
@@ -144,5 +149,5 @@ export async function askSettings() {
   const answer = await ask("settings", { kind: settings.kind, method: settings.method, sampling });
   if (!answer) return;
   const method = answer.method === settings.method ? undefined : answer.method;
-  submit({ action: "configure", kind: answer.kind, method, sampling: answer.sampling });
+  save({ action: "configure", kind: answer.kind, method, sampling: answer.sampling });
 }

@@ -103,6 +103,7 @@ function panOrClick(press, click) {
 }
 
 /** A click on a draft's first or last point closes it, so a double click does too.
+ * On a contour that nobody drew, a click starts a new outline, as it does beside it.
  * @param {PointerEvent} press @param {Point[]} knots @param {number} index @returns {Drag} */
 function dragKnot(press, knots, index) {
   const [seen, place, added] = [state.work.revision, JSON.stringify(here()), knots !== knotsHere()];
@@ -116,7 +117,9 @@ function dragKnot(press, knots, index) {
     end() {
       update({ dragged: null });
       if (place !== JSON.stringify(here())) return;
-      if (moved || added) setKnots(knots, seen);
+      const drawn = draftHere() || !["tracked", "accepted"].includes(outlineHere()?.origin ?? "");
+      if (!moved && !drawn) extendDraft(onImage(pointOf(press)));
+      else if (moved || added) setKnots(knots, seen);
       else if (draftHere() && knots.length >= LEAST_KNOTS && [0, knots.length - 1].includes(index))
         finishDraft();
     },

@@ -2,7 +2,7 @@
 
 import { byId, element } from "./dom.js";
 import { submit } from "./outbox.js";
-import { activeStructure, frameWord, hasOutlines, isTracked, runText } from "./queries.js";
+import { activeStructure, frameWord, hasOutlines, holds, isTracked, runText } from "./queries.js";
 import { about, state, watch } from "./store.js";
 import { toast } from "./toast.js";
 import { draftHere, LEAST_KNOTS, outlineHere } from "./tracing.js";
@@ -44,14 +44,17 @@ function hint() {
   if (draft && !draftHere())
     return [`An outline is open on ${frame} ${draft.frame}.`, { Enter: "close it", Esc: "discard it" }];
   if (draft) {
-    const keys = { Enter: "close", S: "close and snap", Esc: "discard" };
-    return ["Keep clicking round the border.", draft.knots.length < LEAST_KNOTS ? {} : keys];
+    const closing = draft.knots.length >= LEAST_KNOTS && { Enter: "close", S: "close and snap" };
+    return ["Keep clicking round the border.", { ...closing, Esc: "discard" }];
   }
   if (selection)
     return [
       `${runText(selection)} selected.`,
       { A: "accept", "Shift+A": "release", X: "exclude", M: "name", Esc: "clear" },
     ];
+  const ends = state.work.decisions.ends[structure.name];
+  if (ends && !holds({ first: ends.first ?? 0, last: ends.last ?? Infinity }, state.frame))
+    return [`This ${frame} is beyond the end of ${label}.`, { E: "move the end" }];
   if (tool === "find") return [`Click once inside ${label}.`, { Esc: "back" }];
   if (tool === "redraw")
     return [
@@ -65,8 +68,10 @@ function hint() {
     ];
   if (state.work.flagged[structure.name]?.includes(state.frame))
     return ["This tracing is in doubt.", { A: "it is right", S: "snap", R: "redraw" }];
+  if (outlineHere()?.origin === "accepted")
+    return [`${label} is accepted here.`, { "Shift+A": "release", N: "suggested" }];
   if (structure.tracked)
-    return [`Drag ${label} to correct it.`, { R: "redraw", S: "snap", A: "accept", N: "suggested" }];
+    return [`Drag ${label} to correct it.`, { A: "accept", N: "suggested", R: "redraw", S: "snap" }];
 
   const next = state.work.structures.findIndex(
     ({ name }) => name !== structure.name && !state.outlines.has(name),

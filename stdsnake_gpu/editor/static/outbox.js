@@ -1,14 +1,12 @@
 /** Sends edits in order. One that cannot be saved waits here until the user retries or discards it. */
 
 import { CONFLICT, postCancel, postEdit, REFUSED } from "./api.js";
-import { state, update } from "./store.js";
+import { state, TAB, update } from "./store.js";
 import { absorb, expectReply, refresh } from "./sync.js";
 import { toast } from "./toast.js";
 
 /** @import {ServerError} from "./api.js" */
 /** @import {Edit, Order} from "./types.js" */
-
-export const TAB = crypto.randomUUID();
 
 /** @type {Map<string, (saved: boolean) => void>} */
 const waiting = new Map();
@@ -30,8 +28,8 @@ export function submit(edit, seen = state.work.revision) {
 
 /** Offer edits that an earlier page left unsaved. @param {Edit[]} edits */
 export function offer(edits) {
-  const message = "An outline was not saved before this page was last closed.";
-  update({ failure: { message, retry: "Save it" } });
+  const message = "The page was closed, or the server stopped, too soon.";
+  update({ failure: { message, retry: edits.length > 1 ? "Save them" : "Save it" } });
   edits.forEach((edit) => submit(edit));
 }
 
@@ -47,10 +45,11 @@ export function discard() {
 }
 
 export function cancelTracking() {
-  if (state.queue.length) stop(state.queue[0]);
+  const order = state.tracking ?? state.queue[0];
+  if (order) stop(order);
 }
 
-/** @param {Order} order */
+/** @param {{id: string}} order */
 function stop(order) {
   postCancel(order).catch(() => {}); // the edit's own reply tells of a lost server
 }
@@ -69,7 +68,7 @@ async function send() {
     const [order] = state.queue;
     const saved = await deliver(order);
     if (!state.failure) update({ queue: state.queue.slice(1) });
-    update({ progress: null });
+    update({ tracking: null });
     if (state.failure) break;
     waiting.get(order.id)?.(saved);
     waiting.delete(order.id);

@@ -1,7 +1,7 @@
 /** Keeps unsaved outlines in the browser, so that they outlive a reload, a closed tab or a lost server. */
 
-import { discard, offer, TAB } from "./outbox.js";
-import { about, state, update, watch } from "./store.js";
+import { discard, offer } from "./outbox.js";
+import { about, state, TAB, update, watch } from "./store.js";
 
 /** @import {Draft, Edit} from "./types.js" */
 /** @typedef {{draft: Draft | null, edits: Edit[]}} Unsaved */

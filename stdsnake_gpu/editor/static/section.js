@@ -13,7 +13,7 @@ const MOST_CROSSINGS = 1200; // of one border: about one for each pixel
 
 export function startSection() {
   const pictures = new Pictures(() => {}); // the frame's own picture reports a fault
-  watch(["cut", "window", "overview"], () => {
+  watch(["cut", "window", "overview", "offline"], () => {
     const [[x0, y0], [x1, y1]] = cutEnds();
     if (!state.overview) return;
     pictures.want({
@@ -31,7 +31,7 @@ export function startSection() {
     slider.oninput = () => moveCut({ angle: slider.valueAsNumber });
     slider.onpointerup = () => slider.blur();
     watch(["cut", "overview"], () => {
-      const loading = state.overview < 1 ? ` · loading ${Math.floor(state.overview * 100)} %` : "";
+      const loading = state.overview < 1 ? " · loading" : "";
       slider.valueAsNumber = state.cut.angle;
       slider.nextElementSibling?.replaceChildren(`${state.cut.angle}°${loading}`);
     });

@@ -27,19 +27,19 @@ export function startStatus() {
     if (state.work.revision >= 0)
       byId("subject").textContent = `${KINDS[state.work.settings.kind]} · ${size}`;
   });
-  watch(["work", "queue", "failure", "offline", "progress"], showSaving);
+  watch(["work", "queue", "failure", "offline", "tracking"], showSaving);
 }
 
 function showSaving() {
-  const { queue, failure, offline, progress, work } = state;
+  const { queue, failure, offline, tracking, work } = state;
   const [text, tone] = failure
     ? ["Not saved", "bad"]
     : offline
       ? ["Offline", "bad"]
       : work.revision < 0
         ? ["Loading…", "muted"]
-        : queue.length
-          ? [progress === null ? "Saving…" : "Tracking…", "muted"]
+        : queue.length || tracking
+          ? [tracking ? "Tracking…" : "Saving…", "muted"]
           : ["Saved", "good"];
   Object.assign(byId("saving"), {
     textContent: text,
@@ -48,12 +48,13 @@ function showSaving() {
   });
 
   byId("alarm").hidden = !failure && !offline;
-  byId("alarm-text").textContent = failure ? `Not saved. ${failure.message}` : offline;
+  const lead = queue.length > 1 ? `${queue.length} edits are not saved.` : "Not saved.";
+  byId("alarm-text").textContent = failure ? `${lead} ${failure.message}` : offline;
   byId("alarm-choices").hidden = !failure;
   byId("retry").textContent = failure?.retry ?? "";
 
   const bar = find("#progress progress", HTMLProgressElement);
-  byId("progress").hidden = progress === null && (Boolean(failure) || queue[0]?.edit.action !== "track");
-  if (progress) bar.value = progress;
+  byId("progress").hidden = !tracking && (Boolean(failure) || queue[0]?.edit.action !== "track");
+  if (tracking?.share) bar.value = tracking.share;
   else bar.removeAttribute("value");
 }

@@ -2,9 +2,11 @@
 
 import { getAbout } from "./api.js";
 
-/** @import {Draft, Order, Outline, Point, Run, Work} from "./types.js" */
+/** @import {Draft, Order, Outline, Point, Run, Tracking, Work} from "./types.js" */
 
 export const about = await getAbout();
+
+export const TAB = crypto.randomUUID();
 
 /** @type {Work} Stands in until the result has loaded, so that the first frame need not wait for it. */
 const NO_WORK = {
@@ -39,7 +41,7 @@ const current = {
   work: NO_WORK,
   outlines: /** @type {Map<string, Map<number, Outline>>} */ (new Map()),
   changed: /** @type {Run | null} */ (null), // by the last edit
-  progress: /** @type {number | null} */ (null),
+  tracking: /** @type {Tracking | null} */ (null), // for any tab
   overview: 0,
   offline: /** @type {string | null} */ (null),
 

@@ -1,7 +1,7 @@
 /** Keeps this tab's copy of the result up to date, whoever changes it. */
 
 import { getStatus, getWork } from "./api.js";
-import { state, update } from "./store.js";
+import { state, TAB, update } from "./store.js";
 
 /** @import {Work} from "./types.js" */
 
@@ -66,8 +66,9 @@ const milestone = (share) => [1, 0.4, 0.1].find((mark) => share >= mark) ?? 0;
 
 async function look() {
   try {
-    const { revision, progress, overview } = await getStatus();
-    update({ progress: state.queue.length ? progress : null, overview: milestone(overview), offline: null });
+    const { revision, tracking, overview } = await getStatus();
+    const answered = tracking?.tab === TAB && tracking.id !== state.queue[0]?.id;
+    update({ tracking: answered ? null : tracking, overview: milestone(overview), offline: null });
     if (revision > state.work.revision) await refresh();
   } catch (error) {
     update({ offline: /** @type {Error} */ (error).message });

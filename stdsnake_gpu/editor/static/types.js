@@ -101,6 +101,7 @@
  */
 
 /** @typedef {{id: string, tab: string, seen: number, edit: Edit}} Order  an edit on its way */
+/** @typedef {{id: string, tab: string, share: number}} Tracking  how far that of an order has come */
 /** @typedef {Place & {knots: Point[], seen: number}} Draft  an outline that is being clicked */
 
 export {};

@@ -19,7 +19,7 @@ const SCALE_BAR_PX = 50;
 
 export function startViewer() {
   const pictures = new Pictures((error) => state.offline || toast(error.message, "warning"));
-  watch(["frame", "window"], () => {
+  watch(["frame", "window", "offline"], () => {
     const { frame } = state;
     pictures.want({
       path: `frames/${frame}`,
