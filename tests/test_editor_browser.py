@@ -224,6 +224,15 @@ def test_a_refused_outline_comes_back_to_be_mended(tab):
     assert len(tracing()["knots"]) == 5
 
 
+def test_a_refused_outline_is_not_lost_to_the_next_one(tab):
+    tab.click(KNOTS[[0, 1, 2, 3, 5, 4]])
+    tab.go(2)
+    tab.click(KNOTS[:1])
+    expect(tab.page.locator("#frame-number")).to_have_value("6")
+    tab.do("Control+z", "Enter")
+    assert len(tracing()["knots"]) == 5
+
+
 def endless(*args, progress, **options):
     while True:
         progress(0.25)

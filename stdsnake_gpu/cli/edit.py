@@ -61,7 +61,7 @@ def _opened(
 ) -> "Editing":
     from ..demo import Demo
     from ..study import RESULT, Editing
-    from ..study.folder import stored_input
+    from ..study.folder import check_writable, stored_input
 
     if given and given.name == RESULT:
         given = given.parent
@@ -71,5 +71,6 @@ def _opened(
         input_path = stored_input(out)
     if input_path:
         return Editing(input_path, out, series=series, reader=reader)
+    check_writable(out := out or PHANTOM_FOLDER)
     with progress_bar("Drawing a phantom"):
-        return Demo(out or PHANTOM_FOLDER).editing(reader)
+        return Demo(out).editing(reader)

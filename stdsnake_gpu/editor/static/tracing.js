@@ -1,6 +1,7 @@
 /** The active structure's outline on the current frame, and the edits that are made of it. */
 
 import { clamp } from "./geometry.js";
+import { goTo } from "./navigation.js";
 import { submit } from "./outbox.js";
 import { outlineOf } from "./queries.js";
 import { fitKnots, spline } from "./spline.js";
@@ -74,7 +75,9 @@ export async function finishDraft(action = "trace") {
     { action, structure, frame, points, ...(action === "trace" && { knots }) },
     seen,
   );
-  if (!saved && !state.draft) update({ draft });
+  if (saved || (state.draft?.knots.length ?? 0) >= LEAST_KNOTS) return;
+  update({ draft, structure });
+  goTo(frame);
 }
 
 export function snapOutline() {
