@@ -377,10 +377,11 @@ def test_a_form_that_was_open_meanwhile_overwrites_nothing_unasked(context, serv
     assert stored()["calibration"]["frame_mm"] == 2
 
 
-def test_the_frame_comes_back_with_the_connection(context, tab):
+def test_a_frame_that_cannot_be_had_is_blank_until_the_connection_is_back(context, tab):
     context.set_offline(True)
     tab.press("ArrowRight")
     expect(tab.page.locator("#saving")).to_have_text("Offline")
+    expect(tab.page.locator("#image[data-frame]")).to_have_count(0)
     tab.page.wait_for_timeout(400)  # until the exact picture has been asked for too
     context.set_offline(False)
     expect(tab.page.locator("#image")).to_have_attribute("data-frame", "7")

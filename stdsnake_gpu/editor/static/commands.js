@@ -54,6 +54,7 @@ const bothWays = (label, keys, run) => ({
 });
 
 const canFinish = () => (state.draft?.knots.length ?? 0) >= LEAST_KNOTS;
+const canAccept = () => isTracked() || Object.values(state.work.flagged).some((frames) => frames.length);
 
 /** @type {Record<string, Record<string, Command>>} */
 export const GROUPS = {
@@ -116,7 +117,7 @@ export const GROUPS = {
       ...bothWays("Select from here, to here", ["I", "O"], (way) => selectEnd(way < 0 ? "first" : "last")),
       repeats: false,
     },
-    accept: { label: "Accept the frame or the selection", keys: ["A"], run: accept, enabled: isTracked },
+    accept: { label: "Accept the frame or the selection", keys: ["A"], run: accept, enabled: canAccept },
     release: { label: "Release what was accepted", keys: ["Shift+A"], run: release, enabled: isTracked },
     exclude: { label: "Exclude a border", keys: ["X"], run: dialogs.askExclusion },
     segment: { label: "Name a segment", keys: ["M"], run: dialogs.askSegment },

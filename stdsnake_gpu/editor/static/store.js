@@ -63,7 +63,7 @@ const current = {
   pointer: /** @type {Point | null} */ (null),
 
   // How it is shown.
-  picture: /** @type {{frame: number, bitmap: ImageBitmap} | null} */ (null),
+  picture: /** @type {{frame?: number, bitmap?: ImageBitmap} | null} */ (null), // empty if it cannot be had
   section: /** @type {ImageBitmap | null} */ (null), // along the cut
   window: Object.values(about.windows)[0],
   view: { centre: MIDDLE, zoom: 1 },

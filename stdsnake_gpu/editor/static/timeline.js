@@ -21,6 +21,7 @@ export function startTimeline() {
     const { structures } = state.work;
     const active = structures.findIndex(({ name }) => name === state.structure);
     const lanes = structures.slice(Math.max(0, active + 1 - MOST_LANES)).slice(0, MOST_LANES);
+    document.body.style.setProperty("--lanes", `${lanes.length}`);
     byId("area-title").textContent = `Area\n${areaUnit()}`;
     byId("lanes").replaceChildren(
       ...lanes.map(({ label, colour }) => element("li", {}, swatch(colour), label)),

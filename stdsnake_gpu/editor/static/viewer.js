@@ -18,15 +18,15 @@ import { canvas, scale, screenMapping } from "./viewport.js";
 const SCALE_BAR_PX = 50;
 
 export function startViewer() {
-  const pictures = new Pictures((error) => state.offline || toast(error.message, "warning"));
+  const pictures = new Pictures((error) => {
+    if (!state.offline) toast(error.message, "warning");
+    if (state.picture?.frame !== state.frame) replacePicture({}); // or another frame would pass for this one
+  });
   watch(["frame", "window", "offline"], () => {
     const { frame } = state;
     pictures.want({
       path: `frames/${frame}`,
-      show(bitmap) {
-        state.picture?.bitmap.close();
-        update({ picture: { frame, bitmap } });
-      },
+      show: (bitmap) => replacePicture({ frame, bitmap }),
     });
   });
   watch(["view", "work", "layout"], drawScaleBar);
@@ -51,11 +51,17 @@ export function startViewer() {
   );
 }
 
+/** @param {typeof state.picture} picture */
+function replacePicture(picture) {
+  state.picture?.bitmap?.close();
+  update({ picture });
+}
+
 /** Borders are those of the picture on show, which may be a moment behind the current frame. */
 function draw() {
-  if (!state.picture) return;
-  const { frame, bitmap } = state.picture;
+  const { frame, bitmap } = state.picture ?? {};
   const [{ pen }, toScreen, [sx, sy]] = [cleared(canvas, { alpha: false }), screenMapping(), scale()];
+  if (!bitmap || frame === undefined) return void delete canvas.dataset.frame;
   pen.drawImage(bitmap, ...toScreen([-0.5, -0.5]), about.width * sx, about.height * sy);
   canvas.dataset.frame = `${frame}`;
   if (state.bordersHidden) return;
