@@ -129,6 +129,23 @@ def test_an_option_taken_out_of_the_manifest_is_undone():
     assert read_record(RESULT).tracings["lumen"][3] == WIDER
 
 
+def test_a_case_that_is_its_own_seeds_follows_the_manifest_and_keeps_corrections():
+    def run(**options):
+        return row(run_case(replace(stating(**options), seeds_path=RESULT)))
+
+    wide = Decisions(exclusions=[SHADOW.model_copy(update={"first": 3})])
+    assert run(decisions=wide, calibration=Calibration(pixel_mm=(2, 2)))["lumen_frames_measured"] == "3"
+    narrowed = run(decisions=Decisions(exclusions=[SHADOW]))
+    assert narrowed["lumen_frames_measured"] == "6"
+    assert "lumen_min_area_px2" in narrowed
+
+    branch = Exclusion(structure="lumen", first=0, last=0, reason="branch")
+    edit({3: WIDER}, exclusions=[SHADOW, branch])
+    run()
+    record = read_record(RESULT)
+    assert (list(record.tracings["lumen"]), record.decisions.exclusions) == ([2, 3, 5], [branch])
+
+
 def test_a_correction_saved_during_the_run_is_kept(monkeypatch):
     save, edits = Study.save, [{3: WIDER}]
 

@@ -35,7 +35,9 @@ def batch(
 ) -> None:
     """Track a cohort. A second run does only what is missing or has changed."""
     from ..cohort import COHORT, FAILURES, read_manifest, run_cohort
+    from ..study.folder import check_writable
 
+    check_writable(out)
     began, parser = time.perf_counter(), RowParser(out.absolute())
     rows, unused = read_manifest(manifest, out, parser.options)
     if (out / COHORT).exists() and (out / COHORT).samefile(manifest):

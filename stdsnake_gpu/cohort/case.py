@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from ..calibration import Calibration
 from ..errors import InputError
 from ..io.atomic import write_together
 from ..io.json_files import parsed, read_record, record_bytes
@@ -17,6 +18,7 @@ from ..record import Record, Work
 from ..report import report_bytes
 from ..study import REPORT, RESULT, SUMMARY, TABLE, Options, Study, open_result
 from ..study.folder import result_files
+from ..study.run import is_result
 from ..study.turns import turn_at
 from .ledger import FILES, LEDGER, NOTES, Ledger, Stamp, Way, recipe_of, result_stamp
 from .merging import is_corrected, merged
@@ -99,14 +101,16 @@ def _measure(case: Case, ledger: Ledger, draft: Path, stamp: Stamp) -> Outcome:
 def _track(case: Case, earlier: Ledger | None, recipe: str, draft: Path, stamp: Stamp | None) -> Outcome:
     study = Study(case.input_path, case.seeds_path, draft, case.options)
     given, way = study.work, (study.kind, study.method)
+    if own_seeds := is_result(case.seeds_path, case.folder):  # its decisions include the last manifest's
+        given = given.model_copy(update={"decisions": study.stated})
     before = earlier.given if earlier else Work()
     if case.folder.resolve() in (case.input_path.resolve(), case.seeds_path.resolve().parent):
         Study(case.input_path, case.seeds_path, case.folder, case.options)  # refuses to overwrite either
     if stamp:
         stored = read_record(case.folder / RESULT)
         chosen = (stored.settings.kind, stored.settings.method) if earlier and earlier.way == way else way
-        if chosen != way or is_corrected(before, stored):
-            study = _with_corrections(study, before, stored, chosen, case.folder)
+        if own_seeds or chosen != way or is_corrected(before, stored):
+            study = _with_corrections(study, merged(before, given, stored), stored, chosen, case.folder)
     record = study.track()
     notes = list(notes_on(study, record, study.save(record)))
     ledger = Ledger(
@@ -123,15 +127,15 @@ def _track(case: Case, earlier: Ledger | None, recipe: str, draft: Path, stamp: 
     return _outcome(case.folder, ledger, tracked=True, messages=warnings)
 
 
-def _with_corrections(fresh: Study, before: Work, stored: Record, way: Way, folder: Path) -> Study:
+def _with_corrections(fresh: Study, work: Work, stored: Record, way: Way, folder: Path) -> Study:
     """The same study, with the corrections among its seeds."""
     if stored.source != fresh.source:
         raise InputError(
             f"{folder / RESULT} holds corrections that were made on another input ({stored.source}), "
             "so it is left as it is. Move the folder away to start afresh."
         )
-    work = merged(before, fresh.work, stored)
-    seeds = stored.model_copy(update=dict(work) | {"calibration": fresh.calibration})
+    untyped = Calibration() if fresh.work.decisions.calibration.pixel_mm else fresh.calibration
+    seeds = stored.model_copy(update=dict(work) | {"calibration": untyped})
     write_together(fresh.out, {"seeds.json": record_bytes(seeds)})
     options = Options(
         series=fresh.series, kind=way[0], method=way[1], frames=fresh.options.frames,

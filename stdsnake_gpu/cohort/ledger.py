@@ -12,18 +12,11 @@ from pydantic import BaseModel, ValidationError
 from ..record import Work
 from ..sequence import Kind
 from ..study import PRIVATE, REPORT, RESULT, SUMMARY, TABLE, Options
+from ..study.run import is_result
 
 LEDGER = "batch.json"
 NOTES = "notes.private.txt"  # what `track` would have printed, which may name files
-FILES = (
-    RESULT,
-    TABLE,
-    SUMMARY,
-    REPORT,
-    PRIVATE,
-    NOTES,
-    LEDGER,
-)  # the ledger vouches for the rest: it is last
+FILES = RESULT, TABLE, SUMMARY, REPORT, PRIVATE, NOTES, LEDGER  # the ledger vouches for the rest: it is last
 Stamp = tuple[int, int]
 Way = tuple[Kind, str]  # a kind and a method
 
@@ -58,7 +51,7 @@ def recipe_of(input_path: Path, seeds_path: Path, options: Options, folder: Path
     for file in _files(input_path, folder.parent):
         digest.update(repr((file.name, _stamp(file))).encode())
     seeds_path = seeds_path / RESULT if (seeds_path / RESULT).is_file() else seeds_path
-    if seeds_path.resolve() != (folder / RESULT).resolve():
+    if not is_result(seeds_path, folder):
         for file in _files(seeds_path, folder.parent):
             with file.open("rb") as stream:
                 digest.update(os.fsencode(file.name) + hashlib.file_digest(stream, "sha256").digest())

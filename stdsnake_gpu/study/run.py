@@ -73,13 +73,14 @@ class Study:
         self.given = read_seeds(
             seeds_path, self.sequence, self.source, options.reader, structures=options.structures
         )
-        again = self.given if isinstance(self.given, Record) and _is_result(seeds_path, out) else None
+        again = self.given if isinstance(self.given, Record) and is_result(seeds_path, out) else None
         _check_apart(out, input_path, None if again else seeds_path)
         self.stored = again if again and not options.structures else stored_record(out, self.source)
         work = self.stored.joined(self.given) if self.stored else self.given
+        self.stated = self._stated(work)
         self.work = Work(
             tracings=work.tracings, clicks=work.clicks, replaced=work.replaced,
-            decisions=work.decisions.updated(self._stated(work)),
+            decisions=work.decisions.updated(self.stated),
         )  # fmt: skip
         if not self.work.structures:
             raise InputError(f"{seeds_path} holds no tracings.")
@@ -208,7 +209,8 @@ def _check_apart(out: Path, input_path: Path, seeds_path: Path | None) -> None:
                 )
 
 
-def _is_result(seeds_path: Path, out: Path) -> bool:
+def is_result(seeds_path: Path, out: Path) -> bool:
+    """Whether the seeds are the result in `out`."""
     return _same_file(seeds_path, out / RESULT) or _same_file(seeds_path, out)
 
 
