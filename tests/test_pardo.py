@@ -135,6 +135,11 @@ def test_figure_9_a_deep_concavity_needs_new_control_points():
     assert error(more, bay) < 0.3 < 2 < error(few, bay)
 
 
+def test_figure_9_it_also_leaves_a_concavity():
+    plain = figures.concavity(0)._replace(start=figures.concavity(30).truth)
+    assert error(fitted(plain), plain) < 0.3
+
+
 def test_figure_12_started_between_two_bones_it_picks_the_learnt_one():
     bones = figures.two_bones()
     assert error(fitted(bones), bones) < 0.4
