@@ -44,7 +44,8 @@ def test_20_clicks_are_within_3_percent_of_the_area_and_1_percent_of_each_other(
 
 @pytest.mark.skipif(not AORTA.exists(), reason="the shared data is absent")
 @pytest.mark.parametrize(
-    ("frame", "centre", "radius"), [(0, (96.5, 47), 10), (15, (96.5, 47), 10), (5, (111.5, 85), 6.5)]
+    ("frame", "centre", "radius"),
+    [(0, (96.5, 47), 10), (15, (96.5, 47), 10), *((frame, (111.5, 85), 6.5) for frame in (1, 2, 5, 24))],
 )
 def test_20_clicks_agree_on_a_real_aorta(frame, centre, radius):
     areas = areas_from(np.load(AORTA)["image"][frame], clicks_round(centre, 0.65 * radius))
@@ -63,7 +64,7 @@ def test_a_click_near_the_border_of_a_large_noisy_object_finds_it(size, radius):
 
 @pytest.mark.skipif(not AORTA.exists(), reason="the shared data is absent")
 def test_a_faint_aorta_is_preferred_to_the_skin():
-    areas = areas_from(np.load(AORTA)["image"][1], [(109.5, 84.7), (108.5, 83.3)])
+    areas = areas_from(np.load(AORTA)["image"][1], [(109.5, 84.7), (108.5, 83.3), (111.5, 89.25)])
     np.testing.assert_allclose(np.sqrt(areas / np.pi), 6.5, atol=1)
 
 

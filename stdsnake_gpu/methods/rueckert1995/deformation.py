@@ -12,7 +12,8 @@ from .settings import MAX_CONTROL_POINTS, Settings
 from .windows import Windows
 
 SHORTEST_SPLIT = 2.5 * SHORTEST_SIDE  # curvature does not subdivide a shorter segment
-ICM = Schedule(sweeps=0, heat=0.0, reach=0.0, step=2.0, steps=4)
+ROUND_POINTS = 16  # with these, no segment of a round object is near the sharpest turn
+ICM = Schedule(sweeps=0, heat=0.0, reach=0.0, step=0.5, steps=4)
 
 
 def _basis() -> np.ndarray:
@@ -101,7 +102,8 @@ def respaced(points: np.ndarray, settings: Settings) -> np.ndarray:
     """
     curve = polygons.resample(quintic.outline(points), 512)
     first = abs(np.angle((curve - curve.mean(axis=0)) @ np.array([1, 1j]))).argmin()
-    count = 4 * math.ceil(polygons.perimeter(curve) / (3 * settings.longest_segment))
-    return polygons.resample(
-        np.roll(curve, -first, axis=0), min(max(count, settings.first_points), MAX_CONTROL_POINTS)
-    )
+    quarter = polygons.perimeter(curve) / 4
+    for_length = math.ceil(quarter / (0.75 * settings.longest_segment))
+    for_turn = min(ROUND_POINTS // 4, int(quarter / (SHORTEST_SPLIT / 2)))
+    count = max(4 * for_length, 4 * for_turn, settings.first_points)
+    return polygons.resample(np.roll(curve, -first, axis=0), min(count, MAX_CONTROL_POINTS))

@@ -63,7 +63,7 @@ def fit_click(backend: Backend, frame: Array, click: np.ndarray, settings: Setti
     deformer, polarities = deformer_for(backend, frame, looks, settings)
     outlines = np.concatenate([_annealed(deformer, random_seed), _cheapest(deformer)], axis=1)
     found = _judged(deformer, polarities, outlines)
-    if again := [look for start in _finalists(found, click) for look in _looks_within(start, cells)]:
+    if again := [look for start in _promising(found, click) for look in _looks_within(start, cells)]:
         deformer, polarities = deformer_for(backend, frame, again, settings)
         more = _judged(deformer, polarities, _cheapest(deformer))
         found = Candidates(*map(np.concatenate, zip(found, more, strict=True)))
@@ -83,6 +83,15 @@ def fit_click(backend: Backend, frame: Array, click: np.ndarray, settings: Setti
             "Click nearer to the object's middle, or trace it."
         )
     return best
+
+
+def _promising(found: Candidates, click: np.ndarray) -> list[Start]:
+    """The finalists, and the best that is much narrower than all of them: from its middle it may be plain."""
+    starts = _finalists(found, click)
+    least = min((np.ptp(start.outline, axis=0).max() for start in starts), default=0)
+    narrow = MUCH_WIDER * np.ptp(found.outlines, axis=1).max(axis=1) < least
+    inner = _finalists(Candidates(*(own[narrow] for own in found)), click) if narrow.any() else []
+    return starts + inner[:1]
 
 
 def _looks_within(start: Start, cells: np.ndarray) -> list[Look]:

@@ -28,7 +28,7 @@ class Settings:
     restarts: int = 4  # of annealing; the lowest energy goes on
     first_points: int = 8  # control points while annealing
     longest_segment: float = 8.0  # a longer one is subdivided
-    sharpest_turn: float = 0.5  # and so is one whose curvature adds up to more, in radians
+    sharpest_turn: float = 0.65  # and so is one whose curvature adds up to more, in radians
 
     def __post_init__(self) -> None:
         weights = self.elasticity, self.bending, self.gradient, self.distance, self.faint_edge
