@@ -69,6 +69,11 @@ def test_flags_and_repeated_options(cases):
     ]
 
 
+def test_a_no_break_space_is_a_space(cases):
+    case = cases("id,input,seeds,exclude\na,b,c,eem:1-2:side\xa0branch\n")["a"]
+    assert case.options.decisions.exclusions[0].reason == "side branch"
+
+
 @pytest.mark.parametrize(
     ("cells", "cause"),
     [

@@ -77,6 +77,7 @@ def ends(text: str) -> "tuple[str, Ends]":
 
 
 def _match(option: str, text: str, pattern: str, example: str) -> re.Match[str]:
+    text = text.replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a document
     if not text.isprintable() or not (match := re.fullmatch(pattern, text.strip())):
         raise InputError(f"{option} must look like {example}, got {text!r}.")
     return match
