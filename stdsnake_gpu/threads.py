@@ -8,8 +8,9 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
 from functools import cache
+from queue import SimpleQueue
 from typing import TypeVar
 
 from .errors import InputError
@@ -30,8 +31,30 @@ def thread_count() -> int:
 
 
 @cache
-def _pool(size: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(size, "stdsnake")
+def _pool(size: int) -> SimpleQueue:
+    """Where idle threads wait for work.
+
+    They are daemons. A ThreadPoolExecutor that is interrupted as it starts one never lets the process end.
+    """
+    jobs: SimpleQueue = SimpleQueue()
+    for _ in range(size):
+        threading.Thread(target=_serve, args=[jobs], name="stdsnake", daemon=True).start()
+    return jobs
+
+
+def _serve(jobs: SimpleQueue) -> None:
+    while True:
+        _do(*jobs.get())  # in a call of its own, so that an idle thread holds no arrays
+
+
+def _do(work: Callable[[], None], outcome: Future) -> None:
+    if outcome.set_running_or_notify_cancel():
+        try:
+            work()
+        except BaseException as error:
+            outcome.set_exception(error)
+        else:
+            outcome.set_result(None)
 
 
 if hasattr(os, "register_at_fork"):
@@ -59,10 +82,13 @@ def in_threads(task: Callable[[Item], object], items: Iterable[Item]) -> None:
             waiting.clear()
             _this_thread.busy = False
 
-    helpers = [_pool(size - 1).submit(drain) for _ in range(min(size, len(waiting)) - 1)]
+    helpers: list[Future] = [Future() for _ in range(min(size, len(waiting)) - 1)]
     try:
+        for helper in helpers:
+            _pool(size - 1).put((drain, helper))
         drain()
     finally:
+        waiting.clear()
         helpers = [helper for helper in helpers if not helper.cancel()]
         wait(helpers)
     for helper in helpers:
