@@ -77,8 +77,6 @@ class Sequence:
     kind: Kind | None = None  # where the header tells
     dicom: tuple[tuple[Path, int], ...] = ()  # each frame's DICOM file and its place in it, from 0
     regions: tuple[Region, ...] = ()
-    # (x, y, frame, 1) to LPS: where viewers place a file whose stated sizes are not believed
-    viewer_affine: np.ndarray | None = None
 
     def calibration_at(self, points: np.ndarray) -> Calibration:
         """The calibration that holds where points (n, 2) lie.

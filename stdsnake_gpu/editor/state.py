@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..export import FORMATS
+from ..io.styles import COLOURS, styles
 from ..methods import METHODS
 from ..methods.nesting import plain_name
 from ..record import Record
@@ -34,7 +35,7 @@ def about(editing: Editing) -> dict[str, Any]:
         "windows": _windows(np.asarray(sequence.frames[editing.source.frames // 2])),
         "methods": METHODS,
         "formats": FORMATS,
-        "palette": words.COLOURS,
+        "palette": COLOURS,
     }
 
 
@@ -43,7 +44,7 @@ def state(editing: Editing, now: Revision, earlier: Record | None) -> dict[str, 
     record, measured = now.record, now.measured
     summary = measured and measured.summary
     names = _names(record)
-    styles = words.styles(record, names)
+    looks = styles(record, names)
     areas = (
         {name: own["area"].round(3) for name, own in measured.per_frame.borders.items()} if measured else {}
     )
@@ -59,7 +60,7 @@ def state(editing: Editing, now: Revision, earlier: Record | None) -> dict[str, 
         "structures": [
             {
                 "name": name,
-                **styles[name]._asdict(),
+                **looks[name]._asdict(),
                 "tracked": is_tracked(record, name),
                 "areas": areas.get(name),
             }

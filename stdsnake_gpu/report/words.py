@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-from ..io.styles import COLOURS as COLOURS  # the editor takes these two from here
-from ..io.styles import styles as styles
 from ..measure.region import Figures
 
 MISSING = "—"
