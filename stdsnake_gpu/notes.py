@@ -25,7 +25,9 @@ def notes_on(study: Study, record: Record, measured: Measurements) -> Iterator[s
         else:
             yield f"No catheter shows, so rays start at {place}, inside the tracings. --catheter states it."
 
-    if kept := _count(record) - _count(study.given):
+    if study.stored and (overruled := len(study.stored.overrules(study.given))):
+        yield f"Seeds that were corrected or removed in the editor, and that stay aside: {overruled}."
+    if kept := len(_traced(record) - _traced(study.given)):
         yield f"Tracings that {study.out} held and the seeds lack, and that were kept: {kept}."
     if study.stored and (replaced := len(record.replaced) - len(study.stored.replaced)):
         yield f"Stored tracings that the seeds replaced, and that were set aside: {replaced}."
@@ -50,5 +52,5 @@ def notes_on(study: Study, record: Record, measured: Measurements) -> Iterator[s
             yield f"Warning: {name!r} follows no visible border. Are its tracings this input's, in pixels?"
 
 
-def _count(work: Work) -> int:
-    return sum(map(len, work.tracings.values()))
+def _traced(work: Work) -> set[tuple[str, int]]:
+    return {(name, frame) for name, own in work.tracings.items() for frame in own}

@@ -56,7 +56,7 @@ class Tracing(Part):
 
     @model_serializer(mode="wrap")
     def _without_unstated(self, dump: Any) -> dict[str, Any]:
-        rare = "knots", "confirmed"
+        rare = "knots", "confirmed", "overruled"
         return {name: value for name, value in dump(self).items() if value or name not in rare}
 
     @property
@@ -73,6 +73,7 @@ class Replaced(Tracing):
 
     structure: str
     frame: NonNegativeInt
+    overruled: bool = False  # by a person's edit, so that the same seed does not bring it back
 
 
 class Frames(Part):
@@ -234,15 +235,31 @@ class Work(Part):
             return Ends(first=min(traced), last=max(traced))
         return self.decisions.ends.get(structure, Ends())
 
+    def overrules(self, seeds: "Work") -> set[tuple[str, int]]:
+        """The structure and frame of each seed that a person has corrected or removed in this work."""
+
+        def holds(work: Work, old: Replaced) -> bool:
+            tracing = work.tracings.get(old.structure, {}).get(old.frame)
+            return tracing is not None and tracing.same_outline(old)
+
+        return {
+            (old.structure, old.frame)
+            for old in self.replaced
+            if old.overruled and holds(seeds, old) and not holds(self, old)
+        }
+
     def joined(self, seeds: "Work") -> "Work":
         """This work with the seeds'. A new tracing takes its frame, and the one before it is kept aside.
 
-        Seeds that are an older copy of this work undo neither a correction nor a decision.
+        A seed that a person has overruled stays aside. Seeds that are an older copy of this work undo
+        neither a correction nor a decision.
         """
         tracings = {name: dict(own) for name, own in self.tracings.items()}
-        replaced = [*self.replaced, *seeds.replaced]
+        replaced, overruled = [*self.replaced, *seeds.replaced], self.overrules(seeds)
         for name, own in seeds.tracings.items():
             for frame, tracing in own.items():
+                if (name, frame) in overruled:
+                    continue
                 if earlier := tracings.setdefault(name, {}).get(frame):
                     outdated = Replaced(structure=name, frame=frame, **dict(tracing)) in self.replaced
                     if earlier.same_outline(tracing) or (outdated and isinstance(seeds, Record)):

@@ -315,3 +315,22 @@ def test_a_lumen_outside_its_eem_is_refused_before_it_is_saved(editing):
     with pytest.raises(InputError, match="larger than 'eem'"):
         editing.apply(trace(1, "lumen", grow=5))
     assert list(read_record(RESULT).tracings) == ["eem"]
+
+
+def test_running_the_first_command_again_undoes_no_edit_of_its_seeds(editing):
+    write_seeds(Path("seeds.json"), [0, 3, 7])
+    run_track("seeds.json")
+    editing = Editing(Path("Jane Doe"), OUT)
+    (name,) = editing.now.record.structures
+    for edit in trace(0, name, grow=2), edits.Erase(structure=name, frame=3), edits.Accept(first=3, last=3):
+        editing.apply(edit)
+    edited = read_record(RESULT).tracings[name]
+
+    write_seeds(Path("seeds.json"), [0, 3, 5, 7])
+    run_track("seeds.json")
+    after = read_record(RESULT).tracings[name]
+    assert (list(after), after[0], after[3]) == ([0, 3, 5, 7], edited[0], edited[3])
+
+    write_seeds(Path("seeds.json"), [0], count=20)
+    run_track("seeds.json")
+    assert len(read_record(RESULT).tracings[name][0].points) == 20

@@ -18,7 +18,7 @@ def merged(before: Work, given: Work, stored: Work) -> Work:
     """
     tracings = _by_frame(before.tracings, given.tracings, stored.tracings)
     overruled = [
-        Replaced(structure=name, frame=frame, **dict(seed))
+        Replaced(structure=name, frame=frame, overruled=True, **dict(seed))
         for name, own in given.tracings.items()
         for frame, seed in own.items()
         if not _same(seed, tracings.get(name, {}).get(frame))

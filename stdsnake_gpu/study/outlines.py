@@ -34,7 +34,7 @@ def with_tracings(record: Record, structure: str, changes: Mapping[int, Tracing 
     """
     earlier = record.tracings.get(structure, {})
     displaced = [
-        Replaced(structure=structure, frame=frame, **dict(earlier[frame]))
+        Replaced(structure=structure, frame=frame, overruled=True, **dict(earlier[frame]))
         for frame in sorted(changes.keys() & earlier.keys())
     ]
     own = {part: dict(getattr(record, part).get(structure, {})) for part in (*BY_FRAME, "tracings", "clicks")}
