@@ -17,11 +17,12 @@ from .. import ribbon
 from ..job import Catheter, Job, Keys, Outcome, Track, thinned
 from ..nesting import GAP_PX, nest, nested_pair, plain_name
 from ..rays import angles_of, outline_at
+from .bridging import bridged
 from .catheter import find_catheter, room_around, surrounds
 from .doubt import blank_frames, judged
 from .fan import N_RAYS, Fan
 from .odds import odds_round
-from .paths import balanced, between, find_paths
+from .paths import balanced, between, find_paths, within
 from .scoring import learn, score
 
 WORST_FIT = 0.06  # of a tracing's radius: a shape that the rays miss by more needs a ribbon
@@ -146,5 +147,6 @@ def _border(
     costs[np.flatnonzero(blank)] = 0  # their neighbours decide
     paths = find_paths(fan.backend, costs, guides, keys)
     odds = odds_round(fan.backend, costs, paths, guides)
-    radii = balanced(fan.backend, paths, odds.lean, guides)
+    radii = within(balanced(fan.backend, paths, odds.lean), guides)
+    radii = within(bridged(radii, odds.risk), guides)
     return radii, Track(fan.outlines(radii), *judged(fan, odds.risk, coarse, paths, keys, blank))

@@ -15,12 +15,10 @@ from . import drift
 class Settings:
     pooling: Pooling
     prices: drift.Prices
-    stiffness: float = 0.33
-    sigma_frames: float = (
-        20  # the second round's prior is the first's borders, smoothed over this many frames
-    )
+    stiffness: float = 0.2
+    sigma_frames: float = 30  # the second round's prior is the first's borders, smoothed this far
     bending: float = 0.03  # the third's takes each frame's own departure from that, rounded by this much ...
-    last_prior_weight: float = 0.15  # ... and held more firmly
+    last_prior_weight: float = 0.1  # ... and held more firmly
     lean_sigmas: tuple[float, float] = (12, 8)  # in frames and rays
 
 
@@ -33,7 +31,7 @@ SETTINGS = Settings(
 )  # fmt: skip
 
 
-def balanced(backend: Backend, radii: np.ndarray, lean: np.ndarray, guides: np.ndarray) -> np.ndarray:
+def balanced(backend: Backend, radii: np.ndarray, lean: np.ndarray) -> np.ndarray:
     """Radii moved by the lean of the odds, averaged widely.
 
     A path takes the likeliest border, but its rivals lie more on one side: a faint plaque is missed
@@ -42,7 +40,12 @@ def balanced(backend: Backend, radii: np.ndarray, lean: np.ndarray, guides: np.n
     sigma_frames, sigma_rays = SETTINGS.lean_sigmas
     shift = _smoothed(backend, backend.asarray(lean), sigma_frames, sigma_rays)
     trust = min(1.0, len(radii) / (8 * sigma_frames))  # a few frames give no average
-    return (radii + trust * backend.to_numpy(shift)).clip(np.maximum(guides[:, 1], 0.5), guides[:, 2])
+    return radii + trust * backend.to_numpy(shift)
+
+
+def within(radii: np.ndarray, guides: np.ndarray) -> np.ndarray:
+    """Radii kept to their bounds, and off the rays' origin."""
+    return radii.clip(np.maximum(guides[:, 1], 0.5), guides[:, 2])
 
 
 def _smoothed(backend: Backend, values: Array, sigma_frames: float, sigma_rays: float) -> Array:
