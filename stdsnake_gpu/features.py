@@ -22,7 +22,7 @@ DERIVATIVES = tuple((in_y, order - in_y) for order in range(ORDERS) for in_y in 
 ALONG = ((0, 0), (1, 0), (2, 0))  # on strips, derivatives across the ray add time, and no accuracy
 STRIP_TRUNCATE = 3.0  # filters on strips end this many σ from their centre
 MAX_SIGMA = 256.0
-# The time of one FFT butterfly over that of one direct tap; benchmarks/test_bank.py measures it.
+# The time of one FFT butterfly over that of one direct tap; benchmarks/test_primitives.py measures it.
 FFT_COST = 5.0
 
 

@@ -40,7 +40,7 @@ class Settings:
     max_rays: int = 256
     reach_steps: int = 12  # to each side of the last contour
     wide_reach_steps: int = 24  # for a border that has outrun that
-    margin_steps: int = 12  # seen by the filters beyond the reach
+    margin_steps: int = 8  # seen by the filters beyond the reach
     profile_steps: int = 5  # to each side of the border
     traced_weight: float = 1.5  # of the tracing's samples, beside those of the frame before
     stiffness: float = 0.6  # of the movement from frame to frame
@@ -155,14 +155,16 @@ class _Ribbon:
     def _start(self, fronts: list[Front]) -> tuple[Array, Array, Array, Array]:
         """Each front's first rays, its tone, and the moments and the profile of its tracing."""
         backend, settings = self.backend, self.settings
-        traced = [front.key for front in fronts]
+        traced = sorted({front.key for front in fronts})
         rays, frames = self._cast(traced), self.job.feed.fetch(np.array(traced))
         band = backend.to_numpy(self._unroll(frames, rays, backend.asarray(RAW_TONE), 10))
         tone = backend.asarray([tone_of(grey, grey[:9]) for grey in band[:, 0]])
-        middle = backend.xp.zeros((len(fronts), self.n_rays), np.float32) + settings.reach_steps
+        middle = backend.xp.zeros((len(traced), self.n_rays), np.float32) + settings.reach_steps
         features = self._look(frames, rays, tone, settings.reach_steps)[1]
         moments = self.learner.moments(features, middle) * settings.traced_weight
-        return rays, tone, moments, self._unroll(frames, rays, tone, settings.profile_steps)
+        profile = self._unroll(frames, rays, tone, settings.profile_steps)
+        own = backend.asarray([traced.index(front.key) for front in fronts], np.int32)
+        return rays[own], tone[own], moments[own], profile[own]
 
     def _goal(self, front: Front) -> np.ndarray | None:
         """The tracing that a front marches up to; None if it runs to the end of the sequence."""
