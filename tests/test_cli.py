@@ -47,6 +47,17 @@ def test_track_takes_every_option():
     assert list(stored["contours"]["[bold]lumen"]) == list("12345")
 
 
+@pytest.mark.parametrize("kind", ["ivus", "volume"])
+def test_track_starts_without_the_heavy_libraries_that_it_does_not_use(kind):
+    stdsnake(*TRACK, "--kind", kind, "--out", "first", STDSNAKE_BACKEND="cpu")  # compiling needs SciPy
+    done = stdsnake(*TRACK, "--kind", kind, STDSNAKE_BACKEND="cpu", PYTHONPROFILEIMPORTTIME="1")
+    imported = set(re.findall(r"\| +([\w.]+)$", done.stderr, re.MULTILINE))
+    assert done.returncode == 0
+    assert "numba" in imported
+    heavy = ("scipy.ndimage", "scipy.special", "scipy.linalg", "pydicom", "trimesh", "dask", "starlette")
+    assert not [name for name in imported if name.startswith(heavy)]
+
+
 def test_decisions_are_stated_on_the_command_line(capsys):
     options = (
         "--kind cine --frame-mm 2 --random-seed 3 --range 1-6 --sampling MM --reference distal --no-pictures "

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from .. import phantoms
 from ..backends import backend
 from ..corrections import LESSONS, snap
 from ..errors import InputError
@@ -146,6 +145,8 @@ class Editing:
 
     def warm_up(self) -> None:
         """Do now what would otherwise slow the first edits. A kernel is loaded by its first use."""
+        from .. import phantoms  # brings SciPy, which the other commands do without
+
         tiny = phantoms.pullback(3, 96)
         seeds = tiny.seeds([1])
         track(tiny, seeds, kind=self.now.record.settings.kind)
