@@ -10,8 +10,9 @@ INTRODUCTION = """# Benchmarks
 whose library is missing is left out. `python -m pytest benchmarks -k WORD` runs a part and only prints it. \
 [Performance](performance.md) has the figures on real sequences.
 
-A time is the best of its rounds, with the kernels compiled. An error is the mean distance from the true \
-border on the untraced frames; phantoms are easier than patients. *Peak MB* is a command's resident memory. \
+A time is the best of its rounds, with the kernels compiled. On a shared machine it can double from one \
+run to the next, so compare times within a table. An error is the mean distance from the true border on \
+the untraced frames; phantoms are easier than patients. *Peak MB* is a command's resident memory. \
 *Allocated MB* is the most that a call holds in Python and NumPy, beside its input."""
 PICTURE = "figures/benchmarks.png"
 
