@@ -23,18 +23,22 @@ _FRAMES_SHOWN = 12
 _FEW_LABELS = 32
 
 
+def _run_edges(values: np.ndarray) -> np.ndarray:
+    """Where each run of equal values starts, and where the last ends."""
+    return np.concatenate([[0], np.flatnonzero(values[1:] != values[:-1]) + 1, [values.size]], dtype=np.int32)
+
+
 class LabelSlice:
     """One slice of one layer, kept as runs of equal values, so that a long stack stays small."""
 
     def __init__(self, pixels: np.ndarray, layer: int = 0, to_pixels: np.ndarray = AS_STORED) -> None:
         flat = pixels.ravel()
-        if flat.dtype.kind == "f" and np.allclose(whole := np.rint(flat), flat, 0, RESCALED):
-            flat = whole
         self.layer, self.to_pixels, self._width = layer, to_pixels, pixels.shape[1]
-        self.edges = np.concatenate(
-            [[0], np.flatnonzero(flat[1:] != flat[:-1]) + 1, [flat.size]], dtype=np.int32
-        )
+        self.edges = _run_edges(flat)
         self._runs = flat[self.edges[:-1]]
+        if flat.dtype.kind == "f" and np.allclose(whole := np.rint(self._runs), self._runs, 0, RESCALED):
+            merged = _run_edges(whole)
+            self.edges, self._runs = self.edges[merged], whole[merged[:-1]]
         values = np.unique(self._runs).astype(float)
         speckled = len(values) > _FEW_LABELS and len(self._runs) > max(flat.size // 4, _FEW_LABELS**2)
         if (
