@@ -1,6 +1,7 @@
 """From each frame's costs to its border, with evidence pooled along the pullback."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -43,9 +44,9 @@ def balanced(backend: Backend, radii: np.ndarray, lean: np.ndarray) -> np.ndarra
     return radii + trust * backend.to_numpy(shift)
 
 
-def within(radii: np.ndarray, guides: np.ndarray) -> np.ndarray:
+def within(radii: Array, guides: Array, xp: Any = np) -> Array:
     """Radii kept to their bounds, and off the rays' origin."""
-    return radii.clip(np.maximum(guides[:, 1], 0.5), guides[:, 2])
+    return xp.minimum(xp.maximum(radii, xp.maximum(guides[:, 1], 0.5)), guides[:, 2])
 
 
 def _smoothed(backend: Backend, values: Array, sigma_frames: float, sigma_rays: float) -> Array:
@@ -72,7 +73,7 @@ def find_paths(backend: Backend, costs: Array, first_guides: np.ndarray, keys: l
             span = slice(first, min(first + size, count))
             totals = backend.aggregate(costs, guides, pooling, range(span.start, span.stop))
             path = backend.closed_path(totals, settings.stiffness)
-            radii[span] = xp.minimum(xp.maximum(path, xp.maximum(guides[span, 1], 0.5)), guides[span, 2])
+            radii[span] = within(path, guides[span], xp)
 
         backend.each(search_from, range(0, count, size))
 

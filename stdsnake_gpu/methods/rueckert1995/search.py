@@ -85,18 +85,23 @@ def fit_click(backend: Backend, frame: Array, click: np.ndarray, settings: Setti
     return best
 
 
+def _width(outlines: np.ndarray) -> np.ndarray:
+    """The longer side of the box round each of outlines (..., n, 2)."""
+    return np.ptp(outlines, axis=-2).max(axis=-1)
+
+
 def _promising(found: Candidates, click: np.ndarray) -> list[Start]:
     """The finalists, and the best that is much narrower than all of them: from its middle it may be plain."""
     starts = _finalists(found, click)
-    least = min((np.ptp(start.outline, axis=0).max() for start in starts), default=0)
-    narrow = MUCH_WIDER * np.ptp(found.outlines, axis=1).max(axis=1) < least
+    least = min((_width(start.outline) for start in starts), default=0)
+    narrow = MUCH_WIDER * _width(found.outlines) < least
     inner = _finalists(Candidates(*(own[narrow] for own in found)), click) if narrow.any() else []
     return starts + inner[:1]
 
 
 def _looks_within(start: Start, cells: np.ndarray) -> list[Look]:
     """From an outline's middle, at the sizes of cell that suit it best."""
-    misfit = abs(np.log(np.ptp(start.outline, axis=0).max() / cells / OBJECT_CELLS))
+    misfit = abs(np.log(_width(start.outline) / cells / OBJECT_CELLS))
     middle = start.outline.mean(axis=0)
     return [Look(middle, cell_px, (start.polarity,)) for cell_px in cells[np.argsort(misfit)[:SIZES_AGAIN]]]
 
