@@ -152,7 +152,7 @@ def named(found, work):
 @pytest.mark.parametrize(
     "step", ["measuring", "the report", "agreement of 2 observers", "agreement of 5 observers"]
 )
-def test_result(row, result, step):
+def test_result(row, tracking, step):
     """Numbers and the report.
 
     Of the same contours. The report decodes the frames that it shows.
@@ -162,16 +162,16 @@ def test_result(row, result, step):
     from stdsnake_gpu.report import report_bytes
     from stdsnake_gpu.study import open_result
 
-    record, sequence = open_result(result[0])
+    result, sequence = open_result(tracking[0])
     observers = [
         comparison.Observer(
-            str(n), {name: {f: own[f] + n for f in own} for name, own in record.contours.items()}
+            str(n), {name: {f: own[f] + n for f in own} for name, own in result.contours.items()}
         )
         for n in range(5)
     ]
     steps = {
-        "measuring": (measure, record),
-        "the report": (report_bytes, record, sequence, measure(record)),
+        "measuring": (measure, result),
+        "the report": (report_bytes, result, sequence, measure(result)),
         "agreement of 2 observers": (comparison.compare, observers[:2]),
         "agreement of 5 observers": (comparison.compare, observers),
     }

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from stdsnake_gpu import phantoms
-from stdsnake_gpu.curves import polygons
+from stdsnake_gpu.geometry import polygons
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, str(ROOT / "stdsnake.py")]

@@ -3,9 +3,9 @@
 from .backends import backend
 from .calibration import Calibration
 from .corrections import correct, snap
+from .engine.job import Catheter
 from .errors import BackendError, InputError
 from .io import read
-from .methods.job import Catheter
 from .sequence import Sequence
 from .tracking import Tracking, track
 from .version import VERSION as __version__

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .backends import Backend
-from .curves import polygons
+from .engine.job import Keys, Track, spread_out, without_clicks
+from .engine.nesting import nest, nested_pair
 from .errors import InputError
+from .geometry import polygons
 from .methods import FROM_A_CLICK
-from .methods.job import Keys, Track, spread_out, without_clicks
-from .methods.nesting import nest, nested_pair
 from .methods.runner import Progress, Runner
 from .methods.snapping import snapped
 from .seeds import Seeds, check_seeds
@@ -175,5 +175,5 @@ def snap(
     nearest = {f: others[f] for f in sorted(others, key=lambda f: abs(int(f) - frame))[:SNAP_LESSONS]}
     lessons = check_seeds({structure: nearest}, runner.shape)[structure] if nearest else {}
     job = runner.job({structure: lessons | {frame: outline}}, range(runner.shape[0]))
-    moved = runner.squaring.back(snapped(job.feed, job.seeds[structure], frame))
+    moved = runner.resampling.back(snapped(job.source, job.seeds[structure], frame))
     return moved if polygons.self_crossing(moved) is None else outline  # a hairline has no border to move to

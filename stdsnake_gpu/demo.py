@@ -8,7 +8,7 @@ from PIL import Image
 from . import phantoms
 from .errors import InputError
 from .io.atomic import write_together
-from .record import Analysis, Decisions, Record
+from .results.result import Analysis, Decisions, Result
 from .study import Editing, Options, Study
 from .study.edits import Calibrate
 from .threads import in_threads
@@ -48,12 +48,12 @@ class Demo:
     def editing(self, reader: str | None = None) -> Editing:
         """The phantom, untraced, or as it was left."""
         editing, known = Editing(self.folder, self.out, reader=reader), self.phantom.calibration
-        if not editing.now.record.calibration.pixel_mm:
+        if not editing.now.result.calibration.pixel_mm:
             editing.apply(
                 Calibrate(pixel_mm=known.pixel_mm, fps=known.fps, pullback_mm_s=known.pullback_mm_s)
             )
             editing.done.clear()
         return editing
 
-    def errors_px(self, record: Record) -> dict[str, float]:
-        return {name: self.phantom.error_px({name: own}, KEYS) for name, own in record.contours.items()}
+    def errors_px(self, result: Result) -> dict[str, float]:
+        return {name: self.phantom.error_px({name: own}, KEYS) for name, own in result.contours.items()}

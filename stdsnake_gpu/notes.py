@@ -5,20 +5,20 @@ from statistics import median
 
 from .io.tracings import Imported
 from .measure import Measurements
-from .record import Record, Work
 from .report.words import scope
+from .results.result import Result, Work
 from .study import Study
 
 HOPELESS = 0.05  # a median confidence below this means that no border was followed
 
 
-def notes_on(study: Study, record: Record, measured: Measurements) -> Iterator[str]:
+def notes_on(study: Study, result: Result, measured: Measurements) -> Iterator[str]:
     yield from study.sequence.notes
     if isinstance(study.given, Imported):
         yield from study.given.notes
-    if disc := record.settings.catheter:
+    if disc := result.settings.catheter:
         place = f"({disc.x:.1f}, {disc.y:.1f})"
-        if record.decisions.catheter:
+        if result.decisions.catheter:
             yield f"The catheter is at {place}, as stated."
         elif disc.radius:
             yield f"Found the catheter at {place}, with a radius of {disc.radius:.0f} px."
@@ -27,15 +27,15 @@ def notes_on(study: Study, record: Record, measured: Measurements) -> Iterator[s
 
     if study.stored and (overruled := len(study.stored.overrules(study.given))):
         yield f"Seeds that were corrected or removed in the editor, and that stay aside: {overruled}."
-    if kept := len(_traced(record) - _traced(study.given)):
+    if kept := len(_traced(result) - _traced(study.given)):
         yield f"Tracings that {study.out} held and the seeds lack, and that were kept: {kept}."
-    if study.stored and (replaced := len(record.replaced) - len(study.stored.replaced)):
+    if study.stored and (replaced := len(result.replaced) - len(study.stored.replaced)):
         yield f"Stored tracings that the seeds replaced, and that were set aside: {replaced}."
 
-    if (size := record.calibration.pixel_mm) and not study.options.calibration.pixel_mm:
+    if (size := result.calibration.pixel_mm) and not study.options.calibration.pixel_mm:
         yield f"Areas use a pixel size of {size[0]:g} by {size[1]:g} mm, {study.pixel_source}."
     yield from measured.summary["notes"]
-    yield f"Measured {scope(measured.summary['whole'], record.settings.kind)}"
+    yield f"Measured {scope(measured.summary['whole'], result.settings.kind)}"
     if (gating := measured.summary["gating"]) and gating["frames_per_beat"]:
         rate = f", or {rate:.0f} times a minute" if (rate := gating["heart_rate_per_min"]) else ""
         yield f"The heart beats every {gating['frames_per_beat']:.1f} frames{rate}."
@@ -46,8 +46,8 @@ def notes_on(study: Study, record: Record, measured: Measurements) -> Iterator[s
             f"Doubtful stretches, which the report marks: {len(review['doubtful'])}. "
             f"The frame to trace next is {review['suggested_frame']}."
         )
-    for name, own in record.confidence.items():
-        tracked = [value for frame, value in own.items() if record.origin(name, frame) == "tracked"]
+    for name, own in result.confidence.items():
+        tracked = [value for frame, value in own.items() if result.origin(name, frame) == "tracked"]
         if tracked and median(tracked) < HOPELESS:
             yield f"Warning: {name!r} follows no visible border. Are its tracings this input's, in pixels?"
 

@@ -6,10 +6,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .curves import polygons
-from .curves.checks import checked_points
+from .engine.nesting import nested_pair, plain_name
 from .errors import InputError
-from .methods.nesting import nested_pair, plain_name
+from .geometry import polygons
+from .geometry.checks import checked_points
 
 Seeds: TypeAlias = Mapping[str, Mapping[Any, ArrayLike]]  # structure -> frame -> (n, 2) of x, y
 Contours: TypeAlias = dict[str, dict[int, np.ndarray]]

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from . import backends, review
+from . import backends
 from .backends import Backend
+from .engine.job import Catheter
 from .errors import InputError
 from .methods import DEFAULT_METHODS, FROM_A_CLICK, METHODS
-from .methods.job import Catheter
 from .methods.runner import Ends, Runner
+from .quality import review
 from .seeds import Contours, Seeds, check_seeds
 from .sequence import Kind, Sequence, check_shape
 

@@ -10,9 +10,9 @@ pytest.importorskip("pydantic")
 pytest.importorskip("orjson")
 
 from stdsnake_gpu import read
-from stdsnake_gpu.curves import polygons
-from stdsnake_gpu.io.json_files import record_bytes
-from stdsnake_gpu.record import Decisions, Frames, Record, Settings, Source
+from stdsnake_gpu.geometry import polygons
+from stdsnake_gpu.io.json_files import result_bytes
+from stdsnake_gpu.results.result import Decisions, Frames, Result, Settings, Source
 
 from .shapes import circle
 
@@ -41,7 +41,7 @@ def disc_mask():
 
 def write_result(folder, input_path, contours, kind, series=None, **decisions):
     sequence, decided = read(input_path, series=series), Decisions(**decisions)
-    record = Record(
+    result = Result(
         version="0",
         backend="cpu",
         source=Source.of(sequence.frames),
@@ -52,7 +52,7 @@ def write_result(folder, input_path, contours, kind, series=None, **decisions):
         contours=contours,
     )
     folder.mkdir(exist_ok=True)
-    (folder / "contours.json").write_bytes(record_bytes(record))
+    (folder / "contours.json").write_bytes(result_bytes(result))
     private = {"input": str(input_path)} | ({"series": series} if series else {})
     (folder / "source.private.json").write_text(json.dumps(private))
     return sequence

@@ -5,7 +5,7 @@ import pytest
 from scipy import spatial
 
 from stdsnake_gpu import InputError
-from stdsnake_gpu.curves import polygons
+from stdsnake_gpu.geometry import polygons
 from stdsnake_gpu.measure.agreement import against_mean, agreement, mean_contour, pooled
 
 from .shapes import circle, off_circle

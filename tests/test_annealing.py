@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, interpolate, ndimage, spatial
 
 from stdsnake_gpu.backends.annealing import EDGE_REACH, Schedule, Splines
-from stdsnake_gpu.curves import quintic
+from stdsnake_gpu.geometry import quintic
 from stdsnake_gpu.methods.rueckert1995.deformation import BASIS
 
 from .shapes import circle, off_circle

@@ -23,7 +23,7 @@ import psutil
 from stdsnake_gpu import InputError
 from stdsnake_gpu.cohort import Case, run_cohort
 from stdsnake_gpu.cohort.cluster import connected, worker_environments
-from stdsnake_gpu.io.json_files import read_record
+from stdsnake_gpu.io.json_files import read_result
 from stdsnake_gpu.study import Options
 
 from .study_files import write_frames, write_seeds
@@ -62,7 +62,7 @@ def whole_cases():
     folders = list(Path("out").glob("p*"))
     for own in folders:
         assert {file.name for file in own.iterdir()} >= FILES
-        assert len(read_record(own / "contours.json").contours["lumen"]) == 8
+        assert len(read_result(own / "contours.json").contours["lumen"]) == 8
     return {own.name: (own / "contours.json").stat().st_mtime_ns for own in folders}
 
 
@@ -140,7 +140,7 @@ def test_a_killed_worker_loses_no_case_and_mixed_versions_are_named(existing):
     assert whole_cases().items() >= before.items()
 
     result = Path("out/p3/contours.json")
-    result.write_text(result.read_text().replace(f'"{read_record(result).version}"', '"0.0.1"'))
+    result.write_text(result.read_text().replace(f'"{read_result(result).version}"', '"0.0.1"'))
     assert "mixes versions: 1 by 0.0.1, 11 by" in batch(*command[-2:]).stdout
 
 

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import integrate, interpolate, linalg, ndimage
 
 from stdsnake_gpu.backends.snakes import MAX_CONTROL_POINTS, SAMPLES, WATCHED_STEPS, Motion
-from stdsnake_gpu.curves import bspline, polygons
+from stdsnake_gpu.geometry import bspline, polygons
 from stdsnake_gpu.methods.b_snake import PATCH_BASIS, PATCH_PLACES
 
 from .shapes import circle

@@ -18,8 +18,8 @@ from stdsnake_gpu import Calibration
 from stdsnake_gpu.cohort import Case, Outcome
 from stdsnake_gpu.cohort.case import finished, run_case
 from stdsnake_gpu.cohort.table import cohort_bytes
-from stdsnake_gpu.io.json_files import read_record, record_bytes
-from stdsnake_gpu.record import Decisions, Exclusion, Tracing
+from stdsnake_gpu.io.json_files import read_result, result_bytes
+from stdsnake_gpu.results.result import Decisions, Exclusion, Tracing
 from stdsnake_gpu.study import Editing, Options, Study
 from stdsnake_gpu.study.edits import Configure, Style, Trace
 
@@ -46,10 +46,10 @@ def stating(**options):
 
 def edit(tracings=None, **decisions):
     """Save as an editor does. A tracing of None is deleted."""
-    record = read_record(RESULT)
-    own = {frame: one for frame, one in (record.tracings["lumen"] | (tracings or {})).items() if one}
-    changes = {"tracings": {"lumen": own}, "decisions": record.decisions.model_copy(update=decisions)}
-    RESULT.write_bytes(record_bytes(record.model_copy(update=changes)))
+    result = read_result(RESULT)
+    own = {frame: one for frame, one in (result.tracings["lumen"] | (tracings or {})).items() if one}
+    changes = {"tracings": {"lumen": own}, "decisions": result.decisions.model_copy(update=decisions)}
+    RESULT.write_bytes(result_bytes(result.model_copy(update=changes)))
 
 
 def row(outcome):
@@ -73,7 +73,7 @@ def test_only_a_change_makes_a_case_due():
     assert run_case(CASE).tracked
     write_seeds(Path("seeds.json"), [2])
     assert run_case(CASE).tracked
-    assert list(read_record(RESULT).tracings["lumen"]) == [2]
+    assert list(read_result(RESULT).tracings["lumen"]) == [2]
     assert not run_case(CASE).tracked
     assert run_case(CASE, again=True).tracked
 
@@ -98,15 +98,15 @@ def test_corrections_outlast_new_options_and_new_seeds():
     edit({2: WIDER, 5: None}, exclusions=[SHADOW])
     Path("out/a/mine.txt").touch()
     assert run_case(stating(calibration=Calibration(pixel_mm=(0.5, 0.5)))).summary["unit"] == "mm"
-    assert read_record(RESULT).tracings["lumen"] == {2: WIDER}
+    assert read_result(RESULT).tracings["lumen"] == {2: WIDER}
 
     write_seeds(Path("seeds.json"), [0, 2], count=40)
     assert run_case(CASE).summary["unit"] == "px"
-    record = read_record(RESULT)
-    assert (list(record.tracings["lumen"]), record.tracings["lumen"][2]) == ([0, 2], WIDER)
-    assert record.contours["lumen"][2] == pytest.approx(circle(47, 36, 22), abs=0.01)
-    assert [(own.frame, len(own.points)) for own in record.replaced] == [(2, 40)]
-    assert record.decisions.exclusions == [SHADOW]
+    result = read_result(RESULT)
+    assert (list(result.tracings["lumen"]), result.tracings["lumen"][2]) == ([0, 2], WIDER)
+    assert result.contours["lumen"][2] == pytest.approx(circle(47, 36, 22), abs=0.01)
+    assert [(own.frame, len(own.points)) for own in result.replaced] == [(2, 40)]
+    assert result.decisions.exclusions == [SHADOW]
     assert Path("out/a/mine.txt").exists()
 
 
@@ -116,17 +116,17 @@ def test_the_editors_own_edits_outlast_a_new_option():
     editing.apply(Style(structure="lumen", name="aorta", colour="#102030"))
     editing.apply(Configure(kind="cine"))
     assert run_case(stating(calibration=Calibration(pixel_mm=(0.5, 0.5)))).tracked
-    record = read_record(RESULT)
-    assert (list(record.contours), record.settings.kind) == (["aorta"], "cine")
-    assert record.tracings["aorta"][2].same_outline(WIDER)
-    assert record.decisions.colours == {"aorta": "#102030"}
+    result = read_result(RESULT)
+    assert (list(result.contours), result.settings.kind) == (["aorta"], "cine")
+    assert result.tracings["aorta"][2].same_outline(WIDER)
+    assert result.decisions.colours == {"aorta": "#102030"}
 
 
 def test_an_option_taken_out_of_the_manifest_is_undone():
     run_case(stating(decisions=Decisions(exclusions=[SHADOW])))
     edit({3: WIDER})
     assert row(run_case(CASE))["lumen_frames_measured"] == "8"
-    assert read_record(RESULT).tracings["lumen"][3] == WIDER
+    assert read_result(RESULT).tracings["lumen"][3] == WIDER
 
 
 def test_a_case_that_is_its_own_seeds_follows_the_manifest_and_keeps_corrections():
@@ -142,21 +142,21 @@ def test_a_case_that_is_its_own_seeds_follows_the_manifest_and_keeps_corrections
     branch = Exclusion(structure="lumen", first=0, last=0, reason="branch")
     edit({3: WIDER}, exclusions=[SHADOW, branch])
     run()
-    record = read_record(RESULT)
-    assert (list(record.tracings["lumen"]), record.decisions.exclusions) == ([2, 3, 5], [branch])
+    result = read_result(RESULT)
+    assert (list(result.tracings["lumen"]), result.decisions.exclusions) == ([2, 3, 5], [branch])
 
 
 def test_a_correction_saved_during_the_run_is_kept(monkeypatch):
     save, edits = Study.save, [{3: WIDER}]
 
-    def edited_meanwhile(study, record):
+    def edited_meanwhile(study, result):
         if edits:
             edit(edits.pop())
-        return save(study, record)
+        return save(study, result)
 
     monkeypatch.setattr(Study, "save", edited_meanwhile)
     assert run_case(CASE, again=True).tracked
-    assert read_record(RESULT).tracings["lumen"][3] == WIDER
+    assert read_result(RESULT).tracings["lumen"][3] == WIDER
 
 
 def test_another_input_replaces_a_result_only_if_nobody_corrected_it():
@@ -169,7 +169,7 @@ def test_another_input_replaces_a_result_only_if_nobody_corrected_it():
 
 
 def test_a_failure_while_saving_leaves_no_folder(monkeypatch):
-    def half_saved(study, record):
+    def half_saved(study, result):
         study.out.mkdir(parents=True)
         (study.out / "contours.json").write_text(json.dumps({}))
         raise OSError("No space left on device")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from stdsnake_gpu import Calibration, InputError, Sequence, correct, phantoms, snap, track
-from stdsnake_gpu.curves import polygons
+from stdsnake_gpu.geometry import polygons
 
 from .shapes import circle, discs, off_circle
 

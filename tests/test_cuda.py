@@ -11,10 +11,10 @@ import pytest
 from stdsnake_gpu import BackendError, backends, phantoms, track
 from stdsnake_gpu.backends import cuda
 from stdsnake_gpu.backends.cuda import loader
-from stdsnake_gpu.curves import polygons
+from stdsnake_gpu.engine.rays import normals
 from stdsnake_gpu.features import MAX_SIGMA, Stage, Window, make_filters
+from stdsnake_gpu.geometry import polygons
 from stdsnake_gpu.methods.b_snake import MAX_OUTLINE_POINTS
-from stdsnake_gpu.methods.rays import normals
 from stdsnake_gpu.methods.ribbon import VOLUME
 
 from .emulator import fake_cupy, kernels

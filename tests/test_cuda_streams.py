@@ -6,8 +6,8 @@ from numpy.testing import assert_array_equal
 
 from stdsnake_gpu import InputError, track
 from stdsnake_gpu.backends.layout import UNITS
-from stdsnake_gpu.methods.feed import Feed
-from stdsnake_gpu.methods.job import Catheter
+from stdsnake_gpu.engine.frame_source import FrameSource
+from stdsnake_gpu.engine.job import Catheter
 from stdsnake_gpu.methods.polar import scoring
 from stdsnake_gpu.methods.polar.fan import Fan
 from stdsnake_gpu.sequence import LazyFrames
@@ -19,22 +19,25 @@ FRAMES = np.random.default_rng(0).integers(0, 256, (23, 40, 56), np.uint8)
 
 
 def streamed(backend, frames, span, size):
-    feed, copy = Feed(backend, frames, span), backend.xp.empty((len(span), *frames.shape[1:]), np.float32)
+    source, copy = (
+        FrameSource(backend, frames, span),
+        backend.xp.empty((len(span), *frames.shape[1:]), np.float32),
+    )
 
     def keep(chunk, fetched):
         copy[chunk] = fetched[0].take(fetched[1], axis=0)
 
-    feed.stream(keep, [slice(first, min(first + size, len(span))) for first in range(0, len(span), size)])
+    source.stream(keep, [slice(first, min(first + size, len(span))) for first in range(0, len(span), size)])
     return backend.to_numpy(copy)
 
 
 def scored(backend, count):
     """What it takes to score two structures on this many frames."""
-    feed = Feed(backend, FRAMES, range(count))
-    fan = Fan(feed, {"disc": {0: circle(28, 20, 9)}}, Catheter(28, 20, 2))
+    source = FrameSource(backend, FRAMES, range(count))
+    fan = Fan(source, {"disc": {0: circle(28, 20, 9)}}, Catheter(28, 20, 2))
     networks = dict.fromkeys(("lumen", "eem"), backend.xp.zeros((scoring.N_FEATURES + 3, UNITS), np.float32))
     streams.counts.clear()
-    scoring.score(feed, fan, networks, lambda frames: None)
+    scoring.score(source, fan, networks, lambda frames: None)
     return streams.counts.copy()
 
 
@@ -88,8 +91,11 @@ def test_the_host_runs_ahead_of_copies_and_copies_of_kernels(emulated):
         frames[0].sum()
         worked.append(kernels.clock[kernels])
 
-    earlier, feed = set(kernels.clock), Feed(emulated, LazyFrames(decode, FRAMES.shape, np.uint8), range(6))
-    feed.stream(work, [slice(first, first + 1) for first in range(6)])
+    earlier, source = (
+        set(kernels.clock),
+        FrameSource(emulated, LazyFrames(decode, FRAMES.shape, np.uint8), range(6)),
+    )
+    source.stream(work, [slice(first, first + 1) for first in range(6)])
     assert copied == [1, 2, 3, 4]  # as frame n is decoded, frame n − 1 has not been waited for
 
 

@@ -19,9 +19,9 @@ from .study_files import TRUTH, write_frames, write_seeds
 pytest.importorskip("jinja2")
 pytest.importorskip("orjson")
 pytest.importorskip("pydantic")
-from stdsnake_gpu.io.json_files import read_record, record_bytes
+from stdsnake_gpu.io.json_files import read_result, result_bytes
 from stdsnake_gpu.measure import measure
-from stdsnake_gpu.record import Exclusion, Landmark
+from stdsnake_gpu.results.result import Exclusion, Landmark
 from stdsnake_gpu.study import ConflictError, Editing, Options, Study, edits
 from stdsnake_gpu.study.folder import table_files
 
@@ -64,40 +64,40 @@ def test_track_opens_untracked_work_and_the_editor_opens_the_result(editing):
     editing.apply(trace(2).model_copy(update={"knots": [(1, 2), (3, 4), (5, 9)]}))
     editing.apply(edits.Style(name="not traced yet", colour="#123456"))
     editing.apply(edits.Note(mark=Landmark(name="ostium", frame=3)))
-    untracked = read_record(RESULT)
+    untracked = read_result(RESULT)
     assert list(untracked.contours["disc"]) == [2]
 
     run_track(OUT)
-    record = Editing(Path("Jane Doe"), OUT).now.record
-    assert (record.tracings, record.decisions) == (untracked.tracings, untracked.decisions)
-    assert all(off_circle(record.contours["disc"][frame], *TRUTH[frame]) < 1 for frame in range(8))
+    result = Editing(Path("Jane Doe"), OUT).now.result
+    assert (result.tracings, result.decisions) == (untracked.tracings, untracked.decisions)
+    assert all(off_circle(result.contours["disc"][frame], *TRUTH[frame]) < 1 for frame in range(8))
 
 
 def test_the_editor_tracks_as_the_command_does(tracked):
-    ours = read_record(RESULT)
+    ours = read_result(RESULT)
     run_track(OUT)
-    assert record_bytes(read_record(RESULT)) == record_bytes(ours)
+    assert result_bytes(read_result(RESULT)) == result_bytes(ours)
 
 
 def test_a_correction_moves_only_its_span_and_sets_the_old_tracing_aside(tracked):
-    before = tracked.now.record
+    before = tracked.now.result
     tracked.apply(trace(2, grow=3))
-    assert {2} <= moved(before, tracked.now.record) <= {1, 2, 3}
+    assert {2} <= moved(before, tracked.now.result) <= {1, 2, 3}
     tracked.apply(edits.Erase(structure="disc", frame=2))
-    record = read_record(RESULT)
-    assert record.origin("disc", 2) == "tracked"
-    assert off_circle(record.contours["disc"][2], *TRUTH[2]) < 1
-    assert [(own.frame, own.points) for own in record.replaced] == [(2, trace(2, grow=3).points)]
+    result = read_result(RESULT)
+    assert result.origin("disc", 2) == "tracked"
+    assert off_circle(result.contours["disc"][2], *TRUTH[2]) < 1
+    assert [(own.frame, own.points) for own in result.replaced] == [(2, trace(2, grow=3).points)]
 
 
 def test_accepted_contours_stay_as_they_were_and_never_move(tracked):
-    before = read_record(RESULT)
+    before = read_result(RESULT)
     tracked.apply(edits.Accept(first=0, last=2))
-    assert not moved(before, read_record(RESULT))
+    assert not moved(before, read_result(RESULT))
     tracked.apply(trace(0, grow=4))
     tracked.apply(edits.Track())
     run_track(OUT)
-    after = read_record(RESULT)
+    after = read_result(RESULT)
     assert not moved(before, after) & {1, 2}
     assert [after.origin("disc", frame) for frame in range(4)] == [
         "traced",
@@ -111,13 +111,13 @@ def test_accepted_contours_stay_as_they_were_and_never_move(tracked):
 def test_a_range_is_released_at_once_and_nothing_else_moves(tracked):
     tracked.apply(edits.Accept(first=0, last=7))
     tracked.apply(trace(0, grow=3))
-    before = tracked.now.record
+    before = tracked.now.result
     tracked.apply(edits.Release(first=0, last=5))
-    after = read_record(RESULT)
+    after = read_result(RESULT)
     assert {f: t.origin for f, t in after.tracings["disc"].items()} == {
         0: "traced", 4: "traced", 6: "accepted", 7: "traced",
     }  # fmt: skip
-    assert {1} <= moved(before, tracked.now.record) <= {1, 2, 3, 5}
+    assert {1} <= moved(before, tracked.now.result) <= {1, 2, 3, 5}
     with pytest.raises(InputError, match="no accepted contour"):
         tracked.apply(edits.Release(first=0, last=5))
 
@@ -132,19 +132,22 @@ def test_releasing_never_takes_a_structures_last_tracing(editing):
 
 def test_accepting_a_doubted_tracing_settles_it_for_good(tracked, monkeypatch):
     def doubting(*args, **options):
-        result = track(*args, **options)
-        result.flags.setdefault("disc", {})[4], result.confidence["disc"][4] = "tracing fits no border", 0.1
-        return result
+        tracking = track(*args, **options)
+        tracking.flags.setdefault("disc", {})[4], tracking.confidence["disc"][4] = (
+            "tracing fits no border",
+            0.1,
+        )
+        return tracking
 
-    monkeypatch.setattr("stdsnake_gpu.study.following.track", doubting)
+    monkeypatch.setattr("stdsnake_gpu.study.retracking.track", doubting)
     tracked.apply(edits.Track())
-    assert 4 in read_record(RESULT).flags["disc"]
+    assert 4 in read_result(RESULT).flags["disc"]
     tracked.apply(edits.Accept(first=4, last=4))
     tracked.apply(edits.Track())
     run_track(OUT)
-    record = read_record(RESULT)
-    assert 4 not in record.flags.get("disc", {})
-    assert (record.origin("disc", 4), record.confidence["disc"][4]) == ("traced", 1)
+    result = read_result(RESULT)
+    assert 4 not in result.flags.get("disc", {})
+    assert (result.origin("disc", 4), result.confidence["disc"][4]) == ("traced", 1)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot lock a folder")
@@ -167,7 +170,7 @@ def test_two_editors_that_save_at_the_same_moment_lose_nothing(editing, monkeypa
     monkeypatch.setattr(editing, "_log", log_slowly)
     editing.apply(trace(2))
     rival.join()
-    assert list(read_record(RESULT).tracings["disc"]) == [0, 2, 5]
+    assert list(read_result(RESULT).tracings["disc"]) == [0, 2, 5]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot lock a folder")
@@ -189,26 +192,26 @@ def test_a_report_that_an_edit_overtakes_is_not_written(tracked, monkeypatch):
 
 def test_a_tracing_is_on_disk_before_its_tracking_starts_and_survives_a_stop(tracked):
     def stop(share):
-        assert read_record(RESULT).origin("disc", 2) == "traced"
+        assert read_result(RESULT).origin("disc", 2) == "traced"
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         tracked.apply(trace(2), stop)
     tracked.undo()
-    assert read_record(RESULT).origin("disc", 2) == "tracked"
+    assert read_result(RESULT).origin("disc", 2) == "tracked"
 
 
 def test_an_end_removes_what_is_beyond_it_and_lifting_it_fills_only_that(editing):
     for edit in (trace(2), edits.Track(), edits.End(structure="disc", last=4)):
         editing.apply(edit)
-    ended = editing.now.record
+    ended = editing.now.result
     assert list(ended.contours["disc"]) == [0, 1, 2, 3, 4]
     for refused in (trace(6), edits.End(structure="disc", first=3)):
         with pytest.raises(InputError, match="beyond"):
             editing.apply(refused)
     editing.apply(edits.End(structure="disc"))
-    assert not moved(editing.now.record, ended)
-    assert off_circle(editing.now.record.contours["disc"][7], *TRUTH[7]) < 1
+    assert not moved(editing.now.result, ended)
+    assert off_circle(editing.now.result.contours["disc"][7], *TRUTH[7]) < 1
 
 
 def test_a_name_changes_everywhere_and_a_dropped_structure_leaves_its_tracings(tracked):
@@ -220,9 +223,9 @@ def test_a_name_changes_everywhere_and_a_dropped_structure_leaves_its_tracings(t
     with pytest.raises(InputError, match="already a structure named 'Aorta'"):
         tracked.apply(edits.Style(name=" aorta", colour="#000000"))
     tracked.apply(edits.Drop(structure="Aorta"))
-    record = read_record(RESULT)
-    assert (record.contours, record.decisions.exclusions) == ({}, [])
-    assert [own.frame for own in record.replaced] == [0, 0, 4, 7]
+    result = read_result(RESULT)
+    assert (result.contours, result.decisions.exclusions) == ({}, [])
+    assert [own.frame for own in result.replaced] == [0, 0, 4, 7]
 
 
 def test_the_tables_and_the_report_are_current_or_absent(tracked):
@@ -233,7 +236,7 @@ def test_the_tables_and_the_report_are_current_or_absent(tracked):
     first = next(csv.DictReader((OUT / "frames.csv").read_text().splitlines()))
     assert_allclose(float(first["disc_area_mm2"]), np.pi * TRUTH[0][2] ** 2 / 8, rtol=0.01)
     tracked.apply(edits.Calibrate())
-    assert tracked.now.record.calibration.pixel_mm is None
+    assert tracked.now.result.calibration.pixel_mm is None
 
 
 def test_the_log_has_every_edit_and_no_path(tracked):
@@ -253,7 +256,7 @@ def test_what_another_program_wrote_is_taken_up_and_never_overwritten(editing):
     with pytest.raises(ConflictError):
         editing.undo()
     editing.apply(trace(2))
-    assert list(read_record(RESULT).tracings["disc"]) == [0, 2, 5]
+    assert list(read_result(RESULT).tracings["disc"]) == [0, 2, 5]
 
 
 def test_a_result_that_was_deleted_or_damaged_meanwhile_costs_no_work(tracked):
@@ -286,9 +289,9 @@ def test_what_is_kept_between_edits_changes_no_file_and_no_number(editing):
     ]  # fmt: skip
     for act in [*(partial(editing.apply, edit) for edit in script), *[editing.undo] * 8]:
         act()
-        record = editing.now.record
-        assert RESULT.read_bytes() == record_bytes(record)
-        assert table_files(record, editing.now.measured) == table_files(record, measure(record))
+        result = editing.now.result
+        assert RESULT.read_bytes() == result_bytes(result)
+        assert table_files(result, editing.now.measured) == table_files(result, measure(result))
 
 
 def test_a_failed_save_changes_nothing(tracked, monkeypatch):
@@ -314,23 +317,23 @@ def test_a_lumen_outside_its_eem_is_refused_before_it_is_saved(editing):
     editing.apply(trace(1, "eem"))
     with pytest.raises(InputError, match="larger than 'eem'"):
         editing.apply(trace(1, "lumen", grow=5))
-    assert list(read_record(RESULT).tracings) == ["eem"]
+    assert list(read_result(RESULT).tracings) == ["eem"]
 
 
 def test_running_the_first_command_again_undoes_no_edit_of_its_seeds(editing):
     write_seeds(Path("seeds.json"), [0, 3, 7])
     run_track("seeds.json")
     editing = Editing(Path("Jane Doe"), OUT)
-    (name,) = editing.now.record.structures
+    (name,) = editing.now.result.structures
     for edit in trace(0, name, grow=2), edits.Erase(structure=name, frame=3), edits.Accept(first=3, last=3):
         editing.apply(edit)
-    edited = read_record(RESULT).tracings[name]
+    edited = read_result(RESULT).tracings[name]
 
     write_seeds(Path("seeds.json"), [0, 3, 5, 7])
     run_track("seeds.json")
-    after = read_record(RESULT).tracings[name]
+    after = read_result(RESULT).tracings[name]
     assert (list(after), after[0], after[3]) == ([0, 3, 5, 7], edited[0], edited[3])
 
     write_seeds(Path("seeds.json"), [0], count=20)
     run_track("seeds.json")
-    assert len(read_record(RESULT).tracings[name][0].points) == 20
+    assert len(read_result(RESULT).tracings[name][0].points) == 20

@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from stdsnake_gpu import phantoms
-from stdsnake_gpu.curves import polygons
+from stdsnake_gpu.geometry import polygons
 
 from .browser import Tab, chromium, command, expect, stored
 from .editor_server import served
@@ -239,7 +239,7 @@ def endless(*args, progress, **options):
 
 
 def test_tracking_shows_progress_and_can_be_cancelled(tab, monkeypatch):
-    monkeypatch.setattr("stdsnake_gpu.study.following.track", endless)
+    monkeypatch.setattr("stdsnake_gpu.study.retracking.track", endless)
     tab.trace(KNOTS)
     before = stored()
     tab.press("t")
@@ -251,7 +251,7 @@ def test_tracking_shows_progress_and_can_be_cancelled(tab, monkeypatch):
 
 
 def test_tracking_can_still_be_cancelled_after_a_reload(tab, monkeypatch):
-    monkeypatch.setattr("stdsnake_gpu.study.following.track", endless)
+    monkeypatch.setattr("stdsnake_gpu.study.retracking.track", endless)
     tab.trace(KNOTS)
     tab.press("t")
     expect(tab.page.locator("#progress progress")).to_have_attribute("value", "0.25")
@@ -267,7 +267,7 @@ def test_only_a_contour_that_is_on_show_is_accepted(tab, monkeypatch):
     tab.trace(KNOTS)
     tab.do("t")
     tab.go(2)
-    monkeypatch.setattr("stdsnake_gpu.study.following.track", endless)
+    monkeypatch.setattr("stdsnake_gpu.study.retracking.track", endless)
     tab.press("t", "a")  # tracking may yet move it
     assert "still" in tab.text("#toast")
     tab.do("Escape")

@@ -7,7 +7,7 @@ import pytest
 from scipy import ndimage
 
 from stdsnake_gpu import InputError, track
-from stdsnake_gpu.curves import polygons
+from stdsnake_gpu.geometry import polygons
 
 from .shapes import circle, discs, off_circle
 

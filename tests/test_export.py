@@ -18,10 +18,10 @@ from .exchange_files import DISCS, FRAMES, ORGAN, VESSEL, assert_outlines, write
 
 # isort: split
 from stdsnake_gpu import Calibration, InputError
-from stdsnake_gpu.curves import polygons
 from stdsnake_gpu.export import FORMATS, export
+from stdsnake_gpu.geometry import polygons
 from stdsnake_gpu.io.tracings import read_tracings
-from stdsnake_gpu.record import Exclusion
+from stdsnake_gpu.results.result import Exclusion
 
 from .shapes import circle
 

@@ -8,12 +8,12 @@ import pytest
 
 from stdsnake_gpu import Calibration, read
 
-from .records import record_of
+from .results import result_of
 from .shapes import circle, discs
 
 pytest.importorskip("pydantic")
 from stdsnake_gpu.measure.gating import find_gating
-from stdsnake_gpu.measure.glimpses import Glimpses
+from stdsnake_gpu.measure.thumbnails import Thumbnails
 
 DATA = Path(__file__).parents[2] / "shared" / "data" / "pullback"
 UNKNOWN = Calibration()
@@ -21,8 +21,8 @@ UNKNOWN = Calibration()
 
 def gating_of(circles, calibration=UNKNOWN, frames=None):
     frames = discs(circles) if frames is None else frames
-    record = record_of({"lumen": [circle(*own) for own in circles]}, calibration, traced=[0], size=(72, 96))
-    return find_gating(record, Glimpses(frames, record.frames, record, "ivus"))
+    result = result_of({"lumen": [circle(*own) for own in circles]}, calibration, traced=[0], size=(72, 96))
+    return find_gating(result, Thumbnails(frames, result.frames, result, "ivus"))
 
 
 def beating(phases):
@@ -66,7 +66,7 @@ def test_r_waves_come_before_the_images():
 def test_the_real_pullback_beats_about_every_16_frames():
     lumen = json.loads((DATA / "tracings.json").read_bytes())["lumen"]
     contours = {int(frame): np.array(points) for frame, points in lumen.items()}
-    record = record_of({"lumen": contours}, UNKNOWN, traced=contours, size=(480, 480))
-    found = find_gating(record, Glimpses(read(DATA / "frames").frames, record.frames, record, "ivus"))
+    result = result_of({"lumen": contours}, UNKNOWN, traced=contours, size=(480, 480))
+    found = find_gating(result, Thumbnails(read(DATA / "frames").frames, result.frames, result, "ivus"))
     assert found.frames_per_beat == pytest.approx(16, abs=0.5)
     assert np.diff(found.end_diastolic) == pytest.approx(16, abs=2)

@@ -9,7 +9,7 @@ from .exchange_files import FRAMES, ORGAN, SAMPLES, assert_outlines, disc_mask, 
 
 # isort: split
 from stdsnake_gpu import InputError, Sequence, read
-from stdsnake_gpu.curves import polygons
+from stdsnake_gpu.geometry import polygons
 from stdsnake_gpu.io.tracings import read_tracings
 
 sitk, nibabel, nrrd, tifffile, hd = map(

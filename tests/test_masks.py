@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from stdsnake_gpu.curves import masks, polygons
+from stdsnake_gpu.geometry import masks, polygons
 
 hypothesis = pytest.importorskip("hypothesis")
 any_seed = hypothesis.given(hypothesis.strategies.integers(0, 2**32))

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from stdsnake_gpu import Calibration
 from stdsnake_gpu.measure import measure
 
-from .records import record_of
+from .results import result_of
 from .shapes import circle
 
 PIXELS = Calibration()
@@ -15,7 +15,7 @@ RECTANGLE = np.array([[10, 10], [70, 10], [70, 35], [10, 35]], float)
 
 
 def border(outlines, calibration=PIXELS):
-    return measure(record_of({"a": outlines}, calibration)).per_frame.borders["a"]
+    return measure(result_of({"a": outlines}, calibration)).per_frame.borders["a"]
 
 
 @pytest.mark.parametrize("count", [64, 101, 500])
@@ -65,7 +65,7 @@ def test_outlines_that_their_centroid_cannot_see_whole():
 
 def test_plaque_is_measured_from_the_lumen_centroid():
     contours = {"Lumen": [circle(110, 93, 30)], "EEM": [circle(98, 98, 60, 90)]}  # 13 px apart
-    plaque = measure(record_of(contours, PIXELS)).per_frame.plaque
+    plaque = measure(result_of(contours, PIXELS)).per_frame.plaque
     found = [plaque[key][0] for key in ("area", "burden", "min_thickness", "max_thickness", "eccentricity")]
     assert_allclose(found, [np.pi * 2700, 75, 17, 43, 26 / 43], rtol=0.004)
 
@@ -80,7 +80,7 @@ def test_neointima_is_the_stent_less_its_overlap_with_the_lumen(radius, offset):
         angles = [(a, 2 * np.arccos((offset**2 + a**2 - b**2) / (2 * offset * a))) for a, b in sides]
         overlap = sum(a**2 * (angle - np.sin(angle)) / 2 for a, angle in angles)
     contours = {"lumen": [circle(100 + offset, 90, radius, 128)], "stent": [circle(100, 90, stent, 128)]}
-    found = measure(record_of(contours, PIXELS)).per_frame.stent
+    found = measure(result_of(contours, PIXELS)).per_frame.stent
     assert_allclose(found["neointima_area"], np.pi * stent**2 - overlap, rtol=0.003, atol=1e-6)
     assert_allclose(found["malapposition_area"], np.pi * radius**2 - overlap, rtol=0.003, atol=1e-6)
 
@@ -109,5 +109,5 @@ def test_a_chain_of_whole_pixels_has_the_perimeter_of_its_border(radius):
 def test_the_greatest_thickness_may_lie_between_the_lumen_s_points():
     eem = circle(100, 100, 50, 256)
     eem[2] = 100 + (eem[2] - 100) * 1.1
-    record = record_of({"lumen": [circle(100, 100, 30, 64)], "eem": [eem]}, PIXELS)
-    assert_allclose(measure(record).per_frame.plaque["max_thickness"], 25, rtol=0.002)
+    result = result_of({"lumen": [circle(100, 100, 30, 64)], "eem": [eem]}, PIXELS)
+    assert_allclose(measure(result).per_frame.plaque["max_thickness"], 25, rtol=0.002)

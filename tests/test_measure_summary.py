@@ -10,7 +10,7 @@ from stdsnake_gpu import Calibration
 from stdsnake_gpu.calibration import Geometry
 from stdsnake_gpu.measure import measure
 
-from .records import PULLBACK, record_of, tube
+from .results import PULLBACK, result_of, tube
 from .shapes import circle
 
 approx = pytest.approx
@@ -26,14 +26,14 @@ def close(value):
 
 
 def summary_of(contours=ARTERY, calibration=PULLBACK, **options):
-    summary = measure(record_of(contours, calibration, **options)).summary
+    summary = measure(result_of(contours, calibration, **options)).summary
     return json.loads(json.dumps(summary, allow_nan=False))
 
 
-def table_of(record):
+def table_of(result):
     from stdsnake_gpu.io.frame_table import frame_table_bytes
 
-    return list(csv.DictReader(frame_table_bytes(record, measure(record)).decode().splitlines()))
+    return list(csv.DictReader(frame_table_bytes(result, measure(result)).decode().splitlines()))
 
 
 def test_volumes_and_atheroma():
@@ -133,10 +133,10 @@ def test_without_a_beat_every_frame_is_measured_and_the_summary_says_so():
 
 
 def test_an_exclusion_takes_out_one_border_and_the_plaque():
-    record = record_of(
+    result = result_of(
         ARTERY, exclusions=[{"structure": "EEM", "first": 171, "last": 229, "reason": "=calcium"}]
     )
-    whole, kept = measure(record).summary["whole"], (FRAMES < 171) | (FRAMES > 229)
+    whole, kept = measure(result).summary["whole"], (FRAMES < 171) | (FRAMES > 229)
     assert [own["length_mm"] for own in (*whole["structures"].values(), whole["plaque"])] == approx(
         [40, 34, 34]
     )
@@ -149,7 +149,7 @@ def test_an_exclusion_takes_out_one_border_and_the_plaque():
         None,
         [],
     )
-    row = table_of(record)[200]
+    row = table_of(result)[200]
     assert [row[key] for key in ("eem_area_mm2", "plaque_burden_pct", "eem_excluded")] == [
         "",
         "",
@@ -236,8 +236,8 @@ def test_a_cine_loop_is_time_and_never_a_volume():
 def test_the_table_of_frames():
     gating = {"source": "images", "end_diastolic": [184, 200], "frames_per_beat": 16}
     segments = [{"name": "@mid", "first": 150, "last": 200}, {"name": "all", "first": 0, "last": 400}]
-    record = record_of({**ARTERY, "plaque": {200: tube([1])[0]}}, gating=gating, segments=segments)
-    rows = table_of(record.model_copy(update={"flags": {"lumen": {200: "shadow"}}}))
+    result = result_of({**ARTERY, "plaque": {200: tube([1])[0]}}, gating=gating, segments=segments)
+    rows = table_of(result.model_copy(update={"flags": {"lumen": {200: "shadow"}}}))
     keys = "lumen_flag", "lesion", "segment", "end_diastolic", "position_mm"
     assert [rows[200][key] for key in keys] == ["shadow", "1", "'@mid; all", "1", "20.0000"]
     assert [rows[221][key] for key in keys] == ["", "", "all", "0", "22.1000"]
@@ -255,9 +255,9 @@ def test_the_table_of_frames():
     ],
 )
 def test_no_review_is_asked_for_frames_that_the_analyst_left_out(decision):
-    record = record_of({"lumen": tube([9] * 100)}, traced=[0], **decision)
-    record.confidence["lumen"].update(dict.fromkeys(range(55, 100), 0.1))
-    record.flags["lumen"] = {80: "side branch"}
-    review = measure(record).summary["review"]
+    result = result_of({"lumen": tube([9] * 100)}, traced=[0], **decision)
+    result.confidence["lumen"].update(dict.fromkeys(range(55, 100), 0.1))
+    result.flags["lumen"] = {80: "side branch"}
+    review = measure(result).summary["review"]
     assert [(own["first"], own["last"]) for own in review["doubtful"]] == [(55, 59)]
     assert review["suggested_frame"] < 60

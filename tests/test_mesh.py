@@ -6,11 +6,11 @@ from numpy.testing import assert_allclose
 
 from stdsnake_gpu import Calibration, InputError
 from stdsnake_gpu.calibration import Geometry
-from stdsnake_gpu.curves import polygons
+from stdsnake_gpu.geometry import polygons
 from stdsnake_gpu.measure.caps import triangulate
 from stdsnake_gpu.measure.mesh import surface
 
-from .records import record_of
+from .results import result_of
 from .shapes import circle
 
 trimesh = pytest.importorskip("trimesh")
@@ -20,7 +20,7 @@ LETTER_C = np.array([[0, 0], [9, 0], [9, 1], [1, 1], [1, 8], [9, 8], [9, 9], [0,
 
 
 def solid(outlines, calibration=STACK, **decisions):
-    mesh = surface(record_of({"a": outlines}, calibration, kind="volume", **decisions), "a")
+    mesh = surface(result_of({"a": outlines}, calibration, kind="volume", **decisions), "a")
     checked = trimesh.Trimesh(mesh.vertices, mesh.faces)  # this merges vertices that coincide
     assert checked.is_volume  # watertight, wound alike and facing outwards
     assert checked.area_faces.min() > 0
@@ -79,4 +79,4 @@ def test_without_positions_nothing_is_in_millimetres():
 
 def test_a_cine_loop_has_no_surface():
     with pytest.raises(InputError, match="one slice over time"):
-        surface(record_of({"a": [LETTER_C] * 3}, STACK, kind="cine"), "a")
+        surface(result_of({"a": [LETTER_C] * 3}, STACK, kind="cine"), "a")

@@ -2,7 +2,7 @@ import numpy as np
 from scipy.special import log_softmax
 
 from stdsnake_gpu.backends.cpu.training import train
-from stdsnake_gpu.network import Scorer, Training
+from stdsnake_gpu.models.network import Scorer, Training
 
 from .shapes import network_gains
 

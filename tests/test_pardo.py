@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose
 from scipy import linalg
 
 from stdsnake_gpu import InputError
-from stdsnake_gpu.curves import bspline, polygons
 from stdsnake_gpu.features import gaussian_bank
+from stdsnake_gpu.geometry import bspline, polygons
 from stdsnake_gpu.methods import kass1988, pardo2003
 from stdsnake_gpu.methods.b_snake import PATCH_BASIS
 from stdsnake_gpu.methods.pardo2003 import RatioPrior, Settings, distance_maps, learn, learning

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from stdsnake_gpu import InputError, phantoms, track
-from stdsnake_gpu.curves import polygons
+from stdsnake_gpu.geometry import polygons
 
 from .shapes import assert_same_contours, circle, discs, off_circle
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from stdsnake_gpu.curves import polygons
+from stdsnake_gpu.geometry import polygons
 
 from .shapes import circle
 

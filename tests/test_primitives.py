@@ -6,9 +6,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import linalg, ndimage
 
 from stdsnake_gpu.backends.layout import COST_UNIT, PATCHES, PIXEL_TYPES, Pooling, Window
-from stdsnake_gpu.curves import polygons
+from stdsnake_gpu.engine.rays import RAW_TONE, fans
 from stdsnake_gpu.features import Stage, make_filters
-from stdsnake_gpu.methods.rays import RAW_TONE, fans
+from stdsnake_gpu.geometry import polygons
 
 from .shapes import circle, network_gains
 

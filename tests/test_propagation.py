@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from stdsnake_gpu import phantoms, track
-from stdsnake_gpu.curves import polygons
-from stdsnake_gpu.methods import feed, propagation
-from stdsnake_gpu.review import DOUBTFUL
+from stdsnake_gpu.engine import frame_source
+from stdsnake_gpu.geometry import polygons
+from stdsnake_gpu.methods import propagation
+from stdsnake_gpu.quality.review import DOUBTFUL
 
 from .shapes import assert_same_contours, circle, discs, off_circle
 
@@ -115,7 +116,7 @@ def test_legs_and_threads_change_nothing(monkeypatch):
     bones = phantoms.stack(20, 96)
     seeds = bones.seeds([3, 9, 10])
     expected = track(bones, seeds, kind="volume", method="pardo2003").contours
-    monkeypatch.setattr(feed, "HOLD_BYTES", 0)
+    monkeypatch.setattr(frame_source, "HOLD_BYTES", 0)
     for threads, leg in (1, 3), (3, 1):
         monkeypatch.setenv("NUMBA_NUM_THREADS", str(threads))
         monkeypatch.setattr(propagation, "LEG", leg)

@@ -7,9 +7,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from stdsnake_gpu import track
-from stdsnake_gpu.curves import polygons
-from stdsnake_gpu.methods.job import Track
-from stdsnake_gpu.methods.nesting import nest
+from stdsnake_gpu.engine.job import Track
+from stdsnake_gpu.engine.nesting import nest
+from stdsnake_gpu.geometry import polygons
 
 pytest.importorskip("hypothesis")
 from hypothesis import given

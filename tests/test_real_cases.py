@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from stdsnake_gpu import track
-from stdsnake_gpu.curves import polygons
+from stdsnake_gpu.geometry import polygons
 
 SCORE = Path(__file__).parents[2] / "shared" / "score.py"
 pytestmark = pytest.mark.skipif(

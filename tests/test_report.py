@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw
 
 from stdsnake_gpu import Calibration, Sequence
 
-from .records import record_of
+from .results import result_of
 from .shapes import circle, discs
 
 pytest.importorskip("jinja2")
@@ -26,8 +26,8 @@ HOSTILE = "</script><script>window.ran=1</script><img src=x onerror='window.ran=
 
 
 def report(folder, contours=ARTERY, frames=FRAMES, calibration=CALIBRATION, changes=None, **options):
-    record = record_of(contours, calibration, size=frames.shape[1:], **{"traced": [0, 29]} | options)
-    return write_report(folder, record.model_copy(update=changes), Sequence(frames))
+    result = result_of(contours, calibration, size=frames.shape[1:], **{"traced": [0, 29]} | options)
+    return write_report(folder, result.model_copy(update=changes), Sequence(frames))
 
 
 def pictures(path):

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from stdsnake_gpu import phantoms, review, track
+from stdsnake_gpu import phantoms, track
+from stdsnake_gpu.quality import review
 
 from .shapes import circle, discs
 

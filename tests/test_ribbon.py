@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from stdsnake_gpu import phantoms, track
-from stdsnake_gpu.curves import polygons
-from stdsnake_gpu.methods import feed, ribbon
+from stdsnake_gpu.engine import frame_source
+from stdsnake_gpu.geometry import polygons
+from stdsnake_gpu.methods import ribbon
 
 from .shapes import assert_same_contours, circle, discs, off_circle
 
@@ -87,4 +88,4 @@ def test_batching_and_threads_change_nothing(monkeypatch):
         monkeypatch.setattr(ribbon, "LEG", leg)
         monkeypatch.setattr(ribbon, "FRONTS_AT_ONCE", at_once)
         assert_same_contours(track(phantom, seeds, kind="volume").contours, expected)
-        monkeypatch.setattr(feed, "HOLD_BYTES", 0)
+        monkeypatch.setattr(frame_source, "HOLD_BYTES", 0)

@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from stdsnake_gpu import InputError, phantoms, track
-from stdsnake_gpu.curves import polygons, quintic
-from stdsnake_gpu.methods import feed
+from stdsnake_gpu.engine import frame_source
+from stdsnake_gpu.geometry import polygons, quintic
 from stdsnake_gpu.methods.rueckert1995 import Settings, deformation, fit
 from stdsnake_gpu.phantoms.vessels import vessel
 
@@ -206,7 +206,7 @@ def test_batches_and_threads_change_nothing(monkeypatch):
     phantom = vessel(11)
     seeds = {"vessel": {2: phantom.truth["vessel"][2], 7: phantom.truth["vessel"][7].mean(axis=0)}}
     whole = follow(phantom, seeds, random_seed=3)
-    monkeypatch.setattr(feed, "FETCH_BYTES", 1)
+    monkeypatch.setattr(frame_source, "FETCH_BYTES", 1)
     monkeypatch.setenv("NUMBA_NUM_THREADS", "3")
     assert_same_contours(whole.contours, follow(phantom, seeds, random_seed=3).contours)
 

@@ -20,9 +20,9 @@ from .study_files import TRUTH, write_frames, write_seeds
 pytest.importorskip("jinja2")
 pytest.importorskip("orjson")
 pytest.importorskip("pydantic")
-from stdsnake_gpu.io.json_files import read_record, record_bytes
-from stdsnake_gpu.record import Decisions
-from stdsnake_gpu.study import Options, Study, following, open_result, write_result
+from stdsnake_gpu.io.json_files import read_result, result_bytes
+from stdsnake_gpu.results.result import Decisions
+from stdsnake_gpu.study import Options, Study, open_result, retracking, write_result
 from stdsnake_gpu.study import run as study_module
 
 SAMPLES = Path(__file__).parents[2] / "shared" / "data" / "formats"
@@ -67,7 +67,7 @@ def test_what_a_result_holds():
     for frame, points in stored["contours"]["lumen"].items():
         assert off_circle(np.array(points), *TRUTH[int(frame)]) < 0.3
         assert points == np.round(points, 2).tolist()
-    assert record_bytes(read_record(Path("out/contours.json"))) == Path("out/contours.json").read_bytes()
+    assert result_bytes(read_result(Path("out/contours.json"))) == Path("out/contours.json").read_bytes()
 
 
 def test_only_the_private_file_holds_the_path():
@@ -243,9 +243,9 @@ def test_a_result_is_opened_again_with_its_own_input_only():
     for path, message in ((None, "no longer at .*--input"), (Path("another"), "made from another input")):
         with pytest.raises(InputError, match=message):
             open_result(Path("out"), path)
-    record, sequence = open_result(Path("out"), Path("moved"))
+    result, sequence = open_result(Path("out"), Path("moved"))
     assert sequence.frames.shape == (8, 72, 96)
-    write_result(Path("out"), record, Path("Jane Doe"))
+    write_result(Path("out"), result, Path("Jane Doe"))
     assert {file: file.read_bytes() for file in files} == files
 
 
@@ -283,14 +283,14 @@ def test_the_input_is_never_overwritten():
 
 def test_flags_are_stored_and_a_structure_found_absent_loses_its_stored_contours(monkeypatch):
     run()
-    track = following.track
+    track = retracking.track
 
     def track_with_an_end(*args, **options):
         result = track(*args, **options)
         kept = {"lumen": {frame: points for frame, points in result.contours["lumen"].items() if frame < 4}}
         return replace(result, contours=kept, flags={"lumen": {3: "it splits"}})
 
-    monkeypatch.setattr(following, "track", track_with_an_end)
+    monkeypatch.setattr(retracking, "track", track_with_an_end)
     stored = run(span=slice(1, 6))
     assert (list(stored["contours"]["lumen"]), stored["flags"]) == (
         list("012367"),
@@ -300,13 +300,13 @@ def test_flags_are_stored_and_a_structure_found_absent_loses_its_stored_contours
 
 
 def test_a_single_point_reaches_the_tracker_and_is_kept(monkeypatch):
-    track, given = following.track, {}
+    track, given = retracking.track, {}
 
     def track_from_a_click(frames, seeds, **options):
         given.update(seeds=seeds["lumen"][2].tolist(), method=options["method"], seed=options["random_seed"])
         return track(frames, {"lumen": {2: circle(*TRUTH[2])}})
 
-    monkeypatch.setattr(following, "track", track_from_a_click)
+    monkeypatch.setattr(retracking, "track", track_from_a_click)
     Path("seeds.json").write_text('{"lumen": {"2": [[47, 36]]}}')
     run(random_seed=7)
     assert run("out")["clicks"] == {"lumen": {"2": [47, 36]}}
@@ -319,7 +319,7 @@ def test_gating_and_the_report_decode_only_the_cross_sections_again(monkeypatch)
     monkeypatch.setattr(study_module, "read", lambda path, series: Sequence(lazy))
     study = Study(Path("Jane Doe"), Path("seeds.json"), Path("out"), Options())
     decoded.clear()
-    following.track(lazy, {"lumen": {2: circle(*TRUTH[2])}})
+    retracking.track(lazy, {"lumen": {2: circle(*TRUTH[2])}})
     alone = decoded.total()
     study.save(study.track())
     assert decoded.total() - 2 * alone <= 9

@@ -11,9 +11,9 @@ from .exchange_files import FRAMES, ORGAN, SAMPLES, VESSEL, assert_outlines, nee
 
 # isort: split
 from stdsnake_gpu import InputError, Sequence, read
-from stdsnake_gpu.curves import polygons
+from stdsnake_gpu.geometry import polygons
 from stdsnake_gpu.io.tracings import read_seeds, read_tracings
-from stdsnake_gpu.record import Exclusion, Source
+from stdsnake_gpu.results.result import Exclusion, Source
 
 from .shapes import circle
 
@@ -138,7 +138,7 @@ def test_a_result_is_read_from_its_folder_and_renamed_with_its_exclusions(tmp_pa
     write_result(tmp_path / "out", tmp_path / "in.npy", VESSEL, "ivus", exclusions=[shadow])
     found = read_tracings(tmp_path / "out", structures=["eem=wall"])
     assert_outlines(found.contours, {"wall": VESSEL["eem"]}, 0.01)
-    assert [own.structure for own in found.record.decisions.exclusions] == ["wall"]
+    assert [own.structure for own in found.result.decisions.exclusions] == ["wall"]
 
 
 @pytest.fixture

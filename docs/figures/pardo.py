@@ -4,7 +4,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from panels import FITTED, START, TRACED, panels, save, show
 
-from stdsnake_gpu.curves import polygons
+from stdsnake_gpu.geometry import polygons
 from stdsnake_gpu.methods import kass1988, pardo2003
 from stdsnake_gpu.methods.pardo2003 import Settings
 from stdsnake_gpu.phantoms import pardo as phantoms

@@ -5,7 +5,7 @@ from panels import FITTED, START, panels, save, show
 
 from stdsnake_gpu import InputError, backend, phantoms
 from stdsnake_gpu.backends.annealing import Schedule
-from stdsnake_gpu.curves import polygons, quintic
+from stdsnake_gpu.geometry import polygons, quintic
 from stdsnake_gpu.methods.rueckert1995 import Settings, fit, search
 from stdsnake_gpu.methods.rueckert1995.deformation import streams
 from stdsnake_gpu.phantoms.vessels import vessel

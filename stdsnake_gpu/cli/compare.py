@@ -57,7 +57,7 @@ def compare(
     labels = [str(path) for path in paths]
     pixel_mm, notes = _pixel_mm(labels, files, sequence)
     observers = [
-        comparison.Observer(label, file.contours, file.record)
+        comparison.Observer(label, file.contours, file.result)
         for label, file in zip(labels, files, strict=True)
     ]
     result = comparison.compare(observers, pixel_mm)

@@ -22,8 +22,8 @@ def demo(
 
     with progress_bar("Drawing a phantom"):
         example = Demo(out)
-    record = run_study(example.study())
-    errors = ", ".join(f"{name} {error:.2f} px" for name, error in example.errors_px(record).items())
+    result = run_study(example.study())
+    errors = ", ".join(f"{name} {error:.2f} px" for name, error in example.errors_px(result).items())
     say(f"Mean distance from the true borders: {errors}.")
     say(f"The report is {out / REPORT}")
     if show and has_screen() and sys.stdout.isatty():

@@ -14,7 +14,7 @@ from . import values
 from .console import progress_bar, say
 
 if TYPE_CHECKING:
-    from ..record import Record
+    from ..results.result import Result
     from ..study import Study
 
 
@@ -99,7 +99,7 @@ def request(
     ] = None,
 ) -> tuple:
     """The arguments of a `Study`. `batch` parses the rows of a manifest with this too."""
-    from ..record import Analysis, Decisions
+    from ..results.result import Analysis, Decisions
     from ..study import Options
 
     sizes = values.numbers("--pixel-mm", pixel_mm, "x", (1, 2), "0.02 or 0.7x0.8")
@@ -146,7 +146,7 @@ def track(**given: Any) -> None:
     say(f"The report is {study.out / REPORT}")
 
 
-def run_study(study: "Study") -> "Record":
+def run_study(study: "Study") -> "Result":
     from ..notes import notes_on
     from ..study import RESULT, SUMMARY, TABLE
 
@@ -159,17 +159,17 @@ def run_study(study: "Study") -> "Record":
 
     began = time.perf_counter()
     with progress_bar("Tracking") as progress, on_compiling(announce):
-        record = study.track(progress)
+        result = study.track(progress)
     seconds = time.perf_counter() - began
-    measured = study.save(record)
+    measured = study.save(result)
 
-    settings = record.settings
+    settings = result.settings
     say(
-        f"Tracked {', '.join(map(repr, record.contours))} on {len(settings.frames.numbers):,} frames "
+        f"Tracked {', '.join(map(repr, result.contours))} on {len(settings.frames.numbers):,} frames "
         f"in {seconds:.1f} s{' with compiling' if compiled else ''} "
-        f"({settings.kind}, {settings.method}, {record.backend})."
+        f"({settings.kind}, {settings.method}, {result.backend})."
     )
-    for note in notes_on(study, record, measured):
+    for note in notes_on(study, result, measured):
         say(note)
     say(f"Wrote {RESULT}, {TABLE} and {SUMMARY} to {study.out}")
-    return record
+    return result

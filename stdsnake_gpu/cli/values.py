@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ..errors import InputError
 
 if TYPE_CHECKING:
-    from ..record import Ends, Exclusion, Frames, Segment
+    from ..results.result import Ends, Exclusion, Frames, Segment
 
 RUN = r"\s*(?P<first>\d{1,9})\s*(?:-\s*(?P<last>\d{1,9})\s*)?"  # both ends included; or one frame
 
@@ -46,13 +46,13 @@ def frame_slice(text: str | None) -> slice | None:
 
 
 def frame_run(text: str | None) -> "Frames | None":
-    from ..record import Frames
+    from ..results.result import Frames
 
     return None if text is None else Frames(**_run("--range", _match("--range", text, RUN, "100-400")))
 
 
 def exclusion(text: str) -> "Exclusion":
-    from ..record import Exclusion
+    from ..results.result import Exclusion
 
     pattern = rf"(?P<name>.+?):{RUN}:(?!\s*\d+\s*(?::|$))(?P<why>.+)"
     match = _match("--exclude", text, pattern, "'eem:120-135:side branch', with a reason")
@@ -60,14 +60,14 @@ def exclusion(text: str) -> "Exclusion":
 
 
 def segment(text: str) -> "Segment":
-    from ..record import Segment
+    from ..results.result import Segment
 
     match = _match("--segment", text, rf"(?P<name>[^:]+):{RUN}", "'mid LAD:200-450'")
     return Segment(name=match["name"].strip(), **_run("--segment", match))
 
 
 def ends(text: str) -> "tuple[str, Ends]":
-    from ..record import Ends
+    from ..results.result import Ends
 
     pattern = r"(?P<name>.+):\s*(?P<first>\d{1,9})?\s*-\s*(?P<last>\d{1,9})?"
     match = _match("--ends", text, pattern, "stent:200-450, bone:12- or bone:-80")

@@ -11,15 +11,15 @@ from typing import Any, Literal
 from ..calibration import Calibration
 from ..errors import InputError
 from ..io.atomic import write_together
-from ..io.json_files import parsed, read_record, record_bytes
+from ..io.json_files import parsed, read_result, result_bytes
 from ..measure import measure
 from ..notes import notes_on
-from ..record import Record, Work
 from ..report import report_bytes
+from ..results.result import Result, Work
 from ..study import REPORT, RESULT, SUMMARY, TABLE, Options, Study, open_result
 from ..study.folder import result_files
+from ..study.locking import turn_at
 from ..study.run import is_result
-from ..study.turns import turn_at
 from .ledger import FILES, LEDGER, NOTES, Ledger, Stamp, Way, recipe_of, result_stamp
 from .merging import is_corrected, merged
 
@@ -87,12 +87,12 @@ def _attempt(case: Case, again: bool) -> Outcome:
 
 def _measure(case: Case, ledger: Ledger, draft: Path, stamp: Stamp) -> Outcome:
     """Bring the tables and the report in line with a corrected result, which stays as it is."""
-    record, sequence = open_result(case.folder, case.input_path)
-    measured = measure(record)
-    files = result_files(record, measured, case.input_path, case.options.series)
+    result, sequence = open_result(case.folder, case.input_path)
+    measured = measure(result)
+    files = result_files(result, measured, case.input_path, case.options.series)
     del files[RESULT]
-    files[REPORT] = report_bytes(record, sequence, measured)
-    ledger = ledger.model_copy(update={"result": stamp, "version": record.version, "backend": record.backend})
+    files[REPORT] = report_bytes(result, sequence, measured)
+    ledger = ledger.model_copy(update={"result": stamp, "version": result.version, "backend": result.backend})
     write_together(draft, files | ledger.as_file())
     _publish(draft, case.folder, stamp, [*files, LEDGER])
     return _outcome(case.folder, ledger)
@@ -107,19 +107,19 @@ def _track(case: Case, earlier: Ledger | None, recipe: str, draft: Path, stamp: 
     if case.folder.resolve() in (case.input_path.resolve(), case.seeds_path.resolve().parent):
         Study(case.input_path, case.seeds_path, case.folder, case.options)  # refuses to overwrite either
     if stamp:
-        stored = read_record(case.folder / RESULT)
+        stored = read_result(case.folder / RESULT)
         chosen = (stored.settings.kind, stored.settings.method) if earlier and earlier.way == way else way
         if own_seeds or chosen != way or is_corrected(before, stored):
             study = _with_corrections(study, merged(before, given, stored), stored, chosen, case.folder)
-    record = study.track()
-    notes = list(notes_on(study, record, study.save(record)))
+    result = study.track()
+    notes = list(notes_on(study, result, study.save(result)))
     ledger = Ledger(
         recipe=recipe,
         given=given,
         way=way,
         result=result_stamp(draft),
-        version=record.version,
-        backend=record.backend,
+        version=result.version,
+        backend=result.backend,
     )
     write_together(draft, {NOTES: "\n".join([*notes, ""]).encode(errors="replace")} | ledger.as_file())
     _publish(draft, case.folder, stamp, list(FILES))
@@ -127,7 +127,7 @@ def _track(case: Case, earlier: Ledger | None, recipe: str, draft: Path, stamp: 
     return _outcome(case.folder, ledger, tracked=True, messages=warnings)
 
 
-def _with_corrections(fresh: Study, work: Work, stored: Record, way: Way, folder: Path) -> Study:
+def _with_corrections(fresh: Study, work: Work, stored: Result, way: Way, folder: Path) -> Study:
     """The same study, with the corrections among its seeds."""
     if stored.source != fresh.source:
         raise InputError(
@@ -136,7 +136,7 @@ def _with_corrections(fresh: Study, work: Work, stored: Record, way: Way, folder
         )
     untyped = Calibration() if fresh.work.decisions.calibration.pixel_mm else fresh.calibration
     seeds = stored.model_copy(update=dict(work) | {"calibration": untyped})
-    write_together(fresh.out, {"seeds.json": record_bytes(seeds)})
+    write_together(fresh.out, {"seeds.json": result_bytes(seeds)})
     options = Options(
         series=fresh.series, kind=way[0], method=way[1], frames=fresh.options.frames,
         random_seed=fresh.random_seed,

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ValidationError
 
-from ..record import Work
+from ..results.result import Work
 from ..sequence import Kind
 from ..study import PRIVATE, REPORT, RESULT, SUMMARY, TABLE, Options
 from ..study.run import is_result

@@ -5,7 +5,7 @@ from dataclasses import fields
 from typing import Any, TypeVar
 
 from ..calibration import Calibration
-from ..record import Analysis, Decisions, Replaced, Tracing, Work
+from ..results.result import Analysis, Decisions, Replaced, Tracing, Work
 
 Key = TypeVar("Key")
 

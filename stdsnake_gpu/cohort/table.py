@@ -5,8 +5,8 @@ import io
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from ..engine.nesting import plain_name
 from ..io.spreadsheet import as_text
-from ..methods.nesting import plain_name
 from .case import Outcome
 
 COHORT = "cohort.csv"

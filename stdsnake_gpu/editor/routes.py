@@ -19,8 +19,8 @@ from starlette.routing import Mount, Route
 
 from ..errors import InputError
 from ..export import export
-from ..record import Part
 from ..report.drawing import shaded
+from ..results.result import Part
 from ..study import RESULT, SUMMARY, TABLE, ConflictError
 from .background import Background
 from .state import about

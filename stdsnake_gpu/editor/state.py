@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.nesting import plain_name
 from ..export import FORMATS
 from ..io.styles import COLOURS, styles
 from ..methods import METHODS
-from ..methods.nesting import plain_name
-from ..record import Record
 from ..report import tables, words
 from ..report.drawing import window_of
+from ..results.result import Result
 from ..study import Editing
 from ..study.editing import Revision, Step
 from ..study.outlines import doubted_tracings, is_tracked
@@ -39,29 +39,29 @@ def about(editing: Editing) -> dict[str, Any]:
     }
 
 
-def state(editing: Editing, now: Revision, earlier: Record | None) -> dict[str, Any]:
+def state(editing: Editing, now: Revision, earlier: Result | None) -> dict[str, Any]:
     """The result, with only those outlines that differ from an `earlier` one."""
-    record, measured = now.record, now.measured
+    result, measured = now.result, now.measured
     summary = measured and measured.summary
-    names = _names(record)
-    looks = styles(record, names)
+    names = _names(result)
+    looks = styles(result, names)
     areas = (
         {name: own["area"].round(3) for name, own in measured.per_frame.borders.items()} if measured else {}
     )
-    calibration = record.calibration
+    calibration = result.calibration
     return {
         "revision": now.number,
-        "settings": record.settings.model_dump(),
-        "decisions": record.decisions.model_dump(),
+        "settings": result.settings.model_dump(),
+        "decisions": result.decisions.model_dump(),
         "calibration": {
             key: getattr(calibration, key) for key in ("pixel_mm", "fps", "pullback_mm_s", "frame_mm")
         },
-        "positions": None if record.settings.kind == "cine" else calibration.positions(record.source.frames),
+        "positions": None if result.settings.kind == "cine" else calibration.positions(result.source.frames),
         "structures": [
             {
                 "name": name,
                 **looks[name]._asdict(),
-                "tracked": is_tracked(record, name),
+                "tracked": is_tracked(result, name),
                 "areas": areas.get(name),
             }
             for name in names
@@ -70,13 +70,13 @@ def state(editing: Editing, now: Revision, earlier: Record | None) -> dict[str, 
         if measured and measured.per_frame.plaque
         else None,
         "whole": earlier is None,
-        "outlines": {name: _changes(record, earlier, name) for name in record.structures},
-        "gated": record.gating.end_diastolic if record.gating else [],
+        "outlines": {name: _changes(result, earlier, name) for name in result.structures},
+        "gated": result.gating.end_diastolic if result.gating else [],
         "doubtful": summary["review"]["doubtful"] if summary else [],
-        "flagged": {name: doubted_tracings(record, name) for name in record.tracings},
+        "flagged": {name: doubted_tracings(result, name) for name in result.tracings},
         "suggested": summary and summary["review"]["suggested_frame"],
         "headline": [tile._asdict() for tile in tables.headline(summary)] if summary else [],
-        "scope": summary and f"Measured {words.scope(summary['whole'], record.settings.kind)}",
+        "scope": summary and f"Measured {words.scope(summary['whole'], result.settings.kind)}",
         "undo": _last(editing.done),
         "redo": _last(editing.undone),
     }
@@ -88,15 +88,15 @@ def _windows(grey: np.ndarray) -> dict[str, tuple[float, float]]:
     return CT_WINDOWS | automatic if automatic["Automatic"][0] < AIR_HU else automatic
 
 
-def _names(record: Record) -> list[str]:
-    names = {plain_name(name): name for name in (*record.structures, *record.decisions.colours)}
-    offered = OFFERED if record.settings.kind == "ivus" else () if names else (FIRST_NAME,)
+def _names(result: Result) -> list[str]:
+    names = {plain_name(name): name for name in (*result.structures, *result.decisions.colours)}
+    offered = OFFERED if result.settings.kind == "ivus" else () if names else (FIRST_NAME,)
     return list(({name: name for name in offered} | names).values())
 
 
-def _changes(record: Record, earlier: Record | None, name: str) -> dict[int, dict[str, Any] | None]:
+def _changes(result: Result, earlier: Result | None, name: str) -> dict[int, dict[str, Any] | None]:
     """Edits share what they leave alone, so the same object is the same outline."""
-    ours, theirs = _outlines(record, name), _outlines(earlier, name) if earlier else {}
+    ours, theirs = _outlines(result, name), _outlines(earlier, name) if earlier else {}
     changes: dict[int, dict[str, Any] | None] = dict.fromkeys(theirs.keys() - ours.keys())
     for frame, own in ours.items():
         if own is theirs.get(frame):
@@ -108,8 +108,8 @@ def _changes(record: Record, earlier: Record | None, name: str) -> dict[int, dic
     return changes
 
 
-def _outlines(record: Record, name: str) -> dict[int, Any]:
-    return {**record.contours.get(name, {}), **record.tracings.get(name, {})}
+def _outlines(result: Result, name: str) -> dict[int, Any]:
+    return {**result.contours.get(name, {}), **result.tracings.get(name, {})}
 
 
 def _last(steps: Sequence[Step]) -> dict[str, Any] | None:

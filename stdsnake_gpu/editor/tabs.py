@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from ..errors import InputError
-from ..record import Part, Record
+from ..results.result import Part, Result
 from ..study import ConflictError, Editing
 from ..study.edits import AnyEdit
 from .state import state
@@ -38,7 +38,7 @@ class Tabs:
         self.editing = editing
         self._turn = threading.Lock()
         self._last_change: dict[str, int] = {}  # the revision that each tab made last
-        self._sent: dict[int, Record] = {}
+        self._sent: dict[int, Result] = {}
         self._tracking: dict[str, Any] | None = None
         self._cancelled: str | None = None
         self._closing = False
@@ -95,7 +95,7 @@ class Tabs:
 
     def state(self, since: int) -> dict[str, Any]:
         now, sent = self.editing.now, self._sent
-        self._sent = dict([*sent.items(), (now.number, now.record)][-REMEMBERED:])
+        self._sent = dict([*sent.items(), (now.number, now.result)][-REMEMBERED:])
         return state(self.editing, now, sent.get(since))
 
     def _refuse_if_unseen(self, order: Order) -> None:

@@ -43,8 +43,8 @@ def export(
     """
     from ..io.atomic import write_folder
     from ..io.images.failures import quietly
-    from ..io.json_files import RESULT, read_record
-    from ..record import Source
+    from ..io.json_files import RESULT, read_result
+    from ..results.result import Source
     from .job import Job
 
     folder, name = Path(folder), to.strip().lower().replace("_", "-")
@@ -52,25 +52,25 @@ def export(
         raise InputError(f"The format must be one of {', '.join(FORMATS)}, got {to!r}.")
     if not (folder / RESULT).is_file():
         raise InputError(f"{folder} holds no {RESULT}. Give the folder that `track` wrote to.")
-    record = read_record(folder / RESULT)
-    record = record.model_copy(
-        update={"contours": {name: own for name, own in record.contours.items() if own}}
+    result = read_result(folder / RESULT)
+    result = result.model_copy(
+        update={"contours": {name: own for name, own in result.contours.items() if own}}
     )
-    if not record.contours:
+    if not result.contours:
         raise InputError(f"{folder / RESULT} holds no contour.")
 
     @cache
     def confirmed() -> "Sequence":
         if (sequence := images() if callable(images) else images) is None:
             raise InputError(f"To write this result as {name}, the input that was tracked is needed.")
-        if (source := Source.of(sequence.frames)) != record.source:
-            raise InputError(f"The result was made from another input ({record.source}), not from {source}.")
+        if (source := Source.of(sequence.frames)) != result.source:
+            raise InputError(f"The result was made from another input ({result.source}), not from {source}.")
         return sequence
 
     writer = import_module(f".{name.replace('-', '_')}", __name__)
     with quietly:  # a library's warning may quote a patient's details
         written, renamed = write_folder(
-            folder, f"export/{name}", lambda draft: writer.write(Job(record, draft, confirmed, tell))
+            folder, f"export/{name}", lambda draft: writer.write(Job(result, draft, confirmed, tell))
         )
     for path in renamed:
         tell(f"A file had been changed since the last export. It is kept as {path}.")

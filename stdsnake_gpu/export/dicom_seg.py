@@ -15,8 +15,8 @@ from pydicom.sr.codedict import codes
 from pydicom.tag import Tag
 from pydicom.valuerep import DSfloat
 
-from ..curves import masks
 from ..errors import InputError
+from ..geometry import masks
 from ..io.tracings.dicom_seg import MAKER
 from ..version import VERSION
 from .dicom_source import EQUIPMENT, DicomSource, dicom_source, finding, item
@@ -32,7 +32,7 @@ SERIES_NUMBER = 9001
 
 def write(job: Job) -> None:
     source, series, segments = dicom_source(job), hd.UID(), _segments(job)
-    frames = sorted({frame for own in job.record.contours.values() for frame in own})
+    frames = sorted({frame for own in job.result.contours.values() for frame in own})
     parts = {"segmentation.dcm": frames}
     # Viewers place a segmentation's frames by position, so phases at one position must be kept apart.
     if one_plane(source.calibration) and len(source.frames) > 1:
@@ -94,7 +94,7 @@ def _described(job: Job, source: DicomSource, series: str, number: int) -> Datas
             ContentCreatorName="",
             ImageType=["DERIVED", "PRIMARY"],
             SegmentationType="BINARY",
-            SegmentsOverlap="UNDEFINED" if len(job.record.contours) > 1 else "NO",
+            SegmentsOverlap="UNDEFINED" if len(job.result.contours) > 1 else "NO",
             LossyImageCompression=header.get("LossyImageCompression") or "00",
             Rows=job.shape[0],
             Columns=job.shape[1],
@@ -122,7 +122,7 @@ def _described(job: Job, source: DicomSource, series: str, number: int) -> Datas
 
 def _measures(job: Job, source: DicomSource) -> Dataset:
     """A functional group with the sizes of a voxel; empty if a pullback does not have them all."""
-    calibration = source.calibration if source.calibration.geometry else job.record.calibration
+    calibration = source.calibration if source.calibration.geometry else job.result.calibration
     positions = calibration.positions(len(source.frames))
     gaps = np.diff([] if positions is None else positions)
     step = round(float(gaps[gaps > 1e-6].min()), 6) if (gaps > 1e-6).any() else None
@@ -139,7 +139,7 @@ def _measures(job: Job, source: DicomSource) -> Dataset:
 
 
 def _write(job: Job, source: DicomSource, dataset: Dataset, frames: list[int], path: Path) -> None:
-    contours, values, grid = job.record.contours, values_of(job), source.calibration.geometry
+    contours, values, grid = job.result.contours, values_of(job), source.calibration.geometry
     planes = [
         (name, index, frame)
         for name in contours

@@ -8,11 +8,11 @@ from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
 from ..calibration import Calibration
+from ..engine.nesting import plain_name
 from ..errors import InputError
 from ..io.images.failures import reading
 from ..io.tracings.dicom_seg import MAKER
 from ..io.tracings.target import Target
-from ..methods.nesting import plain_name
 from ..version import VERSION
 from .job import Job
 

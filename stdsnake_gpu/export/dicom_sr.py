@@ -9,10 +9,10 @@ from pydicom import Dataset, uid
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
-from ..curves import polygons
+from ..engine.nesting import plain_name
 from ..errors import InputError
+from ..geometry import polygons
 from ..measure import Measurements, measure
-from ..methods.nesting import plain_name
 from .dicom_source import EQUIPMENT, STAND_IN_CLASS, DicomSource, dicom_source, finding, item
 from .job import Job
 from .stencil import CHARACTER_SET, Stencil, write_with_items
@@ -49,7 +49,7 @@ class Quantity(NamedTuple):
 
 
 def write(job: Job) -> None:
-    source, measured = dicom_source(job), measure(job.record)
+    source, measured = dicom_source(job), measure(job.result)
     valid = {
         name: frames.tolist()
         for name, columns in measured.per_frame.borders.items()
@@ -141,7 +141,7 @@ def _contours(
                 _group(source, identity, name, [quantities[i] for i in known])[0], _BLANKS
             )
         values = [float(quantities[place].values[frame]) for place in known]
-        points = job.record.contours[name][frame]
+        points = job.result.contours[name][frame]
         points = polygons.resample(points, MAX_POINTS) if len(points) > MAX_POINTS else points
         closed = (np.concatenate([points, points[:1]]) + CORNER).clip(0, job.shape[::-1])
         yield stencils[known].filled(

@@ -2,39 +2,39 @@
 
 import numpy as np
 
-from ..curves import polygons
+from ..engine.nesting import plain_name
 from ..errors import InputError
+from ..geometry import polygons
 from ..io.tracings.echoplaque import TYPES
-from ..methods.nesting import plain_name
-from ..record import Record
+from ..results.result import Result
 from .job import Job
 
 _EMPTY = "AnalyzedFileName AnalyzedFileNameFullPath UserName ComputerName Date TimeZone Demographics"
 
 
 def write(job: Job) -> None:
-    record = job.record
-    letters = {name: TYPES[plain_name(name)] for name in record.contours if plain_name(name) in TYPES}
-    if others := ", ".join(repr(name) for name in record.contours if name not in letters):
+    result = job.result
+    letters = {name: TYPES[plain_name(name)] for name in result.contours if plain_name(name) in TYPES}
+    if others := ", ".join(repr(name) for name in result.contours if name not in letters):
         reason = f"echoPlaque holds only a lumen, an eem and a stent, and not {others}."
         if not letters:
             raise InputError(f"{reason} Use --to imagej or --to nrrd.")
         job.tell(reason)
     with (job.folder / "contours.xml").open("w", encoding="ascii") as file:
-        file.write(f'<?xml version="1.0" ?>\n<AnalysisState>{_description(record)}<FrameState>')
+        file.write(f'<?xml version="1.0" ?>\n<AnalysisState>{_description(result)}<FrameState>')
         file.write(_elements(ImageRelativePoints="TRUE", Xoffset=0, Yoffset=0))
-        for frame in sorted({frame for name in letters for frame in record.contours[name]}):
+        for frame in sorted({frame for name in letters for frame in result.contours[name]}):
             borders = "".join(
-                _border(record.contours[name][frame], letter, record.origin(name, frame))
+                _border(result.contours[name][frame], letter, result.origin(name, frame))
                 for name, letter in letters.items()
-                if frame in record.contours[name]
+                if frame in result.contours[name]
             )
             file.write(f"\n<Fm><Num>{frame}</Num>{borders}</Fm>")
         file.write("\n</FrameState></AnalysisState>\n")
 
 
-def _description(record: Record) -> str:
-    source, calibration = record.source, record.calibration
+def _description(result: Result) -> str:
+    source, calibration = result.source, result.calibration
     across, down = calibration.pixel_mm or (None, None)
     return _elements(
         **dict.fromkeys(_EMPTY.split()),

@@ -28,8 +28,8 @@ class Grid:
 
 
 def grid_of(job: Job) -> Grid:
-    record, typed = job.record, job.record.decisions.calibration
-    calibration, count, is_cine = record.calibration, record.source.frames, record.settings.kind == "cine"
+    result, typed = job.result, job.result.decisions.calibration
+    calibration, count, is_cine = result.calibration, result.source.frames, result.settings.kind == "cine"
     # Sizes that were typed, or came with the tracings, serve measuring. A mask must lie on its source.
     in_doubt = typed.pixel_mm or not calibration.geometry
     if in_doubt or one_plane(calibration):

@@ -10,12 +10,12 @@ from .job import Job
 
 
 def write(job: Job) -> None:
-    record, colours = job.record, job.colours
+    result, colours = job.result, job.colours
     # Only slices with a place in the patient can be in another order than ImageJ's.
-    places = Target.of(job.images() if job.may_be_placed else record).stack_positions()
+    places = Target.of(job.images() if job.may_be_placed else result).stack_positions()
     with zipfile.ZipFile(job.folder / "RoiSet.zip", "w") as archive:
         for name, stem in job.stems.items():
-            for frame, points in sorted(record.contours[name].items(), key=lambda entry: places[entry[0]]):
+            for frame, points in sorted(result.contours[name].items(), key=lambda entry: places[entry[0]]):
                 ending = f"-{places[frame] + 1:04}"
                 roi = ImagejRoi.frompoints(points + CORNER, name=name + ending, position=places[frame])
                 roi.roitype, roi.stroke_color = ROI_TYPE.POLYGON, bytes([255, *colours[name]])

@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from ..io.styles import styles
-from ..record import Record
+from ..results.result import Result
 from ..sequence import Sequence
 
 MAX_STEM = 48  # characters, so that a name fits in 255 bytes
@@ -18,32 +18,32 @@ _DEVICES = re.compile(
 
 @dataclass(frozen=True)
 class Job:
-    record: Record  # every structure in it has a contour
+    result: Result  # every structure in it has a contour
     folder: Path  # empty, for the files
     images: Callable[[], Sequence]  # opens the input, or says why it cannot
     tell: Callable[[str], object]
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.record.source.height, self.record.source.width
+        return self.result.source.height, self.result.source.width
 
     @property
     def may_be_placed(self) -> bool:
         """Whether the input has a place in the patient, or is a stack whose typed step may hide one."""
-        record = self.record
-        hidden = record.decisions.calibration.frame_mm and record.settings.kind != "ivus"
-        return bool(record.calibration.geometry or hidden)
+        result = self.result
+        hidden = result.decisions.calibration.frame_mm and result.settings.kind != "ivus"
+        return bool(result.calibration.geometry or hidden)
 
     @property
     def colours(self) -> dict[str, bytes]:
         """Red, green and blue, as in the report and the editor."""
-        return {name: bytes.fromhex(own.colour[1:]) for name, own in styles(self.record).items()}
+        return {name: bytes.fromhex(own.colour[1:]) for name, own in styles(self.result).items()}
 
     @property
     def stems(self) -> dict[str, str]:
         """For each structure, a file name without ending that is safe and distinct on every system."""
         stems: dict[str, str] = {}
-        for name in self.record.contours:
+        for name in self.result.contours:
             plain = re.sub(r"\W+", "_", name)[:MAX_STEM].strip("_") or "structure"
             taken = {stem.casefold() for stem in stems.values()}
             choices = (plain if number == 1 else f"{plain}_{number}" for number in count(1))

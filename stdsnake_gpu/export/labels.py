@@ -7,17 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from ..curves import masks
+from ..geometry import masks
 from .job import Job
 
 
 def values_of(job: Job) -> dict[str, int]:
-    return {name: value for value, name in enumerate(job.record.contours, 1)}
+    return {name: value for value, name in enumerate(job.result.contours, 1)}
 
 
 def layers_of(job: Job, nested: tuple[str, str] | None = None) -> list[list[str]]:
     """The structures in each layer. The inner and the outer of a `nested` pair may share one."""
-    contours = job.record.contours
+    contours = job.result.contours
 
     @cache
     def bounds(name: str, frame: int) -> list[float]:
@@ -52,8 +52,8 @@ def painted(job: Job, frame: int | None, layers: list[list[str]]) -> np.ndarray:
     plane, values = np.zeros((*job.shape, len(layers)), np.uint8), values_of(job)
     for place, layer in enumerate(layers):
         for name in layer:
-            if frame is not None and frame in job.record.contours[name]:
-                rows, columns, inside = masks.fill(job.record.contours[name][frame], job.shape)
+            if frame is not None and frame in job.result.contours[name]:
+                rows, columns, inside = masks.fill(job.result.contours[name][frame], job.shape)
                 np.copyto(plane[rows, columns, place], values[name], where=inside)
     return plane
 

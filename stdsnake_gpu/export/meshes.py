@@ -15,10 +15,10 @@ def meshes(job: Job, suffix: str) -> Iterator[tuple[Path, Trimesh, bytes]]:
     """Each mesh with its file and a line for its header. 3D Slicer reads `SPACE=LPS` there."""
     unit = None
     for name, stem in job.stems.items():
-        if not valid_frames(job.record, name):
+        if not valid_frames(job.result, name):
             job.tell(f"Every contour of {name!r} is excluded, so it has no surface.")
             continue
-        vertices, faces, space, unit = surface(job.record, name)
+        vertices, faces, space, unit = surface(job.result, name)
         remark = f"stdsnake SPACE={space} UNIT={unit}".encode()
         yield job.folder / f"{stem}{suffix}", Trimesh(vertices, faces, process=False), remark
     if not unit:

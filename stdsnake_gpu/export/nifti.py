@@ -6,8 +6,8 @@ import json
 import nibabel
 import numpy as np
 
+from ..engine.nesting import nested_pair
 from ..io.tracings.label_maps import NAMES_KEY
-from ..methods.nesting import nested_pair
 from .grid import Grid, grid_of
 from .job import Job
 from .labels import layers_of, painted, values_of, write_gzip

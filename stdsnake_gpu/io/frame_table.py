@@ -6,17 +6,17 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from ..engine.nesting import plain_name
 from ..measure import Measurements
-from ..methods.nesting import plain_name
-from ..record import Record
+from ..results.result import Result
 from .spreadsheet import as_text
 
 UNITS = {"area": "_{}2", "perimeter": "_{}", "diameter": "_{}", "thickness": "_{}", "burden": "_pct"}
 
 
-def frame_table_bytes(record: Record, measured: Measurements) -> bytes:
+def frame_table_bytes(result: Result, measured: Measurements) -> bytes:
     columns: dict[str, list[str]] = {}
-    for header, cells in _columns(record, measured):
+    for header, cells in _columns(result, measured):
         while header in columns:  # a structure may be named "plaque"
             header = f"derived_{header}"
         columns[header] = cells
@@ -25,8 +25,8 @@ def frame_table_bytes(record: Record, measured: Measurements) -> bytes:
     return text.getvalue().encode()
 
 
-def _columns(record: Record, measured: Measurements) -> Iterator[tuple[str, list[str]]]:
-    frames, per_frame, summary = record.frames, measured.per_frame, measured.summary
+def _columns(result: Result, measured: Measurements) -> Iterator[tuple[str, list[str]]]:
+    frames, per_frame, summary = result.frames, measured.per_frame, measured.summary
 
     def numbers(values: np.ndarray, style: str = "%.6g") -> list[str]:
         return [style % v if v == v else "" for v in values[frames.start : frames.stop].tolist()]
@@ -48,21 +48,21 @@ def _columns(record: Record, measured: Measurements) -> Iterator[tuple[str, list
     for header, values in (("time_s", per_frame.times), ("position_mm", per_frame.positions)):
         if values is not None:
             yield header, numbers(values, "%.4f")
-    for name, contours in record.contours.items():
+    for name, contours in result.contours.items():
         yield quantity(f"{name}_area", per_frame.borders[name]["area"])
         yield (
             f"{name}_confidence",
-            words({frame: f"{record.confidence[name][frame]:.3f}" for frame in contours}),
+            words({frame: f"{result.confidence[name][frame]:.3f}" for frame in contours}),
         )
-        yield f"{name}_origin", words({frame: record.origin(name, frame) for frame in contours})
+        yield f"{name}_origin", words({frame: result.origin(name, frame) for frame in contours})
     for name, own in per_frame.borders.items():
         yield from (quantity(f"{name}_{key}", values) for key, values in own.items() if key != "area")
         yield (
             f"{name}_flag",
-            words({frame: as_text(why) for frame, why in record.flags.get(name, {}).items()}),
+            words({frame: as_text(why) for frame, why in result.flags.get(name, {}).items()}),
         )
         excluded = [
-            own for own in record.decisions.exclusions if plain_name(own.structure) == plain_name(name)
+            own for own in result.decisions.exclusions if plain_name(own.structure) == plain_name(name)
         ]
         yield (
             f"{name}_excluded",
@@ -73,7 +73,7 @@ def _columns(record: Record, measured: Measurements) -> Iterator[tuple[str, list
     if per_frame.plaque:
         lesions = enumerate(summary["whole"]["lesions"], 1)
         yield "lesion", labels([(own["first"], own["last"], str(number)) for number, own in lesions])
-    if record.decisions.segments:
-        yield "segment", labels([(own.first, own.last, own.name) for own in record.decisions.segments])
-    if record.gating and (gated := set(record.gating.end_diastolic)):
+    if result.decisions.segments:
+        yield "segment", labels([(own.first, own.last, own.name) for own in result.decisions.segments])
+    if result.gating and (gated := set(result.gating.end_diastolic)):
         yield "end_diastolic", [str(int(frame in gated)) for frame in frames]

@@ -10,19 +10,19 @@ import orjson
 from pydantic import ValidationError
 
 from ..errors import InputError
-from ..record import FORMAT, Record, Source, Tracing, Work
+from ..results.result import FORMAT, Result, Source, Tracing, Work
 
 RESULT = "contours.json"
 MAX_BYTES = 1 << 30
 Texts: TypeAlias = dict[int, tuple[object, orjson.Fragment]]  # by id, which holding the object keeps unique
 
 
-def read_record(path: Path, source: Source | None = None) -> Record:
+def read_result(path: Path, source: Source | None = None) -> Result:
     """A stored result. Given a `source`, one that was made from another input is refused."""
-    return as_record(path, parsed(path), source)
+    return as_result(path, parsed(path), source)
 
 
-def record_bytes(record: Record, texts: Texts | None = None) -> bytes:
+def result_bytes(result: Result, texts: Texts | None = None) -> bytes:
     """`texts` keeps each outline's JSON from one call to the next, which makes saving an edit quick."""
     texts = {} if texts is None else texts
     known = texts.copy()
@@ -36,20 +36,20 @@ def record_bytes(record: Record, texts: Texts | None = None) -> bytes:
         return {name: {frame: text(outline) for frame, outline in own.items()} for name, own in part.items()}
 
     parts = {"version", "backend", "source", "settings", "calibration"}
-    described = record.model_dump(
-        mode="json", include=parts | {part for part in ("flags", "gating") if getattr(record, part)}
+    described = result.model_dump(
+        mode="json", include=parts | {part for part in ("flags", "gating") if getattr(result, part)}
     )
     document = {
         "format": FORMAT,
         **described,
-        "tracings": each(record.tracings),
-        "replaced": [text(own) for own in record.replaced],
-        **record.model_dump(mode="json", include=Work.model_fields.keys() - {"tracings", "replaced"}),
-        "origins": {name: {f: record.origin(name, f) for f in own} for name, own in record.contours.items()},
+        "tracings": each(result.tracings),
+        "replaced": [text(own) for own in result.replaced],
+        **result.model_dump(mode="json", include=Work.model_fields.keys() - {"tracings", "replaced"}),
+        "origins": {name: {f: result.origin(name, f) for f in own} for name, own in result.contours.items()},
         "confidence": {
-            name: {f: round(c, 3) for f, c in own.items()} for name, own in record.confidence.items()
+            name: {f: round(c, 3) for f, c in own.items()} for name, own in result.confidence.items()
         },
-        "contours": each(record.contours),
+        "contours": each(result.contours),
     }
     return orjson.dumps(document, option=orjson.OPT_NON_STR_KEYS | orjson.OPT_APPEND_NEWLINE)
 
@@ -82,12 +82,12 @@ def parsed(path: Path) -> Any:
         raise InputError(f"{path} cannot be read as JSON: {error}.") from None
 
 
-def is_record(document: Any) -> bool:
+def is_result(document: Any) -> bool:
     return isinstance(document, dict) and "format" in document and not isinstance(document["format"], dict)
 
 
-def as_record(path: Path, document: Any, source: Source | None) -> Record:
-    if not is_record(document):
+def as_result(path: Path, document: Any, source: Source | None) -> Result:
+    if not is_result(document):
         raise InputError(f"{path} is not a result of stdsnake: it has no format number.")
     if (number := document.pop("format")) != FORMAT:
         raise InputError(
@@ -95,14 +95,14 @@ def as_record(path: Path, document: Any, source: Source | None) -> Record:
         )
     origins = document.pop("origins", {})
     try:
-        record = Record.model_validate(document)
-        for own in record.contours.values():
+        result = Result.model_validate(document)
+        for own in result.contours.values():
             own.update({frame: np.array(points, float).reshape(-1, 2) for frame, points in own.items()})
         untraced = [
             f"frame {frame} of {name!r} as {origin}"
             for name, own in origins.items()
             for frame, origin in own.items()
-            if origin != "tracked" and int(frame) not in record.tracings.get(name, {})
+            if origin != "tracked" and int(frame) not in result.tracings.get(name, {})
         ]
     except ValidationError as error:
         first = error.errors()[0]
@@ -113,8 +113,8 @@ def as_record(path: Path, document: Any, source: Source | None) -> Record:
         raise InputError(f"{path} is damaged: its contours or origins have the wrong shape.") from None
     if untraced:
         raise InputError(f"{path} marks {untraced[0]}, but has no entry for it in `tracings`.")
-    if source and record.source != source:
+    if source and result.source != source:
         raise InputError(
-            f"{path} was made from another input ({record.source}), not from this one ({source})."
+            f"{path} was made from another input ({result.source}), not from this one ({source})."
         )
-    return record
+    return result

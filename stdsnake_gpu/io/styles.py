@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from itertools import cycle
 from typing import NamedTuple
 
-from ..methods.nesting import plain_name
-from ..record import Record
+from ..engine.nesting import plain_name
+from ..results.result import Result
 
 ROLES = {"lumen": ("Lumen", "#f0505a"), "eem": ("EEM", "#1ba8e0"), "stent": ("Stent", "#2fbf71")}
 COLOURS = ("#f08c2e", "#a078f0", "#14b8a6", "#e863b0", "#9bb82a")  # legible on black and on white
@@ -16,14 +16,14 @@ class Style(NamedTuple):
     colour: str
 
 
-def styles(record: Record, names: Iterable[str] | None = None) -> dict[str, Style]:
+def styles(result: Result, names: Iterable[str] | None = None) -> dict[str, Style]:
     """Of these structures, or of all that have contours. A colour that the analyst chose comes first."""
-    chosen, spare = record.decisions.colours, cycle(COLOURS)
+    chosen, spare = result.decisions.colours, cycle(COLOURS)
     return {
         name: Style(
             label(name), chosen.get(name) or ROLES.get(plain_name(name), (name, ""))[1] or next(spare)
         )
-        for name in (record.contours if names is None else names)
+        for name in (result.contours if names is None else names)
     }
 
 

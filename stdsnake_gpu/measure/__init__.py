@@ -7,7 +7,7 @@ from .per_frame import PerFrame, measure_frames
 from .summary import summarise
 
 if TYPE_CHECKING:
-    from ..record import Record
+    from ..results.result import Result
 
 __all__ = ["Measurements", "measure"]
 
@@ -18,10 +18,10 @@ class Measurements:
     summary: dict[str, Any]  # the contents of `summary.json`, in plain Python types
 
 
-def measure(record: "Record", earlier: Measurements | None = None) -> Measurements:
-    """Every quantity of a result, from the record alone. `record.decisions` says how to measure.
+def measure(result: "Result", earlier: Measurements | None = None) -> Measurements:
+    """Every quantity of a result, from the result alone. `result.decisions` says how to measure.
 
     `earlier` saves time after an edit: a frame whose contours are the same arrays is not measured again.
     """
-    per_frame = measure_frames(record, earlier.per_frame if earlier else None)
-    return Measurements(per_frame, summarise(record, per_frame))
+    per_frame = measure_frames(result, earlier.per_frame if earlier else None)
+    return Measurements(per_frame, summarise(result, per_frame))

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..curves import polygons
 from ..errors import InputError
+from ..geometry import polygons
 from .proximity import distances_along, nearest_points, shared_area
 
 __all__ = ["Agreement", "against_mean", "agreement", "mean_contour", "pooled"]

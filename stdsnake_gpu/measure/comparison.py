@@ -6,10 +6,10 @@ from itertools import combinations, groupby
 
 import numpy as np
 
-from ..curves import polygons
+from ..engine.nesting import plain_name
 from ..errors import InputError
-from ..methods.nesting import plain_name
-from ..record import Record
+from ..geometry import polygons
+from ..results.result import Result
 from .agreement import Agreement, against_mean, agreement, pooled
 
 SAME_PX = 0.02  # outlines this close are copies; stored contours are rounded to 0.01 px
@@ -22,13 +22,13 @@ class Observer:
 
     label: str
     contours: Mapping[str, Mapping[int, np.ndarray]]
-    record: Record | None = None  # if they are a stored result
+    result: Result | None = None  # if they are a stored result
 
     def tracked(self, name: str, frame: int) -> bool:
-        return self.record is not None and self.record.origin(name, frame) == "tracked"
+        return self.result is not None and self.result.origin(name, frame) == "tracked"
 
     def excluded(self, name: str) -> set[int]:
-        stretches = self.record.decisions.exclusions if self.record else []
+        stretches = self.result.decisions.exclusions if self.result else []
         return {frame for stretch in stretches if stretch.structure == name for frame in stretch.numbers}
 
 
@@ -55,7 +55,7 @@ def compare(observers: list[Observer], pixel_mm: tuple[float, float] | None = No
     if len(observers) < 2:
         raise InputError(f"A comparison needs at least two sets of contours, got {len(observers)}.")
     result = Comparison()
-    results = [(observer.label, observer.record.source) for observer in observers if observer.record]
+    results = [(observer.label, observer.result.source) for observer in observers if observer.result]
     if len({source for _, source in results}) > 1:
         made = "; ".join(f"{label}: {source}" for label, source in results)
         result.notes.append(f"These results come from different images ({made}).")

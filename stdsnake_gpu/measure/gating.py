@@ -7,10 +7,10 @@ widest lumen and look most like each other.
 
 import numpy as np
 
-from ..curves import polygons
-from ..methods.nesting import plain_name
-from ..record import Gating, Record
-from .glimpses import Glimpses
+from ..engine.nesting import plain_name
+from ..geometry import polygons
+from ..results.result import Gating, Result
+from .thumbnails import Thumbnails
 
 RATES_PER_MIN = 35, 220
 PERIODS = 5, 100  # in frames, without a frame rate
@@ -21,10 +21,10 @@ IRREGULARITY = 40.0  # the cost of a beat, per squared logarithm of its length o
 BLOCK = 128
 
 
-def find_gating(record: Record, glimpses: Glimpses) -> Gating:
-    """From the file's R waves if it has them, and otherwise from the frames of `glimpses.span`."""
-    calibration, span = record.calibration, glimpses.span
-    times = calibration.times(record.source.frames)
+def find_gating(result: Result, thumbnails: Thumbnails) -> Gating:
+    """From the file's R waves if it has them, and otherwise from the frames of `thumbnails.span`."""
+    calibration, span = result.calibration, thumbnails.span
+    times = calibration.times(result.source.frames)
     if calibration.r_waves_s and times is not None and (found := _from_r_waves(calibration.r_waves_s, times)):
         return found
     shortest, longest = PERIODS
@@ -34,12 +34,12 @@ def find_gating(record: Record, glimpses: Glimpses) -> Gating:
     longest = min(longest, len(span) * 2 // 5)
     if longest < shortest:
         return Gating(source="images")
-    unlikeness = _unlikeness(glimpses.thumbnails(), int(longest * (1 + SLACK)) + 2)
+    unlikeness = _unlikeness(thumbnails.thumbnails(), int(longest * (1 + SLACK)) + 2)
     if (period := _period(unlikeness, shortest, longest)) is None:
         return Gating(source="images")
     motion = np.nan_to_num(unlikeness[:, 1], nan=unlikeness[-2, 1])
     motion[1:] = (motion[1:] + motion[:-1]) / 2
-    lumen = _pulse(_lumen_areas(record, span), period)
+    lumen = _pulse(_lumen_areas(result, span), period)
     repeats = max(np.mean(lumen[period:] * lumen[:-period]), 0)  # a noisy lumen would lead between phases
     rest = repeats**2 * lumen - _pulse(motion, period)
     frames = span.start + _chain(rest, unlikeness, period)
@@ -90,11 +90,11 @@ def _period(unlikeness: np.ndarray, shortest: int, longest: int) -> int | None:
     return next((lag for lag, depth in dips.items() if depth > max(dips.values()) / 2), None)
 
 
-def _lumen_areas(record: Record, span: range) -> np.ndarray:
-    name = min(record.contours, key=lambda name: plain_name(name) != "lumen")
-    if not (frames := [frame for frame in sorted(record.contours[name]) if frame in span]):
+def _lumen_areas(result: Result, span: range) -> np.ndarray:
+    name = min(result.contours, key=lambda name: plain_name(name) != "lumen")
+    if not (frames := [frame for frame in sorted(result.contours[name]) if frame in span]):
         return np.zeros(len(span))
-    return np.interp(span, frames, [polygons.area(record.contours[name][frame]) for frame in frames])
+    return np.interp(span, frames, [polygons.area(result.contours[name][frame]) for frame in frames])
 
 
 def _pulse(signal: np.ndarray, period: int) -> np.ndarray:

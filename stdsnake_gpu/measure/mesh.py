@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 
 from ..calibration import Geometry
-from ..curves import polygons
 from ..errors import InputError
+from ..geometry import polygons
 from .caps import triangulate
 from .per_frame import valid_frames
 
 if TYPE_CHECKING:
-    from ..record import Record
+    from ..results.result import Result
 
 RING_POINTS = 128
 SAME_PLACE_MM = 1e-6
@@ -27,25 +27,25 @@ class Mesh(NamedTuple):
     unit: Literal["mm", "px"]  # px, with z in frames, unless the pixel size and the positions are known
 
 
-def surface(record: "Record", structure: str, frames: Collection[int] | None = None) -> Mesh:
+def surface(result: "Result", structure: str, frames: Collection[int] | None = None) -> Mesh:
     """A structure's closed surface, through all its contours or those on `frames`.
 
     It bridges excluded frames, and is in several pieces where frames between have no contour.
     """
-    if record.settings.kind == "cine":
+    if result.settings.kind == "cine":
         raise InputError("A cine loop shows one slice over time, so it has no surface. Export its masks.")
-    calibration = record.calibration
-    positions, scale = calibration.positions(record.source.frames), calibration.pixel_mm
+    calibration = result.calibration
+    positions, scale = calibration.positions(result.source.frames), calibration.pixel_mm
     calibrated = positions is not None and scale is not None
     if positions is None or scale is None:
-        positions, scale = np.arange(record.source.frames, dtype=float), (1.0, 1.0)
+        positions, scale = np.arange(result.source.frames, dtype=float), (1.0, 1.0)
     grid = calibration.geometry if calibrated else None
     axes, origins = _planes(grid, positions)
     normal = np.cross(*axes)
 
     vertices, faces, offset = [], [], 0
-    for run in runs(record, structure, positions, frames):
-        flat = rings([record.contours[structure][frame] for frame in run], RING_POINTS) * scale
+    for run in runs(result, structure, positions, frames):
+        flat = rings([result.contours[structure][frame] for frame in run], RING_POINTS) * scale
         places = origins[run]
         if len(run) == 1:  # a slab as thick as the slice
             step = abs(np.gradient(positions)[run[0]]) if len(positions) > 1 else calibration.frame_mm
@@ -72,10 +72,10 @@ def _planes(grid: Geometry | None, positions: np.ndarray) -> tuple[np.ndarray, n
 
 
 def runs(
-    record: "Record", structure: str, positions: np.ndarray, frames: Collection[int] | None = None
+    result: "Result", structure: str, positions: np.ndarray, frames: Collection[int] | None = None
 ) -> list[np.ndarray]:
     """The valid frames of each unbroken stretch of a structure, one for each position."""
-    present, valid = np.array(sorted(record.contours[structure]), int), valid_frames(record, structure)
+    present, valid = np.array(sorted(result.contours[structure]), int), valid_frames(result, structure)
     wanted = valid if frames is None else sorted({*frames}.intersection(valid))
     found = []
     for run in np.split(present, np.flatnonzero(np.diff(present) > 1) + 1):
@@ -112,10 +112,10 @@ def wall(n_rings: int, count: int) -> np.ndarray:
     return np.stack([here, beside, beside + count, here, beside + count, here + count], axis=2).reshape(-1, 3)
 
 
-def wall_areas(record: "Record", structure: str, frames: np.ndarray, positions: np.ndarray) -> np.ndarray:
+def wall_areas(result: "Result", structure: str, frames: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """The area in mm² of the surface from each of these frames to the next."""
-    flat = rings([record.contours[structure][frame] for frame in frames], RING_POINTS)
-    axes, origins = _planes(record.calibration.geometry, positions)
-    vertices = (flat * record.calibration.pixel_mm @ axes + origins[frames, None]).reshape(-1, 3)
+    flat = rings([result.contours[structure][frame] for frame in frames], RING_POINTS)
+    axes, origins = _planes(result.calibration.geometry, positions)
+    vertices = (flat * result.calibration.pixel_mm @ axes + origins[frames, None]).reshape(-1, 3)
     a, b, c = vertices[wall(len(frames), RING_POINTS).T]
     return np.linalg.norm(np.cross(b - a, c - a), axis=1).reshape(-1, 2 * RING_POINTS).sum(axis=1) / 2

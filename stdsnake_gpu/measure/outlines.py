@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..curves import polygons
+from ..geometry import polygons
 
 SPARSE_POINTS, DENSE_POINTS = 48, 192  # an outline with few corners gets points along its edges
 FINE_STEPS = np.linspace(-1, 1, 6)[1:-1]  # between the neighbours of the best coarse direction

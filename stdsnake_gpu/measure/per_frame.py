@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from ..methods.nesting import plain_name
+from ..engine.nesting import plain_name
 from .outlines import Fan, Outlines, area_beyond, diameters, perimeters, thicknesses
 
 if TYPE_CHECKING:
-    from ..record import Record
+    from ..results.result import Result
 
 Columns: TypeAlias = dict[str, np.ndarray]  # quantity -> a value for each frame, NaN where there is none
 ROLES = ("lumen", "eem", "stent")
@@ -37,23 +37,23 @@ class PerFrame:
         return self.borders[self.roles[role]]["area"] if role in self.roles else None
 
 
-def valid_frames(record: "Record", structure: str) -> list[int]:
+def valid_frames(result: "Result", structure: str) -> list[int]:
     """The frames, in order, on which a structure has a contour that is not excluded."""
-    frames, ends = np.array(sorted(record.contours[structure]), int), record.ends(structure)
+    frames, ends = np.array(sorted(result.contours[structure]), int), result.ends(structure)
     valid = (frames >= (ends.first or 0)) & (frames <= (np.inf if ends.last is None else ends.last))
-    for exclusion in record.decisions.exclusions:
+    for exclusion in result.decisions.exclusions:
         if plain_name(exclusion.structure) == plain_name(structure):
             valid &= (frames < exclusion.first) | (frames > exclusion.last)
     return frames[valid].tolist()
 
 
-def measure_frames(record: "Record", earlier: PerFrame | None = None) -> PerFrame:
-    count, calibration = record.source.frames, record.calibration
-    roles = {plain_name(name): name for name in record.contours if plain_name(name) in ROLES}
-    valid = {name: {f: own[f] for f in valid_frames(record, name)} for name, own in record.contours.items()}
+def measure_frames(result: "Result", earlier: PerFrame | None = None) -> PerFrame:
+    count, calibration = result.source.frames, result.calibration
+    roles = {plain_name(name): name for name in result.contours if plain_name(name) in ROLES}
+    valid = {name: {f: own[f] for f in valid_frames(result, name)} for name, own in result.contours.items()}
     borders = {name: {quantity: np.full(count, np.nan) for quantity in BORDER} for name in valid}
     between: Columns = defaultdict(lambda: np.full(count, np.nan))
-    frames = list(record.frames)
+    frames = list(result.frames)
     if earlier and earlier.pixel_mm == calibration.pixel_mm and earlier.contours.keys() == valid.keys():
         frames = _changed_frames(earlier.contours, valid)
         for name, columns in borders.items():
@@ -65,7 +65,7 @@ def measure_frames(record: "Record", earlier: PerFrame | None = None) -> PerFram
         alike[tuple(names)] += run
     for present, group in alike.items():
         for first in range(0, len(group), FRAMES_AT_ONCE):
-            _measure_batch(record, present, group[first : first + FRAMES_AT_ONCE], borders, between)
+            _measure_batch(result, present, group[first : first + FRAMES_AT_ONCE], borders, between)
 
     for own in borders.values():
         own["eccentricity"] = _spread(own["min_diameter"], own["max_diameter"])
@@ -73,7 +73,7 @@ def measure_frames(record: "Record", earlier: PerFrame | None = None) -> PerFram
     return PerFrame(
         unit="mm" if calibration.pixel_mm else "px",
         times=calibration.times(count),
-        positions=None if record.settings.kind == "cine" else calibration.positions(count),
+        positions=None if result.settings.kind == "cine" else calibration.positions(count),
         roles=roles,
         borders=borders,
         plaque=_plaque(areas, between) if {"lumen", "eem"} <= areas.keys() else {},
@@ -98,11 +98,11 @@ def _cleared(columns: Columns, frames: list[int]) -> Columns:
 
 
 def _measure_batch(
-    record: "Record", names: tuple[str, ...], frames: list[int], borders: dict[str, Columns], between: Columns
+    result: "Result", names: tuple[str, ...], frames: list[int], borders: dict[str, Columns], between: Columns
 ) -> None:
-    scale, fans, rows = record.calibration.pixel_mm or (1.0, 1.0), {}, np.array(frames)
+    scale, fans, rows = result.calibration.pixel_mm or (1.0, 1.0), {}, np.array(frames)
     for name in names:
-        outlines = Outlines([record.contours[name][frame] for frame in frames], scale)
+        outlines = Outlines([result.contours[name][frame] for frame in frames], scale)
         fan = fans[plain_name(name)] = Fan(outlines, outlines.centroid)
         found = outlines.area, perimeters(outlines, scale), *diameters(fan)
         for quantity, values in zip(BORDER, found, strict=True):

@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 
-from ..methods.nesting import plain_name
+from ..engine.nesting import plain_name
 from .per_frame import PerFrame
 
 if TYPE_CHECKING:
-    from ..record import Record, Sampling
+    from ..results.result import Result, Sampling
 
 Figures: TypeAlias = dict[str, Any]  # plain Python values, with None for whatever is unknown
 
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    record: "Record"
+    result: "Result"
     per_frame: PerFrame
     sampling: "Sampling"
     first: int
@@ -69,32 +69,32 @@ class Region:
         return float(sampled[known] @ (padded[1:] + padded[:-1])[known] / 2) if known.any() else None
 
 
-def region(record: "Record", per_frame: PerFrame, sampling: "Sampling", first: int, last: int) -> Region:
-    last = min(last, record.source.frames - 1)
+def region(result: "Result", per_frame: PerFrame, sampling: "Sampling", first: int, last: int) -> Region:
+    last = min(last, result.source.frames - 1)
     first = min(first, last)
     frames, positions = np.arange(first, last + 1), per_frame.positions
-    if motor := record.calibration.motor_frames:  # a catheter at rest shows one place many times
+    if motor := result.calibration.motor_frames:  # a catheter at rest shows one place many times
         moving = frames[(motor[0] <= frames) & (frames <= motor[1])]
         frames = moving if len(moving) else frames
-    if sampling == "gated" and record.gating:
-        frames = frames[np.isin(frames, record.gating.end_diastolic)]
+    if sampling == "gated" and result.gating:
+        frames = frames[np.isin(frames, result.gating.end_diastolic)]
     elif sampling == "mm" and positions is not None:
         along = np.abs(positions[frames] - positions[frames[0]])
         marks = np.arange(math.floor(min(along[-1], 1e6) + 1e-6) + 1)
         frames = np.unique(np.rint(np.interp(marks, along, frames))).astype(int)
-    return Region(record, per_frame, sampling, first, last, frames)
+    return Region(result, per_frame, sampling, first, last, frames)
 
 
-def default_range(record: "Record") -> tuple[int, int]:
+def default_range(result: "Result") -> tuple[int, int]:
     """A pullback's first tracing to its last, as the guide catheter and the aorta lie beyond; else all."""
     traced = {
-        name: own.keys() & record.contours.get(name, {}).keys() for name, own in record.tracings.items()
+        name: own.keys() & result.contours.get(name, {}).keys() for name, own in result.tracings.items()
     }
     vessel = [own for name, own in traced.items() if plain_name(name) != "stent"] or traced.values()
-    if record.settings.kind == "ivus" and any(len(own) > 1 for own in vessel):
+    if result.settings.kind == "ivus" and any(len(own) > 1 for own in vessel):
         frames = set().union(*traced.values())
         return min(frames), max(frames)
-    tracked = record.frames
+    tracked = result.frames
     return tracked[0], tracked[-1]
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..review import doubtful_stretches, suggested_frame
+from ..quality.review import doubtful_stretches, suggested_frame
 from ..version import VERSION
 from . import vessel
 from .mesh import wall_areas
@@ -13,23 +13,23 @@ from .per_frame import PerFrame
 from .region import Figures, Region, default_range, number, ratio, region, statistics
 
 if TYPE_CHECKING:
-    from ..record import Record, Sampling
+    from ..results.result import Result, Sampling
 
 FORMAT = 1
 GAP = 1.5  # times the usual distance between slices
 
 
-def summarise(record: "Record", per_frame: PerFrame) -> Figures:
-    analysis, kind = record.decisions.analysis, record.settings.kind
-    first, last = (analysis.range.first, analysis.range.last) if analysis.range else default_range(record)
-    possible, asked = _samplings(record, per_frame), analysis.sampling or "frame"
+def summarise(result: "Result", per_frame: PerFrame) -> Figures:
+    analysis, kind = result.decisions.analysis, result.settings.kind
+    first, last = (analysis.range.first, analysis.range.last) if analysis.range else default_range(result)
+    possible, asked = _samplings(result, per_frame), analysis.sampling or "frame"
     sampling: Sampling = asked if asked in possible else "frame"
-    whole = region(record, per_frame, sampling, first, last)
+    whole = region(result, per_frame, sampling, first, last)
     segments = [
-        (own.name, region(record, per_frame, sampling, own.first, own.last))
-        for own in record.decisions.segments
+        (own.name, region(result, per_frame, sampling, own.first, own.last))
+        for own in result.decisions.segments
     ]
-    others = [region(record, per_frame, own, first, last) for own in possible if own != sampling]
+    others = [region(result, per_frame, own, first, last) for own in possible if own != sampling]
     return {
         "format": FORMAT,
         "version": VERSION,
@@ -39,25 +39,25 @@ def summarise(record: "Record", per_frame: PerFrame) -> Figures:
         "whole": _with_lesions(whole),
         "segments": [{"name": name, **_with_lesions(own)} for name, own in segments],
         "other_samplings": {own.sampling: _figures(own, own) for own in others},
-        "gating": _gating(record, per_frame),
-        "exclusions": [dict(own) for own in record.decisions.exclusions],
-        "review": _review(record, per_frame),
+        "gating": _gating(result, per_frame),
+        "exclusions": [dict(own) for own in result.decisions.exclusions],
+        "review": _review(result, per_frame),
     }
 
 
-def _samplings(record: "Record", per_frame: PerFrame) -> list["Sampling"]:
-    """Those that the record allows. A stack's slices and a cine loop's phases are all measured."""
+def _samplings(result: "Result", per_frame: PerFrame) -> list["Sampling"]:
+    """Those that the result allows. A stack's slices and a cine loop's phases are all measured."""
     possible: list[Sampling] = ["frame"]
-    if record.settings.kind == "ivus" and per_frame.positions is not None:
+    if result.settings.kind == "ivus" and per_frame.positions is not None:
         possible.append("mm")
-    if record.gating and record.gating.end_diastolic:
+    if result.gating and result.gating.end_diastolic:
         possible.append("gated")
     return possible
 
 
 def _with_lesions(whole: Region) -> Figures:
     found = []
-    for lesion in vessel.lesions(whole) if whole.record.settings.kind != "cine" else []:
+    for lesion in vessel.lesions(whole) if whole.result.settings.kind != "cine" else []:
         figures = _figures(lesion, _segment_of(lesion, whole))
         found.append(figures | vessel.risk_marks(figures))
     return _figures(whole, whole) | {"lesions": found}
@@ -67,7 +67,7 @@ def _segment_of(lesion: Region, whole: Region) -> Region:
     """The shortest named segment that holds a lesion, where its references must lie too."""
     holding = [
         own
-        for own in whole.record.decisions.segments
+        for own in whole.result.decisions.segments
         if own.first <= lesion.first and lesion.last <= own.last
     ]
     shortest = min(holding, key=lambda own: own.last - own.first, default=None)
@@ -75,17 +75,17 @@ def _segment_of(lesion: Region, whole: Region) -> Region:
 
 
 def _figures(own: Region, within: Region) -> Figures:
-    record, per_frame = own.record, own.per_frame
+    result, per_frame = own.result, own.per_frame
     areas = np.array([columns["area"][own.first : own.last + 1] for columns in per_frame.borders.values()])
-    measured = np.full(record.source.frames, np.nan)
+    measured = np.full(result.source.frames, np.nan)
     measured[own.first : own.last + 1] = np.fmax.reduce(areas)
     origins = Counter(
         tracing.origin
         for name, columns in per_frame.borders.items()
-        for frame, tracing in record.tracings.get(name, {}).items()
+        for frame, tracing in result.tracings.get(name, {}).items()
         if own.first <= frame <= own.last and not np.isnan(columns["area"][frame])
     )
-    contours, along = int((~np.isnan(areas)).sum()), record.settings.kind != "cine"
+    contours, along = int((~np.isnan(areas)).sum()), result.settings.kind != "cine"
     return {
         "first": own.first,
         "last": own.last,
@@ -103,7 +103,7 @@ def _figures(own: Region, within: Region) -> Figures:
 
 
 def _structure(own: Region, name: str) -> Figures | None:
-    columns, unit, kind = own.per_frame.borders[name], own.per_frame.unit, own.record.settings.kind
+    columns, unit, kind = own.per_frame.borders[name], own.per_frame.unit, own.result.settings.kind
     if not len(frames := own.valid(columns["area"])):
         return None
     areas = columns["area"][frames]
@@ -130,7 +130,7 @@ def _solid(own: Region, name: str, frames: np.ndarray) -> Figures:
     wall = caps = None
     if positions is not None and own.volume(areas) is not None:
         joined = np.diff(frames) == 1
-        wall = float(wall_areas(own.record, name, frames, positions) @ joined)
+        wall = float(wall_areas(own.result, name, frames, positions) @ joined)
         caps = float(areas[frames] @ np.diff(joined, prepend=False, append=False))
     return {
         "slab_volume_mm3": own.slab_volume(areas),
@@ -140,7 +140,7 @@ def _solid(own: Region, name: str, frames: np.ndarray) -> Figures:
 
 
 def _pulsation(own: Region, least: float, most: float) -> Figures:
-    analysis, unit, change = own.record.decisions.analysis, own.per_frame.unit, most - least
+    analysis, unit, change = own.result.decisions.analysis, own.per_frame.unit, most - least
     pressure, slice_mm = analysis.pulse_pressure_mmhg, analysis.slice_mm if unit == "mm" else None
     return {
         "strain_pct": ratio(change, least, 100),
@@ -153,8 +153,8 @@ def _pulsation(own: Region, least: float, most: float) -> Figures:
     }
 
 
-def _gating(record: "Record", per_frame: PerFrame) -> Figures | None:
-    if not (gating := record.gating):
+def _gating(result: "Result", per_frame: PerFrame) -> Figures | None:
+    if not (gating := result.gating):
         return None
     times, period = per_frame.times, gating.frames_per_beat
     frame_s = None if times is None or len(times) < 2 else (times[-1] - times[0]) / (len(times) - 1)
@@ -167,17 +167,17 @@ def _gating(record: "Record", per_frame: PerFrame) -> Figures | None:
     }
 
 
-def _review(record: "Record", per_frame: PerFrame) -> Figures:
+def _review(result: "Result", per_frame: PerFrame) -> Figures:
     """Of the contours that count: none that is excluded, or outside a stated range and every segment."""
-    stated, wanted = record.decisions.analysis.range, np.zeros(record.source.frames, bool)
-    for run in (stated, *record.decisions.segments) if stated else ():
+    stated, wanted = result.decisions.analysis.range, np.zeros(result.source.frames, bool)
+    for run in (stated, *result.decisions.segments) if stated else ():
         wanted[run.first : run.last + 1] = True
     confidence = {
-        name: {frame: record.confidence[name][frame] for frame in own if not stated or wanted[frame]}
+        name: {frame: result.confidence[name][frame] for frame in own if not stated or wanted[frame]}
         for name, own in per_frame.contours.items()
     }
     flags = {
-        name: {frame: why for frame, why in record.flags.get(name, {}).items() if frame in own}
+        name: {frame: why for frame, why in result.flags.get(name, {}).items() if frame in own}
         for name, own in confidence.items()
     }
     return {
@@ -186,14 +186,14 @@ def _review(record: "Record", per_frame: PerFrame) -> Figures:
             for name, own in confidence.items()
             for stretch in doubtful_stretches(own, flags[name])
         ],
-        "suggested_frame": suggested_frame(confidence, record.tracings),
+        "suggested_frame": suggested_frame(confidence, result.tracings),
     }
 
 
 def _notes(whole: Region, asked: "Sampling") -> list[str]:
     """Whatever was withheld or done otherwise than asked, and why."""
-    record, per_frame, notes = whole.record, whole.per_frame, []
-    kind, stent = record.settings.kind, per_frame.roles.get("stent")
+    result, per_frame, notes = whole.result, whole.per_frame, []
+    kind, stent = result.settings.kind, per_frame.roles.get("stent")
     if per_frame.unit == "px":
         notes.append("The pixel size is unknown, so areas and diameters are in pixels. --pixel-mm states it.")
     if kind != "cine" and per_frame.positions is None:
@@ -208,12 +208,12 @@ def _notes(whole: Region, asked: "Sampling") -> list[str]:
                 f"Slices are usually {usual:.4g} mm apart, but up to {steps.max():.4g} mm, first after slice "
                 f"{whole.samples[gaps[0]]}. Volumes and surfaces bridge such gaps."
             )
-    if record.gating and not record.gating.end_diastolic:
+    if result.gating and not result.gating.end_diastolic:
         notes.append("No heartbeat was found, so there are no gated frames.")
     if asked != whole.sampling:
         needs = "a pullback with known positions" if asked == "mm" else "a pullback with a heartbeat"
         notes.append(f"Sampling by {asked!r} needs {needs}, so every frame is measured.")
-    if stent and (ends := record.ends(stent)).first is None and ends.last is None:
+    if stent and (ends := result.ends(stent)).first is None and ends.last is None:
         notes.append(
             "The stent has no known ends. Trace its first and last frame, or state them with --ends."
         )

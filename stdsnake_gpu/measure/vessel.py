@@ -17,7 +17,7 @@ def plaque(region: Region) -> Figures | None:
     area, burden = columns["area"][frames], columns["burden"][frames]
     eem, cohort = (
         per_frame.borders[per_frame.roles["eem"]]["area"],
-        region.record.decisions.analysis.cohort_frames,
+        region.result.decisions.analysis.cohort_frames,
     )
     return {
         "frames_measured": len(frames),
@@ -43,7 +43,7 @@ def stenosis(region: Region, within: Region) -> Figures | None:
     site, eem = int(frames[lumen[frames].argmin()]), per_frame.area_of("eem")
     sides, reference = (
         _references(within, lumen, site, site),
-        region.record.decisions.analysis.reference or "mean",
+        region.result.decisions.analysis.reference or "mean",
     )
     if reference == "largest":
         used = sorted(sides.values(), key=lambda frame: lumen[frame])[-1:]
@@ -78,8 +78,8 @@ def stent(region: Region, within: Region) -> Figures | None:
         return None
     site, lumen = int(frames[area[frames].argmin()]), per_frame.area_of("lumen")
     name = per_frame.roles["stent"]
-    ends = region.record.ends(name)
-    stented = [frame for frame in region.record.contours[name] if frame in ends]
+    ends = region.result.ends(name)
+    stented = [frame for frame in region.result.contours[name] if frame in ends]
     first, last = min(stented), max(stented)
     sides = {} if lumen is None else _references(within, lumen, first, last)
     reference = _mean(lumen, list(sides.values()))
@@ -129,7 +129,7 @@ def _references(region: Region, lumen: np.ndarray, first: int, last: int) -> dic
 
     A pullback runs from distal to proximal. Without positions, each side is searched whole.
     """
-    decisions, positions, frames = region.record.decisions, region.per_frame.positions, region.valid(lumen)
+    decisions, positions, frames = region.result.decisions, region.per_frame.positions, region.valid(lumen)
     branches = [(own.first, own.last) for own in decisions.exclusions if "branch" in own.reason.casefold()]
     branches += [(own.frame, own.frame) for own in decisions.landmarks if "branch" in own.name.casefold()]
     low = max((end for _, end in branches if end < first), default=-1)

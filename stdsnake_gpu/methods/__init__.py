@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from .job import Job, Outcome
+from ..engine.job import Job, Outcome
 
 METHODS = ("polar", "ribbon", "pardo2003", "rueckert1995", "kass1988")
 DEFAULT_METHODS = {"ivus": "polar", "volume": "ribbon", "cine": "ribbon"}

@@ -10,9 +10,9 @@ import numpy as np
 from ..backends import Backend
 from ..backends.layout import ROW_MULTIPLE, Array
 from ..backends.snakes import MAX_CONTROL_POINTS, SAMPLES, Motion
-from ..curves import bspline, polygons
 from ..errors import InputError
 from ..features import bounding_box, gaussian_bank
+from ..geometry import bspline, polygons
 
 PATCH_PLACES = (np.arange(SAMPLES) + 0.5) / SAMPLES - 0.5  # a patch is the half segment to each side
 PATCH_BASIS = bspline.basis(PATCH_PLACES[:, None] - bspline.NEIGHBOURS)

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 
 from ..backends import Backend
 from ..backends.layout import Array
-from ..curves import polygons
+from ..engine.job import Job, Outcome
 from ..features import DERIVATIVES
+from ..geometry import polygons
 from .b_snake import Energy, Fit, Scene, Snake, deform, outline_points
-from .job import Job, Outcome
 from .one_image import checked_outline, one_frame
 from .propagation import propagate
 
@@ -40,7 +40,7 @@ def fit(image: Any, start: ArrayLike, *, settings: Snake = SETTINGS, backend: Ba
 
 
 def track(job: Job) -> Outcome:
-    return propagate(job, dict.fromkeys(job.seeds, partial(_follow, job.feed.backend, SETTINGS)))
+    return propagate(job, dict.fromkeys(job.seeds, partial(_follow, job.source.backend, SETTINGS)))
 
 
 def _edges(scene: Scene, scale: int) -> Array:

@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 from .. import backends
 from ..backends import Backend
 from ..backends.layout import Array
-from ..curves import polygons
-from ..curves.checks import checked_points
+from ..engine.frame_source import FrameSource
 from ..errors import InputError
+from ..geometry import polygons
+from ..geometry.checks import checked_points
 from ..sequence import check_shape
-from .feed import Feed
 
 
 def one_frame(image: Any, backend: Backend | None) -> tuple[Backend, Array]:
@@ -24,7 +24,7 @@ def one_frame(image: Any, backend: Backend | None) -> tuple[Backend, Array]:
         )
     check_shape((1, *image.shape))
     backend = backend or backends.backend
-    return backend, Feed(backend, image[None], range(1)).fetch(np.zeros(1, int))[0]
+    return backend, FrameSource(backend, image[None], range(1)).fetch(np.zeros(1, int))[0]
 
 
 def checked_outline(given: ArrayLike, frame: Array) -> np.ndarray:

@@ -6,11 +6,11 @@ from typing import TypeAlias
 import numpy as np
 
 from ..backends.layout import Array
-from ..curves import polygons
+from ..engine.fronts import Front, blend, fronts
+from ..engine.job import Job, Keys, Outcome
+from ..engine.nesting import nest
+from ..geometry import polygons
 from .b_snake import outline_points
-from .fronts import Front, blend, fronts
-from .job import Job, Keys, Outcome
-from .nesting import nest
 
 LEG = 32  # frames that a front marches before the threads meet, so that an interrupt is soon obeyed
 
@@ -25,7 +25,7 @@ class _Structure:
 
     def __init__(self, job: Job, seeds: Keys, clicked: Clicked) -> None:
         keys = seeds | {frame: contour for frame, (contour, _) in clicked.items()}
-        self.job, self.keys, count = job, keys, job.feed.count
+        self.job, self.keys, count = job, keys, job.source.count
         self.fronts = fronts(keys, count)
         self.contours_per_visit = count / max(1, sum(front.length for front in self.fronts))
         self.n_points = outline_points(max(map(polygons.perimeter, keys.values())))
@@ -38,7 +38,7 @@ class _Structure:
     def march(self, front: Front, follow: Follower) -> Iterator[None]:
         """Pauses after each leg."""
         numbers = front.key + front.way * np.arange(front.length + 1)
-        fetched = map(self.job.feed.fetch, numbers[:, None])
+        fetched = map(self.job.source.fetch, numbers[:, None])
         tracing = self.keys[front.key]
         start = polygons.resample(tracing, self.n_points)
         visits = follow((frames[place] for frames, place in fetched), tracing, start)
@@ -54,8 +54,8 @@ def propagate(
     job: Job, followers: dict[str, Follower], clicked: Mapping[str, Clicked] | None = None
 ) -> Outcome:
     """Fronts run side by side. Where two cover a frame, their contours are blended by distance."""
-    feed = job.feed
-    feed.hold()
+    source = job.source
+    source.hold()
     structures = {
         name: _Structure(job, keys, clicked[name] if clicked else {}) for name, keys in job.seeds.items()
     }
@@ -66,11 +66,11 @@ def propagate(
     ]
     marches.sort(key=lambda pair: -pair[0])
     for done in range(0, marches[0][0] if marches else 0, LEG):
-        feed.backend.each(lambda march: next(march, None), [march for far, march in marches if far > done])
+        source.backend.each(lambda march: next(march, None), [march for far, march in marches if far > done])
     tracks = {
-        name: blend(feed.backend, own.found, own.confidence, own.travelled, feed.frame_shape)
+        name: blend(source.backend, own.found, own.confidence, own.travelled, source.frame_shape)
         for name, own in structures.items()
     }
     traced = {name: {f: p for f, p in keys.items() if len(p) > 1} for name, keys in job.seeds.items()}
-    nest(tracks, traced, range(feed.count))
+    nest(tracks, traced, range(source.count))
     return Outcome(tracks)

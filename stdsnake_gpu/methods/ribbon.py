@@ -15,12 +15,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..backends.layout import ROW_MULTIPLE, Array
-from ..curves import polygons
-from ..discriminant import Learner, Learning, tone_of
-from .fronts import Front, blend, fronts, open_if_torn
-from .job import Job, Keys, Outcome, Track
-from .nesting import nest
-from .rays import RAW_TONE, kept_by_bending, normals, samples_for
+from ..engine.fronts import Front, blend, fronts, open_if_torn
+from ..engine.job import Job, Keys, Outcome, Track
+from ..engine.nesting import nest
+from ..engine.rays import RAW_TONE, kept_by_bending, normals, samples_for
+from ..geometry import polygons
+from ..models.discriminant import Learner, Learning, tone_of
 
 LEG = 32  # frames that a front marches between reports of progress
 FRONTS_AT_ONCE = 64
@@ -56,10 +56,10 @@ SETTINGS = {"volume": VOLUME, "cine": replace(VOLUME, bending=2.5e-4, open_misma
 
 
 def track(job: Job) -> Outcome:
-    job.feed.hold()
+    job.source.hold()
     settings = SETTINGS.get(job.kind, SETTINGS["volume"])
     tracks = {name: _Ribbon(job, keys, settings).track() for name, keys in job.seeds.items()}
-    nest(tracks, job.seeds, range(job.feed.count))
+    nest(tracks, job.seeds, range(job.source.count))
     return Outcome(tracks)
 
 
@@ -67,7 +67,7 @@ class _Ribbon:
     """Tracks one structure."""
 
     def __init__(self, job: Job, keys: Keys, settings: Settings) -> None:
-        self.job, self.keys, self.settings, self.backend = job, keys, settings, job.feed.backend
+        self.job, self.keys, self.settings, self.backend = job, keys, settings, job.source.backend
         self.learner = Learner(self.backend, settings.learning)
         radius = math.sqrt(max(map(polygons.area, keys.values())) / math.pi)
         length = max(map(polygons.perimeter, keys.values()))
@@ -78,12 +78,12 @@ class _Ribbon:
         self.outlines = {frame: polygons.resample(points, self.n_rays) for frame, points in keys.items()}
         self.taps = self.backend.asarray(self._taps())
         self.loop = job.kind == "cine" and self._is_loop()
-        self.fronts = fronts(keys, job.feed.count, loop=self.loop)
-        self.contours_per_visit = job.feed.count / max(1, sum(front.length for front in self.fronts))
+        self.fronts = fronts(keys, job.source.count, loop=self.loop)
+        self.contours_per_visit = job.source.count / max(1, sum(front.length for front in self.fronts))
         # Row 0 is what the forward fronts found and row 1 the backward; `travelled` is 0 where none came.
-        self.found = np.zeros((2, job.feed.count, 2, self.n_rays), np.float32)
-        self.confidence = np.zeros((2, job.feed.count))
-        self.travelled = np.zeros((2, job.feed.count), int)
+        self.found = np.zeros((2, job.source.count, 2, self.n_rays), np.float32)
+        self.confidence = np.zeros((2, job.source.count))
+        self.travelled = np.zeros((2, job.source.count), int)
         self.strained: set[Front] = set()
 
     def _taps(self) -> np.ndarray:
@@ -96,13 +96,13 @@ class _Ribbon:
 
     def _is_loop(self) -> bool:
         """Whether the first frame follows from the last, round the structure, as well as any other does."""
-        feed = self.job.feed
-        is_part = self.job.whole and self.job.whole.feed.count > feed.count
-        if is_part or feed.count < 4 or not feed.is_short:
+        source = self.job.source
+        is_part = self.job.whole and self.job.whole.source.count > source.count
+        if is_part or source.count < 4 or not source.is_short:
             return False
         rays, tone = self._cast([next(iter(self.keys))]), self.backend.asarray(RAW_TONE)
-        parts = np.array_split(np.arange(feed.count), math.ceil(feed.count / feed.most_at_once))
-        strips = (self._unroll(feed.fetch(part), rays, tone, 8) for part in parts)
+        parts = np.array_split(np.arange(source.count), math.ceil(source.count / source.most_at_once))
+        strips = (self._unroll(source.fetch(part), rays, tone, 8) for part in parts)
         grey = np.concatenate([self.backend.to_numpy(own)[:, 0] for own in strips], dtype=float)
         changes = np.abs(grey - np.roll(grey, 1, axis=0)).mean(axis=(1, 2))
         return bool(changes[0] <= LOOP_SLACK * np.quantile(changes[1:], 0.9))
@@ -113,7 +113,7 @@ class _Ribbon:
             self._march_again([front for front in self.fronts if front in self.strained])
         if self.loop:
             open_if_torn(self.keys, self.found, self.travelled)
-        return blend(self.backend, self.found, self.confidence, self.travelled, self.job.feed.frame_shape)
+        return blend(self.backend, self.found, self.confidence, self.travelled, self.job.source.frame_shape)
 
     def _march_again(self, fronts: list[Front]) -> None:
         """Warily. More reach also offers more wrong borders, so those found must be clearer to be kept."""
@@ -121,7 +121,7 @@ class _Ribbon:
         self.contours_per_visit = 0  # they are counted already
         self._march_all(fronts, wary=True)
         for front in fronts:
-            frames = (front.key + front.way * np.arange(1, front.length + 1)) % self.job.feed.count
+            frames = (front.key + front.way * np.arange(1, front.length + 1)) % self.job.source.count
             where, goal = (int(front.way < 0), frames), self._goal(front)
             clearer = (self.confidence[where] - confidence[where]).sum() > CLEARER
             astray = goal is not None and (
@@ -132,7 +132,7 @@ class _Ribbon:
                 self.found[where], self.confidence[where] = found[where], confidence[where]
 
     def _march_all(self, fronts: list[Front], *, wary: bool) -> None:
-        at_once = min(FRONTS_AT_ONCE, self.job.feed.most_at_once * self.backend.concurrency)
+        at_once = min(FRONTS_AT_ONCE, self.job.source.most_at_once * self.backend.concurrency)
         for first in range(0, len(fronts), at_once):
             batch = fronts[first : first + at_once]
             teams = min(self.backend.concurrency, len(batch), max(1, len(batch) * self.n_rays // TEAM_RAYS))
@@ -142,7 +142,7 @@ class _Ribbon:
 
     def _cast(self, traced: list[int]) -> Array:
         outlines = np.array([self.outlines[frame] for frame in traced])
-        return normals(self.backend, outlines, self.step_px, self.job.feed.frame_shape)
+        return normals(self.backend, outlines, self.step_px, self.job.source.frame_shape)
 
     def _unroll(self, frames: tuple[Array, Array], rays: Array, tone: Array, reach: int) -> Array:
         return self.backend.unroll(*frames, rays, tone, range(-reach, reach + 1), self.samples)
@@ -156,7 +156,7 @@ class _Ribbon:
         """Each front's first rays, its tone, and the moments and the profile of its tracing."""
         backend, settings = self.backend, self.settings
         traced = sorted({front.key for front in fronts})
-        rays, frames = self._cast(traced), self.job.feed.fetch(np.array(traced))
+        rays, frames = self._cast(traced), self.job.source.fetch(np.array(traced))
         band = backend.to_numpy(self._unroll(frames, rays, backend.asarray(RAW_TONE), 10))
         tone = backend.asarray([tone_of(grey, grey[:9]) for grey in band[:, 0]])
         middle = backend.xp.zeros((len(traced), self.n_rays), np.float32) + settings.reach_steps
@@ -169,7 +169,7 @@ class _Ribbon:
     def _goal(self, front: Front) -> np.ndarray | None:
         """The tracing that a front marches up to; None if it runs to the end of the sequence."""
         frame = front.key + front.way * (front.length + 1)
-        return self.outlines.get(frame % self.job.feed.count if self.loop else frame)
+        return self.outlines.get(frame % self.job.source.count if self.loop else frame)
 
     def _weights(self, front: Front) -> tuple[float, float]:
         """For `Backend.add_mismatch`."""
@@ -179,7 +179,7 @@ class _Ribbon:
 
     def _march(self, fronts: list[Front], wary: bool) -> Iterator[None]:
         """Move fronts to their ends, pausing after each leg to bring its contours to the host."""
-        backend, learner, settings, feed = self.backend, self.learner, self.settings, self.job.feed
+        backend, learner, settings, source = self.backend, self.learner, self.settings, self.job.source
         reach = settings.wide_reach_steps if wary else settings.reach_steps
         rays, tone, traced_moments, traced_profile = self._start(fronts)
         moments, profile = traced_moments, traced_profile
@@ -187,9 +187,9 @@ class _Ribbon:
         keys, ways, lengths = np.transpose(fronts)
         for leg in range(0, lengths[0], LEG):
             distance, front = np.nonzero(np.arange(leg, leg + LEG)[:, None] < lengths)
-            numbers = (keys[front] + ways[front] * (leg + distance + 1)) % feed.count
+            numbers = (keys[front] + ways[front] * (leg + distance + 1)) % source.count
             visits = []
-            for frames in feed.fetch_in_turn(numbers, np.bincount(distance)):
+            for frames in source.fetch_in_turn(numbers, np.bincount(distance)):
                 if (active := len(frames[1])) < len(rays):
                     state = rays, tone, moments, profile, traced_moments, traced_profile, weights
                     rays, tone, moments, profile, traced_moments, traced_profile, weights = (
@@ -200,7 +200,7 @@ class _Ribbon:
                 totals = backend.add_mismatch(costs, strips, traced_profile, profile, weights)
                 path = backend.closed_path(totals, settings.stiffness)
                 before = rays, profile, moments
-                rays = backend.advance(rays, path - reach, self.step_px, feed.frame_shape, self.taps)
+                rays = backend.advance(rays, path - reach, self.step_px, source.frame_shape, self.taps)
                 profile = self._unroll(frames, rays, tone, settings.profile_steps)
                 moments = learner.moments(features, path)
                 moments += traced_moments

@@ -8,16 +8,17 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ..backends import Backend
-from ..curves import polygons
+from ..engine.frame_source import FrameSource
+from ..engine.isotropic import IsotropicResampling
+from ..engine.job import Catheter, Job, Keys, Track, without_clicks
+from ..geometry import polygons
+from ..quality import inspection
+from ..quality.ends import last_frame
+from ..quality.flags import CONFIDENCE, MISFIT
+from ..quality.seed_check import misfits
+from ..quality.similarity import ProfileSimilarity
 from ..sequence import Kind
-from . import inspection, run
-from .ends import last_frame
-from .feed import Feed
-from .flags import CONFIDENCE, MISFIT
-from .job import Catheter, Job, Keys, Track, without_clicks
-from .likeness import Likeness
-from .misfit import misfits
-from .squaring import Squaring
+from . import run
 
 Ends: TypeAlias = Mapping[str, tuple[int | None, int | None]]  # structure -> its first and last frame
 Progress: TypeAlias = Callable[[float], None] | None
@@ -48,17 +49,20 @@ class Runner:
         catheter: Catheter | None, random_seed: int,
     ) -> None:  # fmt: skip
         self.backend, self.shape, self.kind, self.method = backend, frames.shape, kind, method
-        self.squaring = Squaring(pixel_mm, frames.shape[1:])
-        self._frames, self._random_seed = self.squaring.frames(frames), random_seed
-        self._catheter = _moved(catheter, self.squaring.forth)
+        self.resampling = IsotropicResampling(pixel_mm, frames.shape[1:])
+        self._frames, self._random_seed = self.resampling.frames(frames), random_seed
+        self._catheter = _moved(catheter, self.resampling.forth)
 
     def job(
         self, seeds: dict[str, Keys], span: range, progress: Progress = None, whole: Job | None = None
     ) -> Job:
         """With square pixels, and frames that count from the span's start."""
         keys = {name: self._keys(own, span) for name, own in seeds.items()}
-        feed, done = Feed(self.backend, self._frames, span), _counter(progress, len(span) * len(keys))
-        return Job(feed, keys, self._catheter, done, self.kind, self._random_seed, whole)
+        source, done = (
+            FrameSource(self.backend, self._frames, span),
+            _counter(progress, len(span) * len(keys)),
+        )
+        return Job(source, keys, self._catheter, done, self.kind, self._random_seed, whole)
 
     def follow(
         self, seeds: dict[str, Keys], span: range, ends: Ends, progress: Progress, *,
@@ -67,12 +71,12 @@ class Runner:
         """Track the span. With `only`, the other structures just guide that one."""
         job = self.job(seeds, span, progress, whole)
         outcome = run(self.method, job)
-        found = Found({}, {}, {}, _moved(outcome.catheter, self.squaring.back))
+        found = Found({}, {}, {}, _moved(outcome.catheter, self.resampling.back))
         for name in [only] if only else seeds:
             stated = [None if end is None else end - span.start for end in ends.get(name, (None, None))]
             track, traced = outcome.tracks[name], without_clicks(seeds[name])
             verdict = _inspected(job, job.seeds[name], track, *stated)
-            contours, confidence = self.squaring.back(track.contours), verdict.confidence.tolist()
+            contours, confidence = self.resampling.back(track.contours), verdict.confidence.tolist()
             kept = {f: at for at, f in enumerate(span) if at in verdict.present or f in traced}
             found.contours[name] = {f: traced[f] if f in traced else contours[at] for f, at in kept.items()}
             found.confidence[name] = {f: confidence[at] for f, at in kept.items()}
@@ -82,28 +86,30 @@ class Runner:
 
     def _keys(self, tracings: Keys, span: range) -> Keys:
         frames = sorted(frame for frame in tracings if frame in span)
-        return {f - span.start: polygons.canonical(self.squaring.forth(tracings[f])) for f in frames}
+        return {f - span.start: polygons.canonical(self.resampling.forth(tracings[f])) for f in frames}
 
 
 def _inspected(job: Job, seeds: Keys, track: Track, first: int | None, last: int | None) -> _Verdict:
     """`first` and `last` are the stated ends. In a volume, those that are None are looked for."""
-    feed, traced = job.feed, without_clicks(seeds)
-    misfit = misfits(feed, traced) if traced else {}
+    source, traced = job.source, without_clicks(seeds)
+    misfit = misfits(source, traced) if traced else {}
     if track.flags is not None:
         confidence, flags = track.confidence.copy(), track.flags
     else:
-        likeness = Likeness(feed, {f: traced.get(f, track.contours[f]) for f in seeds}, track.contours)
-        confidence = inspection.tempered(likeness, track.confidence)
-        flags = inspection.flagged(likeness, track.confidence, feed.frame_shape)
+        similarity = ProfileSimilarity(
+            source, {f: traced.get(f, track.contours[f]) for f in seeds}, track.contours
+        )
+        confidence = inspection.tempered(similarity, track.confidence)
+        flags = inspection.flagged(similarity, track.confidence, source.frame_shape)
         # A tracing that follows no border has none to lose.
         if first is None and job.kind == "volume" and misfit.get(min(seeds)) != MISFIT:
-            first = last_frame(likeness, track.confidence, np.arange(min(seeds), -1, -1))
+            first = last_frame(similarity, track.confidence, np.arange(min(seeds), -1, -1))
         if last is None and job.kind == "volume" and misfit.get(max(seeds)) != MISFIT:
-            last = last_frame(likeness, track.confidence, np.arange(max(seeds), feed.count))
+            last = last_frame(similarity, track.confidence, np.arange(max(seeds), source.count))
     flags = {frame: why for frame, why in flags.items() if frame not in traced} | misfit
     confidence[list(traced)] = 1
     confidence[list(flags)] *= [CONFIDENCE[why] for why in flags.values()]
-    return _Verdict(range(first or 0, feed.count if last is None else last + 1), confidence, flags)
+    return _Verdict(range(first or 0, source.count if last is None else last + 1), confidence, flags)
 
 
 def _moved(catheter: Catheter | None, move: Callable[[np.ndarray], np.ndarray]) -> Catheter | None:

@@ -4,27 +4,27 @@ import math
 
 import numpy as np
 
-from ..curves import polygons
-from ..discriminant import Learner, Learning, tone_of
-from .feed import Feed
-from .job import Keys
-from .rays import RAW_TONE, kept_by_bending, normals, samples_for
+from ..engine.frame_source import FrameSource
+from ..engine.job import Keys
+from ..engine.rays import RAW_TONE, kept_by_bending, normals, samples_for
+from ..geometry import polygons
+from ..models.discriminant import Learner, Learning, tone_of
 
 LEARNING = Learning(depth=8, whole=1.0, ridge=0.1, region=0.25)
 N_RAYS, RADIUS_STEPS, REACH, MARGIN = 128, 36, 10, 12
 ROUNDS, STIFFNESS, BENDING = 3, 1.5, 4e-5
 
 
-def snapped(feed: Feed, keys: Keys, frame: int) -> np.ndarray:
+def snapped(source: FrameSource, keys: Keys, frame: int) -> np.ndarray:
     """`keys` holds the outline at `frame`, and the tracings to learn from, if there are any."""
-    backend, learner = feed.backend, Learner(feed.backend, LEARNING)
+    backend, learner = source.backend, Learner(source.backend, LEARNING)
     step_px = max(0.6, math.sqrt(polygons.area(keys[frame]) / math.pi) / RADIUS_STEPS)
     samples = samples_for(step_px, polygons.perimeter(keys[frame]) / N_RAYS)
     numbers = [frame, *(number for number in keys if number != frame)]
     outlines = np.array([polygons.resample(keys[number], N_RAYS) for number in numbers])
     rays, (frames, places) = (
-        normals(backend, outlines, step_px, feed.frame_shape),
-        feed.fetch(np.array(numbers)),
+        normals(backend, outlines, step_px, source.frame_shape),
+        source.fetch(np.array(numbers)),
     )
     taught = slice(1, None) if len(numbers) > 1 else slice(None)
 
@@ -41,7 +41,7 @@ def snapped(feed: Feed, keys: Keys, frame: int) -> np.ndarray:
     for _ in range(ROUNDS):
         features = learner.features(backend.unroll(frames, places[:1], rays, tone, steps, samples), MARGIN)
         path = backend.closed_path(learner.costs(features, learner.weights(moments)), STIFFNESS)
-        rays = backend.advance(rays, path - REACH, step_px, feed.frame_shape, taps)
+        rays = backend.advance(rays, path - REACH, step_px, source.frame_shape, taps)
         if len(numbers) == 1:
             moments = learner.moments(features, path)
     return backend.to_numpy(rays)[0, :2].T.astype(float, order="C")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from ..curves import polygons
+from ..geometry import polygons
 from .organs import stack
 
 SHAPE = (128, 160)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..curves import polygons
+from ..geometry import polygons
 from ..sequence import Sequence
 
 TRUTH_POINTS = 128

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from ..io.styles import styles
 from ..measure import Measurements
-from ..measure.glimpses import Glimpses
-from ..record import Record
+from ..measure.thumbnails import Thumbnails
+from ..results.result import Result
 from ..sequence import Sequence
 from . import tables, words
 from .chart import chart
@@ -22,28 +22,28 @@ PAGE = Path(__file__).parent
 
 
 def report_bytes(
-    record: Record, sequence: Sequence, measured: Measurements, glimpses: Glimpses | None = None
+    result: Result, sequence: Sequence, measured: Measurements, thumbnails: Thumbnails | None = None
 ) -> bytes:
-    """Without the `glimpses` that tracking left, the frames of the longitudinal cut are decoded."""
-    kind, summary = record.settings.kind, measured.summary
-    shown = record.decisions.analysis.pictures is not False
-    if glimpses is None or glimpses.span != record.frames:
-        glimpses = Glimpses(sequence.frames, record.frames, record, kind)
+    """Without the `thumbnails` that tracking left, the frames of the longitudinal cut are decoded."""
+    kind, summary = result.settings.kind, measured.summary
+    shown = result.decisions.analysis.pictures is not False
+    if thumbnails is None or thumbnails.span != result.frames:
+        thumbnails = Thumbnails(sequence.frames, result.frames, result, kind)
     page = _template().render(
         words=words.KINDS[kind],
         kind=kind,
         scope=words.scope(summary["whole"], kind),
         summary=summary,
         pictures=shown,
-        structures=styles(record),
+        structures=styles(result),
         tiles=tables.headline(summary),
         measurements=tables.measurements(summary),
         lesions=tables.lesions(summary),
         longest=tables.longest,
-        settings=tables.settings(record, summary),
-        chart=chart(record, measured, longitudinal_cut(record, glimpses, shown)),
-        sections=cross_sections(record, measured, sequence.frames if shown else None),
-        solid=solid(record, measured),
+        settings=tables.settings(result, summary),
+        chart=chart(result, measured, longitudinal_cut(result, thumbnails, shown)),
+        sections=cross_sections(result, measured, sequence.frames if shown else None),
+        solid=solid(result, measured),
         style=(PAGE / "report.css").read_text("utf-8"),
         script=(PAGE / "report.js").read_text("utf-8"),
     )

@@ -7,7 +7,7 @@ import numpy as np
 from ..io.styles import label
 from ..measure import Measurements
 from ..measure.vessel import HIGH_BURDEN_PCT, LESION_BURDEN_PCT
-from ..record import Record
+from ..results.result import Result
 from .cut import Cut
 from .drawing import band, line, round_step, ticks
 from .words import KINDS, amount
@@ -45,12 +45,12 @@ class Axis(NamedTuple):
         return {"x": left, "width": max(right - left, 1.0)}
 
 
-def chart(record: Record, measured: Measurements, cut: Cut) -> dict[str, Any]:
+def chart(result: Result, measured: Measurements, cut: Cut) -> dict[str, Any]:
     per_frame, summary, whole = measured.per_frame, measured.summary, measured.summary["whole"]
-    axis, shown = Axis(record.frames), np.array(cut.frames)
+    axis, shown = Axis(result.frames), np.array(cut.frames)
     areas = {name: own["area"] for name, own in per_frame.borders.items()}
     beats = np.array(
-        [f for f in record.gating.end_diastolic if f in axis.frames] if record.gating else [], int
+        [f for f in result.gating.end_diastolic if f in axis.frames] if result.gating else [], int
     )
 
     def curve(panel: Panel, values: np.ndarray) -> dict[str, Any]:
@@ -65,7 +65,7 @@ def chart(record: Record, measured: Measurements, cut: Cut) -> dict[str, Any]:
 
     picture = Panel(46 if summary["segments"] else 24, CUT, 1, 0)
     strip = Panel(picture.bottom + 10, STRIP)
-    area = last = Panel(strip.bottom + GAP + 14, AREAS, *_area_limits(record, list(areas.values())))
+    area = last = Panel(strip.bottom + GAP + 14, AREAS, *_area_limits(result, list(areas.values())))
     figure: dict[str, Any] = {"plaque": None, "burden": None}
     if per_frame.plaque:
         lumen, eem = (area.y(areas[per_frame.roles[role]]) for role in ("lumen", "eem"))
@@ -79,10 +79,10 @@ def chart(record: Record, measured: Measurements, cut: Cut) -> dict[str, Any]:
                 "limits": [(last.y(value), f"{value:g}") for value in (LESION_BURDEN_PCT, HIGH_BURDEN_PCT)],
             },
         }
-    row_size = record.calibration.pixel_mm[1] if record.calibration.pixel_mm else 1
+    row_size = result.calibration.pixel_mm[1] if result.calibration.pixel_mm else 1
     bar = round_step(max(cut.rows, 1) * row_size / 8)
     outside = [(axis.frames[0], whole["first"] - 1), (whole["last"] + 1, axis.frames[-1])]
-    rulers, suggested = _rulers(record, measured, axis), summary["review"]["suggested_frame"]
+    rulers, suggested = _rulers(result, measured, axis), summary["review"]["suggested_frame"]
     return figure | {
         "width": WIDTH, "left": LEFT, "right": RIGHT, "bottom": last.bottom,
         "height": last.bottom + 12 + 18 * len(rulers),
@@ -107,30 +107,30 @@ def chart(record: Record, measured: Measurements, cut: Cut) -> dict[str, Any]:
         "outside": [axis.box(first, last) for first, last in outside if first <= last],
         "doubtful": [own | axis.box(own["first"], own["last"]) for own in summary["review"]["doubtful"]],
         "excluded": [own | axis.box(own["first"], own["last"]) for own in summary["exclusions"]],
-        "traced": "".join(f"M{x:.1f},{strip.top}v{STRIP}" for x in axis.x(_traced(record, axis))),
+        "traced": "".join(f"M{x:.1f},{strip.top}v{STRIP}" for x in axis.x(_traced(result, axis))),
         "suggested": None if suggested is None else (suggested, float(axis.x(suggested))),
-        "readout": _readout(record, measured, axis, shown),
+        "readout": _readout(result, measured, axis, shown),
     }  # fmt: skip
 
 
-def _traced(record: Record, axis: Axis) -> list[int]:
-    return sorted({frame for own in record.tracings.values() for frame in own if frame in axis.frames})
+def _traced(result: Result, axis: Axis) -> list[int]:
+    return sorted({frame for own in result.tracings.values() for frame in own if frame in axis.frames})
 
 
-def _area_limits(record: Record, areas: list[np.ndarray]) -> tuple[float, float]:
+def _area_limits(result: Result, areas: list[np.ndarray]) -> tuple[float, float]:
     """From zero, but for a cine loop, whose pulse may be a small part of its area."""
     known = np.concatenate([own[np.isfinite(own)] for own in areas])
     if not len(known) or not known.max():
         return 0.0, 1.0
     room = 0.2 * max(np.ptp(known), 0.02 * known.max())
-    if record.settings.kind == "cine":
+    if result.settings.kind == "cine":
         return max(float(known.min() - 1.5 * room), 0.0), float(known.max() + room)
     return 0.0, float(1.14 * known.max())
 
 
-def _rulers(record: Record, measured: Measurements, axis: Axis) -> list[tuple[str, list[tuple[float, str]]]]:
+def _rulers(result: Result, measured: Measurements, axis: Axis) -> list[tuple[str, list[tuple[float, str]]]]:
     """Each scale along the sequence, as its unit and its ticks."""
-    kind, frames, per_frame = record.settings.kind, np.array(axis.frames), measured.per_frame
+    kind, frames, per_frame = result.settings.kind, np.array(axis.frames), measured.per_frame
     scales = []
     if per_frame.positions is not None:
         scales.append(("mm", per_frame.positions[frames]))
@@ -171,13 +171,13 @@ def _marks(measured: Measurements, axis: Axis, panel: Panel) -> list[dict[str, A
     return marks
 
 
-def _readout(record: Record, measured: Measurements, axis: Axis, shown: np.ndarray) -> dict[str, Any]:
+def _readout(result: Result, measured: Measurements, axis: Axis, shown: np.ndarray) -> dict[str, Any]:
     """The values under the pointer."""
     per_frame = measured.per_frame
     series = [(label(name), f"_{per_frame.unit}2", own["area"]) for name, own in per_frame.borders.items()]
     series += [("Burden", "_pct", per_frame.plaque["burden"])] if per_frame.plaque else []
     return {
-        "word": KINDS[record.settings.kind].frame,
+        "word": KINDS[result.settings.kind].frame,
         "frames": shown.tolist(),
         "x": axis.x(shown).round(1).tolist(),
         "series": [

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from ..measure.glimpses import Glimpses
 from ..measure.outlines import Outlines
 from ..measure.per_frame import valid_frames
-from ..record import Record
+from ..measure.thumbnails import Thumbnails
+from ..results.result import Result
 from .drawing import data_address, margin_px, shaded, window_of
 
 MOST_ROWS, LEAST_SIZE = 480, (600, 240)
@@ -22,14 +22,14 @@ class Cut(NamedTuple):
     borders: dict[str, np.ndarray]  # (2, len(frames)): the upper and the lower, from 0 to 1; or NaN
 
 
-def longitudinal_cut(record: Record, glimpses: Glimpses, with_picture: bool) -> Cut:
+def longitudinal_cut(result: Result, thumbnails: Thumbnails, with_picture: bool) -> Cut:
     """A single column can show no burned-in text, and it is cropped to the borders too."""
-    frames, outlines = glimpses.cut_frames, {}
-    for name, contours in record.contours.items():
-        if shown := [frame for frame in valid_frames(record, name) if frame in frames]:
+    frames, outlines = thumbnails.cut_frames, {}
+    for name, contours in result.contours.items():
+        if shown := [frame for frame in valid_frames(result, name) if frame in frames]:
             places = [frames.index(frame) for frame in shown]
             outlines[name] = places, Outlines([contours[frame] for frame in shown], (1, 1))
-    column = _column(record, [own for _, own in outlines.values()], glimpses.columns)
+    column = _column(result, [own for _, own in outlines.values()], thumbnails.columns)
     borders = {name: np.full((2, len(frames)), np.nan) for name in outlines}
     for name, (places, own) in outlines.items():
         borders[name][:, places] = _crossings(own, column)
@@ -37,15 +37,15 @@ def longitudinal_cut(record: Record, glimpses: Glimpses, with_picture: bool) -> 
     known = np.concatenate([[], *(own[np.isfinite(own)] for own in borders.values())])
     if not len(known):
         return Cut(column, frames, 0, None, {})
-    margin = margin_px(np.ptp(known), record.source)
-    top, stop = max(int(known.min() - margin), 0), min(int(known.max() + margin) + 1, record.source.height)
+    margin = margin_px(np.ptp(known), result.source)
+    top, stop = max(int(known.min() - margin), 0), min(int(known.max() + margin) + 1, result.source.height)
     picture = None
     if with_picture and stop > top:
-        grey = glimpses.cut(column)[top:stop]
+        grey = thumbnails.cut(column)[top:stop]
         size = max(len(frames), LEAST_SIZE[0]), min(max(len(grey), LEAST_SIZE[1]), MOST_ROWS)
         row = np.arange(top, stop)[:, None]
         inside = np.any([(upper < row) & (row < lower) for upper, lower in borders.values()], axis=0)
-        window = window_of(grey[::2, ::2], grey[inside] if record.settings.kind == "volume" else None)
+        window = window_of(grey[::2, ::2], grey[inside] if result.settings.kind == "volume" else None)
         picture = data_address(shaded(grey, window).resize(size, Image.Resampling.BICUBIC))
     rows = max(stop - top, 1)
     return Cut(
@@ -53,9 +53,9 @@ def longitudinal_cut(record: Record, glimpses: Glimpses, with_picture: bool) -> 
     )
 
 
-def _column(record: Record, outlines: list[Outlines], columns: range) -> int:
+def _column(result: Result, outlines: list[Outlines], columns: range) -> int:
     """Through the catheter, or else where most outlines are crossed near their middle."""
-    if disc := record.settings.catheter:
+    if disc := result.settings.catheter:
         # Just off its centre, where scanners draw their scale.
         return int(np.clip(round(disc.x + disc.radius / 5), columns[0], columns[-1]))
     worth = np.zeros(len(columns))

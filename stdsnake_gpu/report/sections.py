@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
-from ..curves import masks
+from ..geometry import masks
 from ..io.styles import label
 from ..measure import Measurements
-from ..record import Record
+from ..results.result import Result
 from .drawing import data_address, margin_px, pieces, round_step, shaded, window_of
 from .words import KINDS, amount
 
@@ -27,30 +27,30 @@ class Section(NamedTuple):
     picture: str | None
 
 
-def cross_sections(record: Record, measured: Measurements, frames: Any | None) -> dict[str, Any]:
+def cross_sections(result: Result, measured: Measurements, frames: Any | None) -> dict[str, Any]:
     """The key sections and those at even steps, all at one scale. Without `frames`, only their outlines."""
-    whole, scale = measured.summary["whole"], np.array(record.calibration.pixel_mm or (1.0, 1.0))
+    whole, scale = measured.summary["whole"], np.array(result.calibration.pixel_mm or (1.0, 1.0))
     drawn = sorted(
-        {f for own in record.contours.values() for f in own if whole["first"] <= f <= whole["last"]}
+        {f for own in result.contours.values() for f in own if whole["first"] <= f <= whole["last"]}
     )
     even = sorted({drawn[int((step + 0.5) * len(drawn) / STEPS)] for step in range(STEPS)}) if drawn else []
     keys = _key_frames(measured.summary)
     contours = {
-        frame: {name: own[frame] for name, own in record.contours.items() if frame in own}
+        frame: {name: own[frame] for name, own in result.contours.items() if frame in own}
         for frame in sorted({*even, *keys.values()})
     }
     if not contours:
         return {"keys": [], "even": []}
     points = {frame: np.concatenate(list(own.values())) for frame, own in contours.items()}
     extent = max((np.ptp(own, axis=0) * scale).max() for own in points.values())
-    margin = margin_px(extent / scale.min(), record.source)
+    margin = margin_px(extent / scale.min(), result.source)
     side = 1.06 * extent + 2 * margin * scale.max()
     box = side / scale  # in pixels
     corners = {frame: (own.min(axis=0) + own.max(axis=0) - box) / 2 for frame, own in points.items()}
     greys = {} if frames is None else dict(zip(contours, frames[list(contours)], strict=True))
     near = [_around(grey, points[frame], margin).ravel()[::3] for frame, grey in greys.items()]
     inside = [_inside(grey, own) for frame, grey in greys.items() for own in contours[frame].values()]
-    is_stack = record.settings.kind == "volume"
+    is_stack = result.settings.kind == "volume"
     window = window_of(np.concatenate([[], *near]), np.concatenate([[], *inside]) if is_stack else None)
 
     def section(title: str, frame: int, size_px: int) -> Section:
@@ -59,7 +59,7 @@ def cross_sections(record: Record, measured: Measurements, frames: Any | None) -
         if greys:
             image = _view(greys[frame], window, corners[frame], box, size_px)
             margins = [
-                margin_px(np.ptp(own, axis=0).mean(), record.source) / box.max()
+                margin_px(np.ptp(own, axis=0).mean(), result.source) / box.max()
                 for own in contours[frame].values()
             ]
             picture = data_address(ImageChops.multiply(image, _near(list(placed.values()), margins, size_px)))
@@ -68,7 +68,7 @@ def cross_sections(record: Record, measured: Measurements, frames: Any | None) -
             (name, pieces(*(own * SIDE).T)[0], bool(np.isfinite(areas[name]))) for name, own in placed.items()
         ]
         return Section(
-            title, frame, _place(record, measured, frame), _facts(measured, frame), outlines, picture
+            title, frame, _place(result, measured, frame), _facts(measured, frame), outlines, picture
         )
 
     bar = round_step(side / 10)
@@ -93,8 +93,8 @@ def _key_frames(summary: dict[str, Any]) -> dict[str, int]:
     return {"Largest area": first["max_area_frame"], **smallest}
 
 
-def _place(record: Record, measured: Measurements, frame: int) -> str:
-    kind, positions, times = record.settings.kind, measured.per_frame.positions, measured.per_frame.times
+def _place(result: Result, measured: Measurements, frame: int) -> str:
+    kind, positions, times = result.settings.kind, measured.per_frame.positions, measured.per_frame.times
     place = f"{KINDS[kind].frame} {frame}"
     if positions is not None:
         return f"{place} · {positions[frame]:.1f} mm"

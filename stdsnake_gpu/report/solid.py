@@ -8,25 +8,25 @@ from ..io.styles import styles
 from ..measure import Measurements
 from ..measure.caps import triangulate
 from ..measure.mesh import rings, runs
-from ..record import Record
+from ..results.result import Result
 
 RING_POINTS, MOST_RINGS, LEAST_BEATS = 64, 110, 12
 SIZE = 20_000  # of the longest side, so that whole numbers are fine enough
 STRETCH = {"ivus": 5.0, "volume": 1.3, "cine": 1.5}  # length over width, where the length is not in mm
 
 
-def solid(record: Record, measured: Measurements) -> dict[str, Any] | None:
-    kind, whole, calibration = record.settings.kind, measured.summary["whole"], record.calibration
+def solid(result: Result, measured: Measurements) -> dict[str, Any] | None:
+    kind, whole, calibration = result.settings.kind, measured.summary["whole"], result.calibration
     positions = measured.per_frame.positions
     to_scale = positions is not None and calibration.pixel_mm is not None
-    positions = np.arange(record.source.frames, dtype=float) if positions is None else positions
+    positions = np.arange(result.source.frames, dtype=float) if positions is None else positions
     frames = list(range(whole["first"], whole["last"] + 1))
-    beats = sorted({*frames} & {*record.gating.end_diastolic}) if record.gating else []
+    beats = sorted({*frames} & {*result.gating.end_diastolic}) if result.gating else []
     frames = beats if len(beats) >= LEAST_BEATS else frames
 
     tubes = []
-    for name, own in record.contours.items():
-        for run in runs(record, name, positions, frames):
+    for name, own in result.contours.items():
+        for run in runs(result, name, positions, frames):
             kept = run[np.unique(np.linspace(0, len(run) - 1, MOST_RINGS).round().astype(int))]
             flat = rings([own[frame] for frame in kept], RING_POINTS) * (calibration.pixel_mm or 1)
             tubes.append((name, flat, positions[kept]))
@@ -40,7 +40,7 @@ def solid(record: Record, measured: Measurements) -> dict[str, Any] | None:
         grid.x_axis, grid.y_axis
     ) < 0:
         stretch = -stretch  # slices that run against their normal would give a mirror image
-    colours, roles = styles(record), measured.per_frame.roles
+    colours, roles = styles(result), measured.per_frame.roles
     tubes.sort(key=lambda tube: tube[0] == roles.get("eem"))  # last, so that a stent shows through it
     clear = (roles.get("eem"), roles.get("stent")) if "lumen" in roles else ()
     return {

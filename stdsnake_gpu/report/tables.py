@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ..io.styles import label
 from ..measure.region import Figures
-from ..record import Record
+from ..results.result import Result
 from .words import KINDS, MISSING, SAMPLINGS, amount, phrase
 
 MOST_TILES, MOST_ROWS = 6, 10
@@ -183,9 +183,9 @@ def lesions(summary: Figures) -> dict[str, Any] | None:
     }
 
 
-def settings(record: Record, summary: Figures) -> list[tuple[str, str]]:
-    calibration, source, disc = record.calibration, record.source, record.settings.catheter
-    analysis, gating = record.decisions.analysis, summary["gating"]
+def settings(result: Result, summary: Figures) -> list[tuple[str, str]]:
+    calibration, source, disc = result.calibration, result.source, result.settings.catheter
+    analysis, gating = result.decisions.analysis, summary["gating"]
     beat = gating and gating["beat_found"]
     rows = {
         "Input": f"{source.frames:,} frames of {source.width} × {source.height}",
@@ -196,7 +196,7 @@ def settings(record: Record, summary: Figures) -> list[tuple[str, str]]:
         "Frame rate": calibration.fps and f"{calibration.fps:.4g} a second",
         "Pullback rate": calibration.pullback_mm_s and f"{calibration.pullback_mm_s:.4g} mm/s",
         "Between frames": calibration.frame_mm and f"{calibration.frame_mm:.4g} mm",
-        "Method": f"{record.settings.method}, random seed {record.settings.random_seed}",
+        "Method": f"{result.settings.method}, random seed {result.settings.random_seed}",
         "Catheter": disc and f"({disc.x:.1f}, {disc.y:.1f}) px",
         "Contours": ", ".join(f"{count:,} {origin}" for origin, count in summary["whole"]["origins"].items()),
         "Sampling": SAMPLINGS[summary["whole"]["sampling"]],
@@ -204,7 +204,7 @@ def settings(record: Record, summary: Figures) -> list[tuple[str, str]]:
         and (f"{len(gating['end_diastolic_frames'])} end-diastolic frames" if beat else "no beat"),
         "Pulse pressure": analysis.pulse_pressure_mmhg
         and f"{analysis.pulse_pressure_mmhg:g} mmHg, {analysis.pressure_site or 'site not stated'}",
-        "Tracked by": f"stdsnake-gpu {record.version}, {record.backend} back end",
+        "Tracked by": f"stdsnake-gpu {result.version}, {result.backend} back end",
         "Measured by": f"stdsnake-gpu {summary['version']}",
     }
     return [(name, str(value)) for name, value in rows.items() if value]

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import phantoms
 from ..backends import Backend
-from ..curves import polygons
+from ..geometry import polygons
 from ..methods import METHODS
 from ..phantoms.vessels import vessel
 from ..sequence import Kind

@@ -14,15 +14,15 @@ import orjson
 
 from ..backends import backend
 from ..corrections import LESSONS, snap
+from ..engine.job import spread_out
 from ..errors import InputError
 from ..io import read
 from ..io.atomic import write_together
-from ..io.json_files import Texts, record_bytes
+from ..io.json_files import Texts, result_bytes
 from ..measure import Measurements, measure
 from ..methods import DEFAULT_METHODS
-from ..methods.job import spread_out
-from ..record import Frames, Record, Settings, Source
 from ..report import report_bytes
+from ..results.result import Frames, Result, Settings, Source
 from ..sequence import Kind, LazyFrames, Sequence
 from ..tracking import track
 from ..version import VERSION
@@ -35,14 +35,14 @@ from .folder import (
     TABLE,
     check_reader,
     check_writable,
-    record_files,
     result_stamp,
-    stored_record,
+    stored_files,
+    stored_result,
     stored_series,
     table_files,
 )  # fmt: skip
-from .following import Context
-from .turns import turn_at
+from .locking import turn_at
+from .retracking import Context
 
 UNDO_STEPS = 200
 DECODED_BYTES = 256 << 20  # of frames, kept since corrections come back to the same span
@@ -57,21 +57,21 @@ class Revision:
     """The result at one moment."""
 
     number: int
-    record: Record
-    _latest: Measurements | None = None  # of this record or an earlier one
+    result: Result
+    _latest: Measurements | None = None  # of this result or an earlier one
 
     @cached_property
     def measured(self) -> Measurements | None:
-        self._latest = measure(self.record, self._latest) if any(self.record.contours.values()) else None
+        self._latest = measure(self.result, self._latest) if any(self.result.contours.values()) else None
         return self._latest
 
-    def next(self, record: Record) -> "Revision":
-        return Revision(self.number + 1, record, self._latest)
+    def next(self, result: Result) -> "Revision":
+        return Revision(self.number + 1, result, self._latest)
 
 
 class Step(NamedTuple):
     edit: Edit
-    record: Record  # what undoing or redoing the edit leads to
+    result: Result  # what undoing or redoing the edit leads to
 
 
 class Editing:
@@ -101,7 +101,7 @@ class Editing:
         self._lock = threading.RLock()
         self._texts: Texts = {}
         self._stamp = result_stamp(self.out)
-        self.now = Revision(0, stored_record(self.out, self.source) or _blank(self.sequence, self.source))
+        self.now = Revision(0, stored_result(self.out, self.source) or _blank(self.sequence, self.source))
 
     def apply(self, edit: Edit, progress: Callable[[float], None] | None = None) -> None:
         """Save what the edit states, then track what follows from it, and save that.
@@ -110,12 +110,12 @@ class Editing:
         """
         with self._lock:
             self._refuse_if_changed()
-            before, context = self.now.record, Context(self.sequence, self.reader, progress)
+            before, context = self.now.result, Context(self.sequence, self.reader, progress)
             try:
                 self._keep(edit, before, edit.stated(before, context))
-                self._keep(edit, before, edit.followed(before, self.now.record, context))
+                self._keep(edit, before, edit.followed(before, self.now.result, context))
             finally:
-                if self.now.record is not before:
+                if self.now.result is not before:
                     self.done.append(Step(edit, before))
                     self.undone.clear()
 
@@ -131,13 +131,13 @@ class Editing:
             if (stamp := result_stamp(self.out)) == self._stamp:
                 return False
             try:
-                record = stored_record(self.out, self.source)
+                result = stored_result(self.out, self.source)
             except InputError as error:
                 raise ConflictError(f"Another program has replaced the result. {error}") from None
             self._stamp = stamp
-            if record is None:  # it was deleted, and is written again with the next edit or the tables
+            if result is None:  # it was deleted, and is written again with the next edit or the tables
                 return False
-            self.now = self.now.next(record)
+            self.now = self.now.next(result)
             self.taken_up = self.now.number
             self.done.clear()
             self.undone.clear()
@@ -149,15 +149,15 @@ class Editing:
 
         tiny = phantoms.pullback(3, 96)
         seeds = tiny.seeds([1])
-        track(tiny, seeds, kind=self.now.record.settings.kind)
+        track(tiny, seeds, kind=self.now.result.settings.kind)
         snap(tiny, {}, "eem", 1, seeds["eem"][1])
         with self._lock:
-            record_bytes(self.now.record, self._texts)
+            result_bytes(self.now.result, self._texts)
 
     def frames_round(self, frame: int) -> list[int]:
         """Those that a correction of this frame reads, nearest first, as far as they can be kept decoded."""
         wanted = {frame}
-        for own in self.now.record.tracings.values():
+        for own in self.now.result.tracings.values():
             before = max((f for f in own if f < frame), default=0)
             after = min((f for f in own if f > frame), default=self.source.frames - 1)
             wanted.update(range(before, after + 1), spread_out(own, LESSONS))
@@ -167,9 +167,9 @@ class Editing:
         """Saving removes the tables and the report, so that neither is ever out of date."""
         with self._lock:
             if self.now.measured and not self._stamp:
-                self._save(self.now.record, None)
+                self._save(self.now.result, None)
             if (measured := self.now.measured) and not (self.out / SUMMARY).exists():
-                self._write(table_files(self.now.record, measured))
+                self._write(table_files(self.now.result, measured))
 
     def write_report(self) -> Path:
         with self._lock:
@@ -183,7 +183,7 @@ class Editing:
         """Write the report if it is missing. An edit does not wait for this, and leaves it missing."""
         now = self.now
         if now.measured and not (self.out / REPORT).exists():
-            page = report_bytes(now.record, self.sequence, now.measured)
+            page = report_bytes(now.result, self.sequence, now.measured)
             with self._lock:
                 if self.now is now:
                     self.write_tables()
@@ -193,21 +193,21 @@ class Editing:
         with turn_at(self.out, FILES):
             write_together(self.out, contents, self._refuse_if_changed)
 
-    def _keep(self, edit: Edit, before: Record, record: Record) -> None:
-        if record is not self.now.record:
-            self._save(record, edit.model_dump(exclude_none=True) if self.now.record is before else None)
+    def _keep(self, edit: Edit, before: Result, result: Result) -> None:
+        if result is not self.now.result:
+            self._save(result, edit.model_dump(exclude_none=True) if self.now.result is before else None)
 
     def _step(self, action: str, steps: deque[Step] | list[Step], back: deque[Step] | list[Step]) -> None:
         with self._lock:
             self._refuse_if_changed()
             if not steps:
                 raise InputError(f"There is nothing to {action}.")
-            (edit, record), before = steps[-1], self.now.record
-            self._save(record, {"action": action, "edit": edit.model_dump(exclude_none=True)})
+            (edit, result), before = steps[-1], self.now.result
+            self._save(result, {"action": action, "edit": edit.model_dump(exclude_none=True)})
             steps.pop()
             back.append(Step(edit, before))
 
-    def _save(self, record: Record, entry: dict[str, Any] | None) -> None:
+    def _save(self, result: Result, entry: dict[str, Any] | None) -> None:
         def prepare() -> None:
             self._refuse_if_changed()
             if entry:
@@ -215,11 +215,11 @@ class Editing:
             for name in (SUMMARY, TABLE, REPORT):
                 (self.out / name).unlink(missing_ok=True)
 
-        contents = record_files(record, self.input_path, self.series, self._texts)
+        contents = stored_files(result, self.input_path, self.series, self._texts)
         with turn_at(self.out, FILES):
             write_together(self.out, contents, prepare)
             self._stamp = result_stamp(self.out)
-        self.now = self.now.next(record)
+        self.now = self.now.next(result)
 
     def _log(self, entry: dict[str, Any]) -> None:
         line = {"time": datetime.now(UTC), "reader": self.reader, "action": entry["action"]} | entry
@@ -247,10 +247,10 @@ def _remembering(sequence: Sequence) -> Sequence:
     return replace(sequence, frames=LazyFrames(decode, frames.shape, frames.dtype))
 
 
-def _blank(sequence: Sequence, source: Source) -> Record:
+def _blank(sequence: Sequence, source: Source) -> Result:
     kind = sequence.kind or _likely_kind(sequence)
     frames = Frames(first=0, last=source.frames - 1)
-    return Record(
+    return Result(
         version=VERSION, backend=backend.name, source=source, calibration=sequence.calibration,
         settings=Settings(kind=kind, method=DEFAULT_METHODS[kind], frames=frames), confidence={}, contours={},
     )  # fmt: skip

@@ -9,15 +9,26 @@ from pydantic import AfterValidator, ConfigDict, Field, NonNegativeInt, Positive
 
 from ..calibration import Calibration
 from ..corrections import snap
+from ..engine.nesting import plain_name
 from ..errors import InputError
-from ..measure.glimpses import Glimpses
+from ..measure.thumbnails import Thumbnails
 from ..methods import DEFAULT_METHODS, METHODS
-from ..methods.nesting import plain_name
-from ..record import Colour, Ends, Exclusion, Frames, Landmark, Part, Record, Sampling, Segment, Tracing
+from ..results.result import (
+    Colour,
+    Ends,
+    Exclusion,
+    Frames,
+    Landmark,
+    Part,
+    Result,
+    Sampling,
+    Segment,
+    Tracing,
+)
 from ..seeds import check_seeds
 from ..sequence import Kind
-from .following import Context, corrected, filled, seeds_of, tracked, tracked_on
 from .outlines import BY_FRAME, doubted_tracings, with_tracings, within_ends
+from .retracking import Context, corrected, filled, seeds_of, tracked, tracked_on
 
 
 def _plain(text: str) -> str:
@@ -37,10 +48,10 @@ class Edit(Part):
 
     model_config = ConfigDict(defer_build=True)  # a run of `track` need not wait for these
 
-    def stated(self, record: Record, context: Context) -> Record:
-        return record
+    def stated(self, result: Result, context: Context) -> Result:
+        return result
 
-    def followed(self, before: Record, after: Record, context: Context) -> Record:
+    def followed(self, before: Result, after: Result, context: Context) -> Result:
         return after
 
 
@@ -48,19 +59,19 @@ class _OnFrame(Edit):
     structure: Name
     frame: NonNegativeInt
 
-    def followed(self, before: Record, after: Record, context: Context) -> Record:
+    def followed(self, before: Result, after: Result, context: Context) -> Result:
         return corrected(before, after, self.structure, self.frame, context)
 
     def _traced(
-        self, record: Record, context: Context, points: ArrayLike, knots: list[Point] | None = None
-    ) -> Record:
-        if self.frame not in record.decisions.ends.get(self.structure, Ends()):
+        self, result: Result, context: Context, points: ArrayLike, knots: list[Point] | None = None
+    ) -> Result:
+        if self.frame not in result.decisions.ends.get(self.structure, Ends()):
             raise InputError(
                 f"Frame {self.frame} is beyond the end of {self.structure!r}. Move that end first."
             )
-        outline = _checked(record, self.structure, {self.frame: points})[self.frame]
+        outline = _checked(result, self.structure, {self.frame: points})[self.frame]
         tracing = Tracing(reader=context.reader, time=_now(), points=outline.tolist(), knots=knots)
-        return _calibrated(with_tracings(record, self.structure, {self.frame: tracing}), record, context)
+        return _calibrated(with_tracings(result, self.structure, {self.frame: tracing}), result, context)
 
 
 class Trace(_OnFrame):
@@ -70,8 +81,8 @@ class Trace(_OnFrame):
     points: list[Point]
     knots: list[Point] | None = None
 
-    def stated(self, record: Record, context: Context) -> Record:
-        return self._traced(record, context, self.points, self.knots)
+    def stated(self, result: Result, context: Context) -> Result:
+        return self._traced(result, context, self.points, self.knots)
 
 
 class Snap(_OnFrame):
@@ -80,12 +91,12 @@ class Snap(_OnFrame):
     action: Literal["snap"] = "snap"
     points: list[Point]
 
-    def stated(self, record: Record, context: Context) -> Record:
-        _check_frame(record, self.frame)
-        others = {f: t.points for f, t in record.tracings.get(self.structure, {}).items() if f != self.frame}
+    def stated(self, result: Result, context: Context) -> Result:
+        _check_frame(result, self.frame)
+        others = {f: t.points for f, t in result.tracings.get(self.structure, {}).items() if f != self.frame}
         seeds = {self.structure: others} if others else {}
-        border = snap(context.frames(record), seeds, self.structure, self.frame, np.array(self.points))
-        return self._traced(record, context, _on_image(record, border))
+        border = snap(context.frames(result), seeds, self.structure, self.frame, np.array(self.points))
+        return self._traced(result, context, _on_image(result, border))
 
 
 class Find(_OnFrame):
@@ -94,12 +105,12 @@ class Find(_OnFrame):
     action: Literal["find"] = "find"
     point: Point
 
-    def stated(self, record: Record, context: Context) -> Record:
+    def stated(self, result: Result, context: Context) -> Result:
         from ..methods.rueckert1995 import fit
 
-        _check_frame(record, self.frame)
-        found = fit(context.sequence.frames[self.frame], self.point, random_seed=record.settings.random_seed)
-        return self._traced(record, context, _on_image(record, found.contour))
+        _check_frame(result, self.frame)
+        found = fit(context.sequence.frames[self.frame], self.point, random_seed=result.settings.random_seed)
+        return self._traced(result, context, _on_image(result, found.contour))
 
 
 class Erase(_OnFrame):
@@ -107,10 +118,10 @@ class Erase(_OnFrame):
 
     action: Literal["erase"] = "erase"
 
-    def stated(self, record: Record, context: Context) -> Record:
-        if self.frame not in record.tracings.get(self.structure, {}):
+    def stated(self, result: Result, context: Context) -> Result:
+        if self.frame not in result.tracings.get(self.structure, {}):
             raise InputError(f"{self.structure!r} is neither traced nor accepted on frame {self.frame}.")
-        return with_tracings(record, self.structure, {self.frame: None})
+        return with_tracings(result, self.structure, {self.frame: None})
 
 
 class Accept(Frames, Edit):
@@ -121,12 +132,12 @@ class Accept(Frames, Edit):
 
     action: Literal["accept"] = "accept"
 
-    def stated(self, record: Record, context: Context) -> Record:
-        accepted, time = record, _now()
-        for name, own in record.contours.items():
-            frames = [f for f in own if self.first <= f <= self.last and record.origin(name, f) == "tracked"]
+    def stated(self, result: Result, context: Context) -> Result:
+        accepted, time = result, _now()
+        for name, own in result.contours.items():
+            frames = [f for f in own if self.first <= f <= self.last and result.origin(name, f) == "tracked"]
             if frames:
-                outlines = _checked(accepted, name, {f: _on_image(record, own[f]) for f in frames})
+                outlines = _checked(accepted, name, {f: _on_image(result, own[f]) for f in frames})
                 tracings = {
                     frame: Tracing(
                         origin="accepted", reader=context.reader, time=time, points=points.tolist()
@@ -134,16 +145,16 @@ class Accept(Frames, Edit):
                     for frame, points in outlines.items()
                 }
                 accepted = with_tracings(accepted, name, tracings)
-            if confirmed := self._confirmed(record, name):
+            if confirmed := self._confirmed(result, name):
                 accepted = with_tracings(accepted, name, confirmed)
-        if accepted is record:
+        if accepted is result:
             raise InputError("There is no tracked contour to accept here.")
         return accepted
 
-    def _confirmed(self, record: Record, name: str) -> dict[int, Tracing]:
+    def _confirmed(self, result: Result, name: str) -> dict[int, Tracing]:
         return {
-            frame: record.tracings[name][frame].model_copy(update={"confirmed": True})
-            for frame in doubted_tracings(record, name)
+            frame: result.tracings[name][frame].model_copy(update={"confirmed": True})
+            for frame in doubted_tracings(result, name)
             if frame in self.numbers
         }
 
@@ -153,24 +164,24 @@ class Release(Frames, Edit):
 
     action: Literal["release"] = "release"
 
-    def stated(self, record: Record, context: Context) -> Record:
-        released = record
-        for name, frames in self._accepted(record).items():
-            if len(frames) == len(record.tracings[name]) and not record.clicks.get(name):
+    def stated(self, result: Result, context: Context) -> Result:
+        released = result
+        for name, frames in self._accepted(result).items():
+            if len(frames) == len(result.tracings[name]) and not result.clicks.get(name):
                 raise InputError(f"{name!r} would have no tracing left. Trace it on one frame first.")
             released = with_tracings(released, name, dict.fromkeys(frames))
-        if released is record:
+        if released is result:
             raise InputError("There is no accepted contour to release here.")
         # They stay in place, as tracked, in case the tracking that follows is cancelled.
-        return released.model_copy(update={part: getattr(record, part) for part in BY_FRAME})
+        return released.model_copy(update={part: getattr(result, part) for part in BY_FRAME})
 
-    def followed(self, before: Record, after: Record, context: Context) -> Record:
+    def followed(self, before: Result, after: Result, context: Context) -> Result:
         return tracked_on(after, self._accepted(before), context)
 
-    def _accepted(self, record: Record) -> dict[str, set[int]]:
+    def _accepted(self, result: Result) -> dict[str, set[int]]:
         return {
             name: frames
-            for name, own in record.tracings.items()
+            for name, own in result.tracings.items()
             if (frames := {f for f in own if f in self.numbers and own[f].origin == "accepted"})
         }
 
@@ -180,12 +191,12 @@ class Track(Edit):
 
     action: Literal["track"] = "track"
 
-    def followed(self, before: Record, after: Record, context: Context) -> Record:
+    def followed(self, before: Result, after: Result, context: Context) -> Result:
         if not after.structures:
             raise InputError("There is nothing to track yet. Trace a border on one frame first.")
         span = range(after.source.frames)
-        glimpses = Glimpses(context.sequence.frames, span, after, after.settings.kind)
-        return tracked(after, context, after.structures, span, glimpses)
+        thumbnails = Thumbnails(context.sequence.frames, span, after, after.settings.kind)
+        return tracked(after, context, after.structures, span, thumbnails)
 
 
 class Style(Edit):
@@ -196,9 +207,9 @@ class Style(Edit):
     name: Name
     colour: Colour
 
-    def stated(self, record: Record, context: Context) -> Record:
-        old, name, decisions = self.structure, self.name.strip(), record.decisions
-        for other in {*record.structures, *decisions.colours} - {old}:
+    def stated(self, result: Result, context: Context) -> Result:
+        old, name, decisions = self.structure, self.name.strip(), result.decisions
+        for other in {*result.structures, *decisions.colours} - {old}:
             if plain_name(other) == plain_name(name):
                 raise InputError(f"There is already a structure named {other!r}.")
 
@@ -208,9 +219,9 @@ class Style(Edit):
         def listed(entries: list[Any]) -> list[Any]:
             return [e.model_copy(update={"structure": name}) if e.structure == old else e for e in entries]
 
-        parts = {part: keyed(getattr(record, part)) for part in (*BY_FRAME, "tracings", "clicks")}
+        parts = {part: keyed(getattr(result, part)) for part in (*BY_FRAME, "tracings", "clicks")}
         return _decided(
-            record.model_copy(update={**parts, "replaced": listed(record.replaced)}),
+            result.model_copy(update={**parts, "replaced": listed(result.replaced)}),
             colours=keyed(decisions.colours) | {name: self.colour},
             ends=keyed(decisions.ends),
             exclusions=listed(decisions.exclusions),
@@ -223,11 +234,11 @@ class Drop(Edit):
     action: Literal["drop"] = "drop"
     structure: Name
 
-    def stated(self, record: Record, context: Context) -> Record:
-        name, decisions = self.structure, record.decisions
-        seeded = dict.fromkeys([*record.tracings.get(name, {}), *record.clicks.get(name, {})])
+    def stated(self, result: Result, context: Context) -> Result:
+        name, decisions = self.structure, result.decisions
+        seeded = dict.fromkeys([*result.tracings.get(name, {}), *result.clicks.get(name, {})])
         return _decided(
-            with_tracings(record, name, seeded),
+            with_tracings(result, name, seeded),
             colours={own: colour for own, colour in decisions.colours.items() if own != name},
             ends={own: ends for own, ends in decisions.ends.items() if own != name},
             exclusions=[own for own in decisions.exclusions if own.structure != name],
@@ -241,14 +252,14 @@ class Note(Edit):
     mark: Mark
     remove: bool = False
 
-    def stated(self, record: Record, context: Context) -> Record:
+    def stated(self, result: Result, context: Context) -> Result:
         mark, part = self.mark, MARKS[type(self.mark)]
-        others = [own for own in getattr(record.decisions, part) if own != mark]
+        others = [own for own in getattr(result.decisions, part) if own != mark]
         if self.remove:
-            return _decided(record, **{part: others})
-        _check_frame(record, mark.frame if isinstance(mark, Landmark) else mark.last)
+            return _decided(result, **{part: others})
+        _check_frame(result, mark.frame if isinstance(mark, Landmark) else mark.last)
         _plain(mark.reason if isinstance(mark, Exclusion) else mark.name)
-        return _decided(record, **{part: [*others, mark]})
+        return _decided(result, **{part: [*others, mark]})
 
 
 class End(Ends, Edit):
@@ -257,18 +268,18 @@ class End(Ends, Edit):
     action: Literal["end"] = "end"
     structure: Name
 
-    def stated(self, record: Record, context: Context) -> Record:
-        _check_frame(record, max(self.first or 0, self.last or 0))
-        for frame in record.tracings.get(self.structure, {}):
+    def stated(self, result: Result, context: Context) -> Result:
+        _check_frame(result, max(self.first or 0, self.last or 0))
+        for frame in result.tracings.get(self.structure, {}):
             if frame not in self:
                 raise InputError(
-                    f"{self.structure!r} is {record.origin(self.structure, frame)} on frame {frame}, "
+                    f"{self.structure!r} is {result.origin(self.structure, frame)} on frame {frame}, "
                     "beyond that end. Remove that outline first, or exclude the frames instead."
                 )
-        ends = record.decisions.ends | {self.structure: Ends(first=self.first, last=self.last)}
-        return within_ends(_decided(record, ends={name: own for name, own in ends.items() if own != Ends()}))
+        ends = result.decisions.ends | {self.structure: Ends(first=self.first, last=self.last)}
+        return within_ends(_decided(result, ends={name: own for name, own in ends.items() if own != Ends()}))
 
-    def followed(self, before: Record, after: Record, context: Context) -> Record:
+    def followed(self, before: Result, after: Result, context: Context) -> Result:
         return filled(after, self.structure, context)
 
 
@@ -281,9 +292,9 @@ class Calibrate(Edit):
     pullback_mm_s: PositiveFloat | None = None
     frame_mm: PositiveFloat | None = None
 
-    def stated(self, record: Record, context: Context) -> Record:
+    def stated(self, result: Result, context: Context) -> Result:
         typed = Calibration(**self.model_dump(exclude={"action"}))
-        return _calibrated(_decided(record, calibration=typed), record, context)
+        return _calibrated(_decided(result, calibration=typed), result, context)
 
 
 class Configure(Edit):
@@ -294,8 +305,8 @@ class Configure(Edit):
     method: str | None = None
     sampling: Sampling | None = None
 
-    def stated(self, record: Record, context: Context) -> Record:
-        settings, analysis = record.settings, record.decisions.analysis
+    def stated(self, result: Result, context: Context) -> Result:
+        settings, analysis = result.settings, result.decisions.analysis
         kind = self.kind or settings.kind
         method = self.method or (settings.method if kind == settings.kind else DEFAULT_METHODS[kind])
         if method not in METHODS:
@@ -303,10 +314,10 @@ class Configure(Edit):
         catheter = settings.catheter if method == "polar" else None
         changes = {
             "settings": settings.model_copy(update={"kind": kind, "method": method, "catheter": catheter}),
-            "gating": record.gating if kind == "ivus" else None,
+            "gating": result.gating if kind == "ivus" else None,
         }
         analysis = analysis.model_copy(update={"sampling": self.sampling or analysis.sampling})
-        return _decided(record.model_copy(update=changes), analysis=analysis)
+        return _decided(result.model_copy(update=changes), analysis=analysis)
 
 
 AnyEdit: TypeAlias = Annotated[
@@ -327,40 +338,40 @@ AnyEdit: TypeAlias = Annotated[
 ]
 
 
-def _checked(record: Record, structure: str, outlines: dict[int, Any]) -> dict[int, np.ndarray]:
+def _checked(result: Result, structure: str, outlines: dict[int, Any]) -> dict[int, np.ndarray]:
     """Refuse what `track` would refuse, alone or beside the other structures' tracings."""
     beside = {
         name: {f: own[f].points for f in own.keys() & outlines.keys() or [next(iter(own))]}
-        for name, own in record.tracings.items()
+        for name, own in result.tracings.items()
         if own
     }
-    shape = record.source.frames, record.source.height, record.source.width
+    shape = result.source.frames, result.source.height, result.source.width
     return check_seeds(beside | {structure: outlines}, shape, clicks=False)[structure]
 
 
-def _calibrated(record: Record, before: Record, context: Context) -> Record:
+def _calibrated(result: Result, before: Result, context: Context) -> Result:
     """The typed calibration over the input's where the tracings lie, as `stdsnake track` has it."""
     own = context.sequence.calibration
-    if context.sequence.regions and (seeds := seeds_of(record, record.structures, record.settings.method)):
+    if context.sequence.regions and (seeds := seeds_of(result, result.structures, result.settings.method)):
         own = context.sequence.calibration_at(np.concatenate([p for s in seeds.values() for p in s.values()]))
     elif not own.pixel_mm and not before.decisions.calibration.pixel_mm:  # a seeds file may have stated one
         own = Calibration(pixel_mm=before.calibration.pixel_mm).overriding(own)
-    return record.model_copy(update={"calibration": record.decisions.calibration.overriding(own)})
+    return result.model_copy(update={"calibration": result.decisions.calibration.overriding(own)})
 
 
-def _decided(record: Record, **changes: Any) -> Record:
-    return record.model_copy(update={"decisions": record.decisions.model_copy(update=changes)})
+def _decided(result: Result, **changes: Any) -> Result:
+    return result.model_copy(update={"decisions": result.decisions.model_copy(update=changes)})
 
 
-def _on_image(record: Record, points: np.ndarray) -> np.ndarray:
+def _on_image(result: Result, points: np.ndarray) -> np.ndarray:
     """As a contour is stored, and no further out than a tracing may lie."""
-    return points.astype(float).round(2).clip(-1, [record.source.width, record.source.height])
+    return points.astype(float).round(2).clip(-1, [result.source.width, result.source.height])
 
 
-def _check_frame(record: Record, frame: int) -> None:
-    if frame >= record.source.frames:
+def _check_frame(result: Result, frame: int) -> None:
+    if frame >= result.source.frames:
         raise InputError(
-            f"Frame {frame} was named, but the sequence has frames 0 to {record.source.frames - 1}."
+            f"Frame {frame} was named, but the sequence has frames 0 to {result.source.frames - 1}."
         )
 
 

@@ -12,33 +12,33 @@ from ..errors import InputError
 from ..io import read
 from ..io.atomic import write_together
 from ..io.frame_table import frame_table_bytes
-from ..io.json_files import Texts, parsed, read_record, record_bytes
+from ..io.json_files import Texts, parsed, read_result, result_bytes
 from ..measure import Measurements, measure
-from ..record import Record, Source
 from ..report import report_bytes
+from ..results.result import Result, Source
 from ..sequence import Sequence
-from .turns import turn_at
+from .locking import turn_at
 
 RESULT, TABLE, SUMMARY, REPORT = "contours.json", "frames.csv", "summary.json", "report.html"
 PRIVATE, LOG = "source.private.json", "edits.jsonl"
 FILES = RESULT, TABLE, SUMMARY, REPORT, PRIVATE  # those that are replaced whole
 
 
-def open_result(folder: Path, input_path: Path | None = None) -> tuple[Record, Sequence]:
+def open_result(folder: Path, input_path: Path | None = None) -> tuple[Result, Sequence]:
     """A stored result, and the input that it was made from. `input_path` says where that has moved."""
-    record, input_path = read_record(folder / RESULT), input_path or stored_input(folder)
+    result, input_path = read_result(folder / RESULT), input_path or stored_input(folder)
     sequence = read(input_path, series=_private(folder).get("series"))
-    if (source := Source.of(sequence.frames)) != record.source:
+    if (source := Source.of(sequence.frames)) != result.source:
         raise InputError(
-            f"{folder / RESULT} was made from another input ({record.source}), "
+            f"{folder / RESULT} was made from another input ({result.source}), "
             f"not from {input_path} ({source})."
         )
-    return record, sequence
+    return result, sequence
 
 
 def write_result(
     folder: Path,
-    record: Record,
+    result: Result,
     input_path: Path,
     *,
     series: str | None = None,
@@ -46,48 +46,48 @@ def write_result(
     last_check: Callable[[], None] | None = None,
 ) -> None:
     """Write all but the report, which needs the frames. If `last_check` raises, nothing is replaced."""
-    contents = result_files(record, measured or measure(record), input_path, series)
+    contents = result_files(result, measured or measure(result), input_path, series)
     with turn_at(folder, FILES):
         write_together(folder, contents, last_check)
 
 
 def write_report(
     folder: Path,
-    record: Record,
+    result: Result,
     sequence: Sequence,
     measured: Measurements | None = None,
     last_check: Callable[[], None] | None = None,
 ) -> Path:
-    page = report_bytes(record, sequence, measured or measure(record))
+    page = report_bytes(result, sequence, measured or measure(result))
     with turn_at(folder, FILES):
         write_together(folder, {REPORT: page}, last_check)
     return folder / REPORT
 
 
 def result_files(
-    record: Record, measured: Measurements, input_path: Path, series: str | None
+    result: Result, measured: Measurements, input_path: Path, series: str | None
 ) -> dict[str, bytes]:
-    return record_files(record, input_path, series) | table_files(record, measured)
+    return stored_files(result, input_path, series) | table_files(result, measured)
 
 
-def record_files(
-    record: Record, input_path: Path, series: str | None, texts: Texts | None = None
+def stored_files(
+    result: Result, input_path: Path, series: str | None, texts: Texts | None = None
 ) -> dict[str, bytes]:
     private = {"input": str(input_path.resolve())} | ({"series": series} if series else {})
-    return {RESULT: record_bytes(record, texts), PRIVATE: json.dumps(private).encode()}
+    return {RESULT: result_bytes(result, texts), PRIVATE: json.dumps(private).encode()}
 
 
-def table_files(record: Record, measured: Measurements) -> dict[str, bytes]:
+def table_files(result: Result, measured: Measurements) -> dict[str, bytes]:
     summary = orjson.dumps(_rounded(measured.summary), option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
-    return {TABLE: frame_table_bytes(record, measured), SUMMARY: summary}
+    return {TABLE: frame_table_bytes(result, measured), SUMMARY: summary}
 
 
-def stored_record(folder: Path, source: Source) -> Record | None:
+def stored_result(folder: Path, source: Source) -> Result | None:
     """The work that an output folder already holds. It is refused if it belongs to another input."""
     if not (folder / RESULT).exists():
         return None
     try:
-        return read_record(folder / RESULT, source)
+        return read_result(folder / RESULT, source)
     except InputError as error:
         raise InputError(f"{error} It is left as it is: choose another output folder.") from None
 

@@ -1,43 +1,43 @@
-"""Records with other tracings or other tracked contours. What does not change is shared, never copied."""
+"""Results with other tracings or other tracked contours. What does not change is shared, never copied."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
-from ..record import Record, Replaced, Tracing
-from ..review import DOUBTFUL
+from ..quality.review import DOUBTFUL
+from ..results.result import Replaced, Result, Tracing
 from ..tracking import Tracking
 
 BY_FRAME = "contours", "confidence", "flags"  # each maps structure to frame to a value
 
 
-def is_tracked(record: Record, structure: str) -> bool:
+def is_tracked(result: Result, structure: str) -> bool:
     """Whether a structure has more than the outlines that it was given."""
-    traced = record.tracings.get(structure, {})
+    traced = result.tracings.get(structure, {})
     return any(
         frame not in traced or traced[frame].origin == "accepted"
-        for frame in record.contours.get(structure, {})
+        for frame in result.contours.get(structure, {})
     )
 
 
-def doubted_tracings(record: Record, structure: str) -> list[int]:
+def doubted_tracings(result: Result, structure: str) -> list[int]:
     """The frames whose tracing is itself in doubt."""
-    flags, confidence = record.flags.get(structure, {}), record.confidence.get(structure, {})
-    return [f for f in record.tracings.get(structure, {}) if f in flags or confidence.get(f, 1) < DOUBTFUL]
+    flags, confidence = result.flags.get(structure, {}), result.confidence.get(structure, {})
+    return [f for f in result.tracings.get(structure, {}) if f in flags or confidence.get(f, 1) < DOUBTFUL]
 
 
-def with_tracings(record: Record, structure: str, changes: Mapping[int, Tracing | None]) -> Record:
+def with_tracings(result: Result, structure: str, changes: Mapping[int, Tracing | None]) -> Result:
     """Tracings added, replaced or, for None, removed. Those that they displace are set aside.
 
     A structure that loses its last seed loses its contours too.
     """
-    earlier = record.tracings.get(structure, {})
+    earlier = result.tracings.get(structure, {})
     displaced = [
         Replaced(structure=structure, frame=frame, overruled=True, **dict(earlier[frame]))
         for frame in sorted(changes.keys() & earlier.keys())
     ]
-    own = {part: dict(getattr(record, part).get(structure, {})) for part in (*BY_FRAME, "tracings", "clicks")}
+    own = {part: dict(getattr(result, part).get(structure, {})) for part in (*BY_FRAME, "tracings", "clicks")}
     for frame, tracing in changes.items():
         for values in own.values():
             values.pop(frame, None)
@@ -46,40 +46,40 @@ def with_tracings(record: Record, structure: str, changes: Mapping[int, Tracing 
             own["contours"][frame] = np.array(tracing.points)
     seeded = own["tracings"] or own["clicks"]
     parts = {
-        part: _with(getattr(record, part), structure, values if seeded else {})
+        part: _with(getattr(result, part), structure, values if seeded else {})
         for part, values in own.items()
     }
-    return record.model_copy(update=parts | {"replaced": [*record.replaced, *displaced]})
+    return result.model_copy(update=parts | {"replaced": [*result.replaced, *displaced]})
 
 
-def with_tracking(record: Record, result: Tracking, taken: Callable[[str, int], bool]) -> Record:
-    """The result over the record, wherever `taken(structure, frame)`.
+def with_tracking(result: Result, tracking: Tracking, taken: Callable[[str, int], bool]) -> Result:
+    """The tracking over the result, wherever `taken(structure, frame)`.
 
     No tracing moves, and an accepted one is never put in doubt again.
     """
-    parts: dict[str, Any] = {part: dict(getattr(record, part)) for part in BY_FRAME}
-    for name in result.contours:
-        known = record.tracings.get(name, {}).keys() & record.contours.get(name, {}).keys()
-        accepted = {frame for frame in known if record.tracings[name][frame].beyond_doubt}
+    parts: dict[str, Any] = {part: dict(getattr(result, part)) for part in BY_FRAME}
+    for name in tracking.contours:
+        known = result.tracings.get(name, {}).keys() & result.contours.get(name, {}).keys()
+        accepted = {frame for frame in known if result.tracings[name][frame].beyond_doubt}
         for part, own in parts.items():
-            old, new = own.get(name, {}), getattr(result, part).get(name, {})
+            old, new = own.get(name, {}), getattr(tracking, part).get(name, {})
             fixed = known if part == "contours" else accepted
             kept = {f: value for f, value in old.items() if f in fixed or not taken(name, f)}
             own[name] = {f: value for f, value in new.items() if f not in fixed and taken(name, f)} | kept
-    return within_ends(record.model_copy(update=parts))
+    return within_ends(result.model_copy(update=parts))
 
 
-def within_ends(record: Record) -> Record:
+def within_ends(result: Result) -> Result:
     """In frame order, and with no tracked contour beyond its structure's ends."""
     parts: dict[str, Any] = {part: {} for part in BY_FRAME}
-    for name, contours in record.contours.items():
-        ends, traced = record.ends(name), record.tracings.get(name, {})
-        inside = range(ends.first or 0, record.source.frames if ends.last is None else ends.last + 1)
+    for name, contours in result.contours.items():
+        ends, traced = result.ends(name), result.tracings.get(name, {})
+        inside = range(ends.first or 0, result.source.frames if ends.last is None else ends.last + 1)
         frames = [frame for frame in sorted(contours) if frame in inside or frame in traced]
         for part, own in parts.items():
-            values = getattr(record, part).get(name, {})
+            values = getattr(result, part).get(name, {})
             own[name] = {frame: values[frame] for frame in frames if frame in values}
-    return record.model_copy(update=parts)
+    return result.model_copy(update=parts)
 
 
 def _with(part: dict[str, dict], structure: str, values: dict) -> dict[str, dict]:

@@ -9,17 +9,17 @@ import numpy as np
 
 from ..backends import backend
 from ..calibration import Calibration
+from ..engine.job import Catheter
+from ..engine.nesting import plain_name
 from ..errors import InputError
 from ..io import read
 from ..io.atomic import write_together
 from ..io.tracings import Imported, read_seeds
 from ..measure import Measurements, measure
-from ..measure.glimpses import Glimpses
+from ..measure.thumbnails import Thumbnails
 from ..methods import DEFAULT_METHODS, FROM_A_CLICK
-from ..methods.job import Catheter
-from ..methods.nesting import plain_name
-from ..record import Decisions, Disc, Frames, Record, Settings, Source, Work
 from ..report import report_bytes
+from ..results.result import Decisions, Disc, Frames, Result, Settings, Source, Work
 from ..seeds import Contours
 from ..sequence import Kind
 from ..version import VERSION
@@ -31,12 +31,12 @@ from .folder import (
     check_writable,
     result_files,
     result_stamp,
-    stored_record,
+    stored_result,
     stored_series,
 )
-from .following import Context, seeds_of, tracked
+from .locking import turn_at
 from .outlines import BY_FRAME
-from .turns import turn_at
+from .retracking import Context, seeds_of, tracked
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,9 +73,9 @@ class Study:
         self.given = read_seeds(
             seeds_path, self.sequence, self.source, options.reader, structures=options.structures
         )
-        again = self.given if isinstance(self.given, Record) and is_result(seeds_path, out) else None
+        again = self.given if isinstance(self.given, Result) and is_result(seeds_path, out) else None
         _check_apart(out, input_path, None if again else seeds_path)
-        self.stored = again if again and not options.structures else stored_record(out, self.source)
+        self.stored = again if again and not options.structures else stored_result(out, self.source)
         work = self.stored.joined(self.given) if self.stored else self.given
         self.stated = self._stated(work)
         self.work = Work(
@@ -85,7 +85,7 @@ class Study:
         if not self.work.structures:
             raise InputError(f"{seeds_path} holds no tracings.")
 
-        earlier = next((work for work in (self.stored, self.given) if isinstance(work, Record)), None)
+        earlier = next((work for work in (self.stored, self.given) if isinstance(work, Result)), None)
         settings = earlier and earlier.settings
         vessel = any(plain_name(name) in ("lumen", "eem") for name in self.work.structures)
         usual: Kind = self.sequence.kind or (
@@ -99,7 +99,7 @@ class Study:
             (settings.random_seed if settings else 0) if options.random_seed is None else options.random_seed
         )
         self.calibration, self.pixel_source = self._calibration(earlier)
-        self._glimpses: Glimpses | None = None
+        self._thumbnails: Thumbnails | None = None
 
     def _stated(self, work: Work) -> Decisions:
         """The options' decisions, with their frames checked and their structures spelt as in the seeds."""
@@ -127,7 +127,7 @@ class Study:
         }
         return stated.model_copy(update=changes)
 
-    def _calibration(self, earlier: Record | None) -> tuple[Calibration, str | None]:
+    def _calibration(self, earlier: Result | None) -> tuple[Calibration, str | None]:
         """The typed one over the input's where the seeds lie, and in words, where its pixel size is from."""
         seeds = [points for own in self._seeds().values() for points in own.values()]
         typed, own = self.work.decisions.calibration, self.sequence.calibration_at(np.concatenate(seeds))
@@ -143,7 +143,7 @@ class Study:
     def _seeds(self) -> Contours:
         return seeds_of(self.work, self.work.structures, self.method)
 
-    def track(self, progress: Callable[[float], None] | None = None) -> Record:
+    def track(self, progress: Callable[[float], None] | None = None) -> Result:
         if self.options.catheter and self.method != "polar":
             raise InputError(f"Only the polar method uses a catheter, but the method is {self.method}.")
         chosen = self.options.frames or slice(None)
@@ -154,8 +154,10 @@ class Study:
             if any(frame in span for frame in own)
             or (name in self.given.structures and any(frame in self.work.ends(name) for frame in span))
         ]
-        self._glimpses = Glimpses(self.sequence.frames, self._covered(span), self.work, self.kind)
-        return tracked(self._start(), Context(self.sequence, progress=progress), names, span, self._glimpses)
+        self._thumbnails = Thumbnails(self.sequence.frames, self._covered(span), self.work, self.kind)
+        return tracked(
+            self._start(), Context(self.sequence, progress=progress), names, span, self._thumbnails
+        )
 
     def _covered(self, span: range) -> range:
         """The frames that the result will cover. `track` refuses a span that is not within the sequence."""
@@ -163,7 +165,7 @@ class Study:
         known = np.clip([span.start, span.stop - 1, *stored], 0, self.source.frames - 1)
         return range(known.min(), known.max() + 1)
 
-    def _start(self) -> Record:
+    def _start(self) -> Result:
         """The stored contours under this run's tracings and settings."""
         parts: dict[str, Any] = {part: {} for part in BY_FRAME}
         for name in self.work.structures:
@@ -177,16 +179,16 @@ class Study:
                         parts["flags"][name].pop(frame, None)
         frames = Frames(first=0, last=self.source.frames - 1)
         settings = Settings(kind=self.kind, method=self.method, frames=frames, random_seed=self.random_seed)
-        return Record(
+        return Result(
             **dict(self.work), **parts, version=VERSION, backend=backend.name, source=self.source,
             settings=settings, calibration=self.calibration,
         )  # fmt: skip
 
-    def save(self, record: Record) -> Measurements:
+    def save(self, result: Result) -> Measurements:
         """Write the result's files and its report, all or none."""
-        measured = measure(record)
-        contents = result_files(record, measured, self.input_path, self.series)
-        contents[REPORT] = report_bytes(record, self.sequence, measured, self._glimpses)
+        measured = measure(result)
+        contents = result_files(result, measured, self.input_path, self.series)
+        contents[REPORT] = report_bytes(result, self.sequence, measured, self._thumbnails)
         with turn_at(self.out, FILES):
             write_together(self.out, contents, last_check=self._refuse_if_changed)
             self._stamp = result_stamp(self.out)

@@ -13,7 +13,7 @@ from ...errors import BackendError
 from ..device import ChunkTask, Item, Source
 from ..interface import Backend
 from ..layout import Array
-from .conveyor import convey
+from .double_buffer import convey
 from .loader import Launcher
 
 DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"

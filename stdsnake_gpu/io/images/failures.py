@@ -39,9 +39,9 @@ quietly = _Quiet()
 _this_thread = threading.local()
 
 
-def _keep(record: logging.LogRecord) -> bool:
-    if record.levelno >= logging.ERROR and hasattr(_this_thread, "logged"):
-        _this_thread.logged.append(record.getMessage())
+def _keep(result: logging.LogRecord) -> bool:
+    if result.levelno >= logging.ERROR and hasattr(_this_thread, "logged"):
+        _this_thread.logged.append(result.getMessage())
     return False
 
 

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 
 from ...calibration import Calibration
-from ...curves import polygons
 from ...errors import InputError
-from ...record import Record, Source, Tracing, Work
+from ...geometry import polygons
+from ...results.result import Result, Source, Tracing, Work
 from ...seeds import Contours, check_seeds
 from ...sequence import MAX_FRAMES, MAX_SIDE_PX, Sequence
-from ..json_files import RESULT, as_record, is_record, parsed
+from ..json_files import RESULT, as_result, is_result, parsed
 from .formats import is_json, read_foreign
 from .holorama import is_holorama
-from .picks import choose, picked, picked_record
+from .selection import choose, picked, picked_result
 from .target import Target
 from .tracing_file import TracingFile
 
@@ -34,7 +34,7 @@ class Imported(Work):
 
 def read_tracings(
     path: str | os.PathLike[str],
-    sequence: Sequence | Record | Target | None = None,
+    sequence: Sequence | Result | Target | None = None,
     *,
     structures: Iterable[str] = (),
 ) -> TracingFile:
@@ -56,9 +56,9 @@ def read_tracings(
     TracingFile
         ``.contours[name][frame]`` is an (m, 2) array of (x, y) in pixels.
     """
-    target = Target.of(sequence) if isinstance(sequence, Sequence | Record) else sequence
+    target = Target.of(sequence) if isinstance(sequence, Sequence | Result) else sequence
     found, _ = _read(_located(path), target, None, structures, clicks=False)
-    return found if found.record else replace(found, contours=_tidied(path, found.contours, target))
+    return found if found.result else replace(found, contours=_tidied(path, found.contours, target))
 
 
 def read_seeds(
@@ -72,8 +72,8 @@ def read_seeds(
     """The tracings and clicks in a file, or all that people put into a stored result of the same input."""
     path, structures = _located(path), tuple(structures)
     found, origin = _read(path, Target.of(sequence), source, structures, clicks=True)
-    if found.record:
-        return found.record
+    if found.result:
+        return found.result
     saved = datetime.fromtimestamp(int(path.stat().st_mtime), UTC)
     work = Imported(stated=found.calibration, notes=found.notes)
     checked = origin == "traced" and not structures  # picking may rename
@@ -102,10 +102,10 @@ def _read(
     if not in_json or is_holorama(document):
         found = read_foreign(path, document, target, structures)
         return replace(found, grid=found.grid or target), "imported"
-    if is_record(document):
-        record = as_record(path, document, source)
-        record = picked_record(record, choose(structures, record.contours)) if structures else record
-        return TracingFile(record.contours, record.calibration, record=record, grid=Target.of(record)), None
+    if is_result(document):
+        result = as_result(path, document, source)
+        result = picked_result(result, choose(structures, result.contours)) if structures else result
+        return TracingFile(result.contours, result.calibration, result=result, grid=Target.of(result)), None
     shape = target.shape if target else (MAX_FRAMES, MAX_SIDE_PX, MAX_SIDE_PX)
     contours = check_seeds(document, shape, clicks=clicks)
     return TracingFile(picked(contours, choose(structures, contours)), grid=target), "traced"

@@ -13,7 +13,7 @@ from ..images.formats import format_of
 from ..json_files import MAX_BYTES
 from .echoplaque import read_echoplaque
 from .holorama import read_holorama
-from .picks import NotThere, choose, picked
+from .selection import NotThere, choose, picked
 from .table import read_table
 from .target import Target
 from .tracing_file import TracingFile, add_outline

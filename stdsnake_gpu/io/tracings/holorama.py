@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...calibration import Calibration
-from ...curves import polygons
+from ...geometry import polygons
 from ...seeds import Contours
 from .knots import through_knots
 from .tracing_file import TracingFile, add_outline

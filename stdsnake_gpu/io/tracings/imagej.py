@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi
 
+from ...engine.nesting import plain_name
 from ...errors import InputError
-from ...methods.nesting import plain_name
 from ...seeds import Contours
 from .knots import through_knots
-from .picks import choose, single_part
+from .selection import choose, single_part
 from .target import Target
 from .tracing_file import TracingFile, add_outline
 

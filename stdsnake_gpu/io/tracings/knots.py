@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...curves import polygons
+from ...geometry import polygons
 
 POINTS = 200
 

@@ -6,11 +6,11 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ...curves import masks, polygons
+from ...engine.nesting import nested_pair
 from ...errors import InputError
-from ...methods.nesting import nested_pair
+from ...geometry import masks, polygons
 from ...seeds import Contours
-from .picks import NotThere, Pick, choose
+from .selection import NotThere, Pick, choose
 from .target import Target
 from .tracing_file import TracingFile
 

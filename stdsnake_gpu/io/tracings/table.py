@@ -12,9 +12,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ...curves import polygons
+from ...engine.nesting import plain_name
 from ...errors import InputError
-from ...methods.nesting import plain_name
+from ...geometry import polygons
 from ..spreadsheet import Header, as_name, decoded, find_header
 from .tracing_file import TracingFile
 

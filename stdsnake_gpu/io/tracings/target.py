@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 from ...calibration import Calibration
 from ...errors import InputError
-from ...record import Record
+from ...results.result import Result
 from ...sequence import Kind, Sequence
 from ..images.voxels import OnGrid
 
@@ -23,7 +23,7 @@ class Target:
     loop_slice: int | None = None  # of a file with slices and times
 
     @classmethod
-    def of(cls, images: Sequence | Record) -> Self:
+    def of(cls, images: Sequence | Result) -> Self:
         if isinstance(images, Sequence):
             loop_slice = images.loop_slice if isinstance(images, OnGrid) else None
             return cls(images.frames.shape, images.calibration, images.kind, images.dicom, loop_slice)

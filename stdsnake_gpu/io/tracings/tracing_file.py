@@ -7,7 +7,7 @@ import numpy as np
 
 from ...calibration import Calibration
 from ...errors import InputError
-from ...record import Record
+from ...results.result import Result
 from ...seeds import Contours
 from .target import Target
 
@@ -19,7 +19,7 @@ class TracingFile:
     contours: Contours
     calibration: Calibration = field(default_factory=Calibration)
     notes: tuple[str, ...] = ()  # for the user; they may name files, so they are never stored
-    record: Record | None = None  # if the file is a stored result
+    result: Result | None = None  # if the file is a stored result
     grid: Target | None = None  # the frames that the outlines lie on, if the file or the caller told
 
 

@@ -8,7 +8,7 @@ from scipy.linalg import lapack
 
 from ...backends import Backend
 from ...backends.snakes import SAMPLES
-from ...curves import bspline
+from ...geometry import bspline
 from ..b_snake import PATCH_BASIS, Scene
 from ..one_image import checked_outline, one_frame
 from .model import FILTERS, SETTINGS, Model, Settings, on_planes, steered

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...backends.layout import ORDERS
-from ...curves import bspline
 from ...errors import InputError
 from ...features import DERIVATIVES, steering_matrix
+from ...geometry import bspline
 from ..b_snake import Snake
 
 # The degree d and the orientation k π / (d + 1) of each of a scale's filters (section 2.1).

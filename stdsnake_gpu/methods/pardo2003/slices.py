@@ -7,8 +7,8 @@ import numpy as np
 
 from ...backends import Backend
 from ...backends.layout import Array
+from ...engine.job import Job, Outcome
 from ..b_snake import Scene
-from ..job import Job, Outcome
 from ..propagation import propagate
 from .fitting import fit_on
 from .learning import dots, learn_on
@@ -19,7 +19,7 @@ from .prior import RatioPrior
 def track(job: Job) -> Outcome:
     """As in the paper, only a pullback gets the shape prior."""
     pullback = job.kind == "ivus"
-    follow = partial(_follow, job.feed.backend, PULLBACK_SETTINGS if pullback else SETTINGS)
+    follow = partial(_follow, job.source.backend, PULLBACK_SETTINGS if pullback else SETTINGS)
     priors = {name: RatioPrior.of(keys.values()) if pullback else None for name, keys in job.seeds.items()}
     return propagate(job, {name: partial(follow, prior) for name, prior in priors.items()})
 
@@ -32,7 +32,7 @@ def _follow(
     model = traced = learn_on(scene_of(next(frames)), settings.control_points(tracing), settings)
     for frame in frames:
         contour, learnt = _visit(scene_of(frame), model, contour, prior)
-        yield contour, _likeness(learnt, model)
+        yield contour, _similarity(learnt, model)
         model = learnt.remembering(traced)
 
 
@@ -44,7 +44,7 @@ def _visit(
     return contour, learn_on(scene, model.settings.control_points(contour), model.settings)
 
 
-def _likeness(found: Model, sought: Model) -> float:
+def _similarity(found: Model, sought: Model) -> float:
     """The mean squared cosine between the classifiers that guided a fit and those learnt where it ended."""
     expected = sought.at(np.arange(len(found.vectors)) / len(found.vectors))[0]
     lengths = dots(found.vectors, found.vectors) * dots(expected, expected)

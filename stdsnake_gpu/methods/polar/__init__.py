@@ -11,12 +11,12 @@ from dataclasses import replace
 import numpy as np
 
 from ...backends.layout import Array
-from ...curves import polygons
+from ...engine.job import Catheter, Job, Keys, Outcome, Track, thinned
+from ...engine.nesting import GAP_PX, nest, nested_pair, plain_name
+from ...engine.rays import angles_of, outline_at
 from ...errors import InputError
+from ...geometry import polygons
 from .. import ribbon
-from ..job import Catheter, Job, Keys, Outcome, Track, thinned
-from ..nesting import GAP_PX, nest, nested_pair, plain_name
-from ..rays import angles_of, outline_at
 from .bridging import bridged
 from .catheter import find_catheter, room_around, surrounds
 from .doubt import blank_frames, judged
@@ -49,7 +49,7 @@ def _catheter(job: Job, vessel: str) -> Catheter | None:
     """As stated, or as found. A centre alone takes the radius of a catheter that is found there."""
     stated, keys = job.catheter, job.seeds[vessel]
     if stated is None:
-        return find_catheter(job.feed, keys)
+        return find_catheter(job.source, keys)
     if not surrounds(keys, stated):
         raise InputError(
             f"The catheter at ({stated.x:g}, {stated.y:g}) is not inside every tracing of {vessel!r}. "
@@ -60,7 +60,7 @@ def _catheter(job: Job, vessel: str) -> Catheter | None:
             f"A catheter with a radius of {stated.radius:g} pixels is wider than a tracing of {vessel!r}. "
             "State the radius, not the diameter."
         )
-    found = None if stated.radius else find_catheter(job.feed, keys)
+    found = None if stated.radius else find_catheter(job.source, keys)
     if found and math.dist(stated.centre, found.centre) < found.radius / 4:
         return stated._replace(radius=min(found.radius, room_around(stated, keys)))
     return stated
@@ -73,7 +73,7 @@ def _catheter_for_part(job: Job, whole: Job, vessel: str) -> Catheter | None:
         return known._replace(radius=min(known.radius, room_around(known, keys)))
     if known and not _surrounding(whole.seeds[vessel], known):
         return None
-    return find_catheter(job.feed, keys)
+    return find_catheter(job.source, keys)
 
 
 def _surrounding(keys: Keys, catheter: Catheter) -> Keys:
@@ -101,11 +101,13 @@ def _fits_rays(keys: Keys, catheter: Catheter) -> bool:
 
 
 def _track_around(job: Job, catheter: Catheter) -> dict[str, Track]:
-    count, pair, teacher = job.feed.count, nested_pair(job.seeds), _teacher(job, catheter)
-    fan = Fan(teacher.feed, teacher.seeds, catheter)
+    count, pair, teacher = job.source.count, nested_pair(job.seeds), _teacher(job, catheter)
+    fan = Fan(teacher.source, teacher.seeds, catheter)
     wanted = [name for name, keys in job.seeds.items() if len(keys) < count]
-    networks = learn(teacher.feed, fan, {name: teacher.seeds[name] for name in wanted})
-    costs, coarse = score(job.feed, fan, networks, lambda done: job.done(SCORING_SHARE * done * len(wanted)))
+    networks = learn(teacher.source, fan, {name: teacher.seeds[name] for name in wanted})
+    costs, coarse = score(
+        job.source, fan, networks, lambda done: job.done(SCORING_SHARE * done * len(wanted))
+    )
     traced = {name: fan.radii(keys.values()) for name, keys in job.seeds.items()}
     lumen, eem = pair or (None, None)
     radii, tracks = dict(traced), {}  # radii are (n_frames, N_RAYS), in steps

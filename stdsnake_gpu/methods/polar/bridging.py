@@ -6,7 +6,7 @@ or a bulge. A vessel under pressure seldom has either.
 
 import numpy as np
 
-from ..rays import kept_by_bending
+from ...engine.rays import kept_by_bending
 
 SURE_RISK, FALLOFF = 1.3, 5  # a ray whose risk is more steps than this counts for less, by this power
 BENDING = 0.002

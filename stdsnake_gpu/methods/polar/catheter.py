@@ -6,10 +6,10 @@ import numpy as np
 
 from ...backends import Backend
 from ...backends.layout import Array
-from ...curves import polygons
-from ..feed import Feed
-from ..job import Catheter, Keys, thinned
-from ..rays import RAW_TONE, angles_of, fans
+from ...engine.frame_source import FrameSource
+from ...engine.job import Catheter, Keys, thinned
+from ...engine.rays import RAW_TONE, angles_of, fans
+from ...geometry import polygons
 
 SAMPLED_FRAMES, SAMPLED_KEYS = 12, 4
 GRID = 20  # candidate centres along the vessel's radius
@@ -22,7 +22,7 @@ LEAST_SCORE = 0.9  # catheters in real frames score over 1, and chance circles u
 LEAST_CONTRAST = 0.08  # of the spread of grey values in the vessel
 
 
-def find_catheter(feed: Feed, keys: Keys) -> Catheter | None:
+def find_catheter(source: FrameSource, keys: Keys) -> Catheter | None:
     """The catheter inside all tracings of a vessel.
 
     If none shows, this is the middle of the area that they share, with no radius; if they share none, None.
@@ -37,11 +37,11 @@ def find_catheter(feed: Feed, keys: Keys) -> Catheter | None:
     shared = np.vstack([polygons.inside_all(tracings, grid), middle])
 
     traced = thinned(keys, SAMPLED_KEYS)
-    frames, places = feed.fetch(
-        np.array([*np.linspace(0, feed.count - 1, SAMPLED_FRAMES).round(), *traced], int)
+    frames, places = source.fetch(
+        np.array([*np.linspace(0, source.count - 1, SAMPLED_FRAMES).round(), *traced], int)
     )
     frames = frames.take(places, axis=0)
-    search = _Search(feed.backend, frames.mean(axis=0, dtype=np.float32)[None], middle, vessel)
+    search = _Search(source.backend, frames.mean(axis=0, dtype=np.float32)[None], middle, vessel)
     for catheter in search.finalists(shared, spacing):
         if surrounds(keys, catheter) and search.stays_put(frames, catheter):
             return catheter._replace(radius=min(catheter.radius, room_around(catheter, keys)))

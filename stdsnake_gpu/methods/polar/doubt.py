@@ -3,8 +3,8 @@
 import numpy as np
 
 from ...backends.layout import Array
-from .. import flags
-from ..job import nearest
+from ...engine.job import nearest
+from ...quality import flags
 from .fan import N_RAYS, Fan
 from .odds import sampled
 from .scoring import COARSE

@@ -14,7 +14,7 @@ import numpy as np
 
 from ...backends import Backend
 from ...backends.layout import COST_UNIT, Array
-from ..rays import angles_of
+from ...engine.rays import angles_of
 
 SIZES, SHIFTS = np.arange(-6, 7) * 0.12, np.arange(-5, 6) * 0.16  # a; b and c
 POSES = np.stack(np.meshgrid(SIZES, SHIFTS, SHIFTS, indexing="ij"))

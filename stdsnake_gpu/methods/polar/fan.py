@@ -6,11 +6,11 @@ from collections.abc import Iterable
 import numpy as np
 
 from ...backends.layout import MAX_JUMP, Array
-from ...curves import polygons
-from ...discriminant import tone_of
-from ..feed import Feed
-from ..job import Catheter, Keys, spread_out
-from ..rays import RAW_TONE, angles_of, frame_outline, samples_for
+from ...engine.frame_source import FrameSource
+from ...engine.job import Catheter, Keys, spread_out
+from ...engine.rays import RAW_TONE, angles_of, frame_outline, samples_for
+from ...geometry import polygons
+from ...models.discriminant import tone_of
 
 N_RAYS, N_STEPS = 64, 104
 LESSONS = 24  # tracings of a structure that are learnt from
@@ -19,8 +19,8 @@ LESSONS = 24  # tracings of a structure that are learnt from
 class Fan:
     """Sized and toned for the structures in `seeds`, which surround the catheter."""
 
-    def __init__(self, feed: Feed, seeds: dict[str, Keys], catheter: Catheter) -> None:
-        self.backend, self.centre, self.step_px = feed.backend, catheter.centre, 1.0
+    def __init__(self, source: FrameSource, seeds: dict[str, Keys], catheter: Catheter) -> None:
+        self.backend, self.centre, self.step_px = source.backend, catheter.centre, 1.0
         lessons = {name: spread_out(keys, LESSONS) for name, keys in seeds.items()}
         traced_px = [self.radii(seeds[name][frame] for frame in own) for name, own in lessons.items()]
         widest, typical = max(map(np.max, traced_px)), max(map(np.mean, traced_px))
@@ -30,12 +30,12 @@ class Fan:
             np.clip(steep / (MAX_JUMP - 0.5), usual_px, 2 * usual_px)
         )  # so that a path can follow
         self.disc_steps = catheter.radius / self.step_px
-        outline = frame_outline(feed.frame_shape)
+        outline = frame_outline(source.frame_shape)
         self.edge_steps = polygons.ray_lengths(outline, self.centre, angles_of(N_RAYS))[0] / self.step_px
         self._samples = samples_for(self.step_px, math.pi * widest / N_RAYS)
         self._tone = self.backend.asarray(RAW_TONE)
         sample = spread_out({frame for own in lessons.values() for frame in own}, 8)
-        grey = self.backend.to_numpy(self.strips(feed.fetch(np.array(sample)), self.rays()))[:, 0]
+        grey = self.backend.to_numpy(self.strips(source.fetch(np.array(sample)), self.rays()))[:, 0]
         self._tone = self.backend.asarray([tone_of(grey, grey)])
 
     def rays(self, stretch: float = 1.0, turn: float = 0.0) -> Array:

@@ -7,8 +7,8 @@ import numpy as np
 
 from ...backends import Backend
 from ...backends.layout import Array, Pooling, Window
+from ...engine.rays import kept_by_bending
 from ...features import Stage, make_filters
-from ..rays import kept_by_bending
 from . import drift
 
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from ...backends.layout import RAY_CHANNELS, Array
-from ...network import BROAD_GREY, PEAK_BEYOND, STAGES, Scorer, Training
-from ..feed import Feed
-from ..job import Keys, spread_out
+from ...engine.frame_source import FrameSource
+from ...engine.job import Keys, spread_out
+from ...models.network import BROAD_GREY, PEAK_BEYOND, STAGES, Scorer, Training
 from .fan import LESSONS, N_RAYS, N_STEPS, Fan
 
 TRAINING = Training()
@@ -18,16 +18,16 @@ N_FEATURES = sum(len(stage.derivatives) for stage in STAGES)
 WORK_BYTES = 4 * (2 + RAY_CHANNELS + N_FEATURES) * N_STEPS * N_RAYS  # a frame's strips, channels and features
 
 
-def learn(feed: Feed, fan: Fan, seeds: dict[str, Keys]) -> dict[str, Array]:
+def learn(source: FrameSource, fan: Fan, seeds: dict[str, Keys]) -> dict[str, Array]:
     """A network for each structure."""
-    backend, networks = feed.backend, dict.fromkeys(seeds, np.empty(0))
+    backend, networks = source.backend, dict.fromkeys(seeds, np.empty(0))
     scorer = Scorer(backend, TRAINING, int(fan.disc_steps))
 
     def lessons_of(keys: Keys) -> tuple[np.ndarray, np.ndarray]:
         numbers, features = np.array(spread_out(keys, LESSONS)), []
         views = MANY_VIEWS if len(numbers) >= MANY else FEW_VIEWS
-        for chunk in feed.chunks(len(numbers), WORK_BYTES):
-            frames = feed.fetch(numbers[chunk])
+        for chunk in source.chunks(len(numbers), WORK_BYTES):
+            frames = source.fetch(numbers[chunk])
             strips = [fan.strips(frames, fan.rays(*view)) for view in views]
             features.append(np.stack([backend.to_numpy(scorer.features(own)) for own in strips], axis=1))
         borders = [fan.radii((keys[frame] for frame in numbers), *view) for view in views]
@@ -43,15 +43,15 @@ def learn(feed: Feed, fan: Fan, seeds: dict[str, Keys]) -> dict[str, Array]:
 
 
 def score(
-    feed: Feed, fan: Fan, networks: dict[str, Array], done: Callable[[int], None]
+    source: FrameSource, fan: Fan, networks: dict[str, Array], done: Callable[[int], None]
 ) -> tuple[dict[str, Array], Array]:
     """Each structure's costs, and (n_frames, 2, N_STEPS / COARSE, N_RAYS): the grey, and its peak beyond."""
-    backend, rays = feed.backend, fan.rays()
+    backend, rays = source.backend, fan.rays()
     scorer = Scorer(backend, TRAINING, int(fan.disc_steps))
     kept_bytes = (2 * len(networks) + 2 * 4 // COARSE) * N_STEPS * N_RAYS
-    chunks = feed.chunks(feed.count, WORK_BYTES, kept_bytes) if networks else []
-    costs = {name: backend.xp.empty((feed.count, N_STEPS, N_RAYS), np.int16) for name in networks}
-    coarse = backend.xp.empty((feed.count, 2, N_STEPS // COARSE, N_RAYS), np.float32)
+    chunks = source.chunks(source.count, WORK_BYTES, kept_bytes) if networks else []
+    costs = {name: backend.xp.empty((source.count, N_STEPS, N_RAYS), np.int16) for name in networks}
+    coarse = backend.xp.empty((source.count, 2, N_STEPS // COARSE, N_RAYS), np.float32)
 
     def score_chunk(chunk: slice, frames: tuple[Array, Array]) -> None:
         features = scorer.features(fan.strips(frames, rays))
@@ -61,5 +61,5 @@ def score(
             coarse[chunk, place] = features[:, plane, COARSE // 2 :: COARSE]
         done(len(features))
 
-    feed.stream(score_chunk, chunks)
+    source.stream(score_chunk, chunks)
     return costs, coarse

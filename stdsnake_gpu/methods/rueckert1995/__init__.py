@@ -5,8 +5,8 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from ...backends import Backend
-from ...curves.checks import checked_points
 from ...errors import InputError
+from ...geometry.checks import checked_points
 from ..one_image import one_frame
 from .fitting import Fit
 from .marching import SETTINGS, track

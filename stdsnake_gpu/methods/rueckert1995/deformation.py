@@ -7,7 +7,7 @@ import numpy as np
 
 from ...backends.annealing import MOVED_SAMPLES, NEIGHBOURS, SEGMENT_SAMPLES, SHORTEST_SIDE, Schedule, Splines
 from ...backends.layout import Array
-from ...curves import polygons, quintic
+from ...geometry import polygons, quintic
 from .settings import MAX_CONTROL_POINTS, Settings
 from .windows import Windows
 

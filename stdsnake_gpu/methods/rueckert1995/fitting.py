@@ -7,7 +7,7 @@ import numpy as np
 
 from ...backends import Backend
 from ...backends.layout import Array
-from ...curves import polygons, quintic
+from ...geometry import polygons, quintic
 from .deformation import Deformer, respaced
 from .evidence import edge_steps, evidence
 from .settings import Settings
@@ -36,7 +36,7 @@ class Fit:
 
     @property
     def control_points(self) -> np.ndarray:
-        """Of the final spline; see `curves.quintic`."""
+        """Of the final spline; see `geometry.quintic`."""
         return self.stages[-1]
 
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from ...backends import Backend
 from ...backends.layout import Array
-from ...curves import polygons
+from ...engine.job import Job, Outcome
 from ...errors import InputError
-from ..job import Job, Outcome
+from ...geometry import polygons
 from ..propagation import propagate
 from .deformation import streams
 from .fitting import Start, fit_from, start_from
@@ -22,7 +22,7 @@ SETTINGS = Settings()
 
 
 def track(job: Job) -> Outcome:
-    follow = partial(_follow, job.feed.backend, job.random_seed)
+    follow = partial(_follow, job.source.backend, job.random_seed)
     clicked = {
         name: {frame: _clicked(job, name, frame) for frame, points in keys.items() if len(points) == 1}
         for name, keys in job.seeds.items()
@@ -31,10 +31,10 @@ def track(job: Job) -> Outcome:
 
 
 def _clicked(job: Job, name: str, number: int) -> tuple[np.ndarray, float]:
-    frames, place = job.feed.fetch(np.array([number]))
+    frames, place = job.source.fetch(np.array([number]))
     try:
         fit = fit_click(
-            job.feed.backend, frames[place], job.seeds[name][number][0], SETTINGS, job.random_seed
+            job.source.backend, frames[place], job.seeds[name][number][0], SETTINGS, job.random_seed
         )
     except InputError as error:
         raise InputError(f"Seed {name!r}: {error}") from None

@@ -7,9 +7,9 @@ import numpy as np
 
 from ...backends import Backend
 from ...backends.layout import COST_UNIT, Array
-from ...curves import polygons, quintic
+from ...engine.rays import outline_at
 from ...errors import InputError
-from ..rays import outline_at
+from ...geometry import polygons, quintic
 from .deformation import Deformer, streams
 from .evidence import evidence
 from .fitting import Fit, Start, fit_from

@@ -6,9 +6,9 @@ import numpy as np
 
 from ...backends import Backend
 from ...backends.layout import Array
-from ...curves import quintic
+from ...engine.rays import RAW_TONE
 from ...features import DERIVATIVES, Stage, Window, make_filters
-from ..rays import RAW_TONE
+from ...geometry import quintic
 from .settings import Settings
 
 MOST_SAMPLES = 6  # averaged along each side of a cell

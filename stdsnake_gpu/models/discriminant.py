@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .backends import Backend
-from .backends.layout import COST_UNIT, Array, Window
-from .features import ALONG, SIGMAS, STRIP_TRUNCATE, Stage, make_filters
+from ..backends import Backend
+from ..backends.layout import COST_UNIT, Array, Window
+from ..features import ALONG, SIGMAS, STRIP_TRUNCATE, Stage, make_filters
 
 GREY_LIMIT = 2.0  # toned values end here, 4 σ from their mean, so that metal or air cannot swamp a score
 SIGMA_ACROSS = 0.4  # in rays, for each step of σ along the ray

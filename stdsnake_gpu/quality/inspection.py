@@ -3,7 +3,7 @@
 import numpy as np
 
 from . import flags
-from .likeness import Likeness
+from .similarity import ProfileSimilarity
 
 HALF_STRAY_PX = 5  # a contour with no clear border loses half its confidence this far from the tracing
 SURE = 0.6  # a border that the tracker sees this clearly shows, though it looks unlike the tracing's
@@ -11,21 +11,23 @@ NECK = 0.55  # of the radius: opposite sides that come this close are about to p
 LEAP = 0.6  # of the area: a contour that keeps less, from one frame to the next, may have left a part behind
 
 
-def flagged(likeness: Likeness, confidence: np.ndarray, frame_shape: tuple[int, int]) -> dict[int, str]:
-    touching = _on_the_edge(likeness.contours, frame_shape)
+def flagged(
+    similarity: ProfileSimilarity, confidence: np.ndarray, frame_shape: tuple[int, int]
+) -> dict[int, str]:
+    touching = _on_the_edge(similarity.contours, frame_shape)
     reasons = {
-        flags.SPLITS: _pinched(likeness) | _left_a_part(likeness),
-        flags.UNSEEN: likeness.faded & (confidence < SURE),
-        flags.LEAVES: touching > touching[likeness.known] + 1,
-        flags.BLANK: likeness.blank,
+        flags.SPLITS: _pinched(similarity) | _left_a_part(similarity),
+        flags.UNSEEN: similarity.faded & (confidence < SURE),
+        flags.LEAVES: touching > touching[similarity.known] + 1,
+        flags.BLANK: similarity.blank,
     }
     return flags.by_frame(reasons)
 
 
-def tempered(likeness: Likeness, confidence: np.ndarray) -> np.ndarray:
+def tempered(similarity: ProfileSimilarity, confidence: np.ndarray) -> np.ndarray:
     """A contour is as sure as its border is clear, and less so the further it has strayed from a tracing."""
-    points = _as_complex(likeness.contours)
-    strayed = np.abs(points - points[likeness.known]).mean(axis=1)
+    points = _as_complex(similarity.contours)
+    strayed = np.abs(points - points[similarity.known]).mean(axis=1)
     return np.sqrt(confidence) / (1 + (1 - confidence) * strayed / HALF_STRAY_PX)
 
 
@@ -39,20 +41,20 @@ def _on_the_edge(contours: np.ndarray, frame_shape: tuple[int, int]) -> np.ndarr
     return ((np.minimum(x, y) < 0.5) | (x > frame_shape[1] - 1.5) | (y > frame_shape[0] - 1.5)).sum(axis=1)
 
 
-def _pinched(likeness: Likeness) -> np.ndarray:
+def _pinched(similarity: ProfileSimilarity) -> np.ndarray:
     """Whether opposite sides of each contour come close, and far closer than on the tracing."""
-    points = _as_complex(likeness.contours)[:, ::2]
+    points = _as_complex(similarity.contours)[:, ::2]
     count = points.shape[1]
     across = (np.arange(count) + np.arange(count // 3, count // 2 + 1)[:, None]) % count
     necks = np.abs(points[:, across] - points[:, None]).min(axis=(1, 2))
-    necks /= np.sqrt(likeness.areas / np.pi + 1e-9)
-    return (necks < NECK) & (necks < necks[likeness.known] / 3)
+    necks /= np.sqrt(similarity.areas / np.pi + 1e-9)
+    return (necks < NECK) & (necks < necks[similarity.known] / 3)
 
 
-def _left_a_part(likeness: Likeness) -> np.ndarray:
+def _left_a_part(similarity: ProfileSimilarity) -> np.ndarray:
     """Whether each contour has shrunk and also moved by half a radius, as it does not in a taper."""
-    frames, areas = np.arange(len(likeness.areas)), likeness.areas
-    middles = _as_complex(likeness.contours).mean(axis=1)
-    before = frames + np.sign(likeness.known - frames)
+    frames, areas = np.arange(len(similarity.areas)), similarity.areas
+    middles = _as_complex(similarity.contours).mean(axis=1)
+    before = frames + np.sign(similarity.known - frames)
     moved = np.abs(middles - middles[before])
     return (areas < LEAP * areas[before]) & (moved > np.sqrt(areas[before] / np.pi) / 2)

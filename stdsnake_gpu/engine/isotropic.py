@@ -9,7 +9,7 @@ from ..sequence import MAX_SIDE_PX, LazyFrames
 TOLERANCE = 0.02  # pixels this near to square are left alone
 
 
-class Squaring:
+class IsotropicResampling:
     """Stretches the axis with the longer pixels, so that no detail is lost."""
 
     def __init__(self, pixel_mm: tuple[float, float] | None, frame_shape: tuple[int, int]) -> None:

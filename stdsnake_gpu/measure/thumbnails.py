@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..curves import polygons
-from ..record import Work
+from ..geometry import polygons
+from ..results.result import Work
 from ..sequence import Kind
 
 GRID = 32  # a thumbnail has this many pixels a side, spread over the tracings
@@ -15,7 +15,7 @@ BAND_BYTES = 16 << 20
 DECODE_BYTES = 32 << 20
 
 
-class Glimpses:
+class Thumbnails:
     """Stands in for `frames`. Of those in `span` that are read, it keeps a thumbnail and a band of columns.
 
     Where the cut should run is known only after tracking, so the band is as wide as its budget allows.

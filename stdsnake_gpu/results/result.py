@@ -18,10 +18,10 @@ from pydantic import (
     model_validator,
 )
 
-from .calibration import Calibration
-from .curves import polygons
-from .methods.nesting import plain_name
-from .sequence import Kind
+from ..calibration import Calibration
+from ..engine.nesting import plain_name
+from ..geometry import polygons
+from ..sequence import Kind
 
 FORMAT = 1
 FINGERPRINT_FRAMES = 8
@@ -262,7 +262,7 @@ class Work(Part):
                     continue
                 if earlier := tracings.setdefault(name, {}).get(frame):
                     outdated = Replaced(structure=name, frame=frame, **dict(tracing)) in self.replaced
-                    if earlier.same_outline(tracing) or (outdated and isinstance(seeds, Record)):
+                    if earlier.same_outline(tracing) or (outdated and isinstance(seeds, Result)):
                         continue
                     replaced.append(Replaced(structure=name, frame=frame, **dict(earlier)))
                 tracings[name][frame] = tracing
@@ -277,7 +277,7 @@ class Work(Part):
         )
 
 
-class Record(Work):
+class Result(Work):
     """The contents of `contours.json`."""
 
     version: str

@@ -1,4 +1,4 @@
-"""Tracking, from one record to the next."""
+"""Tracking, from one result to the next."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..corrections import correct
+from ..engine.job import Catheter
 from ..measure.gating import find_gating
-from ..measure.glimpses import Glimpses
+from ..measure.thumbnails import Thumbnails
 from ..methods import FROM_A_CLICK
-from ..methods.job import Catheter
-from ..record import Disc, Frames, Record, Work
+from ..results.result import Disc, Frames, Result, Work
 from ..seeds import Contours
 from ..sequence import Sequence
 from ..tracking import Tracking, track
@@ -20,15 +20,15 @@ from .outlines import is_tracked, with_tracking
 
 
 class Context(NamedTuple):
-    """What an edit needs beside the record."""
+    """What an edit needs beside the result."""
 
     sequence: Sequence
     reader: str | None = None
     progress: Callable[[float], None] | None = None
 
-    def frames(self, record: Record) -> Sequence:
+    def frames(self, result: Result) -> Sequence:
         """The frames, with the calibration that is in force."""
-        return replace(self.sequence, calibration=record.calibration)
+        return replace(self.sequence, calibration=result.calibration)
 
 
 def seeds_of(work: Work, names: Iterable[str], method: str) -> Contours:
@@ -44,39 +44,41 @@ def seeds_of(work: Work, names: Iterable[str], method: str) -> Contours:
     return seeds
 
 
-def tracked(record: Record, context: Context, names: list[str], span: range, glimpses: Glimpses) -> Record:
+def tracked(
+    result: Result, context: Context, names: list[str], span: range, thumbnails: Thumbnails
+) -> Result:
     """These structures tracked through a span, and a pullback's heartbeat found."""
     frames = context.sequence.frames
     in_memory = isinstance(frames, np.ndarray)  # tracking then takes them without a copy
-    result = _track(
-        record, Sequence(frames if in_memory else glimpses, record.calibration), names, span, context
+    tracking = _track(
+        result, Sequence(frames if in_memory else thumbnails, result.calibration), names, span, context
     )
-    disc = result.catheter and Disc(**result.catheter._asdict())
+    disc = tracking.catheter and Disc(**tracking.catheter._asdict())
     covered = Frames(first=span[0], last=span[-1])
-    settings = record.settings.model_copy(update={"frames": covered, "catheter": disc})
-    record = with_tracking(record, result, lambda name, frame: frame in span).model_copy(
-        update={"settings": settings, "version": VERSION, "backend": result.backend}
+    settings = result.settings.model_copy(update={"frames": covered, "catheter": disc})
+    result = with_tracking(result, tracking, lambda name, frame: frame in span).model_copy(
+        update={"settings": settings, "version": VERSION, "backend": tracking.backend}
     )
-    gating = find_gating(record, glimpses) if settings.kind == "ivus" else None
-    return record.model_copy(update={"gating": gating})
+    gating = find_gating(result, thumbnails) if settings.kind == "ivus" else None
+    return result.model_copy(update={"gating": gating})
 
 
-def filled(record: Record, structure: str, context: Context) -> Record:
+def filled(result: Result, structure: str, context: Context) -> Result:
     """A tracked structure carried on to the frames within its ends that lack it. No other contour moves."""
-    ends, known = record.ends(structure), record.contours.get(structure, {})
-    missing = {frame for frame in record.frames if frame in ends and frame not in known}
-    if not missing or not is_tracked(record, structure):
-        return record
-    return tracked_on(record, {structure: missing}, context)
+    ends, known = result.ends(structure), result.contours.get(structure, {})
+    missing = {frame for frame in result.frames if frame in ends and frame not in known}
+    if not missing or not is_tracked(result, structure):
+        return result
+    return tracked_on(result, {structure: missing}, context)
 
 
-def tracked_on(record: Record, frames: dict[str, set[int]], context: Context) -> Record:
+def tracked_on(result: Result, frames: dict[str, set[int]], context: Context) -> Result:
     """Each of these structures tracked on its frames. No other contour moves."""
-    result = _track(record, context.frames(record), _tracked_names(record), record.frames, context)
-    return with_tracking(record, result, lambda name, frame: frame in frames.get(name, ()))
+    tracking = _track(result, context.frames(result), _tracked_names(result), result.frames, context)
+    return with_tracking(result, tracking, lambda name, frame: frame in frames.get(name, ()))
 
 
-def corrected(before: Record, after: Record, structure: str, frame: int, context: Context) -> Record:
+def corrected(before: Result, after: Result, structure: str, frame: int, context: Context) -> Result:
     """`after` differs from `before` in one tracing. The span round that is tracked again."""
     if not is_tracked(before, structure) or structure not in after.structures:
         return after
@@ -100,25 +102,25 @@ def corrected(before: Record, after: Record, structure: str, frame: int, context
     return with_tracking(after, result, lambda name, frame: True)
 
 
-def _track(record: Record, frames: Sequence, names: list[str], span: range, context: Context) -> Tracking:
-    settings = record.settings
-    disc = record.decisions.catheter if settings.method == "polar" else None
+def _track(result: Result, frames: Sequence, names: list[str], span: range, context: Context) -> Tracking:
+    settings = result.settings
+    disc = result.decisions.catheter if settings.method == "polar" else None
     return track(
         frames,
-        seeds_of(record, names, settings.method),
+        seeds_of(result, names, settings.method),
         kind=settings.kind,
         method=settings.method,
         catheter=(disc.x, disc.y, disc.radius) if disc else None,
-        ends=_ends(record, names),
+        ends=_ends(result, names),
         span=span,
         random_seed=settings.random_seed,
         progress=context.progress,
     )
 
 
-def _tracked_names(record: Record) -> list[str]:
-    return [name for name in record.structures if is_tracked(record, name)]
+def _tracked_names(result: Result) -> list[str]:
+    return [name for name in result.structures if is_tracked(result, name)]
 
 
-def _ends(record: Record, names: list[str]) -> dict[str, tuple[int | None, int | None]]:
-    return {name: (record.ends(name).first, record.ends(name).last) for name in names}
+def _ends(result: Result, names: list[str]) -> dict[str, tuple[int | None, int | None]]:
+    return {name: (result.ends(name).first, result.ends(name).last) for name in names}

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..backends import Backend
 from ..backends.layout import Array
-from .feed import Feed
+from .frame_source import FrameSource
 
 RAW_TONE = np.array([[0, 1, np.inf, 0, 0]], np.float32)  # channel 0 keeps the grey values as they are
 RIM_RAYS = 64
@@ -54,13 +54,15 @@ def kept_by_bending(n_rays: int, stiffness: float | np.ndarray) -> np.ndarray:
     return 1 / (1 + stiffness * np.maximum(np.arange(n_rays // 2 + 1) ** 2 - 1, 0) ** 2)
 
 
-def rims(feed: Feed, numbers: np.ndarray, contours: np.ndarray, step_px: float, reach: int) -> np.ndarray:
+def rims(
+    source: FrameSource, numbers: np.ndarray, contours: np.ndarray, step_px: float, reach: int
+) -> np.ndarray:
     """The grey values (n, 2 × reach + 1, RIM_RAYS) across contours (n, RIM_RAYS, 2), each on its frame."""
-    backend, parts = feed.backend, []
+    backend, parts = source.backend, []
     tone, samples = backend.asarray(RAW_TONE), samples_for(step_px, 2 * step_px)
-    for first in range(0, len(numbers), feed.most_at_once):
-        part = slice(first, first + feed.most_at_once)
-        rays = normals(backend, contours[part], step_px, feed.frame_shape)
-        strips = backend.unroll(*feed.fetch(numbers[part]), rays, tone, range(-reach, reach + 1), samples)
+    for first in range(0, len(numbers), source.most_at_once):
+        part = slice(first, first + source.most_at_once)
+        rays = normals(backend, contours[part], step_px, source.frame_shape)
+        strips = backend.unroll(*source.fetch(numbers[part]), rays, tone, range(-reach, reach + 1), samples)
         parts.append(backend.to_numpy(strips)[:, 0])
     return np.concatenate(parts)

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from ..sequence import Kind
-from .feed import Feed
+from .frame_source import FrameSource
 
 # A structure's tracings, by rising frame: canonical polygons, or (1, 2) for a click if the method takes one.
 Keys: TypeAlias = dict[int, np.ndarray]
@@ -53,7 +53,7 @@ class Catheter(NamedTuple):
 
 @dataclass(frozen=True)
 class Job:
-    feed: Feed
+    source: FrameSource
     seeds: dict[str, Keys]
     catheter: Catheter | None  # as the user stated it
     done: Callable[[float], None]  # reports work done, in contours; any thread may call it

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from ..curves import polygons
+from ..engine.frame_source import FrameSource
+from ..engine.job import Keys, spread_out
+from ..engine.rays import RIM_RAYS, rims
+from ..geometry import polygons
 from . import flags
-from .feed import Feed
-from .job import Keys, spread_out
-from .rays import RIM_RAYS, rims
 
 MOST = 16  # tracings of a structure that are checked
 REACH, SECTORS = 12, 8  # steps to each side of a tracing; arcs whose rays are averaged
@@ -21,13 +21,13 @@ CRISP = 2.5  # an edge this coherent is traced exactly, so a small gain on the n
 BETTER_CRISP, BETTER_VAGUE = 1.4, 2.5  # how much sharper the next frame must be, if there is one tracing
 
 
-def misfits(feed: Feed, keys: Keys) -> dict[int, str]:
+def misfits(source: FrameSource, keys: Keys) -> dict[int, str]:
     """The flags of a structure's traced frames."""
     traced = np.array(spread_out(keys, MOST))
     outlines = np.array([polygons.resample(keys[frame], RIM_RAYS) for frame in traced])
     step_px = max(0.7, math.sqrt(polygons.areas(outlines).mean() / math.pi) / 36)
-    numbers = (traced[:, None] + np.array([0, -1, 1])).clip(0, feed.count - 1)
-    grey = rims(feed, numbers.ravel(), outlines.repeat(3, axis=0), step_px, REACH).astype(float)
+    numbers = (traced[:, None] + np.array([0, -1, 1])).clip(0, source.count - 1)
+    grey = rims(source, numbers.ravel(), outlines.repeat(3, axis=0), step_px, REACH).astype(float)
     slopes = (grey[:, 2:] - grey[:, :-2]).reshape(len(traced), 3, -1, SECTORS, RIM_RAYS // SECTORS)
     slopes = np.sign(slopes) * np.sqrt(np.abs(slopes))  # so that no single bright echo decides
     floor = 1e-9 * np.square(slopes).mean() or 1.0

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from ..curves import polygons
-from .feed import Feed
-from .job import Keys, nearest
-from .rays import RIM_RAYS, rims
+from ..engine.frame_source import FrameSource
+from ..engine.job import Keys, nearest
+from ..engine.rays import RIM_RAYS, rims
+from ..geometry import polygons
 
 REACH, SECTORS = 4, 8  # steps to each side of a contour; arcs whose rays are averaged
 RADIUS_STEPS = 24  # of the largest tracing, unless a step would be under a pixel
@@ -17,7 +17,7 @@ FAINT_EDGE, CHANGED_INSIDE = 0.3, 0.35
 SPECK, SPECK_EDGE = 0.02, 0.5  # or where it has shrunk to this share of the tracing, with a weak edge.
 
 
-class Likeness:
+class ProfileSimilarity:
     """Each array has an entry for each frame.
 
     known   the nearest traced frame
@@ -27,13 +27,13 @@ class Likeness:
     faded   whether nothing like the tracing is there
     """
 
-    def __init__(self, feed: Feed, keys: Keys, contours: np.ndarray) -> None:
-        self._feed, traced, frames = feed, np.array(list(keys)), np.arange(feed.count)
+    def __init__(self, source: FrameSource, keys: Keys, contours: np.ndarray) -> None:
+        self._source, traced, frames = source, np.array(list(keys)), np.arange(source.count)
         self.contours = contours[:, :: contours.shape[1] // RIM_RAYS].copy()
         self.contours[traced] = [polygons.resample(points, RIM_RAYS) for points in keys.values()]
         self.known, self.areas = nearest(keys, frames), polygons.areas(self.contours)
         self._step_px = max(1.0, math.sqrt(self.areas[traced].max() / math.pi) / RADIUS_STEPS)
-        grey = rims(feed, frames, self.contours, self._step_px, REACH)
+        grey = rims(source, frames, self.contours, self._step_px, REACH)
         spread, profiles = np.ptp(grey, axis=(1, 2)), _by_sector(grey)
         self.blank = spread <= BLANK_SPREAD * spread[self.known]
         self.edges = _centred(profiles)
@@ -45,7 +45,7 @@ class Likeness:
     def edge_in_place(self, frame: int, others: np.ndarray) -> np.ndarray:
         """How much of one frame's edge other frames have, under that frame's contour."""
         contours = self.contours[[frame] * len(others)]
-        grey = rims(self._feed, others, contours, self._step_px, REACH)
+        grey = rims(self._source, others, contours, self._step_px, REACH)
         return share_of(self.edges[[frame]], _centred(_by_sector(grey)))
 
 

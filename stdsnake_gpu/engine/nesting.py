@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..curves import polygons
+from ..geometry import polygons
 from .job import Keys, Track
 from .rays import angles_of, outline_at
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
+from ...engine.nesting import plain_name
 from ...errors import InputError
-from ...methods.nesting import plain_name
-from ...record import Record
+from ...results.result import Result
 
 _FRAMES = re.compile(r"(.+)@\s*(\d{1,9}(?:-\d{1,9})?(?:\s*,\s*\d{1,9}(?:-\d{1,9})?)*)\s*")
 _NAMES_SHOWN = 40
@@ -61,24 +61,24 @@ def picked(entries: dict[str, dict[int, Entry]], picks: list[Pick]) -> dict[str,
     }
 
 
-def picked_record(record: Record, picks: list[Pick]) -> Record:
+def picked_result(result: Result, picks: list[Pick]) -> Result:
     names = {plain_name(single_part(pick)): pick.name for pick in picks}
     exclusions = [
         own.model_copy(update={"structure": names[plain_name(own.structure)]})
-        for own in record.decisions.exclusions
+        for own in result.decisions.exclusions
         if plain_name(own.structure) in names
     ]
     ends = {
         names[plain_name(name)]: own
-        for name, own in record.decisions.ends.items()
+        for name, own in result.decisions.ends.items()
         if plain_name(name) in names
     }
     parts = {
-        part: picked(getattr(record, part), picks)
+        part: picked(getattr(result, part), picks)
         for part in ("contours", "confidence", "flags", "tracings", "clicks")
     }
-    decisions = record.decisions.model_copy(update={"exclusions": exclusions, "ends": ends})
-    return record.model_copy(update={**parts, "decisions": decisions})
+    decisions = result.decisions.model_copy(update={"exclusions": exclusions, "ends": ends})
+    return result.model_copy(update={**parts, "decisions": decisions})
 
 
 def single_part(pick: Pick) -> str:

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .backends import Backend
-from .backends.layout import UNITS, Array, Window
-from .features import ALONG, SIGMAS, STRIP_TRUNCATE, Stage, make_filters
+from ..backends import Backend
+from ..backends.layout import UNITS, Array, Window
+from ..features import ALONG, SIGMAS, STRIP_TRUNCATE, Stage, make_filters
 
 # On the channels of `Backend.describe_rays`: grey, its two kinds of roughness, and four summaries.
 STAGES = (
@@ -52,7 +52,7 @@ class Scorer:
 
     def trained(self, features: np.ndarray, borders: np.ndarray) -> np.ndarray:
         """A network, from features (n, n_features, n_steps, n_rays) and borders (n, n_rays) on the host."""
-        from .backends.cpu.training import train
+        from ..backends.cpu.training import train
 
         plan, (_, n_features, n_steps, _) = self.training, features.shape
         seen = features[:, :, self.first : n_steps - (n_steps - self.first) % 4]

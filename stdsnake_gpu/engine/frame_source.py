@@ -17,7 +17,7 @@ FETCH_BYTES = 256 << 20  # of frames on their way to the device, over all thread
 _CHECK_PIXELS = 1 << 24
 
 
-class Feed:
+class FrameSource:
     """The frames in `span` of an array-like (n, height, width), numbered from 0."""
 
     def __init__(self, backend: Backend, frames: Any, span: range) -> None:

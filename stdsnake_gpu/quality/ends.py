@@ -7,8 +7,8 @@ like the tracing. Whatever the tracker finds after it is another structure, howe
 
 import numpy as np
 
-from ..curves import polygons
-from .likeness import Likeness, share_of
+from ..geometry import polygons
+from .similarity import ProfileSimilarity, share_of
 
 RECENT = 3  # slices that a slice is compared with
 RUN = 3  # slices that must lie beyond an end; fewer cannot be told from bad slices
@@ -23,38 +23,40 @@ FADED_EDGE = 0.1  # on average, over a run of faded slices
 RETURNS, NEARBY = 0.6, 0.15  # it goes on if this much of its edge is back, within this share of its radius
 
 
-def last_frame(likeness: Likeness, confidence: np.ndarray, frames: np.ndarray) -> int:
+def last_frame(similarity: ProfileSimilarity, confidence: np.ndarray, frames: np.ndarray) -> int:
     """The last of `frames` that shows the structure. They lead away from a tracing, which is the first.
 
     A blank slice with more to come is passed over, and a change across it is no end.
     """
-    blank = likeness.blank[frames]
+    blank = similarity.blank[frames]
     dropouts = blank & ~np.logical_and.accumulate(blank[::-1])[::-1]  # blank, but not all the way to the end
     frames = np.append(frames[0], frames[1:][~dropouts[1:]])
-    edge = likeness.edge[frames]
+    edge = similarity.edge[frames]
     for place in np.flatnonzero(edge[: max(0, len(frames) - RUN + 1)] < INTACT).tolist():
         last, beyond = frames[place - 1], frames[place + 1 : place + 1 + RUN]
         follows = place > 0 and abs(frames[place] - last) == 1
         if (
             follows
-            and _stops_before(place, likeness, confidence, frames)
-            and not _returns(likeness, last, beyond)
+            and _stops_before(place, similarity, confidence, frames)
+            and not _returns(similarity, last, beyond)
         ):
             return int(last)
     return int(frames[-1])
 
 
-def _returns(likeness: Likeness, last: int, beyond: np.ndarray) -> bool:
+def _returns(similarity: ProfileSimilarity, last: int, beyond: np.ndarray) -> bool:
     """Whether the structure is back where it was, so that only the slices between were bad."""
-    contour, radius = likeness.contours[last], np.sqrt(likeness.areas[last] / np.pi)
-    moves = np.array([polygons.mean_distance(likeness.contours[frame], contour) for frame in beyond])
-    followed = share_of(likeness.edges[[last]], likeness.edges[beyond]) * (moves < NEARBY * radius)
-    return bool(followed.max() > RETURNS or likeness.edge_in_place(last, beyond).max() > RETURNS)
+    contour, radius = similarity.contours[last], np.sqrt(similarity.areas[last] / np.pi)
+    moves = np.array([polygons.mean_distance(similarity.contours[frame], contour) for frame in beyond])
+    followed = share_of(similarity.edges[[last]], similarity.edges[beyond]) * (moves < NEARBY * radius)
+    return bool(followed.max() > RETURNS or similarity.edge_in_place(last, beyond).max() > RETURNS)
 
 
-def _stops_before(place: int, likeness: Likeness, confidence: np.ndarray, frames: np.ndarray) -> bool:
+def _stops_before(
+    place: int, similarity: ProfileSimilarity, confidence: np.ndarray, frames: np.ndarray
+) -> bool:
     recent, run = frames[max(0, place - RECENT) : place], frames[place : place + RUN]
-    edge, recent_edge = likeness.edge[run], np.median(likeness.edge[recent])
+    edge, recent_edge = similarity.edge[run], np.median(similarity.edge[recent])
     if recent_edge < 2 * FADED_EDGE:  # the tracker is lost, which says nothing of the structure
         return False
     tracked = recent[recent != frames[0]]
@@ -67,10 +69,10 @@ def _stops_before(place: int, likeness: Likeness, confidence: np.ndarray, frames
     replaced = (
         recent_edge > CLEAR_EDGE
         and edge[:2].min() < WEAKENED * recent_edge
-        and likeness.areas[run[0]] < SHRUNK * likeness.areas[frames[0]]
-        and _correlation(likeness.edges[recent[-1]], likeness.edges[run[0]]) < UNLIKE
+        and similarity.areas[run[0]] < SHRUNK * similarity.areas[frames[0]]
+        and _correlation(similarity.edges[recent[-1]], similarity.edges[run[0]]) < UNLIKE
     )
-    faded = likeness.faded[run].all() and edge.mean() < FADED_EDGE
+    faded = similarity.faded[run].all() and edge.mean() < FADED_EDGE
     return bool(vanished or replaced or faded)
 
 

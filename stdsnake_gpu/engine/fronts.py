@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..backends import Backend
-from ..curves import polygons
+from ..geometry import polygons
 from .job import Keys, Track
 
 TORN_STEPS, TORN_RADII = (

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .methods.flags import BRANCH, SHADOW
-from .methods.job import nearest
+from ..engine.job import nearest
+from .flags import BRANCH, SHADOW
 
 DOUBTFUL = 0.3  # a confidence below this
 LOW = "low confidence"

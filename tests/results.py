@@ -8,12 +8,12 @@ from stdsnake_gpu import Calibration
 from .shapes import circle
 
 pytest.importorskip("pydantic")
-from stdsnake_gpu.record import Decisions, Frames, Record, Settings, Source, Tracing
+from stdsnake_gpu.results.result import Decisions, Frames, Result, Settings, Source, Tracing
 
 PULLBACK = Calibration(pixel_mm=(0.02, 0.02), fps=5, pullback_mm_s=0.5)  # a frame every 0.1 mm
 
 
-def record_of(
+def result_of(
     contours, calibration=PULLBACK, *, kind="ivus", traced=(), size=(400, 400), gating=None, **decisions
 ):
     """`contours` has a list or a mapping of outlines for each structure."""
@@ -21,7 +21,7 @@ def record_of(
         name: own if isinstance(own, dict) else dict(enumerate(own)) for name, own in contours.items()
     }
     count = max(max(own, default=0) for own in contours.values()) + 1
-    return Record(
+    return Result(
         version="0",
         backend="cpu",
         source=Source(frames=count, height=size[0], width=size[1], fingerprint="0" * 64),

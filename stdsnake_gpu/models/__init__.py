@@ -1,0 +1,1 @@
+"""What a border looks like, and how that is learnt."""

@@ -1,0 +1,1 @@
+"""A result, and the store that keeps it."""
