@@ -19,6 +19,11 @@ MAX_SIDE_PX = 8192
 MAX_FRAMES = 100_000
 
 
+def is_pullback(kind: str | None) -> bool:
+    """Whether the frames run along a catheter's path."""
+    return kind in ("ivus", "oct")
+
+
 class LazyFrames:
     """A read-only array (n, height, width) whose frames are decoded, in threads, when indexed."""
 

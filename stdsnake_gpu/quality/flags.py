@@ -3,6 +3,12 @@
 import numpy as np
 
 BLANK = "blank frame"
+FROZEN = "frozen frame"
+DAMAGED = "damaged frame"
+GUIDE = "guide catheter"
+AORTA = "aorta"
+NOT_VESSEL = frozenset({BLANK, FROZEN, DAMAGED, GUIDE, AORTA})  # a pullback is not measured on these
+
 SHADOW = "shadow"
 BRANCH = "side branch"
 UNSEEN = "no border shows"
@@ -14,7 +20,7 @@ OFF_BY_ONE = "tracing fits a neighbouring frame better"
 # What each leaves of a frame's confidence. Shadows and branches are mostly bridged well.
 CONFIDENCE = {
     BLANK: 0, SHADOW: 0.7, BRANCH: 0.7, UNSEEN: 0.25, LEAVES: 0.25, SPLITS: 0.25, MISFIT: 0.1,
-    OFF_BY_ONE: 0.25,
+    OFF_BY_ONE: 0.25, FROZEN: 1, DAMAGED: 0, GUIDE: 0, AORTA: 0,
 }  # fmt: skip
 
 
