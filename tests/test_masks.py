@@ -5,6 +5,7 @@ import pytest
 from scipy import ndimage
 
 from stdsnake_gpu.geometry import masks, polygons
+from stdsnake_gpu.geometry.shape import Shape
 
 hypothesis = pytest.importorskip("hypothesis")
 any_seed = hypothesis.given(hypothesis.strategies.integers(0, 2**32))
@@ -19,8 +20,8 @@ def filled(points):
 
 def star(random):
     """It may lie partly or wholly outside the frame."""
-    turns = np.exp(1j * np.sort(random.uniform(0, 2 * np.pi, 12))) * random.uniform(1, 14, 12)
-    return random.uniform(-10, 40, 2) + np.stack([turns.real, turns.imag], axis=1)
+    spokes = np.exp(1j * np.sort(random.uniform(0, 2 * np.pi, 12))) * random.uniform(1, 14, 12)
+    return random.uniform(-10, 40, 2) + np.stack([spokes.real, spokes.imag], axis=1)
 
 
 @any_seed
@@ -56,7 +57,7 @@ def test_borders_count_the_pieces_and_holes_and_give_the_mask_back(seed):
 @any_seed
 def test_a_smoothed_border_holds_the_same_pixels_and_has_their_area(seed):
     mask = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=SHAPE), 0.8) > 0
-    for border in (own for own in masks.outlines(mask) if polygons.signed_area(own) > 0):
+    for border in (ring for ring in masks.outlines(mask) if polygons.signed_area(ring) > 0):
         smooth = masks.smoothed(border)
         np.testing.assert_array_equal(filled(smooth), filled(border))
         assert polygons.area(smooth) == pytest.approx(filled(border).sum(), abs=1e-3)
@@ -69,3 +70,33 @@ def test_a_smoothed_disc_has_the_perimeter_of_a_circle(radius):
     y, x = np.mgrid[:170, :170]
     (border,) = masks.outlines(np.hypot(x - 84.3, y - 85.6) < radius)
     assert polygons.perimeter(masks.smoothed(border)) == pytest.approx(2 * np.pi * radius, rel=0.005)
+
+
+@any_seed
+def test_a_traced_shape_has_the_pieces_holes_and_area_of_its_mask(seed):
+    mask = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=SHAPE), 0.6) > 0
+    shape = masks.trace(mask)
+    labels, count = ndimage.label(mask, np.ones((3, 3)))
+    sizes = sorted(np.bincount(labels.ravel())[1:], reverse=True)
+    assert [Shape((piece,)).area for piece in shape.pieces] == pytest.approx(sizes, abs=0.02)
+    assert len(shape.rings) - count == ndimage.label(~np.pad(mask, 1))[1] - 1
+    np.testing.assert_array_equal(filled(shape), mask)
+
+
+def test_a_stack_comes_back_with_its_empty_frames_and_an_island_in_a_hole():
+    y, x = np.mgrid[:60, :70]
+    radius = np.hypot(x - 33, y - 29)
+    stack = np.array([radius < 0, (radius < 6) | (abs(radius - 20) < 5), radius < 99])
+    shapes = masks.trace_stack(stack)
+    assert {frame: [len(piece) for piece in shape.pieces] for frame, shape in shapes.items()} == {
+        1: [2, 1],
+        2: [1],
+    }
+    np.testing.assert_array_equal(masks.fill_stack(shapes, stack.shape), stack)
+
+
+def test_a_signed_distance_is_traced_between_the_pixels():
+    y, x = np.mgrid[:40, :50]
+    shape = masks.trace(3.3 - abs(np.hypot(x - 24.4, y - 19.7) - 12))
+    for ring, radius in zip(shape.rings, (15.3, 8.7), strict=True):
+        np.testing.assert_allclose(np.hypot(*(ring - (24.4, 19.7)).T), radius, atol=0.02)

@@ -1,16 +1,15 @@
-"""From outlines to pixels and back. A pixel belongs to an outline if its centre is inside."""
+"""From shapes to pixels and back. A pixel belongs to a shape if its centre is inside."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from . import polygons
+from .shape import Shape
 
 SLACK_PX = 0.45  # a smoothed border stays this near the staircase, and so clear of every pixel's centre
 SMOOTHING_POINTS, SMOOTHING_ROUNDS = 2.5, 4
-# A step along each side of a pixel, clockwise on a screen from the top side, and that side's middle.
-_STEPS = np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
-_MIDDLES = np.array([[0, -0.5], [0.5, 0], [0, 0.5], [-0.5, 0]])
 
 
 class Patch(NamedTuple):
@@ -31,14 +30,15 @@ class Patch(NamedTuple):
         return self.inside[rows, columns]
 
 
-def fill(points: np.ndarray, shape: tuple[int, int]) -> Patch:
-    """The pixels of a frame (height, width) inside an outline. Two that share an edge share no pixel."""
-    x, y = points.T
-    next_x, next_y = np.roll(points, -1, axis=0).T
-    left, right = np.ceil([x.min(), x.max()]).clip(0, shape[1]).astype(int).tolist()
-    first, last = np.ceil([np.minimum(y, next_y), np.maximum(y, next_y)]).clip(0, shape[0]).astype(int)
+def fill(shape: Shape | np.ndarray, size: tuple[int, int]) -> Patch:
+    """The pixels of a frame (height, width) inside a shape or a ring. Two that share an edge share none."""
+    rings = Shape.of(shape).rings
+    x, y = np.concatenate(rings).T
+    next_x, next_y = np.concatenate([part for ring in rings for part in (ring[1:], ring[:1])]).T
+    left, right = np.ceil([x.min(), x.max()]).clip(0, size[1]).astype(int).tolist()
+    first, last = np.ceil([np.minimum(y, next_y), np.maximum(y, next_y)]).clip(0, size[0]).astype(int)
     top, bottom, counts = int(first.min()), int(last.max()), last - first
-    edge = np.repeat(np.arange(len(points)), counts)
+    edge = np.repeat(np.arange(len(x)), counts)
     row = np.arange(len(edge)) + (last - counts.cumsum())[edge]
     crossing = x[edge] + (row - y[edge]) * (next_x - x)[edge] / (next_y - y)[edge]
     height, width = bottom - top, right - left
@@ -48,33 +48,58 @@ def fill(points: np.ndarray, shape: tuple[int, int]) -> Patch:
     return Patch(slice(top, bottom), slice(left, right), inside.reshape(height, width))
 
 
-def outlines(mask: np.ndarray) -> list[np.ndarray]:
-    """Every border of a boolean mask, half way between the centres inside and those outside.
+def fill_stack(shapes: Mapping[int, Shape | np.ndarray], size: tuple[int, int, int]) -> np.ndarray:
+    """A boolean array (n_frames, height, width), from the shape or ring on each frame that has one."""
+    stack = np.zeros(size, bool)
+    for frame, shape in shapes.items():
+        rows, columns, inside = fill(shape, size[1:])
+        stack[frame, rows, columns] = inside
+    return stack
 
-    A piece's border has a positive signed area, and a hole's a negative one. Pixels that touch at
-    a corner are one piece.
+
+def trace(image: np.ndarray) -> Shape | None:
+    """The shape of what is true, or above zero, in an image (height, width); None if nothing is.
+
+    Filling the shape gives the same pixels back, and pixels that touch at a corner are one piece.
+    A boolean mask gets smooth borders that enclose exactly as much area as it has pixels. A float
+    image, such as a signed distance or log odds, gets borders where it crosses zero between pixels.
     """
-    width = mask.shape[1] + 2
-    padded = np.zeros((mask.shape[0] + 2, width), bool)
-    padded[1:-1, 1:-1] = mask
-    flat, ahead = padded.ravel(), _STEPS @ [1, width]
-    outwards = np.roll(ahead, 1)
-    found = []
-    for gap, near, far in ((width, 2, 0), (1, 1, 3)):
-        before = np.flatnonzero(flat[:-gap] != flat[gap:])
-        found.append(np.where(flat[before], 4 * before + near, 4 * (before + gap) + far))
-    sides = np.sort(np.concatenate(found))
-    pixel, side = np.divmod(sides, 4)
-    straight = pixel + ahead[side]
-    diagonal = straight + outwards[side]
-    following = np.where(flat[straight], 4 * straight + side, 4 * pixel + (side + 1) % 4)
-    following = np.where(flat[diagonal], 4 * diagonal + (side - 1) % 4, following)
-    points = np.stack([pixel % width, pixel // width], axis=1) - 1 + _MIDDLES[side]
-    return [points[loop] for loop in _loops(np.searchsorted(sides, following).tolist())]
+    rings = outlines(image)
+    if image.dtype.kind != "f":
+        rings = [smoothed(ring) if polygons.signed_area(ring) > 0 else smoothed(ring[::-1]) for ring in rings]
+    return Shape.from_rings(rings) if rings else None
+
+
+def trace_stack(images: np.ndarray) -> dict[int, Shape]:
+    """`trace` on each frame of (n_frames, height, width). Empty frames have no entry."""
+    return {frame: shape for frame, image in enumerate(images) if (shape := trace(image))}
+
+
+def outlines(image: np.ndarray) -> list[np.ndarray]:
+    """Every border of what is above zero: with a positive signed area for a piece, negative for a hole.
+
+    In a boolean mask they run half way between the centres inside and those outside.
+    """
+    from skimage.measure import find_contours
+
+    inside = image if image.dtype == bool else image > 0
+    if not len(rows := np.flatnonzero(inside.any(axis=1))):
+        return []
+    columns = np.flatnonzero(inside[rows[0] : rows[-1] + 1].any(axis=0))
+    top, left = max(rows[0] - 1, 0), max(columns[0] - 1, 0)
+    box = np.s_[top : rows[-1] + 2, left : columns[-1] + 2]
+    # No value may be zero, or a border would run through a pixel's centre.
+    sizes = np.abs(image[box], dtype=float).clip(1e-3, 1e3) if image.dtype.kind == "f" else np.ones(1)
+    values = np.empty(np.add(inside[box].shape, 2))
+    values[1:-1, 1:-1] = np.where(inside[box], sizes, -sizes)
+    values[[0, -1], 1:-1] = -np.abs(values[[1, -2], 1:-1])  # closes a border along the frame's edge
+    values[:, [0, -1]] = -np.abs(values[:, [1, -2]])
+    borders = find_contours(values, 0, fully_connected="high")
+    return [border[:-1, ::-1] + (left - 1, top - 1) for border in borders]
 
 
 def smoothed(border: np.ndarray) -> np.ndarray:
-    """A piece's border from `outlines`, without the steps that make it 5 % too long.
+    """A piece's border from `outlines` of a boolean mask, without the steps that add 5 % to it.
 
     Each point slides between the two pixel centres that it parts, so the outline still holds
     the same pixels. Its area becomes their count.
@@ -103,15 +128,3 @@ def _chords(points: np.ndarray) -> np.ndarray:
     """From the point before each to the one after."""
     wrapped = np.concatenate([points[-1:], points, points[:1]])
     return wrapped[2:] - wrapped[:-2]
-
-
-def _loops(following: list[int]) -> list[list[int]]:
-    loops = []
-    for place in range(len(following)):
-        loop = []
-        while (after := following[place]) >= 0:
-            loop.append(place)
-            following[place], place = -1, after
-        if loop:
-            loops.append(loop)
-    return loops
