@@ -5,9 +5,9 @@ import io
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..errors import InputError
 
@@ -51,6 +51,19 @@ def find_header(lines: Iterable[str], columns: Collection[str], title: Callable[
 def as_text(cell: str) -> str:
     """A spreadsheet would run a cell that starts like a formula."""
     return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+
+def table_bytes(rows: Iterable[Mapping[str, Any]]) -> bytes:
+    """A CSV file with a column for each key that has a value in some row. Text never runs as a formula."""
+    cells = [
+        {as_text(key): as_text(v) if isinstance(v, str) else v for key, v in row.items() if v is not None}
+        for row in rows
+    ]
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(dict.fromkeys(column for row in cells for column in row)))
+    writer.writeheader()
+    writer.writerows(cells)
+    return text.getvalue().encode()
 
 
 def as_name(cell: str) -> str:
