@@ -7,7 +7,6 @@ from numpy.testing import assert_allclose
 from stdsnake_gpu import Calibration, InputError
 from stdsnake_gpu.calibration import Geometry
 from stdsnake_gpu.geometry import polygons
-from stdsnake_gpu.measure.caps import triangulate
 from stdsnake_gpu.measure.mesh import surface
 
 from .results import result_of
@@ -44,7 +43,7 @@ def test_a_hollow_shape_keeps_its_corners_and_its_caps_stay_inside():
 @pytest.mark.parametrize("seed", range(10))
 def test_caps_cover_a_ragged_outline_once(seed):
     points = circle(0, 0, 1, 60) * np.random.default_rng(seed).uniform(2, 30, (60, 1))
-    areas = [polygons.signed_area(points[corners]) for corners in triangulate(points)]
+    areas = [polygons.signed_area(points[corners]) for corners in polygons.triangulate(points)]
     assert (len(areas), min(areas) > 0, sum(areas)) == (58, True, pytest.approx(polygons.area(points)))
 
 

@@ -1,1 +1,1 @@
-"""Closed curves."""
+"""Rings, shapes of several rings, masks and splines."""

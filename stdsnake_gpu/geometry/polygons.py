@@ -122,8 +122,8 @@ def ray_lengths(polygon: np.ndarray, centre: np.ndarray, angles: np.ndarray) -> 
 
 def _is_star(start: np.ndarray, end: np.ndarray) -> bool:
     """Whether the edges go once round the origin and never turn back, as those of most outlines do."""
-    turns = _cross(start, end)
-    one_way = turns.min() > 0 or turns.max() < 0
+    sweeps = _cross(start, end)
+    one_way = sweeps.min() > 0 or sweeps.max() < 0
     return bool(one_way and np.count_nonzero((start[:, 1] > 0) != (end[:, 1] > 0)) == 2)
 
 
@@ -149,9 +149,9 @@ def self_crossing(points: np.ndarray) -> np.ndarray | None:
             return points[j[k]] + edges[j[k]] * a[k] / (a[k] - b[k])
     # A figure of eight can cross exactly at a vertex. Its direction then makes no whole turn.
     heading = edges @ np.array([1, 1j])
-    turns = np.angle(np.roll(heading, -1) / heading)
-    reversals = np.abs(turns) > np.pi - 1e-9  # each may count for half a turn either way
-    if abs(abs(turns[~reversals].sum()) - 2 * np.pi) > np.pi * reversals.sum() + 1:
+    bends = np.angle(np.roll(heading, -1) / heading)
+    reversals = np.abs(bends) > np.pi - 1e-9  # each may count for half a turn either way
+    if abs(abs(bends[~reversals].sum()) - 2 * np.pi) > np.pi * reversals.sum() + 1:
         return points.mean(axis=0)
     return None
 
@@ -164,7 +164,28 @@ def distances_to(polygon: np.ndarray, points: np.ndarray) -> np.ndarray:
     return np.sqrt((np.square(x - along * edge_x) + np.square(y - along * edge_y)).min(axis=1))
 
 
+def nearest_points(polygon: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """The point of the outline that is nearest to each of points (m, 2)."""
+    import shapely
+
+    lines = shapely.shortest_line(shapely.LinearRing(polygon), shapely.points(points))
+    return shapely.get_coordinates(lines)[::2]
+
+
 def mean_distance(one: np.ndarray, other: np.ndarray, samples: int = 64) -> float:
     """The mean distance from each outline to the other."""
     there, back = distances_to(other, resample(one, samples)), distances_to(one, resample(other, samples))
     return float(there.mean() + back.mean()) / 2
+
+
+def triangulate(points: np.ndarray) -> np.ndarray:
+    """The n − 2 triangles that fill an outline with positive area, as indices of its points."""
+    import shapely
+
+    if (polygon := shapely.Polygon(points)).is_valid:
+        corners = shapely.get_coordinates(shapely.constrained_delaunay_triangles(polygon)).reshape(-1, 4, 2)
+        triangles = (corners[:, :3, None] == points).all(axis=3).argmax(axis=2)
+        if len(triangles) == len(points) - 2:
+            return triangles if _cross(corners[:, :3], corners[:, 1:]).sum() > 0 else triangles[:, ::-1]
+    # The outline touches itself. Triangles that share its first point overlap, but still close a surface.
+    return np.arange(1, len(points) - 1)[:, None] * [0, 1, 1] + [0, 0, 1]

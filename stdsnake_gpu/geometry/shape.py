@@ -114,11 +114,19 @@ class Shape:
             )
         )
 
+    def shared_area(self, other: "Shape") -> float:
+        """The exact area that lies in both."""
+        return self.to_shapely().intersection(other.to_shapely()).area
+
     def to_shapely(self) -> "shapely.Geometry":
         """The same area as a valid Shapely polygon or multipolygon."""
         import shapely
 
-        whole = shapely.MultiPolygon([(outer, holes) for outer, *holes in self.pieces])
+        parts = [
+            shapely.polygons(outer, [*map(shapely.linearrings, holes)] or None)
+            for outer, *holes in self.pieces
+        ]
+        whole = parts[0] if len(parts) == 1 else shapely.multipolygons(parts)
         return (
             whole if whole.is_valid else shapely.make_valid(whole, method="structure", keep_collapsed=False)
         )

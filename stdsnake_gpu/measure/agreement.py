@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike
 
 from ..errors import InputError
 from ..geometry import polygons
-from .proximity import distances_along, nearest_points, shared_area
+from ..geometry.distances import distances_along, edges_of
+from ..geometry.shape import Shape
 
 __all__ = ["Agreement", "against_mean", "agreement", "mean_contour", "pooled"]
 
-PIECES = 512  # of an outline, at which distances are taken
+SAMPLES = 512  # along an outline, at which distances are taken
 MEAN_POINTS = 256
 MEAN_ROUNDS = 3
 
@@ -40,16 +41,18 @@ class Agreement:
         )  # fmt: skip
 
 
-def agreement(first: ArrayLike, second: ArrayLike) -> Agreement:
+def agreement(first: ArrayLike | Shape, second: ArrayLike | Shape) -> Agreement:
     """Compare two closed outlines (n, 2), which may differ in their number of points, start and direction.
 
     The mean is that of the two directed mean distances, each taken along the whole outline to the other's
-    edges. The variance is that of the same distances. Areas and overlaps are exact.
+    edges. The variance is that of the same distances. Areas and overlaps are exact. Either may be a
+    Shape, and then the borders of all its pieces and holes count.
     """
     (one, area_one), (other, area_other) = _checked(first), _checked(second)
-    there, back = distances_along(one, other, PIECES), distances_along(other, one, PIECES)
+    ours, theirs = edges_of(one), edges_of(other)
+    there, back = distances_along(ours, theirs, SAMPLES), distances_along(theirs, ours, SAMPLES)
     length, mean, square = ((a + b) / 2 for a, b in zip(there[:3], back[:3], strict=True))
-    both, areas = min(shared_area(one, other), area_one, area_other), area_one + area_other
+    both, areas = min(one.shared_area(other), area_one, area_other), area_one + area_other
     percent = 200 * (area_other - area_one) / areas
     return Agreement(
         count=1, length=length, mean=mean, variance=max(square - mean**2, 0.0),
@@ -81,7 +84,7 @@ def mean_contour(contours: Iterable[ArrayLike]) -> np.ndarray:
     their lengths, and each point then moves to the mean of its nearest points on the centred outlines.
     """
     outlines = [
-        polygons.canonical(points) for points, _ in sorted(map(_checked, contours), key=lambda c: c[1])
+        polygons.canonical(shape.outline) for shape, _ in sorted(map(_checked, contours), key=lambda c: c[1])
     ]
     if not outlines:
         raise InputError("A mean contour needs at least one contour.")
@@ -89,13 +92,13 @@ def mean_contour(contours: Iterable[ArrayLike]) -> np.ndarray:
     outlines = [outline - centre for outline, centre in zip(outlines, centres, strict=True)]
     even = np.array([polygons.resample(outline, MEAN_POINTS) for outline in outlines]) @ np.array([1, 1j])
     spectra = np.fft.fft(even)
-    turns = np.fft.ifft(spectra * spectra[-1].conj()).real.argmax(axis=1)  # that fit each to the largest
-    start = np.take_along_axis(even, (turns[:, None] + np.arange(MEAN_POINTS)) % MEAN_POINTS, axis=1).mean(
+    shifts = np.fft.ifft(spectra * spectra[-1].conj()).real.argmax(axis=1)  # that fit each to the largest
+    start = np.take_along_axis(even, (shifts[:, None] + np.arange(MEAN_POINTS)) % MEAN_POINTS, axis=1).mean(
         axis=0
     )
     mean = np.column_stack([start.real, start.imag])
     for _ in range(MEAN_ROUNDS):
-        mean = np.mean([nearest_points(outline, mean) for outline in outlines], axis=0)
+        mean = np.mean([polygons.nearest_points(outline, mean) for outline in outlines], axis=0)
     return mean + centres.mean(axis=0)
 
 
@@ -106,11 +109,13 @@ def against_mean(contours: Iterable[ArrayLike]) -> list[Agreement]:
     return [agreement(mean, outline) for outline in outlines]
 
 
-def _checked(contour: ArrayLike) -> tuple[np.ndarray, float]:
-    """The points and their area."""
+def _checked(contour: ArrayLike | Shape) -> tuple[Shape, float]:
+    """The shape and its area."""
+    if isinstance(contour, Shape):
+        return contour, contour.area
     points = np.array(contour, float, order="C")
     if points.ndim != 2 or points.shape[1] != 2 or len(points) < 3:
         raise InputError(f"A contour must be at least 3 points of x and y, but has the shape {points.shape}.")
     if not (np.isfinite(points).all() and (area := polygons.area(points)) > 0):
         raise InputError("A contour must have finite coordinates and enclose an area.")
-    return points, area
+    return Shape.of(points), area

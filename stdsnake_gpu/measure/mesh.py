@@ -8,7 +8,6 @@ import numpy as np
 from ..calibration import Geometry
 from ..errors import InputError
 from ..geometry import polygons
-from .caps import triangulate
 from .per_frame import valid_frames
 
 if TYPE_CHECKING:
@@ -51,8 +50,8 @@ def surface(result: "Result", structure: str, frames: Collection[int] | None = N
             step = abs(np.gradient(positions)[run[0]]) if len(positions) > 1 else calibration.frame_mm
             flat, places = flat[[0, 0]], places + np.outer([-0.5, 0.5], normal) * (step or 1.0)
         closed = np.vstack(
-            [triangulate(flat[0])[:, ::-1], wall(len(flat), RING_POINTS),
-             triangulate(flat[-1]) + (len(flat) - 1) * RING_POINTS]
+            [polygons.triangulate(flat[0])[:, ::-1], wall(len(flat), RING_POINTS),
+             polygons.triangulate(flat[-1]) + (len(flat) - 1) * RING_POINTS]
         )  # fmt: skip
         faces.append((closed if (places[-1] - places[0]) @ normal > 0 else closed[:, ::-1]) + offset)
         vertices.append((flat @ axes + places[:, None]).reshape(-1, 3))
@@ -89,8 +88,8 @@ def rings(contours: list[np.ndarray], count: int) -> np.ndarray:
     """Outlines as (n, count, 2), with positive area, and each turned to start beside the one before."""
     even = np.array([_ring(points, count) for points in contours])
     spectra = np.fft.fft(even @ np.array([1, 1j]))
-    turns = np.fft.ifft(spectra[1:] * spectra[:-1].conj()).real.argmax(axis=1)
-    starts = np.concatenate([[0], turns.cumsum()])
+    shifts = np.fft.ifft(spectra[1:] * spectra[:-1].conj()).real.argmax(axis=1)
+    starts = np.concatenate([[0], shifts.cumsum()])
     return even[np.arange(len(even))[:, None], (starts[:, None] + np.arange(count)) % count]
 
 

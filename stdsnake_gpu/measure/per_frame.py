@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from ..engine.nesting import plain_name
-from .outlines import Fan, Outlines, area_beyond, diameters, perimeters, thicknesses
+from ..geometry.batch import Outlines, RadialView, area_beyond, diameters, perimeters, thicknesses
 
 if TYPE_CHECKING:
     from ..results.result import Result
@@ -100,18 +100,18 @@ def _cleared(columns: Columns, frames: list[int]) -> Columns:
 def _measure_batch(
     result: "Result", names: tuple[str, ...], frames: list[int], borders: dict[str, Columns], between: Columns
 ) -> None:
-    scale, fans, rows = result.calibration.pixel_mm or (1.0, 1.0), {}, np.array(frames)
+    scale, views, rows = result.calibration.pixel_mm or (1.0, 1.0), {}, np.array(frames)
     for name in names:
         outlines = Outlines([result.contours[name][frame] for frame in frames], scale)
-        fan = fans[plain_name(name)] = Fan(outlines, outlines.centroid)
-        found = outlines.area, perimeters(outlines, scale), *diameters(fan)
+        view = views[plain_name(name)] = RadialView(outlines, outlines.centroid)
+        found = outlines.area, perimeters(outlines, scale), *diameters(view)
         for quantity, values in zip(BORDER, found, strict=True):
             borders[name][quantity][rows] = values
-    if {"lumen", "eem"} <= fans.keys():
-        walls = thicknesses(fans["lumen"], fans["eem"].outlines)
+    if {"lumen", "eem"} <= views.keys():
+        walls = thicknesses(views["lumen"], views["eem"].outlines)
         between["min_thickness"][rows], between["max_thickness"][rows] = walls
-    if {"lumen", "stent"} <= fans.keys():
-        between["neointima_area"][rows] = area_beyond(fans["stent"].outlines, fans["lumen"].outlines)
+    if {"lumen", "stent"} <= views.keys():
+        between["neointima_area"][rows] = area_beyond(views["stent"].outlines, views["lumen"].outlines)
 
 
 def _plaque(areas: Columns, between: Columns) -> Columns:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from ..measure.outlines import Outlines
+from ..geometry.batch import Outlines
 from ..measure.per_frame import valid_frames
 from ..measure.thumbnails import Thumbnails
 from ..results.result import Result

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from ..geometry.polygons import triangulate
 from ..io.styles import styles
 from ..measure import Measurements
-from ..measure.caps import triangulate
 from ..measure.mesh import rings, runs
 from ..results.result import Result
 

@@ -1,30 +1,26 @@
-"""Geometry on many outlines at once. Points are complex numbers, x + iy."""
+"""Areas, diameters and wall thicknesses of many outlines at once. Points are complex numbers, x + iy."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from ..geometry import polygons
+from . import polygons
 
 SPARSE_POINTS, DENSE_POINTS = 48, 192  # an outline with few corners gets points along its edges
 FINE_STEPS = np.linspace(-1, 1, 6)[1:-1]  # between the neighbours of the best coarse direction
 OVERLAP_RAYS = 128
 CHAIN_SPAN = 6
-TURN = 2 * np.pi
+FULL_CIRCLE = 2 * np.pi
 
 
 class Outlines:
-    """Closed outlines with any numbers of points, laid end to end, each about its own area centroid.
-
-    Nearly every outline can be seen whole from its centroid. The angles of its points then rise,
-    and one search finds the edge that each ray meets. The few others are taken one at a time.
-    """
+    """Closed outlines with any numbers of points, scaled and laid end to end in one array."""
 
     def __init__(self, contours: Sequence[np.ndarray], scale: tuple[float, float]) -> None:
         contours = [points if len(points) >= SPARSE_POINTS else _subdivided(points) for points in contours]
         self.counts = np.array([len(points) for points in contours])
         self.starts = self.counts.cumsum() - self.counts
-        self.owner = np.repeat(np.arange(len(contours)), self.counts)
+        self.outline_of = np.repeat(np.arange(len(contours)), self.counts)  # for each point
         points = np.concatenate(contours, dtype=float).view(complex)[:, 0]
         points.real *= scale[0]
         points.imag *= scale[1]
@@ -38,7 +34,7 @@ class Outlines:
         self.centroid = np.divide(weighted, 3 * doubled, out=mean, where=self.area > 1e-12)
         if (doubled < 0).any():
             places, mirror = np.arange(len(points)), 2 * self.starts + self.counts - 1
-            points = points[np.where(doubled[self.owner] < 0, mirror[self.owner] - places, places)]
+            points = points[np.where(doubled[self.outline_of] < 0, mirror[self.outline_of] - places, places)]
         self.points = points
 
     def following(self, values: np.ndarray) -> np.ndarray:
@@ -54,81 +50,89 @@ class Outlines:
         return np.minimum.reduceat(values, self.starts), np.maximum.reduceat(values, self.starts)
 
 
-class Fan:
-    """Outlines as they are seen from one centre each. From outside an outline, every length is NaN."""
+class RadialView:
+    """Outlines as they are seen from one centre each. From outside an outline, every length is NaN.
+
+    Nearly every outline can be seen whole from its centroid. The angles of its points then rise,
+    and one search finds the edge that each ray meets. The few others are taken one at a time.
+    """
 
     def __init__(self, outlines: Outlines, centres: np.ndarray) -> None:
         self.outlines, self.centres = outlines, centres
-        owner = outlines.owner
-        self.offsets = outlines.points - centres[owner]
+        outline_of = outlines.outline_of
+        self.offsets = outlines.points - centres[outline_of]
         self.angles = np.angle(self.offsets)
-        turns = outlines.following(self.angles) - self.angles
-        turns -= TURN * np.rint(turns / TURN)
-        self.inside = outlines.sums(turns) > np.pi
-        self.starlike = self.inside & (outlines.extremes(turns)[0] > 1e-9)
+        sweeps = outlines.following(self.angles) - self.angles
+        sweeps -= FULL_CIRCLE * np.rint(sweeps / FULL_CIRCLE)
+        self.inside = outlines.sums(sweeps) > np.pi
+        self.starlike = self.inside & (outlines.extremes(sweeps)[0] > 1e-9)
         self._first = self.angles[outlines.starts]
-        self._keys = self._key(owner, self.angles) * self.starlike[owner] + 8 * owner
+        self._search_angles = (
+            self._angle_from_start(outline_of, self.angles) * self.starlike[outline_of] + 8 * outline_of
+        )
         self._edges = outlines.following(self.offsets) - self.offsets
         self._heights = _cross(self.offsets, self._edges)
 
-    def _key(self, rows: np.ndarray, angles: np.ndarray) -> np.ndarray:
+    def _angle_from_start(self, rows: np.ndarray, angles: np.ndarray) -> np.ndarray:
         turned = angles - self._first[rows]
-        return turned - TURN * np.floor(turned / TURN)
+        return turned - FULL_CIRCLE * np.floor(turned / FULL_CIRCLE)
 
-    def reach(self, rows: np.ndarray, angles: np.ndarray, rays: np.ndarray) -> np.ndarray:
+    def ray_lengths(self, rows: np.ndarray, angles: np.ndarray, rays: np.ndarray) -> np.ndarray:
         """How far rays run to their last crossing: `rows` rise, and `rays` are exp(i angles)."""
-        edge = np.searchsorted(self._keys, self._key(rows, angles) + 8 * rows, "right") - 1
+        edge = (
+            np.searchsorted(self._search_angles, self._angle_from_start(rows, angles) + 8 * rows, "right") - 1
+        )
         lengths = self._heights[edge] / np.maximum(_cross(rays, self._edges[edge]), 1e-12)
         for row in np.flatnonzero(~self.starlike).tolist():
-            own = slice(*np.searchsorted(rows, [row, row + 1]))
-            lengths[own] = self._reach_of_one(row, angles[own]) if self.inside[row] else np.nan
+            part = slice(*np.searchsorted(rows, [row, row + 1]))
+            lengths[part] = self._lengths_of_one(row, angles[part]) if self.inside[row] else np.nan
         return lengths
 
-    def _reach_of_one(self, row: int, angles: np.ndarray) -> np.ndarray:
+    def _lengths_of_one(self, row: int, angles: np.ndarray) -> np.ndarray:
         start = self.outlines.starts[row]
         polygon = self.offsets[start : start + self.outlines.counts[row], None].view(float)
-        parts = np.array_split(angles, 1 + len(angles) * len(polygon) // (1 << 18))
-        return np.concatenate([polygons.ray_lengths(polygon, np.zeros(2), part)[1] for part in parts])
+        chunks = np.array_split(angles, 1 + len(angles) * len(polygon) // (1 << 18))
+        return np.concatenate([polygons.ray_lengths(polygon, np.zeros(2), chunk)[1] for chunk in chunks])
 
-    def reach_along(self, angles: np.ndarray) -> np.ndarray:
-        """`reach` for angles (n_outlines, k), or for the same k angles on every outline."""
+    def ray_lengths_at(self, angles: np.ndarray) -> np.ndarray:
+        """`ray_lengths` for angles (n_outlines, k), or for the same k angles on every outline."""
         shape = len(self.centres), angles.shape[-1]
         flat = (np.broadcast_to(part, shape).ravel() for part in (angles, np.exp(1j * angles)))
-        return self.reach(np.repeat(np.arange(shape[0]), shape[1]), *flat).reshape(shape)
+        return self.ray_lengths(np.repeat(np.arange(shape[0]), shape[1]), *flat).reshape(shape)
 
     def spokes(self) -> tuple[np.ndarray, np.ndarray]:
-        """The ray through each point, and its reach."""
+        """The ray through each point, and its length."""
         radii = np.abs(self.offsets)
         rays = self.offsets * (1 / np.maximum(radii, 1e-12))
-        hidden = ~self.starlike[self.outlines.owner]
-        radii[hidden] = self.reach(self.outlines.owner[hidden], self.angles[hidden], rays[hidden])
+        hidden = ~self.starlike[self.outlines.outline_of]
+        radii[hidden] = self.ray_lengths(self.outlines.outline_of[hidden], self.angles[hidden], rays[hidden])
         return rays, radii
 
 
-def diameters(fan: Fan) -> tuple[np.ndarray, np.ndarray]:
+def diameters(view: RadialView) -> tuple[np.ndarray, np.ndarray]:
     """The shortest and the longest chord through each centre.
 
     The longest runs through a corner. The shortest may pass between two, so it is sought there too.
     """
-    outlines, (rays, radii) = fan.outlines, fan.spokes()
-    chords = radii + fan.reach(outlines.owner, fan.angles + np.pi, -rays)
+    outlines, (rays, radii) = view.outlines, view.spokes()
+    chords = radii + view.ray_lengths(outlines.outline_of, view.angles + np.pi, -rays)
     shortest, longest = outlines.extremes(chords)
-    places = np.flatnonzero(chords == shortest[outlines.owner])
+    places = np.flatnonzero(chords == shortest[outlines.outline_of])
     best = np.zeros_like(outlines.starts)
-    best[outlines.owner[places]] = places
+    best[outlines.outline_of[places]] = places
     gap = outlines.perimeter / outlines.counts / np.maximum(shortest / 2, 1e-12)
-    fine = np.nan_to_num(fan.angles[best, None] + np.minimum(gap, 0.5)[:, None] * FINE_STEPS)
-    both = fan.reach_along(np.hstack([fine, fine + np.pi])).reshape(len(fine), 2, -1)
+    fine = np.nan_to_num(view.angles[best, None] + np.minimum(gap, 0.5)[:, None] * FINE_STEPS)
+    both = view.ray_lengths_at(np.hstack([fine, fine + np.pi])).reshape(len(fine), 2, -1)
     return np.minimum(shortest, both.sum(axis=1).min(axis=1)), longest
 
 
-def thicknesses(inner: Fan, outer: Outlines) -> tuple[np.ndarray, np.ndarray]:
+def thicknesses(inner: RadialView, outer: Outlines) -> tuple[np.ndarray, np.ndarray]:
     """The least and the greatest distance out to another outline, on rays through the corners of both."""
-    around, found = Fan(outer, inner.centres), []
-    for own, other, sign in (inner, around, 1), (around, inner, -1):
-        rays, radii = own.spokes()
-        walls = sign * (other.reach(own.outlines.owner, own.angles, rays) - radii)
-        found.append(own.outlines.extremes(np.maximum(walls, 0)))
+    around, found = RadialView(outer, inner.centres), []
+    for view, other, sign in (inner, around, 1), (around, inner, -1):
+        rays, radii = view.spokes()
+        walls = sign * (other.ray_lengths(view.outlines.outline_of, view.angles, rays) - radii)
+        found.append(view.outlines.extremes(np.maximum(walls, 0)))
     return np.min(found, axis=0)[0], np.max(found, axis=0)[1]
 
 
@@ -147,8 +151,10 @@ def perimeters(outlines: Outlines, scale: tuple[float, float]) -> np.ndarray:
 def area_beyond(one: Outlines, other: Outlines) -> np.ndarray:
     """The area inside each outline and outside the other's, whichever way the two overlap."""
     centres = np.where(one.area < other.area, one.centroid, other.centroid)
-    angles = (np.arange(OVERLAP_RAYS) + 0.5) * (TURN / OVERLAP_RAYS)
-    ours, theirs = (np.square(Fan(outlines, centres).reach_along(angles)) for outlines in (one, other))
+    angles = (np.arange(OVERLAP_RAYS) + 0.5) * (FULL_CIRCLE / OVERLAP_RAYS)
+    ours, theirs = (
+        np.square(RadialView(outlines, centres).ray_lengths_at(angles)) for outlines in (one, other)
+    )
     beyond, short = (np.maximum(gap, 0).mean(axis=1) * np.pi for gap in (ours - theirs, theirs - ours))
     # Rays measure only the smaller of the two parts, so nested outlines give an exact result.
     return np.where(beyond < short, beyond, np.maximum(one.area - other.area + short, 0))

@@ -1,0 +1,60 @@
+"""Distances to the borders of shapes, in compiled loops: Shapely takes too long for a whole pullback."""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from .shape import Shape
+
+_compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"})
+
+
+def edges_of(shape: Shape) -> np.ndarray:
+    """(5, n_edges): x and y of each edge's start, its run and rise, and one over its squared length."""
+    starts = np.concatenate(shape.rings)
+    steps = np.concatenate([np.roll(ring, -1, axis=0) for ring in shape.rings]) - starts
+    return np.array([*starts.T, *steps.T, 1 / np.maximum(np.square(steps).sum(axis=1), 1e-200)])
+
+
+@_compiled
+def _gap(edges: np.ndarray, j: int, x: float, y: float) -> tuple[float, float]:
+    """From the nearest point of edge j to (x, y)."""
+    x, y = x - edges[0, j], y - edges[1, j]
+    along = min(max((x * edges[2, j] + y * edges[3, j]) * edges[4, j], 0.0), 1.0)
+    return x - along * edges[2, j], y - along * edges[3, j]
+
+
+@_compiled
+def distances_along(ours: np.ndarray, theirs: np.ndarray, samples: int) -> tuple[float, float, float, float]:
+    """The length of our edges, and along them the mean, mean square and greatest distance to theirs.
+
+    Each edge is cut into equal parts no longer than the length over `samples`, and measured at their middles.
+    """
+    squares, near = np.empty(theirs.shape[1]), np.empty(theirs.shape[1], np.intp)
+    length = total = total_squared = greatest = 0.0
+    for i in range(ours.shape[1]):
+        length += math.hypot(ours[2, i], ours[3, i])
+    for i in range(ours.shape[1]):
+        x, y, run, rise = ours[0, i], ours[1, i], ours[2, i], ours[3, i]
+        side = math.hypot(run, rise)
+        for j in range(theirs.shape[1]):
+            gap_x, gap_y = _gap(theirs, j, x + run / 2, y + rise / 2)
+            squares[j] = gap_x * gap_x + gap_y * gap_y
+        # No edge that is farther than this from the middle can be the nearest to any point of ours.
+        limit, count = (math.sqrt(squares.min()) + side) ** 2 * (1 + 1e-9), 0
+        for j in range(theirs.shape[1]):
+            if squares[j] <= limit:
+                near[count] = j
+                count += 1
+        cuts = max(1, math.ceil(samples * side / length - 1e-9))
+        for cut in range(-1, cuts):  # -1 is the corner, which counts for the greatest distance only
+            along, least = max(cut + 0.5, 0.0) / cuts, np.inf
+            for k in range(count):
+                gap_x, gap_y = _gap(theirs, near[k], x + along * run, y + along * rise)
+                least = min(least, gap_x * gap_x + gap_y * gap_y)
+            weight = side / cuts if cut >= 0 else 0.0
+            total += weight * math.sqrt(least)
+            total_squared += weight * least
+            greatest = max(greatest, least)
+    return length, total / length, total_squared / length, math.sqrt(greatest)
