@@ -67,21 +67,18 @@ class RadialView:
         self.inside = outlines.sums(sweeps) > np.pi
         self.starlike = self.inside & (outlines.extremes(sweeps)[0] > 1e-9)
         self._first = self.angles[outlines.starts]
-        self._search_angles = (
-            self._angle_from_start(outline_of, self.angles) * self.starlike[outline_of] + 8 * outline_of
-        )
+        # Each outline's angles are lifted above those of the one before, so that one search serves all.
+        self._sorted = self._from_start(outline_of, self.angles) * self.starlike[outline_of] + 8 * outline_of
         self._edges = outlines.following(self.offsets) - self.offsets
         self._heights = _cross(self.offsets, self._edges)
 
-    def _angle_from_start(self, rows: np.ndarray, angles: np.ndarray) -> np.ndarray:
+    def _from_start(self, rows: np.ndarray, angles: np.ndarray) -> np.ndarray:
         turned = angles - self._first[rows]
         return turned - FULL_CIRCLE * np.floor(turned / FULL_CIRCLE)
 
     def ray_lengths(self, rows: np.ndarray, angles: np.ndarray, rays: np.ndarray) -> np.ndarray:
         """How far rays run to their last crossing: `rows` rise, and `rays` are exp(i angles)."""
-        edge = (
-            np.searchsorted(self._search_angles, self._angle_from_start(rows, angles) + 8 * rows, "right") - 1
-        )
+        edge = np.searchsorted(self._sorted, self._from_start(rows, angles) + 8 * rows, "right") - 1
         lengths = self._heights[edge] / np.maximum(_cross(rays, self._edges[edge]), 1e-12)
         for row in np.flatnonzero(~self.starlike).tolist():
             part = slice(*np.searchsorted(rows, [row, row + 1]))
@@ -152,9 +149,7 @@ def area_beyond(one: Outlines, other: Outlines) -> np.ndarray:
     """The area inside each outline and outside the other's, whichever way the two overlap."""
     centres = np.where(one.area < other.area, one.centroid, other.centroid)
     angles = (np.arange(OVERLAP_RAYS) + 0.5) * (FULL_CIRCLE / OVERLAP_RAYS)
-    ours, theirs = (
-        np.square(RadialView(outlines, centres).ray_lengths_at(angles)) for outlines in (one, other)
-    )
+    ours, theirs = (RadialView(outlines, centres).ray_lengths_at(angles) ** 2 for outlines in (one, other))
     beyond, short = (np.maximum(gap, 0).mean(axis=1) * np.pi for gap in (ours - theirs, theirs - ours))
     # Rays measure only the smaller of the two parts, so nested outlines give an exact result.
     return np.where(beyond < short, beyond, np.maximum(one.area - other.area + short, 0))

@@ -122,14 +122,11 @@ class Shape:
         """The same area as a valid Shapely polygon or multipolygon."""
         import shapely
 
-        parts = [
-            shapely.polygons(outer, [*map(shapely.linearrings, holes)] or None)
-            for outer, *holes in self.pieces
-        ]
+        parts = [shapely.Polygon(outer, holes) for outer, *holes in self.pieces]
         whole = parts[0] if len(parts) == 1 else shapely.multipolygons(parts)
-        return (
-            whole if whole.is_valid else shapely.make_valid(whole, method="structure", keep_collapsed=False)
-        )
+        if whole.is_valid:
+            return whole
+        return shapely.make_valid(whole, method="structure", keep_collapsed=False)
 
     def __repr__(self) -> str:
         holes = len(self.rings) - len(self.pieces)
