@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .backends import Backend
-from .engine.job import Keys, Track, spread_out, without_clicks
+from .engine.job import Tracings, Track, spread_out, without_clicks
 from .engine.nesting import nest, nested_pair
+from .engine.snapping import snapped
 from .errors import InputError
 from .geometry import polygons
-from .methods import FROM_A_CLICK
-from .methods.runner import Progress, Runner
-from .methods.snapping import snapped
+from .methods import METHODS
+from .runner import Progress, Runner
 from .seeds import Seeds, check_seeds
 from .tracking import Tracking, runner_on
 
@@ -58,7 +58,7 @@ def correct(
     redo = _Redo(runner, result, structure, frame, progress)
     redo.track(structure, own)
     if pair := redo.pair:
-        if structure == pair[1] and result.method == "polar":
+        if structure == pair[1] and runner.method.lumen_from_eem:
             redo.track_lumen_in_new_eem(pair[0])
         redo.nest(pair)
     return redo.result
@@ -89,15 +89,17 @@ class _Redo:
             lessons[name] = {
                 f: keys[f] for f in {*spread_out(keys, LESSONS), before, frame, after} if f in keys
             }
-        self.whole = runner.job(lessons, tracked)
+        self.learnt = runner.learn_for_correction(lessons, tracked, None)
 
-    def track(self, name: str, keys: Keys) -> None:
+    def track(self, name: str, keys: Tracings) -> None:
         result, seeds = self.result, {name: keys}
-        if self.pair and name == self.pair[0] and result.method == "polar":  # which finds it from the EEM
+        if (
+            self.pair and name == self.pair[0] and self.runner.method.lumen_from_eem
+        ):  # which finds it from the EEM
             eem = _within(result.contours[self.pair[1]], self.span)
             if len(eem) == len(self.span):
                 seeds[self.pair[1]] = eem
-        found = self.runner.follow(seeds, self.span, result.ends, self.progress, whole=self.whole, only=name)
+        found = self.runner.follow(self.learnt, seeds, self.span, result.ends, self.progress, only=name)
         self.result = replace(
             result,
             contours=self._spliced(result.contours, found.contours, name),
@@ -136,7 +138,7 @@ def _within(by_frame: dict[int, Any], frames: range) -> dict[int, Any]:
 
 def _changed(
     result: Tracking, structure: str, frame: int, points: ArrayLike | None, shape: tuple[int, int, int]
-) -> Keys:
+) -> Tracings:
     """The structure's tracings after the change."""
     own = dict(result.tracings.get(structure, {}))
     if points is None:
@@ -150,7 +152,9 @@ def _changed(
         name: {f: keys[f] for f in [frame if frame in keys else min(keys)]}
         for name, keys in result.tracings.items()
     }
-    checked = check_seeds({**beside, structure: {frame: points}}, shape, clicks=result.method in FROM_A_CLICK)
+    checked = check_seeds(
+        {**beside, structure: {frame: points}}, shape, clicks=METHODS[result.method].takes_clicks
+    )
     return dict(sorted((own | checked[structure]).items()))
 
 
@@ -175,5 +179,5 @@ def snap(
     nearest = {f: others[f] for f in sorted(others, key=lambda f: abs(int(f) - frame))[:SNAP_LESSONS]}
     lessons = check_seeds({structure: nearest}, runner.shape)[structure] if nearest else {}
     job = runner.job({structure: lessons | {frame: outline}}, range(runner.shape[0]))
-    moved = runner.resampling.back(snapped(job.source, job.seeds[structure], frame))
+    moved = runner.resampling.to_original(snapped(job.source, job.tracings[structure], frame))
     return moved if polygons.self_crossing(moved) is None else outline  # a hairline has no border to move to

@@ -12,9 +12,9 @@ from . import backends
 from .backends import Backend
 from .engine.job import Catheter
 from .errors import InputError
-from .methods import DEFAULT_METHODS, FROM_A_CLICK, METHODS
-from .methods.runner import Ends, Runner
+from .methods import DEFAULT_METHODS, METHODS
 from .quality import review
+from .runner import Ends, Runner
 from .seeds import Contours, Seeds, check_seeds
 from .sequence import Kind, Sequence, check_shape
 
@@ -30,6 +30,7 @@ class Tracking:
     shape: tuple[int, int, int] | None = None  # of the frames
     span: range  # the frames that were tracked
     ends: Ends = field(default_factory=dict)  # as stated
+    expected_error_px: dict[str, dict[int, float]] = field(default_factory=dict)
     kind: Kind
     method: str
     catheter: Catheter | None  # as stated or found; only the polar method uses one
@@ -105,9 +106,9 @@ def track(
     if method not in METHODS:
         raise InputError(f"The method must be one of {', '.join(METHODS)}, got {method!r}.")
     runner = runner_on(frames, kind, method, _check_catheter(catheter, method), random_seed, backend)
-    tracings = check_seeds(seeds, runner.shape, clicks=method in FROM_A_CLICK)
+    tracings = check_seeds(seeds, runner.shape, clicks=METHODS[method].takes_clicks)
     span, ends = _check_span(span, tracings, runner.shape[0]), _check_ends(ends or {}, tracings)
-    found = runner.follow(tracings, span, ends, progress)
+    found = runner.follow(runner.learn(tracings, span), tracings, span, ends, progress)
     return Tracking(
         **found._asdict(), tracings=tracings, shape=runner.shape, span=span, ends=ends, kind=kind,
         method=method, random_seed=random_seed, backend=runner.backend.name,
@@ -159,7 +160,7 @@ def _check_span(span: range | None, tracings: Contours, count: int) -> range:
 def _check_catheter(stated: tuple[float, ...] | None, method: str) -> Catheter | None:
     if stated is None:
         return None
-    if method != "polar":
+    if not METHODS[method].uses_catheter:
         raise InputError(f"Only the polar method uses a catheter, but the method is {method}.")
     if len(stated) not in (2, 3) or not all(0 <= value < math.inf for value in stated):
         raise InputError(

@@ -8,7 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 LAYERS = [
     "errors version", "threads calibration", "sequence", "backends", "geometry", "phantoms features",
-    "models", "engine", "quality", "methods", "seeds", "tracking", "corrections", "results", "measure",
+    "models", "engine", "quality", "methods", "runner seeds", "tracking", "corrections", "results", "measure",
     "io", "export report", "study", "demo notes selfcheck", "cohort editor", "__init__", "cli",
 ]  # fmt: skip
 RANK = {name: rank for rank, row in enumerate(LAYERS) for name in row.split()}

@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 from stdsnake_gpu import phantoms, track
-from stdsnake_gpu.engine import frame_source
+from stdsnake_gpu.engine import frame_source, marching
 from stdsnake_gpu.geometry import polygons
-from stdsnake_gpu.methods import propagation
 from stdsnake_gpu.quality.review import DOUBTFUL
 
 from .shapes import assert_same_contours, circle, discs, off_circle
@@ -119,5 +118,5 @@ def test_legs_and_threads_change_nothing(monkeypatch):
     monkeypatch.setattr(frame_source, "HOLD_BYTES", 0)
     for threads, leg in (1, 3), (3, 1):
         monkeypatch.setenv("NUMBA_NUM_THREADS", str(threads))
-        monkeypatch.setattr(propagation, "LEG", leg)
+        monkeypatch.setattr(marching, "FRAMES_PER_ROUND", leg)
         assert_same_contours(track(bones, seeds, kind="volume", method="pardo2003").contours, expected)

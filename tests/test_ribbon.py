@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from stdsnake_gpu import phantoms, track
-from stdsnake_gpu.engine import frame_source
+from stdsnake_gpu.engine import frame_source, marching
 from stdsnake_gpu.geometry import polygons
 from stdsnake_gpu.methods import ribbon
 
@@ -85,7 +85,7 @@ def test_batching_and_threads_change_nothing(monkeypatch):
     expected = track(phantom, seeds, kind="volume").contours
     for threads, leg, at_once in [(1, 32, 64), (3, 5, 64), (5, 1, 3)]:
         monkeypatch.setenv("NUMBA_NUM_THREADS", str(threads))
-        monkeypatch.setattr(ribbon, "LEG", leg)
+        monkeypatch.setattr(marching, "FRAMES_PER_ROUND", leg)
         monkeypatch.setattr(ribbon, "FRONTS_AT_ONCE", at_once)
         assert_same_contours(track(phantom, seeds, kind="volume").contours, expected)
         monkeypatch.setattr(frame_source, "HOLD_BYTES", 0)

@@ -7,7 +7,7 @@ from stdsnake_gpu import InputError, backend, phantoms
 from stdsnake_gpu.backends.annealing import Schedule
 from stdsnake_gpu.geometry import polygons, quintic
 from stdsnake_gpu.methods.rueckert1995 import Settings, fit, search
-from stdsnake_gpu.methods.rueckert1995.deformation import streams
+from stdsnake_gpu.methods.rueckert1995.deformation import random_states
 from stdsnake_gpu.phantoms.vessels import vessel
 
 VARIANTS = {
@@ -51,7 +51,7 @@ def _annealing():
     image = vessel(1, 64, radius_px=12).frames[0]
     look, settings = search.Look(np.array([36.0, 27.0]), 1.0, (1,)), Settings()
     deformer, _ = search.deformer_for(backend, backend.asarray(image[None]), [look], settings)
-    start, key = search.first_splines(deformer), streams(0, [()], 1)[0]
+    start, key = search.first_splines(deformer), random_states(0, [()], 1)[0]
     figure, axes = panels(1, 4, 2.9)
     moments = (0, 0), (6, 0), (settings.sweeps, 0), (settings.sweeps, 1)
     for axis, (sweeps, steps) in zip(axes, moments, strict=True):

@@ -118,7 +118,7 @@ def request(
         series=series,
         structures=tuple(structure or ()),
         kind=values.choice("--kind", kind, tuple(DEFAULT_METHODS)),
-        method=values.choice("--method", method, METHODS),
+        method=values.choice("--method", method, tuple(METHODS)),
         frames=values.frame_slice(frames),
         random_seed=random_seed,
         catheter=Catheter(*disc) if disc else None,

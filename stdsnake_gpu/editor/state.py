@@ -33,7 +33,7 @@ def about(editing: Editing) -> dict[str, Any]:
         "kindIsStated": sequence.kind is not None,
         "feetFirst": bool(grid and grid.origins[-1][2] > grid.origins[0][2]),
         "windows": _windows(np.asarray(sequence.frames[editing.source.frames // 2])),
-        "methods": METHODS,
+        "methods": list(METHODS),
         "formats": FORMATS,
         "palette": COLOURS,
     }

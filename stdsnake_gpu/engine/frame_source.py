@@ -21,7 +21,7 @@ class FrameSource:
     """The frames in `span` of an array-like (n, height, width), numbered from 0."""
 
     def __init__(self, backend: Backend, frames: Any, span: range) -> None:
-        self.backend, self._frames, self._span = backend, frames, span
+        self.backend, self._frames, self.span = backend, frames, span
         self.count, self.frame_shape = len(span), (frames.shape[1], frames.shape[2])
         self._pixel = frames.dtype if frames.dtype in PIXEL_TYPES else np.dtype(np.float32)
         frame_bytes = math.prod(self.frame_shape) * (frames.dtype.itemsize + self._pixel.itemsize)
@@ -43,13 +43,13 @@ class FrameSource:
         """Keep all frames on the device if they are few, for a method that visits each several times."""
         size = self.count * self._frame_bytes
         if self._held is None and size <= min(HOLD_BYTES, self.backend.free_bytes // 4):
-            self._held = self._load(slice(self._span.start, self._span.stop))
+            self._held = self._load(slice(self.span.start, self.span.stop))
 
     def fetch(self, numbers: np.ndarray) -> tuple[Array, Array]:
         """An array of frames on the device, and the int32 place in it of each frame asked for."""
         if self._held is not None:
             return self._held, self.backend.asarray(numbers, np.int32)
-        return self._load(numbers + self._span.start), self.backend.xp.arange(len(numbers), dtype=np.int32)
+        return self._load(numbers + self.span.start), self.backend.xp.arange(len(numbers), dtype=np.int32)
 
     def fetch_in_turn(self, numbers: np.ndarray, sizes: np.ndarray) -> Iterator[tuple[Array, Array]]:
         """`fetch` for consecutive batches of `numbers`, with one upload for all if the frames are held."""
@@ -65,7 +65,7 @@ class FrameSource:
 
     def stream(self, task: Callable[[slice, tuple[Array, Array]], None], chunks: list[slice]) -> None:
         """Give `task` each chunk, and its frames as `fetch` would. They are gone once it returns."""
-        backend, start = self.backend, self._span.start
+        backend, start = self.backend, self.span.start
         if self._held is not None or _on_card(self._frames):
             backend.each(lambda chunk: task(chunk, self.fetch(np.arange(chunk.start, chunk.stop))), chunks)
             return

@@ -19,10 +19,10 @@ class IsotropicResampling:
         self._scale = self._sizes / sizes  # along x, then y
         self._needed = bool((self._scale != 1).any())
 
-    def forth(self, points: np.ndarray) -> np.ndarray:
+    def to_square(self, points: np.ndarray) -> np.ndarray:
         return (points + 0.5) * self._scale - 0.5 if self._needed else points
 
-    def back(self, points: np.ndarray) -> np.ndarray:
+    def to_original(self, points: np.ndarray) -> np.ndarray:
         return (points + 0.5) / self._scale - 0.5 if self._needed else points
 
     def frames(self, frames: Any) -> Any:

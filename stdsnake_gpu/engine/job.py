@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -10,11 +10,11 @@ from ..sequence import Kind
 from .frame_source import FrameSource
 
 # A structure's tracings, by rising frame: canonical polygons, or (1, 2) for a click if the method takes one.
-Keys: TypeAlias = dict[int, np.ndarray]
+Tracings: TypeAlias = dict[int, np.ndarray]
 
 
-def without_clicks(keys: Keys) -> Keys:
-    return {frame: points for frame, points in keys.items() if len(points) > 1}
+def without_clicks(tracings: Tracings) -> Tracings:
+    return {frame: points for frame, points in tracings.items() if len(points) > 1}
 
 
 def thinned(frames: Iterable[int], most: int) -> list[int]:
@@ -33,9 +33,9 @@ def spread_out(frames: Iterable[int], most: int) -> list[int]:
     return sorted(chosen)
 
 
-def nearest(keys: Iterable[int], frames: np.ndarray) -> np.ndarray:
-    """The traced frame nearest to each of `frames`. The keys rise."""
-    traced = np.array(list(keys))
+def nearest(traced_frames: Iterable[int], frames: np.ndarray) -> np.ndarray:
+    """The traced frame nearest to each of `frames`. `traced_frames` must rise."""
+    traced = np.array(list(traced_frames))
     return traced[np.searchsorted((traced[1:] + traced[:-1]) / 2, frames)]
 
 
@@ -54,12 +54,13 @@ class Catheter(NamedTuple):
 @dataclass(frozen=True)
 class Job:
     source: FrameSource
-    seeds: dict[str, Keys]
-    catheter: Catheter | None  # as the user stated it
+    tracings: dict[str, Tracings]  # by structure; with a model, a structure may have none
+    catheter: Catheter | None
     done: Callable[[float], None]  # reports work done, in contours; any thread may call it
     kind: Kind = "volume"
     random_seed: int = 0
-    whole: "Job | None" = None  # if this is a part of a sequence: a method that learns once learns from that
+    model: Any = None  # what was learnt from other cases, for a method that takes one
+    catheter_is_stated: bool = True  # if not, an earlier run found it, and it gives way to the tracings
 
 
 class Track(NamedTuple):
@@ -67,7 +68,8 @@ class Track(NamedTuple):
 
     contours: np.ndarray  # (n_frames, n_points, 2)
     confidence: np.ndarray  # (n_frames,)
-    flags: Mapping[int, str] | None = None  # by frame, from a method that inspects its own frames
+    flags: Mapping[int, str] | None = None  # by frame, from a method that flags its frames itself
+    expected_error_px: np.ndarray | None = None  # (n_frames,): the likely mean distance from the true border
 
 
 class Outcome(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..geometry import polygons
-from .job import Keys, Track
+from .job import Tracings, Track
 from .rays import angles_of, outline_at
 
 GAP_PX = 0.25  # more than rounding a stored contour can close
@@ -22,18 +22,18 @@ def nested_pair(names: Iterable[str]) -> tuple[str, str] | None:
     return (spelt["lumen"], spelt["eem"]) if {"lumen", "eem"} <= spelt.keys() else None
 
 
-def nest(tracks: dict[str, Track], seeds: dict[str, Keys], frames: Iterable[int]) -> None:
+def nest(tracks: dict[str, Track], tracings: dict[str, Tracings], frames: Iterable[int]) -> None:
     """On these frames, move a tracked lumen inside the EEM, or a tracked EEM outside a traced lumen."""
     if not (pair := nested_pair(tracks)):
         return
     lumen, eem = pair
     for frame in frames:
-        if frame in seeds[lumen] and frame in seeds[eem]:
+        if frame in tracings[lumen] and frame in tracings[eem]:
             continue
-        inner, outer = (seeds[name].get(frame, tracks[name].contours[frame]) for name in pair)
+        inner, outer = (tracings[name].get(frame, tracks[name].contours[frame]) for name in pair)
         if polygons.encloses(outer, inner):
             continue
-        if frame in seeds[lumen]:
+        if frame in tracings[lumen]:
             outer[:] = _cleared(outer, inner, inwards=False)
         else:
             inner[:] = _cleared(inner, outer, inwards=True)

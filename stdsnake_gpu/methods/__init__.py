@@ -1,13 +1,41 @@
-"""The trackers. Each is a module whose `track` is one function from a Job to its Outcome."""
+"""The trackers, and a table of what each can do.
 
+A tracker is a module with two functions. `learn(job)` studies the job's tracings and returns a
+value of the tracker's choosing. `track(job, learnt)` finds every structure on every frame with that
+value, and returns an Outcome. To add a tracker, write such a module and give it a row in METHODS.
+"""
+
+from dataclasses import dataclass
 from importlib import import_module
+from typing import Any
 
 from ..engine.job import Job, Outcome
 
-METHODS = ("polar", "ribbon", "pardo2003", "rueckert1995", "kass1988")
+
+@dataclass(frozen=True)
+class Method:
+    """A tracker. Its module is imported when it is first used."""
+
+    module: str
+    takes_clicks: bool = False  # a single point inside the structure can stand for a tracing
+    takes_model: bool = False  # with `Job.model`, it needs no tracings
+    uses_catheter: bool = False
+    lumen_from_eem: bool = False  # it finds the lumen from the EEM, so a changed EEM changes the lumen
+    learns_once: bool = False  # learning is slow, so a correction uses what was learnt before it
+
+    def learn(self, job: Job) -> Any:
+        return import_module(self.module, __name__).learn(job)
+
+    def track(self, job: Job, learnt: Any) -> Outcome:
+        return import_module(self.module, __name__).track(job, learnt)
+
+
+METHODS = {
+    "polar": Method(".polar", uses_catheter=True, lumen_from_eem=True, learns_once=True),
+    "ribbon": Method(".ribbon"),
+    "pardo2003": Method(".pardo2003.slices"),
+    "rueckert1995": Method(".rueckert1995.slices", takes_clicks=True),
+    "kass1988": Method(".kass1988"),
+}
 DEFAULT_METHODS = {"ivus": "polar", "volume": "ribbon", "cine": "ribbon"}
-FROM_A_CLICK = ("rueckert1995",)  # these take a single point as a seed
-
-
-def run(method: str, job: Job) -> Outcome:
-    return import_module(f".{method}", __name__).track(job)
+CLICK_METHOD = "rueckert1995"  # the default when there are only clicks

@@ -10,13 +10,13 @@ from numpy.typing import ArrayLike
 from ..backends import Backend
 from ..backends.layout import Array
 from ..engine.job import Job, Outcome
+from ..engine.marching import propagate
+from ..engine.one_image import checked_outline, one_frame
 from ..features import DERIVATIVES
 from ..geometry import polygons
 from .b_snake import Energy, Fit, Scene, Snake, deform, outline_points
-from .one_image import checked_outline, one_frame
-from .propagation import propagate
 
-__all__ = ["SETTINGS", "Fit", "Snake", "fit", "track"]
+__all__ = ["SETTINGS", "Fit", "Snake", "fit"]
 
 SETTINGS = Snake(sigmas=(1.0, 2.0, 4.0))
 FLAT = 1e-5  # a gradient below this share of the largest grey value is rounding error
@@ -39,8 +39,13 @@ def fit(image: Any, start: ArrayLike, *, settings: Snake = SETTINGS, backend: Ba
     return _fit(Scene(backend, frame, settings.sigmas), outline, settings)
 
 
-def track(job: Job) -> Outcome:
-    return propagate(job, dict.fromkeys(job.seeds, partial(_follow, job.source.backend, SETTINGS)))
+def learn(job: Job) -> None:
+    """The classical snake learns nothing."""
+
+
+def track(job: Job, learnt: None) -> Outcome:
+    follow = partial(_follow, job.source.backend, SETTINGS)
+    return propagate(job, dict.fromkeys(job.tracings, follow), outline_points)
 
 
 def _edges(scene: Scene, scale: int) -> Array:
@@ -66,7 +71,7 @@ def _fit(scene: Scene, start: np.ndarray, snake: Snake) -> Fit:
 def _follow(
     backend: Backend, snake: Snake, frames: Iterator[Array], tracing: np.ndarray, contour: np.ndarray
 ) -> Iterator[tuple[np.ndarray, float]]:
-    """Nothing is learnt. The confidence is the mean of `_edges` under the contour."""
+    """The confidence is the mean of `_edges` under the contour."""
     next(frames)
     for frame in frames:
         contour, confidence = _visit(Scene(backend, frame, snake.sigmas), contour, snake)

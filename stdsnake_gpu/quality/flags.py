@@ -14,12 +14,12 @@ BRANCH = "side branch"
 UNSEEN = "no border shows"
 LEAVES = "leaves the image"
 SPLITS = "may split"
-MISFIT = "tracing fits no border"
+NO_BORDER = "tracing fits no border"
 OFF_BY_ONE = "tracing fits a neighbouring frame better"
 
 # What each leaves of a frame's confidence. Shadows and branches are mostly bridged well.
 CONFIDENCE = {
-    BLANK: 0, SHADOW: 0.7, BRANCH: 0.7, UNSEEN: 0.25, LEAVES: 0.25, SPLITS: 0.25, MISFIT: 0.1,
+    BLANK: 0, SHADOW: 0.7, BRANCH: 0.7, UNSEEN: 0.25, LEAVES: 0.25, SPLITS: 0.25, NO_BORDER: 0.1,
     OFF_BY_ONE: 0.25, FROZEN: 1, DAMAGED: 0, GUIDE: 0, AORTA: 0,
 }  # fmt: skip
 

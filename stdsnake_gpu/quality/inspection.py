@@ -11,7 +11,7 @@ NECK = 0.55  # of the radius: opposite sides that come this close are about to p
 LEAP = 0.6  # of the area: a contour that keeps less, from one frame to the next, may have left a part behind
 
 
-def flagged(
+def flags_of(
     similarity: ProfileSimilarity, confidence: np.ndarray, frame_shape: tuple[int, int]
 ) -> dict[int, str]:
     touching = _on_the_edge(similarity.contours, frame_shape)
@@ -24,7 +24,7 @@ def flagged(
     return flags.by_frame(reasons)
 
 
-def tempered(similarity: ProfileSimilarity, confidence: np.ndarray) -> np.ndarray:
+def confidence_of(similarity: ProfileSimilarity, confidence: np.ndarray) -> np.ndarray:
     """A contour is as sure as its border is clear, and less so the further it has strayed from a tracing."""
     points = _as_complex(similarity.contours)
     strayed = np.abs(points - points[similarity.known]).mean(axis=1)

@@ -43,24 +43,31 @@ def doubtful_stretches(confidence: Mapping[int, float], flags: Mapping[int, str]
 def suggested_frame(
     confidence: Mapping[str, Mapping[int, float]], traced: Mapping[str, Collection[int]]
 ) -> int | None:
-    """The frame whose tracing should help most; None if every frame is traced.
+    """The frame to trace next; None if every frame is traced.
 
-    A frame gains from a new tracing by its doubt, and by how much nearer that is than any other.
+    It lies in the middle of many low-confidence frames that are far from any tracing.
     """
     open_frames = {
-        name: np.array([frame for frame in own if frame not in traced.get(name, ())], int)
-        for name, own in confidence.items()
+        name: np.array([frame for frame in values if frame not in traced.get(name, ())], int)
+        for name, values in confidence.items()
     }
-    shown = {frame for name, own in open_frames.items() for frame in own.tolist() if confidence[name][frame]}
-    if not (listed := sorted(shown or {frame for own in open_frames.values() for frame in own.tolist()})):
+    shown = {
+        frame
+        for name, untraced in open_frames.items()
+        for frame in untraced.tolist()
+        if confidence[name][frame]
+    }
+    if not (
+        listed := sorted(shown or {frame for untraced in open_frames.values() for frame in untraced.tolist()})
+    ):
         return None
     candidates = np.array(listed[:: -(-len(listed) // CANDIDATES)])
     gains = np.zeros(len(candidates))
-    for name, own in open_frames.items():
-        frames = own[:: (stride := max(1, len(own) // JUDGED))]
+    for name, untraced in open_frames.items():
+        frames = untraced[:: (stride := max(1, len(untraced) // JUDGED))]
         doubt = 1.001 - np.array([confidence[name][frame] for frame in frames.tolist()])
-        keys = sorted(traced.get(name, ()))
-        away = np.abs(frames - nearest(keys, frames)) if keys else len(own)
+        known = sorted(traced.get(name, ()))
+        away = np.abs(frames - nearest(known, frames)) if known else len(untraced)
         nearer = np.maximum(1 - np.abs(candidates[:, None] - frames) / away, 0)
         gains += stride * (nearer * doubt**1.5).sum(axis=1)
     return int(candidates[gains.argmax()])

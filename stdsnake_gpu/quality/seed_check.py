@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..engine.frame_source import FrameSource
-from ..engine.job import Keys, spread_out
+from ..engine.job import Tracings, spread_out
 from ..engine.rays import RIM_RAYS, rims
 from ..geometry import polygons
 from . import flags
@@ -21,10 +21,10 @@ CRISP = 2.5  # an edge this coherent is traced exactly, so a small gain on the n
 BETTER_CRISP, BETTER_VAGUE = 1.4, 2.5  # how much sharper the next frame must be, if there is one tracing
 
 
-def misfits(source: FrameSource, keys: Keys) -> dict[int, str]:
+def check_tracings(source: FrameSource, tracings: Tracings) -> dict[int, str]:
     """The flags of a structure's traced frames."""
-    traced = np.array(spread_out(keys, MOST))
-    outlines = np.array([polygons.resample(keys[frame], RIM_RAYS) for frame in traced])
+    traced = np.array(spread_out(tracings, MOST))
+    outlines = np.array([polygons.resample(tracings[frame], RIM_RAYS) for frame in traced])
     step_px = max(0.7, math.sqrt(polygons.areas(outlines).mean() / math.pi) / 36)
     numbers = (traced[:, None] + np.array([0, -1, 1])).clip(0, source.count - 1)
     grey = rims(source, numbers.ravel(), outlines.repeat(3, axis=0), step_px, REACH).astype(float)
@@ -45,7 +45,7 @@ def misfits(source: FrameSource, keys: Keys) -> dict[int, str]:
     together = gains.sum(axis=0) > np.sqrt(np.maximum(np.count_nonzero(gains, axis=0), 1))
     shifted = ((gains > 1) | together & (gains > 0)).any(axis=1)
     found = flags.by_frame(
-        {flags.MISFIT: astray, flags.OFF_BY_ONE: shifted & (coherence[:, 1:].max(axis=1) > 0.5)}
+        {flags.NO_BORDER: astray, flags.OFF_BY_ONE: shifted & (coherence[:, 1:].max(axis=1) > 0.5)}
     )
     return {int(traced[place]): reason for place, reason in found.items()}
 

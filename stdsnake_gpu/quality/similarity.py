@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..engine.frame_source import FrameSource
-from ..engine.job import Keys, nearest
+from ..engine.job import Tracings, nearest
 from ..engine.rays import RIM_RAYS, rims
 from ..geometry import polygons
 
@@ -27,11 +27,11 @@ class ProfileSimilarity:
     faded   whether nothing like the tracing is there
     """
 
-    def __init__(self, source: FrameSource, keys: Keys, contours: np.ndarray) -> None:
-        self._source, traced, frames = source, np.array(list(keys)), np.arange(source.count)
+    def __init__(self, source: FrameSource, tracings: Tracings, contours: np.ndarray) -> None:
+        self._source, traced, frames = source, np.array(list(tracings)), np.arange(source.count)
         self.contours = contours[:, :: contours.shape[1] // RIM_RAYS].copy()
-        self.contours[traced] = [polygons.resample(points, RIM_RAYS) for points in keys.values()]
-        self.known, self.areas = nearest(keys, frames), polygons.areas(self.contours)
+        self.contours[traced] = [polygons.resample(points, RIM_RAYS) for points in tracings.values()]
+        self.known, self.areas = nearest(tracings, frames), polygons.areas(self.contours)
         self._step_px = max(1.0, math.sqrt(self.areas[traced].max() / math.pi) / RADIUS_STEPS)
         grey = rims(source, frames, self.contours, self._step_px, REACH)
         spread, profiles = np.ptp(grey, axis=(1, 2)), _by_sector(grey)

@@ -42,7 +42,7 @@ class TrackingCheck:
 def trials(pullback_frames: int = 512, frames: int = 24, size_px: int = 256) -> Iterator[Trial]:
     """Between them they have every type of pixel that the kernels sample."""
     for method in METHODS:
-        if method == "polar":
+        if METHODS[method].uses_catheter:
             yield Trial(method, "ivus", _drawn(phantoms.pullback(pullback_frames, size_px), np.uint8))
         elif method == "ribbon":
             yield Trial(

@@ -311,7 +311,7 @@ class Configure(Edit):
         method = self.method or (settings.method if kind == settings.kind else DEFAULT_METHODS[kind])
         if method not in METHODS:
             raise InputError(f"The method must be one of {', '.join(METHODS)}, got {method!r}.")
-        catheter = settings.catheter if method == "polar" else None
+        catheter = settings.catheter if METHODS[method].uses_catheter else None
         changes = {
             "settings": settings.model_copy(update={"kind": kind, "method": method, "catheter": catheter}),
             "gating": result.gating if kind == "ivus" else None,

@@ -10,7 +10,7 @@ from ..corrections import correct
 from ..engine.job import Catheter
 from ..measure.gating import find_gating
 from ..measure.thumbnails import Thumbnails
-from ..methods import FROM_A_CLICK
+from ..methods import METHODS
 from ..results.result import Disc, Frames, Result, Work
 from ..seeds import Contours
 from ..sequence import Sequence
@@ -36,7 +36,7 @@ def seeds_of(work: Work, names: Iterable[str], method: str) -> Contours:
     seeds = {}
     for name in names:
         traced = work.tracings.get(name, {})
-        clicks = work.clicks.get(name, {}) if method in FROM_A_CLICK or not traced else {}
+        clicks = work.clicks.get(name, {}) if METHODS[method].takes_clicks or not traced else {}
         points = {frame: [point] for frame, point in clicks.items()} | {
             f: t.points for f, t in traced.items()
         }
@@ -104,7 +104,7 @@ def corrected(before: Result, after: Result, structure: str, frame: int, context
 
 def _track(result: Result, frames: Sequence, names: list[str], span: range, context: Context) -> Tracking:
     settings = result.settings
-    disc = result.decisions.catheter if settings.method == "polar" else None
+    disc = result.decisions.catheter if METHODS[settings.method].uses_catheter else None
     return track(
         frames,
         seeds_of(result, names, settings.method),

@@ -17,7 +17,7 @@ from ..io.atomic import write_together
 from ..io.tracings import Imported, read_seeds
 from ..measure import Measurements, measure
 from ..measure.thumbnails import Thumbnails
-from ..methods import DEFAULT_METHODS, FROM_A_CLICK
+from ..methods import CLICK_METHOD, DEFAULT_METHODS, METHODS
 from ..report import report_bytes
 from ..results.result import Decisions, Disc, Frames, Result, Settings, Source, Work
 from ..seeds import Contours
@@ -93,7 +93,7 @@ class Study:
         )
         self.kind: Kind = options.kind or (settings.kind if settings else usual)
         inherited = settings.method if settings and settings.kind == self.kind else None
-        clicked = FROM_A_CLICK[0] if self.given.clicks and not self.given.tracings else None
+        clicked = CLICK_METHOD if self.given.clicks and not self.given.tracings else None
         self.method = options.method or inherited or clicked or DEFAULT_METHODS[self.kind]
         self.random_seed = (
             (settings.random_seed if settings else 0) if options.random_seed is None else options.random_seed
@@ -144,7 +144,7 @@ class Study:
         return seeds_of(self.work, self.work.structures, self.method)
 
     def track(self, progress: Callable[[float], None] | None = None) -> Result:
-        if self.options.catheter and self.method != "polar":
+        if self.options.catheter and not METHODS[self.method].uses_catheter:
             raise InputError(f"Only the polar method uses a catheter, but the method is {self.method}.")
         chosen = self.options.frames or slice(None)
         span = range(chosen.start or 0, self.source.frames if chosen.stop is None else chosen.stop)

@@ -5,7 +5,6 @@ from .fitting import distance_maps, fit
 from .learning import learn
 from .model import PULLBACK_SETTINGS, SETTINGS, Model, Settings
 from .prior import RatioPrior
-from .slices import track
 
 __all__ = [
     "PULLBACK_SETTINGS",
@@ -17,5 +16,4 @@ __all__ = [
     "distance_maps",
     "fit",
     "learn",
-    "track",
 ]

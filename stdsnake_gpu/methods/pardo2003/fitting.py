@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...backends import Backend
+from ...engine.one_image import checked_outline, one_frame
 from ...errors import InputError
 from ...features import gaussian_bank
 from ...geometry import bspline, polygons
 from ..b_snake import Energy, Fit, Scene, deform, outline_points
-from ..one_image import checked_outline, one_frame
 from .model import FILTERS, Model, on_planes
 from .prior import RatioPrior
 

@@ -8,9 +8,9 @@ from scipy.linalg import lapack
 
 from ...backends import Backend
 from ...backends.snakes import SAMPLES
+from ...engine.one_image import checked_outline, one_frame
 from ...geometry import bspline
 from ..b_snake import PATCH_BASIS, Scene
-from ..one_image import checked_outline, one_frame
 from .model import FILTERS, SETTINGS, Model, Settings, on_planes, steered
 
 OFFSETS_PX = -2, 2, -4, 4, -7, 7, -14, 14  # of the samples beside a patch, along the normal at its knot

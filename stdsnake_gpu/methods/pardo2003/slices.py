@@ -8,20 +8,23 @@ import numpy as np
 from ...backends import Backend
 from ...backends.layout import Array
 from ...engine.job import Job, Outcome
-from ..b_snake import Scene
-from ..propagation import propagate
+from ...engine.marching import propagate
+from ..b_snake import Scene, outline_points
 from .fitting import fit_on
 from .learning import dots, learn_on
 from .model import PULLBACK_SETTINGS, SETTINGS, Model, Settings
 from .prior import RatioPrior
 
 
-def track(job: Job) -> Outcome:
-    """As in the paper, only a pullback gets the shape prior."""
+def learn(job: Job) -> dict[str, RatioPrior | None]:
+    """The shape priors: as in the paper, only a pullback has one. Classifiers are learnt slice by slice."""
     pullback = job.kind == "ivus"
-    follow = partial(_follow, job.source.backend, PULLBACK_SETTINGS if pullback else SETTINGS)
-    priors = {name: RatioPrior.of(keys.values()) if pullback else None for name, keys in job.seeds.items()}
-    return propagate(job, {name: partial(follow, prior) for name, prior in priors.items()})
+    return {name: RatioPrior.of(given.values()) if pullback else None for name, given in job.tracings.items()}
+
+
+def track(job: Job, priors: dict[str, RatioPrior | None]) -> Outcome:
+    follow = partial(_follow, job.source.backend, PULLBACK_SETTINGS if job.kind == "ivus" else SETTINGS)
+    return propagate(job, {name: partial(follow, priors[name]) for name in job.tracings}, outline_points)
 
 
 def _follow(

@@ -7,7 +7,7 @@ import numpy as np
 from ...backends import Backend
 from ...backends.layout import Array
 from ...engine.frame_source import FrameSource
-from ...engine.job import Catheter, Keys, thinned
+from ...engine.job import Catheter, Tracings, thinned
 from ...engine.rays import RAW_TONE, angles_of, fans
 from ...geometry import polygons
 
@@ -22,7 +22,7 @@ LEAST_SCORE = 0.9  # catheters in real frames score over 1, and chance circles u
 LEAST_CONTRAST = 0.08  # of the spread of grey values in the vessel
 
 
-def find_catheter(source: FrameSource, keys: Keys) -> Catheter | None:
+def find_catheter(source: FrameSource, keys: Tracings) -> Catheter | None:
     """The catheter inside all tracings of a vessel.
 
     If none shows, this is the middle of the area that they share, with no radius; if they share none, None.
@@ -48,12 +48,12 @@ def find_catheter(source: FrameSource, keys: Keys) -> Catheter | None:
     return Catheter(*middle.tolist())
 
 
-def surrounds(keys: Keys, catheter: Catheter) -> bool:
+def surrounds(keys: Tracings, catheter: Catheter) -> bool:
     """Whether the catheter's centre is inside every tracing."""
     return all(polygons.contains(tracing, catheter.centre[None])[0] for tracing in keys.values())
 
 
-def room_around(catheter: Catheter, keys: Keys) -> float:
+def room_around(catheter: Catheter, keys: Tracings) -> float:
     """The radius beyond which the catheter would cover most of a tracing."""
     centre, angles = catheter.centre, angles_of(RAYS)
     return float(min(np.median(polygons.ray_lengths(t, centre, angles)[1]) for t in keys.values()))

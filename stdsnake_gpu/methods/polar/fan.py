@@ -7,7 +7,7 @@ import numpy as np
 
 from ...backends.layout import MAX_JUMP, Array
 from ...engine.frame_source import FrameSource
-from ...engine.job import Catheter, Keys, spread_out
+from ...engine.job import Catheter, Tracings, spread_out
 from ...engine.rays import RAW_TONE, angles_of, frame_outline, samples_for
 from ...geometry import polygons
 from ...models.discriminant import tone_of
@@ -19,7 +19,7 @@ LESSONS = 24  # tracings of a structure that are learnt from
 class Fan:
     """Sized and toned for the structures in `seeds`, which surround the catheter."""
 
-    def __init__(self, source: FrameSource, seeds: dict[str, Keys], catheter: Catheter) -> None:
+    def __init__(self, source: FrameSource, seeds: dict[str, Tracings], catheter: Catheter) -> None:
         self.backend, self.centre, self.step_px = source.backend, catheter.centre, 1.0
         lessons = {name: spread_out(keys, LESSONS) for name, keys in seeds.items()}
         traced_px = [self.radii(seeds[name][frame] for frame in own) for name, own in lessons.items()]
@@ -51,6 +51,9 @@ class Fan:
             np.array([polygons.ray_lengths(own, self.centre, angles)[1] for own in outlines]) / self.step_px
         )
         return steps if stretch == 1 else self.disc_steps + (steps - self.disc_steps) * stretch
+
+    def reaches(self, tracings: Tracings) -> bool:
+        return bool(self.radii(tracings.values()).max() < N_STEPS)
 
     def strips(self, frames: tuple[Array, Array], rays: Array) -> Array:
         return self.backend.unroll(*frames, rays, self._tone, range(N_STEPS), self._samples)

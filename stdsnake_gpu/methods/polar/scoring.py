@@ -6,7 +6,7 @@ import numpy as np
 
 from ...backends.layout import RAY_CHANNELS, Array
 from ...engine.frame_source import FrameSource
-from ...engine.job import Keys, spread_out
+from ...engine.job import Tracings, spread_out
 from ...models.network import BROAD_GREY, PEAK_BEYOND, STAGES, Scorer, Training
 from .fan import LESSONS, N_RAYS, N_STEPS, Fan
 
@@ -18,12 +18,12 @@ N_FEATURES = sum(len(stage.derivatives) for stage in STAGES)
 WORK_BYTES = 4 * (2 + RAY_CHANNELS + N_FEATURES) * N_STEPS * N_RAYS  # a frame's strips, channels and features
 
 
-def learn(source: FrameSource, fan: Fan, seeds: dict[str, Keys]) -> dict[str, Array]:
+def train_networks(source: FrameSource, fan: Fan, seeds: dict[str, Tracings]) -> dict[str, Array]:
     """A network for each structure."""
     backend, networks = source.backend, dict.fromkeys(seeds, np.empty(0))
     scorer = Scorer(backend, TRAINING, int(fan.disc_steps))
 
-    def lessons_of(keys: Keys) -> tuple[np.ndarray, np.ndarray]:
+    def lessons_of(keys: Tracings) -> tuple[np.ndarray, np.ndarray]:
         numbers, features = np.array(spread_out(keys, LESSONS)), []
         views = MANY_VIEWS if len(numbers) >= MANY else FEW_VIEWS
         for chunk in source.chunks(len(numbers), WORK_BYTES):

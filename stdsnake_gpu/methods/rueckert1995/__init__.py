@@ -5,15 +5,14 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from ...backends import Backend
+from ...engine.one_image import one_frame
 from ...errors import InputError
 from ...geometry.checks import checked_points
-from ..one_image import one_frame
 from .fitting import Fit
-from .marching import SETTINGS, track
 from .search import fit_click
-from .settings import Settings
+from .settings import SETTINGS, Settings
 
-__all__ = ["Fit", "Settings", "fit", "track"]
+__all__ = ["Fit", "Settings", "fit"]
 
 
 def fit(

@@ -27,8 +27,8 @@ def _basis() -> np.ndarray:
 BASIS = _basis()
 
 
-def streams(random_seed: int, names: list[tuple[int, ...]], restarts: int) -> np.ndarray:
-    """Keys (len(names), restarts) for random numbers. They depend on an item's name, never on its batch."""
+def random_states(random_seed: int, names: list[tuple[int, ...]], restarts: int) -> np.ndarray:
+    """Generator states (len(names), restarts). They depend on an item's name, never on its batch."""
     seeds = [np.random.SeedSequence([random_seed % 2**64, *name]) for name in names]
     return np.array([seed.generate_state(restarts) for seed in seeds]).view(np.int32)
 
@@ -43,18 +43,20 @@ class Deformer:
     anchors: np.ndarray  # (b, 2): a point inside each object
     settings: Settings
 
-    def anneal(self, starts: np.ndarray, keys: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
-        """Anneal splines (b, n, 2) once for each of their keys (b, restarts), and quench them with ICM.
+    def anneal(
+        self, starts: np.ndarray, rng_states: np.ndarray, reach: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Anneal splines (b, n, 2) once for each of their rng_states (b, restarts), and quench them with ICM.
 
         Returns points (b, restarts, n, 2) and energies (b, restarts).
         """
-        items = np.repeat(np.arange(len(keys)), keys.shape[1])
+        items = np.repeat(np.arange(len(rng_states)), rng_states.shape[1])
         schedule = Schedule(self.settings.sweeps, self.settings.heat, reach, step=0.5, steps=1)
         counts = np.full(len(items), starts.shape[1])
         points, energies = self.relax(
-            items, starts[items], counts, keys.ravel(), schedule, self.settings.slack
+            items, starts[items], counts, rng_states.ravel(), schedule, self.settings.slack
         )
-        return points.reshape(*keys.shape, -1, 2), energies.reshape(keys.shape)
+        return points.reshape(*rng_states.shape, -1, 2), energies.reshape(rng_states.shape)
 
     def adapt(self, splines: list[np.ndarray]) -> list[list[np.ndarray]]:
         """Subdivide and run ICM in turn, until no segment needs it. Returns every stage of each spline."""
@@ -72,15 +74,15 @@ class Deformer:
         return stages
 
     def relax(
-        self, items: np.ndarray, points: np.ndarray, counts: np.ndarray, keys: np.ndarray, schedule: Schedule,
-        share: float = 1.0,
+        self, items: np.ndarray, points: np.ndarray, counts: np.ndarray, rng_states: np.ndarray,
+        schedule: Schedule, share: float = 1.0,
     ) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
         """`Backend.anneal` from and to the host, on maps `items`, with a share of the internal energy."""
         backend, bounds = self.windows.backend, self.windows.bounds[self.which[items]]
         put, fences = backend.asarray, np.column_stack([self.anchors[items], bounds])
         points = points.clip(bounds[:, None, :2], bounds[:, None, 2:])
         splines = Splines(
-            put(points), put(counts, np.int32), put(items, np.int32), put(fences), put(keys, np.int32)
+            put(points), put(counts, np.int32), put(items, np.int32), put(fences), put(rng_states, np.int32)
         )
         stiffness = put(share * quintic.stiffness(self.settings.elasticity, self.settings.bending))
         moved, energies = backend.anneal(self.maps, splines, put(BASIS), stiffness, schedule)
@@ -89,8 +91,8 @@ class Deformer:
 
 def subdivide(points: np.ndarray, settings: Settings) -> np.ndarray:
     """Add a control point to every segment that is too long or too curved."""
-    lengths, turns = quintic.lengths_and_turns(points)
-    curved = (turns > settings.sharpest_turn) & (lengths > SHORTEST_SPLIT)
+    lengths, turning_angles = quintic.lengths_and_turns(points)
+    curved = (turning_angles > settings.sharpest_turn) & (lengths > SHORTEST_SPLIT)
     segments = np.flatnonzero((lengths > settings.longest_segment) | curved)
     return quintic.subdivided(points, segments[: MAX_CONTROL_POINTS - len(points)])
 

@@ -82,10 +82,10 @@ def start_from(backend: Backend, frame: Array, tracing: np.ndarray) -> Start:
 
 
 def fit_from(
-    backend: Backend, frames: Array, index: Array, starts: list[Start], keys: np.ndarray, settings: Settings,
-    *, rough: bool = False,
+    backend: Backend, frames: Array, index: Array, starts: list[Start], rng_states: np.ndarray,
+    settings: Settings, *, rough: bool = False,
 ) -> tuple[list[Fit], np.ndarray]:  # fmt: skip
-    """A fit and its merit for each start, on its frame of `index`, with its keys (b, restarts).
+    """A fit and its merit for each start, on its frame of `index`, with its rng_states (b, restarts).
 
     Unless `rough`, the fitted spline is spaced evenly and adapted once more. Where there is no closed edge,
     or no sound contour, the start comes back with a confidence of 0.
@@ -101,15 +101,15 @@ def fit_from(
     maps = windows.image_energy(which, anchors, polarities, profiles, settings)
     deformer = Deformer(windows, which, maps, anchors, replace(settings, heat=WARM * settings.heat))
     first = outlines[:, np.arange(settings.first_points) * POINTS // settings.first_points]
-    annealed, energies = deformer.anneal(first, keys, REACH)
+    annealed, energies = deformer.anneal(first, rng_states, REACH)
     stages = deformer.adapt(list(annealed[which, energies.argmin(axis=1)]))
     if not rough:
-        again = deformer.adapt([respaced(own[-1], settings) for own in stages])
-        stages = [own + later[1:] for own, later in zip(stages, again, strict=True)]
-    contours = [_last_sound(own, windows, item) for item, own in enumerate(stages)]
+        again = deformer.adapt([respaced(fitted[-1], settings) for fitted in stages])
+        stages = [earlier + later[1:] for earlier, later in zip(stages, again, strict=True)]
+    contours = [_last_sound(fitted, windows, item) for item, fitted in enumerate(stages)]
 
     found = np.array(
-        [own if contour is None else contour for own, contour in zip(begun, contours, strict=True)]
+        [start if contour is None else contour for start, contour in zip(begun, contours, strict=True)]
     )
     confidence, merits, _ = evidence(windows, which, windows.to_cells(found), polarities)
     kept = (merits > 0) & np.array([contour is not None for contour in contours])

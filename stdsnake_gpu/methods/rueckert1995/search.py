@@ -10,7 +10,7 @@ from ...backends.layout import COST_UNIT, Array
 from ...engine.rays import outline_at
 from ...errors import InputError
 from ...geometry import polygons, quintic
-from .deformation import Deformer, streams
+from .deformation import Deformer, random_states
 from .evidence import evidence
 from .fitting import Fit, Start, fit_from
 from .settings import POLARITIES, Settings
@@ -55,7 +55,7 @@ def fit_click(backend: Backend, frame: Array, click: np.ndarray, settings: Setti
     """The object round a click, on a frame (1, height, width).
 
     Seen from near its border, an object is easily missed, so the search is repeated from the middles of
-    what it found. The last fit is ICM from the object's own outline, and so forgets the click.
+    what it found. The last fit is ICM from the object's outline, and so forgets the click.
     """
     sizes = max(1, int(2 * np.log2(max(frame.shape[1:]) / COARSEST_FRAME / FINEST_CELL_PX)) + 1)
     cells = FINEST_CELL_PX * 2 ** (np.arange(sizes) / 2)
@@ -68,12 +68,12 @@ def fit_click(backend: Backend, frame: Array, click: np.ndarray, settings: Setti
         more = _judged(deformer, polarities, _cheapest(deformer))
         found = Candidates(*map(np.concatenate, zip(found, more, strict=True)))
     starts = _finalists(found, click)
-    for rough, own in (True, settings), (False, replace(settings, sweeps=0, restarts=1)):
+    for rough, schedule in (True, settings), (False, replace(settings, sweeps=0, restarts=1)):
         if not starts:
             break
-        keys = streams(random_seed, [()] * len(starts), own.restarts)
+        rng_states = random_states(random_seed, [()] * len(starts), schedule.restarts)
         fits, merits = fit_from(
-            backend, frame, backend.xp.zeros(len(starts), np.int32), starts, keys, own, rough=rough
+            backend, frame, backend.xp.zeros(len(starts), np.int32), starts, rng_states, schedule, rough=rough
         )
         best = fits[merits.argmax()]
         starts = [Start(best.contour, best.polarity)] if merits.max() > 0 else []
@@ -95,15 +95,17 @@ def _promising(found: Candidates, click: np.ndarray) -> list[Start]:
     starts = _finalists(found, click)
     least = min((_width(start.outline) for start in starts), default=0)
     narrow = MUCH_WIDER * _width(found.outlines) < least
-    inner = _finalists(Candidates(*(own[narrow] for own in found)), click) if narrow.any() else []
+    inner = _finalists(Candidates(*(column[narrow] for column in found)), click) if narrow.any() else []
     return starts + inner[:1]
 
 
 def _looks_within(start: Start, cells: np.ndarray) -> list[Look]:
     """From an outline's middle, at the sizes of cell that suit it best."""
-    misfit = abs(np.log(_width(start.outline) / cells / OBJECT_CELLS))
+    scale_error = abs(np.log(_width(start.outline) / cells / OBJECT_CELLS))
     middle = start.outline.mean(axis=0)
-    return [Look(middle, cell_px, (start.polarity,)) for cell_px in cells[np.argsort(misfit)[:SIZES_AGAIN]]]
+    return [
+        Look(middle, cell_px, (start.polarity,)) for cell_px in cells[np.argsort(scale_error)[:SIZES_AGAIN]]
+    ]
 
 
 def deformer_for(
@@ -134,8 +136,8 @@ def _circle(radius: float, count: int) -> np.ndarray:
 def _annealed(deformer: Deformer, random_seed: int) -> np.ndarray:
     """Outlines (n_maps, restarts, OUTLINE_POINTS, 2) that grow from a small circle, as in the paper."""
     count, settings = len(deformer.which), deformer.settings
-    keys = streams(random_seed, [()], count * settings.restarts).reshape(count, -1)
-    points = deformer.anneal(first_splines(deformer), keys, REACH)[0]
+    rng_states = random_states(random_seed, [()], count * settings.restarts).reshape(count, -1)
+    points = deformer.anneal(first_splines(deformer), rng_states, REACH)[0]
     return quintic.outline(points)[
         :, :, np.arange(OUTLINE_POINTS) * 8 * settings.first_points // OUTLINE_POINTS
     ]
@@ -160,7 +162,7 @@ def _cheapest(deformer: Deformer) -> np.ndarray:
 
 def _judged(deformer: Deformer, polarities: np.ndarray, outlines: np.ndarray) -> Candidates:
     """From outlines (n_maps, k, OUTLINE_POINTS, 2) in cells."""
-    which, polarities = (np.repeat(own, outlines.shape[1]) for own in (deformer.which, polarities))
+    which, polarities = (np.repeat(column, outlines.shape[1]) for column in (deformer.which, polarities))
     outlines = outlines.reshape(len(which), -1, 2)
     judged = evidence(deformer.windows, which, outlines, polarities)
     return Candidates(deformer.windows.to_pixels(which, outlines), polarities, *judged)

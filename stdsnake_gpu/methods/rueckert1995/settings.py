@@ -48,3 +48,6 @@ class Settings:
             )
         if self.polarity not in POLARITIES:
             raise InputError(f"The polarity must be one of {', '.join(POLARITIES)}, got {self.polarity!r}.")
+
+
+SETTINGS = Settings()

@@ -9,32 +9,36 @@ import numpy as np
 from ...backends import Backend
 from ...backends.layout import Array
 from ...engine.job import Job, Outcome
+from ...engine.marching import propagate
 from ...errors import InputError
 from ...geometry import polygons
-from ..propagation import propagate
-from .deformation import streams
+from ..b_snake import outline_points
+from .deformation import random_states
 from .fitting import Start, fit_from, start_from
 from .search import fit_click
-from .settings import Settings
+from .settings import SETTINGS
 
 BATCH = 4  # frames of a front that are fitted at once
-SETTINGS = Settings()
 
 
-def track(job: Job) -> Outcome:
+def learn(job: Job) -> None:
+    """The adaptive spline follows edges, and learns nothing."""
+
+
+def track(job: Job, learnt: None) -> Outcome:
     follow = partial(_follow, job.source.backend, job.random_seed)
     clicked = {
-        name: {frame: _clicked(job, name, frame) for frame, points in keys.items() if len(points) == 1}
-        for name, keys in job.seeds.items()
+        name: {frame: _clicked(job, name, frame) for frame, points in tracings.items() if len(points) == 1}
+        for name, tracings in job.tracings.items()
     }
-    return propagate(job, dict.fromkeys(job.seeds, follow), clicked)
+    return propagate(job, dict.fromkeys(job.tracings, follow), outline_points, clicked)
 
 
 def _clicked(job: Job, name: str, number: int) -> tuple[np.ndarray, float]:
     frames, place = job.source.fetch(np.array([number]))
     try:
         fit = fit_click(
-            job.source.backend, frames[place], job.seeds[name][number][0], SETTINGS, job.random_seed
+            job.source.backend, frames[place], job.tracings[name][number][0], SETTINGS, job.random_seed
         )
     except InputError as error:
         raise InputError(f"Seed {name!r}: {error}") from None
@@ -46,8 +50,8 @@ def _follow(
 ) -> Iterator[tuple[np.ndarray, float]]:
     start, distances = start_from(backend, next(frames), tracing), count(1)
     while batch := list(islice(frames, BATCH)):
-        keys = streams(random_seed, [(next(distances),) for _ in batch], SETTINGS.restarts)
+        rng_states = random_states(random_seed, [(next(distances),) for _ in batch], SETTINGS.restarts)
         stack, index = backend.xp.concatenate(batch), backend.xp.arange(len(batch), dtype=np.int32)
-        fits, _ = fit_from(backend, stack, index, [start] * len(batch), keys, SETTINGS)
+        fits, _ = fit_from(backend, stack, index, [start] * len(batch), rng_states, SETTINGS)
         yield from ((polygons.resample(fit.contour, len(contour)), fit.confidence) for fit in fits)
         start = Start(fits[-1].contour, start.polarity)

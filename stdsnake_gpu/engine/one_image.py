@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 from .. import backends
 from ..backends import Backend
 from ..backends.layout import Array
-from ..engine.frame_source import FrameSource
 from ..errors import InputError
 from ..geometry import polygons
 from ..geometry.checks import checked_points
 from ..sequence import check_shape
+from .frame_source import FrameSource
 
 
 def one_frame(image: Any, backend: Backend | None) -> tuple[Backend, Array]:

@@ -1,0 +1,185 @@
+"""Marching: a *front* leaves each tracing in each direction, and carries a contour from frame to frame.
+
+A method supplies the step from one frame to the next. This module fetches the frames, shares the
+fronts out to threads, and blends the contours of two fronts that cover the same frame.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from itertools import chain
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from ..backends.layout import Array
+from ..geometry import polygons
+from .job import Job, Outcome, Tracings, Track, without_clicks
+from .nesting import nest
+
+FRAMES_PER_ROUND = 32  # fronts march this far before the threads meet, so that an interrupt is soon obeyed
+# A loop is torn by a jump of this many times the contour's largest other step, and this share of its radius.
+TORN_STEPS, TORN_RADII = 1.5, 0.25
+
+
+class Front(NamedTuple):
+    start: int  # the traced frame that it leaves
+    direction: int  # +1 or -1
+    length: int  # frames that it visits
+
+
+# The next frame of each front that is still marching, as `FrameSource.fetch` gives them.
+Steps: TypeAlias = Iterator[tuple[Array, Array]]
+# Takes a batch of fronts and their steps. Yields contours (m, 2, n_points) and confidences (m,) on the
+# host, for any number of whole steps at a time, in the order of the frames that it was given.
+BatchFollower: TypeAlias = Callable[[list[Front], Steps], Iterator[tuple[np.ndarray, np.ndarray]]]
+# Takes one front's frames, each (1, height, width) and the traced one first, its tracing, and the outline
+# to start from. Yields a contour and its confidence for each further frame.
+Follower: TypeAlias = Callable[[Iterator[Array], np.ndarray, np.ndarray], Iterator[tuple[np.ndarray, float]]]
+Clicked: TypeAlias = Mapping[int, tuple[np.ndarray, float]]  # the contour and confidence that each click gave
+
+
+def fronts_from(traced_frames: Iterable[int], count: int, *, loop: bool = False) -> list[Front]:
+    """Longest first, so that those still marching are always the first of a batch.
+
+    In a `loop`, the first frame follows the last, and frames are counted modulo `count`.
+    """
+    traced = list(traced_frames)
+    stops = [traced[-1] - count, *traced, traced[0] + count] if loop else [-1, *traced, count]
+    fronts = [
+        Front(start, direction, abs(stops[place + direction] - start) - 1)
+        for place, start in enumerate(stops[1:-1], start=1)
+        for direction in (1, -1)
+    ]
+    return sorted((front for front in fronts if front.length), key=lambda front: -front.length)
+
+
+class March:
+    """The fronts of one structure. Row 0 of each array is what the forward fronts found, row 1 the backward.
+
+    contours    (2, n_frames, 2, n_points): x, then y, evenly spaced; ROW_MULTIPLE divides n_points
+    confidence  (2, n_frames)
+    travelled   (2, n_frames): frames from the tracing, or 0 where no front came
+    """
+
+    def __init__(self, job: Job, tracings: Tracings, n_points: int, *, loop: bool = False) -> None:
+        count = job.source.count
+        self.job, self.tracings, self.loop = job, tracings, loop
+        self.fronts = fronts_from(tracings, count, loop=loop)
+        self.contours = np.zeros((2, count, 2, n_points), np.float32)
+        self.confidence, self.travelled = np.zeros((2, count)), np.zeros((2, count), int)
+        self._work_per_visit = count / max(1, sum(front.length for front in self.fronts))
+
+    def visited_by(self, front: Front) -> tuple[int, np.ndarray]:
+        """The index of a front's entries in the arrays."""
+        frames = front.start + front.direction * np.arange(1, front.length + 1)
+        return int(front.direction < 0), frames % self.job.source.count
+
+    def goal_of(self, front: Front) -> np.ndarray | None:
+        """The tracing that a front marches up to; None if it runs to the end of the sequence."""
+        frame = front.start + front.direction * (front.length + 1)
+        return self.tracings.get(frame % self.job.source.count if self.loop else frame)
+
+    def rounds(self, fronts: list[Front], follow: BatchFollower) -> Iterator[bool]:
+        """A task for `run_side_by_side` that moves a batch of fronts, longest first, to their ends."""
+        source, (starts, directions, lengths) = self.job.source, np.transpose(fronts)
+        step, front = np.nonzero(np.arange(lengths[0])[:, None] < lengths)
+        rows, frames = (directions[front] < 0).astype(int), starts[front] + directions[front] * (step + 1)
+        frames %= source.count
+        done, next_pause = 0, FRAMES_PER_ROUND
+        for contours, confidence in follow(fronts, source.fetch_in_turn(frames, np.bincount(step))):
+            part = slice(done, done := done + len(confidence))
+            where = rows[part], frames[part]
+            self.job.done(np.count_nonzero(self.travelled[where] == 0) * self._work_per_visit)
+            self.contours[where], self.confidence[where] = contours, confidence
+            self.travelled[where] = step[part] + 1
+            if done < len(step) and step[done] >= next_pause:
+                next_pause += FRAMES_PER_ROUND
+                yield True
+
+    def blended(self) -> Track:
+        """One contour for each frame, nearer to that of the front that has travelled less."""
+        if self.loop:
+            self._open_if_torn()
+        source, (forward, backward) = self.job.source, self.travelled
+        share = np.where(forward * backward, forward / np.maximum(forward + backward, 1), forward == 0)
+        nearer, backend = (share >= 0.5).astype(int), source.backend
+        contours = self.contours[nearer, np.arange(source.count)]
+        if (met := np.flatnonzero(forward * backward)).size:
+            near = contours[met]
+            far = _aligned(self.contours[1 - nearer[met], met], near)
+            shift = np.repeat(np.minimum(share, 1 - share)[met, None], near.shape[2], axis=1)
+            rays = backend.asarray(np.concatenate([near, far - near], axis=1))
+            moved = backend.advance(rays, backend.asarray(shift), 1.0, source.frame_shape)
+            contours[met] = backend.to_numpy(moved)[:, :2]
+        confidence = (1 - share) * self.confidence[0] + share * self.confidence[1]
+        return Track(contours.transpose(0, 2, 1).astype(float, order="C"), confidence)
+
+    def _open_if_torn(self) -> None:
+        """Drop what fronts found after crossing from a loop's one end to the other, if the ends lie apart.
+
+        The ends of a noisy or fast sequence can look alike though they are not.
+        """
+        first, last = min(self.tracings), max(self.tracings)
+        frames, n_points = np.arange(self.job.source.count), self.contours.shape[3]
+        uncrossed = self.contours[(frames < first).astype(int), frames].transpose(0, 2, 1)
+        uncrossed[list(self.tracings)] = [
+            polygons.resample(ring, n_points) for ring in self.tracings.values()
+        ]
+        poses = np.column_stack([uncrossed.mean(axis=1), np.sqrt(polygons.areas(uncrossed) / np.pi)])
+        jumps = np.linalg.norm(poses - np.roll(poses, 1, axis=0), axis=1)
+        if jumps[0] > max(TORN_STEPS * jumps[1:].max(), TORN_RADII * poses[first, 2]):
+            self.travelled[0, :first] = self.travelled[1, last + 1 :] = 0
+
+
+def run_side_by_side(job: Job, tasks: list[Iterator[bool]]) -> None:
+    """Give each task one round after another, until all are finished."""
+    unfinished = dict.fromkeys(tasks, True)
+
+    def one_round(task: Iterator[bool]) -> None:
+        unfinished[task] = next(task, False)
+
+    while tasks := [task for task in tasks if unfinished[task]]:
+        job.source.backend.each(one_round, tasks)
+
+
+def propagate(
+    job: Job, followers: dict[str, Follower], n_points: Callable[[float], int],
+    clicked: Mapping[str, Clicked] | None = None,
+) -> Outcome:  # fmt: skip
+    """March each front by itself. `n_points` gives the points of a contour from its length in pixels."""
+    job.source.hold()
+    marches, tasks = {}, []
+    for name, given in job.tracings.items():
+        clicks = clicked[name] if clicked else {}
+        tracings = given | {frame: contour for frame, (contour, _) in clicks.items()}
+        count = n_points(max(map(polygons.perimeter, tracings.values())))
+        marches[name] = march = March(job, tracings, count)
+        for frame, (contour, confidence) in clicks.items():
+            march.contours[:, frame] = polygons.resample(contour, count).T
+            march.confidence[:, frame] = confidence
+        follow = partial(_follow_alone, march, followers[name])
+        tasks += [(front.length, march.rounds([front], follow)) for front in march.fronts]
+    run_side_by_side(job, [task for _, task in sorted(tasks, key=lambda pair: -pair[0])])
+    tracks = {name: march.blended() for name, march in marches.items()}
+    nest(
+        tracks, {name: without_clicks(given) for name, given in job.tracings.items()}, range(job.source.count)
+    )
+    return Outcome(tracks)
+
+
+def _follow_alone(
+    march: March, follow: Follower, fronts: list[Front], steps: Steps
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    tracing = march.tracings[fronts[0].start]
+    fetched = chain([march.job.source.fetch(np.array([fronts[0].start]))], steps)
+    start = polygons.resample(tracing, march.contours.shape[3])
+    for contour, confidence in follow((frames[place] for frames, place in fetched), tracing, start):
+        yield contour.T[None], np.array([confidence])
+
+
+def _aligned(contours: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Renumber the points of each contour (n, 2, n_points) so that they lie nearest to the target's."""
+    count = contours.shape[2]
+    spectra = np.fft.rfft(contours.astype(float)) * np.fft.rfft(targets.astype(float)).conj()
+    offsets = np.fft.irfft(spectra.sum(axis=1), count).argmax(axis=1)
+    return np.take_along_axis(contours, (offsets[:, None, None] + np.arange(count)) % count, axis=2)

@@ -1,0 +1,52 @@
+"""Looks for a border in a *ribbon*: a band of rays along the normals of a contour that lies near it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..backends.layout import Array
+from ..models.discriminant import Learner
+from .frame_source import FrameSource
+from .rays import RAW_TONE, normals
+
+
+@dataclass(frozen=True, kw_only=True)
+class RibbonSearch:
+    """The steps that tracking and snapping share. `frames` are as `FrameSource.fetch` gives them."""
+
+    source: FrameSource
+    learner: Learner
+    step_px: float
+    samples: tuple[int, int]  # as for `Backend.unroll`
+    margin_steps: int  # seen by the filters beyond the reach
+    stiffness: float  # of the movement from one contour to the next
+    smoothing: Array  # the taps of `Backend.advance`
+
+    def rays(self, contours: np.ndarray) -> Array:
+        return normals(self.source.backend, contours, self.step_px, self.source.frame_shape)
+
+    def strips(self, frames: tuple[Array, Array], rays: Array, tone: Array, reach: int) -> Array:
+        """The toned grey values up to `reach` steps to each side of the contours."""
+        return self.source.backend.unroll(*frames, rays, tone, range(-reach, reach + 1), self.samples)
+
+    def grey(self, frames: tuple[Array, Array], rays: Array, reach: int) -> np.ndarray:
+        """The same as the frames hold them, on the host: (n, 2 × reach + 1, n_rays)."""
+        backend = self.source.backend
+        return backend.to_numpy(self.strips(frames, rays, backend.asarray(RAW_TONE), reach))[:, 0]
+
+    def look(self, frames: tuple[Array, Array], rays: Array, tone: Array, reach: int) -> tuple[Array, Array]:
+        """The strips with their margin, and their features within reach."""
+        strips = self.strips(frames, rays, tone, reach + self.margin_steps)
+        return strips, self.learner.features(strips, self.margin_steps)
+
+    def moments_on(self, frames: tuple[Array, Array], rays: Array, tone: Array, reach: int) -> Array:
+        """What there is to learn from contours that lie on the border."""
+        middle = self.source.backend.xp.zeros((len(rays), rays.shape[2]), np.float32) + reach
+        return self.learner.moments(self.look(frames, rays, tone, reach)[1], middle)
+
+    def move(self, rays: Array, costs: Array) -> tuple[Array, Array]:
+        """The cheapest path through the ribbons' costs, and the rays of the contours that it gives."""
+        backend = self.source.backend
+        path = backend.closed_path(costs, self.stiffness)
+        shift = path - costs.shape[1] // 2
+        return path, backend.advance(rays, shift, self.step_px, self.source.frame_shape, self.smoothing)

@@ -1,0 +1,162 @@
+"""Runs a method on checked input, and inspects what it finds."""
+
+import math
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from .backends import Backend
+from .engine.frame_source import FrameSource
+from .engine.isotropic import IsotropicResampling
+from .engine.job import Catheter, Job, Tracings, Track, without_clicks
+from .geometry import polygons
+from .methods import METHODS
+from .quality import inspection
+from .quality.ends import last_frame
+from .quality.flags import CONFIDENCE, NO_BORDER
+from .quality.seed_check import check_tracings
+from .quality.similarity import ProfileSimilarity
+from .sequence import Kind
+
+Ends: TypeAlias = Mapping[str, tuple[int | None, int | None]]  # structure -> its first and last frame
+Progress: TypeAlias = Callable[[float], None] | None
+
+
+class Learnt(NamedTuple):
+    """What a method has learnt about some structures. It may hold device arrays, and is never stored."""
+
+    value: Any
+    structures: frozenset[str]
+    conditions: tuple  # it serves only a runner with the same
+
+
+class Found(NamedTuple):
+    """By structure, then by frame of the whole sequence."""
+
+    contours: dict[str, Tracings]
+    confidence: dict[str, dict[int, float]]
+    flags: dict[str, dict[int, str]]
+    catheter: Catheter | None
+    expected_error_px: dict[str, dict[int, float]]  # from a method that estimates it; 0 for a tracing
+
+
+class _Verdict(NamedTuple):
+    """On one structure, with frames counted as in its job."""
+
+    present: range
+    confidence: np.ndarray
+    flags: dict[int, str]
+
+
+class Runner:
+    """Takes and returns the user's pixels and frame numbers. A method sees square pixels, and one span."""
+
+    def __init__(
+        self, backend: Backend, frames: Any, pixel_mm: tuple[float, float] | None, kind: Kind, method: str,
+        catheter: Catheter | None, random_seed: int, model: Any = None,
+    ) -> None:  # fmt: skip
+        self.backend, self.shape, self.kind, self.method = backend, frames.shape, kind, METHODS[method]
+        self.resampling = IsotropicResampling(pixel_mm, frames.shape[1:])
+        self._frames, self._random_seed, self._model = self.resampling.frames(frames), random_seed, model
+        self._catheter = _moved(catheter, self.resampling.to_square)
+        self._conditions = backend, tuple(self._frames.shape), kind, method, random_seed, id(model)
+        self._source: FrameSource | None = None
+
+    def job(self, tracings: dict[str, Tracings], span: range, progress: Progress = None) -> Job:
+        """With square pixels, and frames that count from the span's start."""
+        if self._source is None or self._source.span != span:
+            self._source = FrameSource(self.backend, self._frames, span)
+        within = {name: self._within(given, span) for name, given in tracings.items()}
+        done = _counter(progress, len(span) * max(1, len(within)))
+        return Job(self._source, within, self._catheter, done, self.kind, self._random_seed, self._model)
+
+    def learn(self, tracings: dict[str, Tracings], span: range) -> Learnt:
+        """Learn from the tracings in the span."""
+        return Learnt(self.method.learn(self.job(tracings, span)), frozenset(tracings), self._conditions)
+
+    def learn_for_correction(
+        self, tracings: dict[str, Tracings], span: range, earlier: Learnt | None
+    ) -> Learnt:
+        """`earlier`, if the method learns once and it knows all these structures; or else learn again."""
+        known = earlier and earlier.conditions == self._conditions and earlier.structures >= tracings.keys()
+        if earlier and known and self.method.learns_once:
+            return earlier
+        job = replace(self.job(tracings, span), catheter_is_stated=False)
+        return Learnt(self.method.learn(job), frozenset(tracings), self._conditions)
+
+    def follow(
+        self, learnt: Learnt, tracings: dict[str, Tracings], span: range, ends: Ends, progress: Progress, *,
+        only: str | None = None,
+    ) -> Found:  # fmt: skip
+        """Track the span. With `only`, the other structures just guide that one."""
+        job = self.job(tracings, span, progress)
+        outcome = self.method.track(job, learnt.value)
+        found = Found({}, {}, {}, _moved(outcome.catheter, self.resampling.to_original), {})
+        for name in (
+            [only] if only else [*tracings, *(name for name in outcome.tracks if name not in tracings)]
+        ):
+            stated = [None if end is None else end - span.start for end in ends.get(name, (None, None))]
+            track, traced = outcome.tracks[name], without_clicks(tracings.get(name, {}))
+            verdict = _inspected(job, job.tracings.get(name, {}), track, *stated)
+            contours, confidence = self.resampling.to_original(track.contours), verdict.confidence.tolist()
+            kept = {f: at for at, f in enumerate(span) if at in verdict.present or f in traced}
+            found.contours[name] = {f: traced[f] if f in traced else contours[at] for f, at in kept.items()}
+            found.confidence[name] = {f: confidence[at] for f, at in kept.items()}
+            found.flags[name] = {f: verdict.flags[at] for f, at in kept.items() if at in verdict.flags}
+            if track.expected_error_px is not None:
+                errors = track.expected_error_px.tolist()
+                found.expected_error_px[name] = {
+                    f: 0.0 if f in traced else errors[at] for f, at in kept.items()
+                }
+        job.done(math.inf)
+        return found
+
+    def _within(self, tracings: Tracings, span: range) -> Tracings:
+        frames = sorted(frame for frame in tracings if frame in span)
+        return {f - span.start: polygons.canonical(self.resampling.to_square(tracings[f])) for f in frames}
+
+
+def _inspected(job: Job, given: Tracings, track: Track, first: int | None, last: int | None) -> _Verdict:
+    """`first` and `last` are the stated ends. In a volume, those that are None are looked for."""
+    source, traced = job.source, without_clicks(given)
+    faults = check_tracings(source, traced) if traced else {}
+    if track.flags is not None:
+        confidence, flags = track.confidence.copy(), track.flags
+    else:
+        known = {frame: traced.get(frame, track.contours[frame]) for frame in given}
+        similarity = ProfileSimilarity(source, known, track.contours)
+        confidence = inspection.confidence_of(similarity, track.confidence)
+        flags = inspection.flags_of(similarity, track.confidence, source.frame_shape)
+        # A tracing that follows no border has none to lose.
+        if first is None and job.kind == "volume" and faults.get(min(given)) != NO_BORDER:
+            first = last_frame(similarity, track.confidence, np.arange(min(given), -1, -1))
+        if last is None and job.kind == "volume" and faults.get(max(given)) != NO_BORDER:
+            last = last_frame(similarity, track.confidence, np.arange(max(given), source.count))
+    flags = {frame: why for frame, why in flags.items() if frame not in traced} | faults
+    confidence[list(traced)] = 1
+    confidence[list(flags)] *= [CONFIDENCE[why] for why in flags.values()]
+    return _Verdict(range(first or 0, source.count if last is None else last + 1), confidence, flags)
+
+
+def _moved(catheter: Catheter | None, move: Callable[[np.ndarray], np.ndarray]) -> Catheter | None:
+    if catheter is None:
+        return None
+    x, y = move(catheter.centre).tolist()
+    return catheter._replace(x=x, y=y)
+
+
+def _counter(progress: Progress, total: int) -> Callable[[float], None]:
+    """Adds up the work that threads report, and passes on the share."""
+    lock, done = threading.Lock(), 0.0
+
+    def add(work: float) -> None:
+        nonlocal done
+        if progress:
+            with lock:
+                done += work
+                progress(min(done / total, 1.0))
+
+    return add
