@@ -65,6 +65,14 @@ def test_pooling_weighs_distances_by_length():
     assert vars(pooled([pool, short])) == pytest.approx(vars(pooled([short, long, short])))
 
 
+def test_the_pooled_area_difference_and_its_percentage_agree():
+    # The small square loses 36 % of its area, and the large one gains 10 %, which is much more area.
+    pool = pooled([agreement(SQUARE, 0.8 * SQUARE), agreement(10 * SQUARE, SQUARE * [10, 11])])
+    assert (pool.area, pool.area_difference) == pytest.approx((21164 / 4, 964 / 2))
+    assert pool.area_difference_percent == pytest.approx(100 * 964 / (21164 / 2))
+    assert pool.absolute_area_difference_percent == pytest.approx(100 * 1036 / (21164 / 2))
+
+
 def test_the_mean_of_circles_has_their_mean_centre_and_radius():
     drawn = [
         circle(50, 40, 18, 200),
@@ -76,12 +84,15 @@ def test_the_mean_of_circles_has_their_mean_centre_and_radius():
 
 
 def test_observers_who_agree_lie_on_their_mean():
-    assert max(own.mean for own in against_mean([SQUARE, SQUARE[::-1], polygons.resample(SQUARE, 12)])) < 1e-3
+    assert (
+        max(judged.mean for judged in against_mean([SQUARE, SQUARE[::-1], polygons.resample(SQUARE, 12)]))
+        < 1e-3
+    )
 
 
-def test_table_1_for_concentric_circles():
+def test_each_observer_is_judged_against_the_others_alone():
     found = against_mean(circle(0, 0, radius, 400) for radius in (18, 20, 25))
-    assert [own.mean for own in found] == pytest.approx([3, 1, 4], abs=0.01)
+    assert [judged.mean for judged in found] == pytest.approx([4.5, 1.5, 6], abs=0.01)
 
 
 @pytest.mark.parametrize("wrong", [SQUARE[:2], SQUARE.ravel(), SQUARE * [1, 0], SQUARE + np.nan])

@@ -1,5 +1,6 @@
 """`stdsnake compare`, and the route from a click to a compared result."""
 
+import csv
 import json
 import re
 from pathlib import Path
@@ -34,7 +35,8 @@ def stdsnake(line):
 def write(path, **structures):
     """Each structure is {frame: radius}."""
     circles = {
-        name: {f: circle(50, 50, r, 360).tolist() for f, r in own.items()} for name, own in structures.items()
+        name: {f: circle(50, 50, r, 360).tolist() for f, r in radii.items()}
+        for name, radii in structures.items()
     }
     Path(path).write_text(json.dumps(circles))
 
@@ -52,15 +54,18 @@ def test_two_files_and_what_they_do_not_share():
     assert "a.json has no contour on frame 9." in text
 
 
-def test_more_files_give_table_1():
+def test_each_of_three_readers_is_judged_against_the_other_two():
     for name, radius in ("a", 18), ("b", 20), ("c", 25):
         write(f"{name}.json", lumen={0: radius, 4: radius})
     assert re.search(
-        r"lumen +2 +px +(2\.99|3\.00)\d, 0\.000 +(0\.99|1\.00)\d, 0\.000 +(3\.99|4\.00)",
+        r"lumen +2 +px +4\.(49|50)\d, 0\.000 +1\.(49|50)\d, 0\.000 +(5\.99|6\.00)",
         stdsnake("compare a.json b.json c.json"),
     )
-    found = json.loads(stdsnake("compare a.json b.json c.json --json"))["structures"]["lumen"]
-    assert [own["mean"] for own in found["px"]] == pytest.approx([3, 1, 4], abs=0.01)
+    document = json.loads(stdsnake("compare a.json b.json c.json --json"))
+    biases = np.pi * np.array([324 - 1025 / 2, 400 - 949 / 2, 625 - 724 / 2])
+    assert [row["bias"] for row in document["statistics"]] == pytest.approx(biases, rel=1e-3)
+    found = document["structures"]["lumen"]
+    assert [judged["mean"] for judged in found["px"]] == pytest.approx([4.5, 1.5, 6], abs=0.01)
 
 
 def test_a_shared_tracing_does_not_flatter():
@@ -129,3 +134,45 @@ def test_one_series_of_the_input_can_be_picked():
     write("a.json", lumen={0: 20})
     write("b.json", lumen={0: 22})
     assert re.search(r"2\.000 px +0\.(5000|4999)", stdsnake("compare a.json b.json --input disc --series 2"))
+
+
+def rows_of(path):
+    return list(csv.DictReader(Path(path).read_text("utf-8").splitlines()))
+
+
+def test_frames_get_limits_an_icc_and_files_that_hold_no_path():
+    write("Smith-1.json", lumen={0: 10, 1: 20, 2: 30}, eem={0: 40, 1: 40, 2: 40})
+    write("Smith-2.json", lumen={0: 12, 1: 22, 2: 28}, eem={0: 41, 1: 41, 2: 41})
+    assert "lumen_area_px2" in stdsnake("compare Smith-1.json Smith-2.json --out agreement")
+    rows = {row["quantity"]: row for row in rows_of("agreement/agreement.csv")}
+    assert list(rows) == ["lumen_area_px2", "eem_area_px2", "plaque_area_px2", "plaque_burden_pct"]
+    differences = np.pi * np.array([44, 84, -116])
+    upper = differences.mean() + 1.96 * differences.std(ddof=1)
+    assert float(rows["lumen_area_px2"]["limit_high"]) == pytest.approx(upper, rel=1e-3)
+    assert float(rows["lumen_area_px2"]["icc_low"]) < float(rows["lumen_area_px2"]["icc"]) < 1
+    assert float(rows_of("agreement/agreement_values.csv")[2]["B"]) == pytest.approx(784 * np.pi, rel=1e-3)
+    assert Path("agreement/agreement.html").read_text("utf-8").count("<svg") == 4
+    assert not any(b"Smith" in file.read_bytes() for file in Path("agreement").iterdir())
+
+
+def test_two_cohorts_are_compared_by_case_and_by_frame():
+    from stdsnake_gpu.io.json_files import result_bytes
+
+    from .results import result_of, tube
+
+    lumens = {"a": {"p1": 4, "p2": 5, "p3": 7, "=only": 6}, "b": {"p1": 4.1, "p2": 5.3, "p3": 7.2}}
+    for cohort, cases in lumens.items():
+        for case, lumen in cases.items():
+            Path(cohort, case).mkdir(parents=True)
+            result = result_of({"lumen": tube([lumen] * 4), "eem": tube([10] * 4)})
+            Path(cohort, case, "contours.json").write_bytes(result_bytes(result))
+    found = json.loads(stdsnake("compare a b --json --out agreement"))
+    rows = {(row["level"], row["quantity"]): row for row in found["statistics"]}
+    pav = rows["cases", "plaque_percent_atheroma_volume"]
+    assert (pav["count"], pav["bias"], pav["sd"]) == pytest.approx((3, -2, 1), abs=0.02)
+    assert rows["frames", "lumen_area_mm2"]["count"] == 12
+    assert found["notes"][0] == "b has no result for =only."
+    assert {row["id"] for row in rows_of("agreement/agreement_values.csv")} == {"p1", "p2", "p3"}
+    assert re.search(r"cases +plaque_percent_atheroma_volume +B +1 +-3\.0", stdsnake("compare a/p2 b/p2"))
+    with pytest.raises(InputError, match="only with cohorts"):
+        stdsnake("compare a b/p1")

@@ -14,7 +14,7 @@ from .console import say
 if TYPE_CHECKING:
     from ..io.tracings import TracingFile
     from ..measure.agreement import Agreement
-    from ..measure.comparison import Compared, Comparison
+    from ..measure.comparison import Compared, Comparison, Observer
     from ..sequence import Sequence
 
 DECIMALS = {"px": 3, "mm": 5}
@@ -33,7 +33,8 @@ PAIR_ROWS = [
 
 def compare(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="A B [C ...]", help="Results, their folders, or seeds files.")
+        list[Path],
+        typer.Argument(metavar="A B [C ...]", help="Results, seeds files, or the folders of cohorts."),
     ],
     input_path: Annotated[
         Path | None, typer.Option("--input", metavar="INPUT", help="The images, to place masks and give mm.")
@@ -46,28 +47,75 @@ def compare(
         typer.Option(metavar="NAME", help="Take only this one; OLD=NEW renames it. Repeatable."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object, with every frame.")] = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write the statistics and values as CSV, with plots.")
+    ] = None,
 ) -> None:
-    """Say how well contours agree: two with each other, or more with their mean."""
-    from ..measure import comparison
+    """Say how well contours and their numbers agree: B with A, or each of more with the others."""
+    from ..io.atomic import write_together
+    from ..measure.comparison import Observer, compare, compare_cohorts
+    from ..report.agreement import agreement_files
 
     if len(paths) < 2:
-        raise InputError("Give at least two results or seeds files to compare.")
-    sequence = read(input_path, series=series) if input_path else None
-    files = _read_all(paths, sequence, structure or [])
-    labels = [str(path) for path in paths]
-    pixel_mm, notes = _pixel_mm(labels, files, sequence)
-    observers = [
-        comparison.Observer(label, file.contours, file.result)
-        for label, file in zip(labels, files, strict=True)
-    ]
-    result = comparison.compare(observers, pixel_mm)
-    notes = [*(note for file in files for note in file.notes), *result.notes, *notes]
-    if as_json:
-        structures = {name: _described(own) for name, own in result.structures.items()}
-        print(json.dumps({"files": labels, "pixel_mm": pixel_mm, "structures": structures, "notes": notes}))
+        raise InputError("Give at least two results, seeds files or cohorts to compare.")
+    labels, pixel_mm = [str(path) for path in paths], None
+    if any(cohorts := [_cohort_cases(path) for path in paths]):
+        shared, notes = _shared_cases(labels, cohorts)
+        comparison = compare_cohorts(
+            (case, _observers([cohort[case] for cohort in cohorts], structure or [])) for case in shared
+        )
+        notes += comparison.notes
     else:
-        for line in (*(_pair if len(paths) == 2 else _table)(labels, result), *notes):
+        sequence = read(input_path, series=series) if input_path else None
+        files = _read_all(paths, sequence, structure or [])
+        pixel_mm, notes = _pixel_mm(labels, files, sequence)
+        observers = [Observer(label, f.contours, f.result) for label, f in zip(labels, files, strict=True)]
+        comparison = compare(observers, pixel_mm)
+        notes = [*(note for file in files for note in file.notes), *comparison.notes, *notes]
+    if out:
+        write_together(out, written := agreement_files(comparison.ratings))
+        notes.append(f"Wrote {', '.join(written)} to {out}")
+    if as_json:
+        document = {
+            "files": labels,
+            "pixel_mm": pixel_mm,
+            "structures": {name: _described(compared) for name, compared in comparison.structures.items()},
+            "statistics": [row for ratings in comparison.ratings for row in ratings.statistics()],
+            "notes": notes,
+        }
+        print(json.dumps(document))
+    else:
+        distances = (
+            (_pair if len(paths) == 2 else _table)(labels, comparison) if comparison.structures else []
+        )
+        for line in (*distances, *_statistics(labels, comparison), *notes):
             say(line)
+
+
+def _cohort_cases(path: Path) -> dict[str, Path]:
+    """Each case's result by its id, if the path is a cohort's folder or its table; otherwise none."""
+    folder = path.parent if path.name == "cohort.csv" else path
+    if (folder / "contours.json").exists():
+        return {}
+    return {file.parent.name: file for file in sorted(folder.glob("[!.]*/contours.json"))}
+
+
+def _shared_cases(labels: list[str], cohorts: list[dict[str, Path]]) -> tuple[list[str], list[str]]:
+    """The ids that every cohort has, and notes on the others."""
+    everyone, notes = sorted(set().union(*cohorts)), []
+    for label, cohort in zip(labels, cohorts, strict=True):
+        if not cohort:
+            raise InputError(f"A cohort can be compared only with cohorts, but {label} holds no cases.")
+        if missing := [case for case in everyone if case not in cohort]:
+            notes.append(f"{label} has no result for {', '.join(missing)}.")
+    return [case for case in everyone if all(case in cohort for cohort in cohorts)], notes
+
+
+def _observers(results: list[Path], structures: list[str]) -> list["Observer"]:
+    from ..measure.comparison import Observer
+
+    files = zip(results, _read_all(results, None, structures), strict=True)
+    return [Observer(str(path), file.contours, file.result) for path, file in files]
 
 
 def _read_all(paths: list[Path], sequence: "Sequence | None", structures: list[str]) -> list["TracingFile"]:
@@ -111,21 +159,21 @@ def _described(compared: "Compared") -> dict[str, Any]:
         )
 
     pools = {name: plain(getattr(compared, name)) for name in ("px", "mm", "px_with_copied")}
-    by_frame = {frame: plain(own) for frame, own in compared.by_frame.items()}
+    by_frame = {frame: plain(agreements) for frame, agreements in compared.by_frame.items()}
     return {"frames": compared.frames, "copied": compared.copied, **pools, "px_by_frame": by_frame}
 
 
 def _units(compared: "Compared") -> list[tuple[str, list["Agreement"]]]:
-    return [(unit, own) for unit, own in (("px", compared.px), ("mm", compared.mm)) if own]
+    return [(unit, pools) for unit, pools in (("px", compared.px), ("mm", compared.mm)) if pools]
 
 
-def _pair(labels: list[str], result: "Comparison") -> list[str]:
+def _pair(labels: list[str], comparison: "Comparison") -> list[str]:
     lines = [f"{labels[1]} against {labels[0]}"]
-    for name, own in result.structures.items():
-        lines += ["", f"{name}, on {len(own.frames):,} frame{'s' * (len(own.frames) > 1)}"]
-        worst = max(own.frames, key=lambda frame: own.by_frame[frame][0].hausdorff)
+    for name, compared in comparison.structures.items():
+        lines += ["", f"{name}, on {len(compared.frames):,} frame{'s' * (len(compared.frames) > 1)}"]
+        worst = max(compared.frames, key=lambda frame: compared.by_frame[frame][0].hausdorff)
         for label, field, unit, style in PAIR_ROWS:
-            units = _units(own) if "{}" in unit else _units(own)[:1]
+            units = _units(compared) if "{}" in unit else _units(compared)[:1]
             cells = [
                 f"{getattr(pool, field):{style.format(DECIMALS[text])}} {unit.format(text):4}"
                 for text, (pool,) in units
@@ -135,18 +183,35 @@ def _pair(labels: list[str], result: "Comparison") -> list[str]:
     return [*lines, ""]
 
 
-def _table(labels: list[str], result: "Comparison") -> list[str]:
-    """Table 1 of Pardo 2003, with all observers pooled as in its table 2."""
+def _table(labels: list[str], comparison: "Comparison") -> list[str]:
+    """Laid out as table 1 of Pardo 2003, with all observers pooled as in its table 2."""
     from ..measure.agreement import pooled
 
     rows = [["structure", "frames", "unit", *labels, "all"]]
-    for name, own in result.structures.items():
-        for unit, pools in _units(own):
+    for name, compared in comparison.structures.items():
+        for unit, pools in _units(compared):
             cells = [
                 f"{pool.mean:.{DECIMALS[unit]}f}, {pool.variance:.{DECIMALS[unit]}f}"
                 for pool in (*pools, pooled(pools))
             ]
-            rows.append([name, f"{len(own.frames):,}", unit, *cells])
+            rows.append([name, f"{len(compared.frames):,}", unit, *cells])
+    return ["Distance from the mean contour of the others: mean, variance", "", *_aligned(rows), ""]
+
+
+def _statistics(labels: list[str], comparison: "Comparison") -> list[str]:
+    from ..measure.reliability import observer_letter
+    from ..report.agreement import HEADERS, statistics_cells
+
+    rows = [
+        [row["level"], row["quantity"], *statistics_cells(row)]
+        for ratings in comparison.ratings
+        for row in ratings.statistics()
+    ]
+    judged = "B less A" if len(labels) == 2 else "Each observer less the mean of the others"
+    key = "; ".join(f"{observer_letter(observer)} is {label}" for observer, label in enumerate(labels))
+    return [f"{judged} ({key})", "", *_aligned([["level", "quantity", *HEADERS], *rows]), ""]
+
+
+def _aligned(rows: list[list[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    return ["Distance from the mean contour: mean, variance", "", *lines, ""]
+    return ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

@@ -20,24 +20,26 @@ MEAN_ROUNDS = 3
 
 @dataclass(frozen=True, kw_only=True)
 class Agreement:
-    """Of one pair of contours, or of many pooled. Lengths and areas are in the contours' own unit."""
+    """Of one pair of contours, or of many pooled. Lengths and areas are in the unit of the contours."""
 
     count: int  # pairs of contours
     length: float  # the sum over pairs of their mean perimeter; a pair's weight in the pool
     mean: float  # of the distance from each contour to the other
     variance: float
     hausdorff: float  # the greatest distance; pooled, the greatest of any pair
-    dice: float  # this and those below are means over pairs
+    dice: float  # this and the next three are means over pairs
     jaccard: float
+    area: float  # the mean of the two contours' areas
     area_difference: float  # the second contour's area less the first's
-    area_difference_percent: float  # of the mean of the two areas
+    area_difference_percent: float  # of `area`, so it has the sign of the difference when pooled too
     absolute_area_difference_percent: float
 
     def scaled(self, factor: float) -> "Agreement":
         """In another unit, of which one of the present unit makes `factor`."""
         return replace(
             self, length=self.length * factor, mean=self.mean * factor, variance=self.variance * factor**2,
-            hausdorff=self.hausdorff * factor, area_difference=self.area_difference * factor**2,
+            hausdorff=self.hausdorff * factor, area=self.area * factor**2,
+            area_difference=self.area_difference * factor**2,
         )  # fmt: skip
 
 
@@ -57,23 +59,24 @@ def agreement(first: ArrayLike | Shape, second: ArrayLike | Shape) -> Agreement:
     return Agreement(
         count=1, length=length, mean=mean, variance=max(square - mean**2, 0.0),
         hausdorff=max(there[3], back[3]), dice=2 * both / areas, jaccard=both / (areas - both),
-        area_difference=area_other - area_one, area_difference_percent=percent,
+        area=areas / 2, area_difference=area_other - area_one, area_difference_percent=percent,
         absolute_area_difference_percent=abs(percent),
     )  # fmt: skip
 
 
 def pooled(agreements: Iterable[Agreement]) -> Agreement:
-    """One figure for a sequence. Distances weigh by contour length, as if all were one long contour."""
+    """One figure for a whole sequence. Distances weigh by contour length, and percentages by area."""
     if not (parts := list(agreements)):
         raise InputError("There are no agreements to pool.")
     column = {name: np.array([getattr(part, name) for part in parts]) for name in vars(parts[0])}
     mean = float(np.average(column["mean"], weights=column["length"]))
     variance = np.average(column["variance"] + (column["mean"] - mean) ** 2, weights=column["length"])
-    by_pair = [name for name in column if name in ("dice", "jaccard") or "area" in name]
+    weights = dict.fromkeys(("dice", "jaccard", "area", "area_difference"), column["count"])
+    weights |= {name: column["count"] * column["area"] for name in column if name.endswith("_percent")}
     return Agreement(
         count=int(column["count"].sum()), length=float(column["length"].sum()), mean=mean,
         variance=float(variance), hausdorff=float(column["hausdorff"].max()),
-        **{name: float(np.average(column[name], weights=column["count"])) for name in by_pair},
+        **{name: float(np.average(column[name], weights=weight)) for name, weight in weights.items()},
     )  # fmt: skip
 
 
@@ -103,10 +106,15 @@ def mean_contour(contours: Iterable[ArrayLike]) -> np.ndarray:
 
 
 def against_mean(contours: Iterable[ArrayLike]) -> list[Agreement]:
-    """`agreement(mean contour, contour)` for each observer of one border. Pooled, these are table 1."""
+    """The agreement of each observer of one border with the mean contour of the others.
+
+    Pardo 2003 includes the observer in the mean, which understates each distance by 1/n of it.
+    """
     outlines = list(contours)
-    mean = mean_contour(outlines)
-    return [agreement(mean, outline) for outline in outlines]
+    return [
+        agreement(mean_contour(outlines[:judged] + outlines[judged + 1 :]), outline)
+        for judged, outline in enumerate(outlines)
+    ]
 
 
 def _checked(contour: ArrayLike | Shape) -> tuple[Shape, float]:
