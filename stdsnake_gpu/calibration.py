@@ -27,7 +27,9 @@ class Calibration:
     pixel_mm: tuple[float, float] | None = None  # along x, then y
     fps: float | None = None
     pullback_mm_s: float | None = None
-    frame_mm: float | None = None  # between slices, or between the frames of a gated pullback
+    frame_mm: float | None = None  # between slices, or between frames that are a heartbeat apart
+    mm_per_beat: float | None = None  # of a motor that steps once a heartbeat, however many frames that has
+    positions_mm: tuple[float, ...] | None = None  # of each frame, where the scanner measured them
     times_s: tuple[float, ...] | None = None  # of each frame, where they are uneven
     r_waves_s: tuple[float, ...] | None = None  # on the same clock as the frames
     motor_frames: tuple[int, int] | None = None  # the catheter moves only between these
@@ -36,7 +38,8 @@ class Calibration:
     def __post_init__(self) -> None:
         values = [("pixel size", size) for size in self.pixel_mm or ()]
         rates = [("frame rate", self.fps), ("pullback rate", self.pullback_mm_s)]
-        for name, value in [*values, *rates, ("distance between frames", self.frame_mm)]:
+        steps = [("distance between frames", self.frame_mm), ("distance for each beat", self.mm_per_beat)]
+        for name, value in [*values, *rates, *steps]:
             if value is not None and not 0 < value < math.inf:
                 raise InputError(f"The {name} must be positive and finite, got {value}.")
 
@@ -45,7 +48,7 @@ class Calibration:
         if self.fps:
             other = replace(other, times_s=None)
         if self.frame_mm or self.pullback_mm_s:
-            other = replace(other, geometry=None, frame_mm=None)
+            other = replace(other, geometry=None, frame_mm=None, mm_per_beat=None, positions_mm=None)
         known = {field.name: getattr(self, field.name) for field in fields(self)}
         return replace(other, **{name: value for name, value in known.items() if value is not None})
 
@@ -58,11 +61,14 @@ class Calibration:
     def positions(self, count: int) -> np.ndarray | None:
         """Each frame's distance from the first in millimetres, along the stack's normal or the pullback.
 
-        The frames of a cine lie at one place, and have none.
+        The frames of a cine lie at one place, and have none. Frames that are placed by `mm_per_beat` have
+        none here either, because measuring has to find the heartbeats first.
         """
         if grid := self.geometry:
             along = np.abs((np.array(grid.origins) - grid.origins[0]) @ np.cross(grid.x_axis, grid.y_axis))
             return along if along.any() or count == 1 else None
+        if self.positions_mm:
+            return np.array(self.positions_mm)
         first, last = self.motor_frames or (0, count - 1)
         moving = np.arange(count).clip(first, last)
         if self.frame_mm:

@@ -1,5 +1,6 @@
 """Frames with their calibration."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,7 +13,7 @@ from .calibration import Calibration
 from .errors import InputError
 from .threads import in_threads
 
-Kind: TypeAlias = Literal["ivus", "volume", "cine"]
+Kind: TypeAlias = Literal["ivus", "oct", "volume", "cine"]
 
 MIN_SIDE_PX = 8
 MAX_SIDE_PX = 8192
@@ -24,38 +25,65 @@ def is_pullback(kind: str | None) -> bool:
     return kind in ("ivus", "oct")
 
 
-class LazyFrames:
-    """A read-only array (n, height, width) whose frames are decoded, in threads, when indexed."""
+class DamagedFrame(InputError):
+    """A frame that its file holds only in part, or that cannot be decoded."""
 
-    ndim = 3
+
+class PrivateNote(str):
+    """A note that names a file, and so perhaps a patient. It is shown to the user, and never stored."""
+
+
+class LazyFrames:
+    """A read-only array (..., height, width) whose frames are decoded, in threads, when indexed.
+
+    `decode` takes a frame's number, which counts through the leading axes with the last running fastest.
+    `damaged` gives the cause for each frame that has come back blank so far, since it could not be decoded.
+    """
 
     def __init__(
-        self, decode: Callable[[int], np.ndarray], shape: tuple[int, int, int], dtype: DTypeLike
+        self,
+        decode: Callable[[int], np.ndarray],
+        shape: tuple[int, ...],
+        dtype: DTypeLike,
+        damaged: dict[int, str] | None = None,
     ) -> None:
-        self._decode, self.shape, self.dtype = decode, shape, np.dtype(dtype)
+        self.decode, self.shape, self.dtype, self.ndim = decode, shape, np.dtype(dtype), len(shape)
+        self.damaged = {} if damaged is None else damaged
+        self._numbers = np.arange(math.prod(shape[:-2])).reshape(shape[:-2])
 
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __getitem__(self, key: Any) -> np.ndarray:
-        first, *rest = key if isinstance(key, tuple) else (key,)
-        if first is Ellipsis:
-            first, rest = slice(None), [..., *rest]
-        chosen = np.arange(len(self))[first]
-        frames = np.empty((chosen.size, *self.shape[1:]), self.dtype)
+    def __getitem__(self, index: Any) -> np.ndarray:
+        parts = list(index) if isinstance(index, tuple) else [index]
+        for place in [place for place, part in enumerate(parts) if part is Ellipsis]:
+            parts[place : place + 1] = [slice(None)] * (self.ndim - len(parts) + 1)
+        chosen = self._numbers[tuple(parts[: self.ndim - 2])]
+        frames = np.empty((chosen.size, *self.shape[-2:]), self.dtype)
 
         def fill(place: int) -> None:
-            frames[place] = self._decode(int(chosen.flat[place]))
+            frames[place] = self.decode(int(chosen.flat[place]))
 
         in_threads(fill, range(chosen.size))
-        return frames[(slice(None) if chosen.ndim else 0, *rest)]
+        frames = frames.reshape(*chosen.shape, *self.shape[-2:])
+        return frames[(*[slice(None)] * chosen.ndim, *parts[self.ndim - 2 :])]
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self[:], dtype)
 
+    def reshape(self, *shape: int) -> "LazyFrames":
+        """The same frames with other leading axes, such as ``reshape(-1, height, width)``."""
+        leading = self._numbers.reshape(shape[:-2]).shape
+        return LazyFrames(self.decode, (*leading, *self.shape[-2:]), self.dtype, self.damaged)
 
-class Region(NamedTuple):
-    """A part of an ultrasound frame that has a pixel size of its own. The bounds are inclusive."""
+
+def damaged_frames(frames: Any) -> dict[int, str]:
+    """The `damaged` of any array of frames. It grows as more of them are decoded."""
+    return getattr(frames, "damaged", {})
+
+
+class UltrasoundRegion(NamedTuple):
+    """A part of an ultrasound frame for which the header states a pixel size. The bounds are inclusive."""
 
     x0: int
     y0: int
@@ -78,10 +106,15 @@ class Sequence:
 
     frames: Any
     calibration: Calibration = field(default_factory=Calibration)
-    notes: tuple[str, ...] = ()  # for the user; they may name files, so they are never stored
+    notes: tuple[str, ...] = ()  # for the user; they may name files, so only `warnings` are stored
     kind: Kind | None = None  # where the header tells
     dicom: tuple[tuple[Path, int], ...] = ()  # each frame's DICOM file and its place in it, from 0
-    regions: tuple[Region, ...] = ()
+    regions: tuple[UltrasoundRegion, ...] = ()
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """The notes that name no file, and so may be stored with a result."""
+        return tuple(note for note in self.notes if not isinstance(note, PrivateNote))
 
     def calibration_at(self, points: np.ndarray) -> Calibration:
         """The calibration that holds where points (n, 2) lie.

@@ -75,7 +75,10 @@ MOTOR = {"IVUSPullbackStartFrameNumber": 2, "IVUSPullbackStopFrameNumber": 4}
         (VECTOR | {"FrameIncrementPointer": 0x00181063}, [0, 0.02, 0.04, 0.06, 0.08]),
         ({"FrameTime": None, "CineRate": 10}, [0, 0.05, 0.1, 0.15, 0.2]),
         (MOTOR, [0, 0, 0.02, 0.04, 0.04]),
-        ({"IVUSAcquisition": "GATED_PULLBACK", "IVUSGatedRate": 0.3}, [0, 0.3, 0.6, 0.9, 1.2]),
+        (
+            {"IVUSAcquisition": "GATED_PULLBACK", "IVUSGatedRate": 0.3, "FrameTime": 800},
+            [0, 0.3, 0.6, 0.9, 1.2],
+        ),
         ({"IVUSAcquisition": "MANUAL_PULLBACK"}, None),
         ({"IVUSPullbackRate": None}, None),
         ({"IVUSPullbackRate": 0}, None),
@@ -85,6 +88,11 @@ MOTOR = {"IVUSPullbackStartFrameNumber": 2, "IVUSPullbackStopFrameNumber": 4}
 def test_positions_along_the_pullback(opened, attributes, positions):
     found = opened(**attributes).calibration.positions(5)
     assert found is None if positions is None else found == pytest.approx(positions)
+
+
+def test_a_gated_rate_is_for_each_beat_where_a_beat_has_many_frames(opened):
+    calibration = opened(IVUSAcquisition="GATED_PULLBACK", IVUSGatedRate=0.3).calibration
+    assert (calibration.mm_per_beat, calibration.frame_mm, calibration.pullback_mm_s) == (0.3, None, None)
 
 
 def test_a_playback_rate_is_not_taken_for_the_true_one(opened):

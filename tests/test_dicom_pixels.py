@@ -163,7 +163,13 @@ def test_a_truncated_file_is_named_with_the_frame(tmp_path, encoding):
         )
     path = save(data, tmp_path / "run.dcm")
     path.write_bytes(path.read_bytes()[: -len(data.PixelData) // 4])
-    with pytest.raises(InputError, match=r"run.dcm is cut short or damaged at frame 4"):
+    frames = read(path).frames
+    assert_allclose(frames[:4], GREY[:4], atol=25)
+    assert not frames[4:].any()
+    assert set(frames.damaged) == {4, 5}
+    assert "run.dcm is cut short or damaged at frame 4" in frames.damaged[5]
+    path.write_bytes(path.read_bytes()[: -len(data.PixelData) // 2])
+    with pytest.raises(InputError, match=r"run.dcm is cut short or damaged at frame 1"):
         read(path)
 
 
@@ -181,29 +187,31 @@ def test_a_corrupt_frame_is_named_and_the_others_are_read(tmp_path, capfd, encod
         save(encapsulate(data, encoded, data.file_meta.TransferSyntaxUID), tmp_path / "run.dcm")
     ).frames
     assert_allclose(frames[4], GREY[4], atol=25 if encoding == "JPEG" else 0)
-    with pytest.raises(InputError, match=r"run.dcm \(frame 3\) cannot be read"):
-        frames[:]
+    assert frames[:].any(axis=(1, 2)).tolist() == [frame != 3 for frame in range(6)]
+    assert list(frames.damaged) == [3]
+    assert "run.dcm (frame 3) cannot be read" in frames.damaged[3]
     assert capfd.readouterr() == ("", "")
 
 
-def test_a_jpeg_with_a_hole_is_refused_and_a_padded_one_is_read(tmp_path):
+def test_a_jpeg_with_a_hole_is_damaged_and_a_padded_one_is_read(tmp_path):
     pytest.importorskip("simplejpeg")
     sound = jpeg(GREY[0])
     encoded = [sound, sound[:-2] + bytes(20) + sound[-2:], sound[:-500] + sound[-2:]]
     frames = read(save(as_jpeg(pullback(GREY), encoded), tmp_path / "run.dcm")).frames
     assert_array_equal(frames[1], frames[0])
-    with pytest.raises(InputError, match=r"frame 2.*Corrupt JPEG"):
-        frames[2]
+    assert not frames[2].any()
+    assert "Corrupt JPEG" in frames.damaged[2]
 
 
-def test_damage_between_frames_is_named_with_the_frame(tmp_path):
+def test_damage_between_frames_costs_one_frame(tmp_path):
     path = write_ivus(tmp_path / "run.dcm", GREY, compressed=True)
     content = bytearray(path.read_bytes())
     start = content.index(jpeg(GREY[2]))
     content[start - 8 : start] = bytes(8)
     path.write_bytes(content)
-    with pytest.raises(InputError, match="at frame 2"):
-        read(path)
+    frames = read(path).frames
+    assert_allclose(np.delete(frames[:], 2, 0), np.delete(GREY, 2, 0), atol=25)
+    assert list(frames.damaged) == [2]
 
 
 def test_a_header_cut_anywhere_gets_a_message(tmp_path):

@@ -190,3 +190,13 @@ def test_a_pullback_saved_a_frame_to_a_file_is_in_the_order_of_its_numbers(tmp_p
     sequence = read(tmp_path)
     assert_array_equal(sequence.frames, STACK)
     assert (sequence.kind, sequence.calibration.pixel_mm) == ("ivus", (0.02, 0.02))
+
+
+@pytest.mark.parametrize("kept", [-100, 400, 0])
+def test_a_damaged_file_of_a_pullback_is_a_damaged_frame(tmp_path, kept):
+    for number, frame in enumerate(STACK):
+        write_ivus(tmp_path / f"{number}.dcm", frame[None], InstanceNumber=number + 1)
+    (tmp_path / "2.dcm").write_bytes((tmp_path / "2.dcm").read_bytes()[:kept])
+    frames = read(tmp_path).frames
+    assert_array_equal(frames[:], STACK * (np.arange(5) != 2)[:, None, None])
+    assert list(frames.damaged) == [2]

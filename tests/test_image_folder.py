@@ -60,8 +60,27 @@ def test_a_frame_that_does_not_belong_is_named(tmp_path, name, pixels, message):
 def test_a_damaged_image_is_named(tmp_path, kept_bytes):
     save(tmp_path, GREY)
     (tmp_path / "frame7.png").write_bytes((tmp_path / "frame7.png").read_bytes()[:kept_bytes])
-    with pytest.raises(InputError, match=r"frame7.png .*cannot be read"):
+    frames = read(tmp_path).frames
+    assert_array_equal(frames[:], GREY * (np.arange(len(GREY)) != 7)[:, None, None])
+    assert list(frames.damaged) == [7]
+    assert "frame7.png" in frames.damaged[7]
+
+
+@pytest.mark.parametrize("kept_bytes", [0, 300])
+def test_a_folder_of_mostly_damaged_images_is_refused(tmp_path, kept_bytes):
+    save(tmp_path, GREY)
+    for file in sorted(tmp_path.iterdir())[2:]:
+        file.write_bytes(file.read_bytes()[:kept_bytes])
+    with pytest.raises(InputError, match=r"png .*cannot be read"):
         read(tmp_path).frames[:]
+
+
+def test_an_image_that_vanishes_after_opening_is_an_error_and_no_damaged_frame(tmp_path):
+    save(tmp_path, GREY)
+    frames = read(tmp_path).frames
+    (tmp_path / "frame7.png").unlink()
+    with pytest.raises(InputError, match=r"frame7.png .*No such file"):
+        frames[:]
 
 
 def test_a_jpeg_with_a_hole_is_named_and_never_filled_in(tmp_path):
@@ -69,8 +88,9 @@ def test_a_jpeg_with_a_hole_is_named_and_never_filled_in(tmp_path):
     save(tmp_path, GREY, "{}.jpg")
     whole = (tmp_path / "7.jpg").read_bytes()
     (tmp_path / "7.jpg").write_bytes(whole[:-200] + whole[-2:])
-    with pytest.raises(InputError, match=r"7.jpg \(frame 7\) cannot be read"):
-        read(tmp_path).frames[:]
+    frames = read(tmp_path).frames
+    assert not frames[7].any()
+    assert "7.jpg (frame 7) cannot be read" in frames.damaged[7]
 
 
 @pytest.mark.parametrize("name", ["a.xml", "a.json", "a.csv", "a.roi", "a.zip"])
@@ -100,7 +120,8 @@ def test_names_with_no_running_number_are_refused(tmp_path, names):
 def test_a_missing_file_is_reported(tmp_path):
     save(tmp_path, GREY)
     (tmp_path / "frame4.png").unlink()
-    assert "jump after frame3.png" in read(tmp_path).notes[-1]
+    (warning,) = read(tmp_path).warnings
+    assert "jump after frame 3" in warning
 
 
 @pytest.mark.parametrize("name", ["0.png", "0.tif"])

@@ -256,13 +256,32 @@ def test_a_truncated_stack_is_named_with_the_frame(tmp_path, capfd, name):
     path = WRITERS[name](tmp_path / name)
     content = path.read_bytes()
     path.write_bytes(content[: len(content) * 4 // 10])
-    with pytest.raises(InputError, match=rf"{name}.*frame 2\b"):
-        read(path).frames[:]
+    if name == "pages.tif":  # it states no count of frames
+        assert "cut short after frame 1" in read(path).warnings[0]
+    else:
+        with pytest.raises(InputError, match=rf"{name}.*frame 2\b"):
+            read(path).frames[:]
     for kept in 0, 6, 20, 100:
         path.write_bytes(content[:kept])
         with pytest.raises(InputError, match=name):
             read(path).frames[:]
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_stack_that_lacks_its_last_frame_is_refused_unless_it_may_be_a_pullback(tmp_path, name):
+    path = WRITERS[name](tmp_path / name)
+    whole = read(path)
+    expected = whole.frames[:-1]
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 8 // 10])
+    if whole.kind == "volume":
+        with pytest.raises(InputError, match="cut short"):
+            read(path)
+        return
+    frames = read(path).frames
+    assert not frames[:][-1].any()
+    assert min(frames.damaged) >= 4
+    assert_array_equal(frames[:4], expected[:4])
 
 
 def test_a_wrong_checksum_is_noticed(tmp_path):

@@ -57,9 +57,23 @@ def test_a_truncated_video_is_named_with_the_frame(tmp_path, capfd, name, option
     with av.open(path) as video:
         cut = [packet.pos for packet in video.demux()][15] + 50
     path.write_bytes(path.read_bytes()[:cut])
-    with pytest.raises(InputError, match=f"{name} is cut short or damaged at frame 15"):
-        read(path)
+    sequence = read(path)
+    assert_allclose(sequence.frames[:], FRAMES * (np.arange(24) < 15)[:, None, None], atol=4)
+    assert sorted(sequence.frames.damaged) == list(range(15, 24))
+    assert f"{name} is cut short or damaged at frame 15" in sequence.frames.damaged[15]
+    assert sequence.calibration.fps == 25
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("name", ["a.avi", "a.mp4"])
+def test_frames_after_a_damaged_one_keep_their_numbers(tmp_path, name):
+    path = write_video(tmp_path / name, "mjpeg", "yuvj420p")
+    with av.open(path) as video:
+        lost = [bytes(packet) for packet in video.demux()][9]
+    path.write_bytes(path.read_bytes().replace(lost, bytes(len(lost))))
+    frames = read(path).frames
+    assert_allclose(frames[:], FRAMES * (np.arange(24) != 9)[:, None, None], atol=4)
+    assert list(frames.damaged) == [9]
 
 
 def test_without_pyav_the_package_is_named(tmp_path, monkeypatch):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..io.styles import styles
 from ..results.result import Result
-from ..sequence import Sequence
+from ..sequence import Sequence, is_pullback
 
 MAX_STEM = 48  # characters, so that a name fits in 255 bytes
 _DEVICES = re.compile(
@@ -31,7 +31,7 @@ class Job:
     def may_be_placed(self) -> bool:
         """Whether the input has a place in the patient, or is a stack whose typed step may hide one."""
         result = self.result
-        hidden = result.decisions.calibration.frame_mm and result.settings.kind != "ivus"
+        hidden = result.decisions.calibration.frame_mm and not is_pullback(result.settings.kind)
         return bool(result.calibration.geometry or hidden)
 
     @property

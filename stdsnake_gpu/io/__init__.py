@@ -23,7 +23,9 @@ def read(path: str | os.PathLike[str], *, series: str | None = None) -> Sequence
     Sequence
         `.frames` is array-like (n, height, width) and decodes on demand. Colour becomes luminance.
         `.calibration` and `.kind` hold what the header states, and None for the rest.
+        Unless the header tells of a stack or a loop, a frame that cannot be decoded comes back blank, and
+        is then listed in `.frames.damaged`.
     """
-    from .images import read_images
+    from .images import read_sequence
 
-    return read_images(Path(path), series)
+    return read_sequence(Path(path), series)

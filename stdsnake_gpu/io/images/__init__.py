@@ -1,11 +1,13 @@
 """Tells what an input is, and hands it to the reader of that format."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 
 from ...errors import InputError
-from ...sequence import Sequence
+from ...sequence import PrivateNote, Sequence, is_pullback
 from .choices import Wanted
+from .failures import with_blanks
 from .formats import PICTURE_SUFFIXES, dicom_files_under, format_of, is_picture
 from .voxels import Voxels
 
@@ -18,6 +20,16 @@ _NOT_IMAGES = {
     ".zip": "a ZIP file. Unpack the images first; a set of ImageJ ROIs is given with --seeds",
     ".raw": "raw data with no header. Give the .nhdr file that describes it",
 }
+
+
+def read_sequence(path: Path, series: str | None) -> Sequence:
+    """As `read_images`, but where the input may be a pullback, a damaged frame comes back blank."""
+    sequence = read_images(path, series)
+    frames = sequence.frames
+    if sequence.kind is None or is_pullback(sequence.kind):
+        return replace(sequence, frames=with_blanks(frames))
+    frames.decode(math.prod(frames.shape[:-2]) - 1)  # refuses a file that is cut short
+    return sequence
 
 
 def read_images(path: Path, series: str | None) -> Sequence:
@@ -92,4 +104,4 @@ def _read_folder(folder: Path, wanted: Wanted) -> Sequence:
     wanted.refuse()
     sequence = read_folder(folder, pictures)
     unread = [f"The pictures were read. To read {file.name}, which is DICOM, name it." for file in beside[:1]]
-    return replace(sequence, notes=(*sequence.notes, *unread))
+    return replace(sequence, notes=(*sequence.notes, *map(PrivateNote, unread)))

@@ -6,6 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from ...errors import InputError
+from ...sequence import PrivateNote
 
 
 def name_parts(file: Path) -> list[str | int]:
@@ -33,18 +34,22 @@ def check_order(files: list[Path]) -> tuple[str, ...]:
             f"{stray.name} is not named like {files[patterns.index(usual)].name} and the other frames, "
             "so its place in the sequence is unclear. Move it out of the folder, or rename it."
         )
-    notes = [f"Frame 0 is {files[0].name}, and frame {len(files) - 1} is {files[-1].name}."]
+    notes: list[str] = [
+        PrivateNote(f"Frame 0 is {files[0].name}, and frame {len(files) - 1} is {files[-1].name}.")
+    ]
     if count > 1:
         columns = zip(*(map(int, name[1::2]) for name in names), strict=True)
         steps = ([after - before for before, after in pairwise(column)] for column in columns)
-        if (running := next((own for own in steps if min(own) > 0), None)) is None:
+        if (running := next((column for column in steps if min(column) > 0), None)) is None:
             raise InputError(
                 f"No one number runs through the names {files[0].name} to {files[-1].name}, so they may mix "
                 "series or channels. Keep one series in the folder, numbered with whole numbers."
             )
         if max(running) > min(running):
             gap = next(place for place, step in enumerate(running) if step > min(running))
-            notes.append(
-                f"The numbers jump after {files[gap].name}. Frames are counted as if none were missing."
-            )
+            notes.append(jump_note(gap))
     return tuple(notes)
+
+
+def jump_note(frame: int) -> str:
+    return f"The files' numbers jump after frame {frame}. Frames are counted as if none were missing."

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from ...errors import InputError
-from ...sequence import MAX_FRAMES, LazyFrames, Sequence, check_shape
+from ...sequence import MAX_FRAMES, DamagedFrame, LazyFrames, Sequence, check_shape
 from .failures import quietly, reading
 from .file_order import check_order, name_parts
 from .jpeg import lossy_luminance
@@ -20,7 +20,7 @@ _DEEP_MODES = {"I;16": "uint16", "I;16L": "uint16", "I;16B": "uint16", "I": "int
 class _Header(NamedTuple):
     shape: tuple[int, int]
     pixel: str
-    has_luminance: bool  # a JPEG that holds it as a channel of its own
+    has_luminance: bool  # a JPEG that stores luminance as a channel
 
     def __str__(self) -> str:
         return f"{self.shape[1]} × {self.shape[0]} pixels of {self.pixel}"
@@ -31,34 +31,52 @@ def read_folder(folder: Path, pictures: list[Path]) -> Sequence:
     files = sorted(pictures, key=name_parts)
     if len(files) > MAX_FRAMES:
         raise InputError(f"The folder {folder} holds {len(files):,} images; the limit is {MAX_FRAMES:,}.")
+    headers: dict[int, _Header] = {}
+    unreadable: dict[int, str] = {}
     with quietly:
-        headers = [first := _header(files[0])]
-        check_shape(shape := (len(files), *first.shape))
-        for file in files[1:]:
-            headers.append(other := _header(file))
-            if (other.shape, other.pixel) != (first.shape, first.pixel):
+        for frame, file in enumerate(files):
+            try:
+                headers[frame] = header = _header(file)
+            except DamagedFrame as error:
+                unreadable[frame] = str(error)
+                if 2 * len(unreadable) > len(files):
+                    raise
+                continue
+            first_frame, first = next(iter(headers.items()))
+            check_shape(shape := (len(files), *first.shape))
+            if (header.shape, header.pixel) != (first.shape, first.pixel):
                 raise InputError(
-                    f"Frames differ in size or depth: {files[0].name} is {first}, but {file.name} is {other}."
+                    f"Frames differ in size or depth: {files[first_frame].name} is {first}, "
+                    f"but {file.name} is {header}."
                 )
-    frames = LazyFrames(lambda frame: _decode(files[frame], frame, headers[frame]), shape, first.pixel)
+
+    def decode(frame: int) -> np.ndarray:
+        if frame in unreadable:
+            raise DamagedFrame(unreadable[frame])
+        return _decode(files[frame], frame, headers[frame])
+
+    frames = LazyFrames(decode, shape, first.pixel)
     return Sequence(frames, notes=check_order(files))
 
 
 def _header(file: Path) -> _Header:
-    with reading(f"The image {file.name}"), Image.open(file, formats=_FORMATS) as image:
+    label = f"The image {file.name}"
+    with reading(label, DamagedFrame), Image.open(file, formats=_FORMATS) as image:
         if image.format != "MPO" and getattr(image, "is_animated", False):
-            raise ValueError("it holds several frames. Give a TIFF stack itself as the input.")
+            raise InputError(f"{label} holds several frames. Give a TIFF stack itself as the input.")
         if image.mode not in _DEEP_MODES and any(re.search(";16[BLN]", str(tile[3])) for tile in image.tile):
-            raise ValueError("it is 16-bit colour, which would lose its low bits. Save it as 16-bit grey.")
+            raise InputError(
+                f"{label} is 16-bit colour, which would lose its low bits. Save it as 16-bit grey."
+            )
         has_luminance = image.format in ("JPEG", "MPO") and image.mode != "CMYK"
         return _Header((image.height, image.width), _DEEP_MODES.get(image.mode, "uint8"), has_luminance)
 
 
 def _decode(file: Path, frame: int, header: _Header) -> np.ndarray:
-    with reading(f"The image {file.name} (frame {frame})"):
+    with reading(f"The image {file.name} (frame {frame})", DamagedFrame):
         grey = lossy_luminance(file.read_bytes(), header.shape) if header.has_luminance else _grey(file)
         if grey.shape != header.shape:
-            raise ValueError("it has changed since the folder was opened.")
+            raise InputError(f"The image {file.name} has changed since the folder was opened.")
         return grey
 
 

@@ -28,7 +28,10 @@ class PlainFile:
 
     def read(self, offset: int, size: int) -> bytes:
         with self._path.open("rb") as stream:
-            return _exactly(stream, offset, size)
+            stream.seek(offset)
+            if len(data := stream.read(size)) < size:
+                raise InputError(f"{self._path.name} has become shorter since it was opened.")
+            return data
 
 
 class Unpacked:
@@ -58,7 +61,10 @@ class Unpacked:
     def read(self, offset: int, size: int) -> bytes:
         self.reach(offset + size)
         with self._lock:
-            return _exactly(self._file, offset, size)
+            self._file.seek(offset)
+            if len(data := self._file.read(size)) < size:
+                raise EOFError("the data ends before this frame does")
+            return data
 
     def reader(self) -> IO[bytes]:
         """The stream as a file, for a library."""
@@ -101,10 +107,3 @@ def check_unpacked_size(name: str, size: int) -> None:
             f"{name} would unpack to {size >> 30:,} GiB; the limit for a compressed stream is "
             f"{MAX_UNPACKED_BYTES >> 30} GiB."
         )
-
-
-def _exactly(stream: IO[bytes], offset: int, size: int) -> bytes:
-    stream.seek(offset)
-    if len(data := stream.read(size)) < size:
-        raise EOFError("the data ends before this frame does")
-    return data

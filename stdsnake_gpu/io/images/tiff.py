@@ -1,8 +1,11 @@
 """A TIFF stack. Only ImageJ's and OME's calibration counts: a plain resolution tag is for printing."""
 
+import json
 import math
 import weakref
 from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +14,13 @@ import tifffile
 
 from ...sequence import Sequence
 from .choices import Wanted
-from .failures import reading
+from .failures import reading, up_to_cut
 from .stated import MILLIMETRES, SECONDS, positive
 from .values import luminance, palette_greys
 from .voxels import Grid, Planes, Voxels, mapped, raw_planes
 
 _AXES = {"Z": "slice", "T": "time", "C": "channel"}
+_IMAGEJ_AXES = {"slices": "slice", "frames": "time", "channels": "channel"}
 
 
 def read_tiff(path: Path, wanted: Wanted) -> Sequence:
@@ -40,9 +44,9 @@ def read_tiff(path: Path, wanted: Wanted) -> Sequence:
 def _stacks(path: Path, tiff: Any, logged: list[str]) -> dict[str, Voxels]:
     """Pages that were appended one by one are a series each to tifffile, and one stack to us."""
     series = tiff.series
-    if not len(tiff.pages) or logged:  # tifffile carries on with the pages that it found
-        raise ValueError(f"it is cut short or damaged at frame {_whole_frames(tiff)}")
     tiff.filehandle.set_lock(True)
+    if not len(tiff.pages) or logged:  # tifffile carries on with the pages that it found
+        return {"0": _remains(path, tiff)}
     first = series[0].keyframe
     if len(series) > 1 and all(own.shape == first.shape and own.dtype == first.dtype for own in series):
         pages = [own.pages[0] for own in series]
@@ -55,6 +59,23 @@ def _stacks(path: Path, tiff: Any, logged: list[str]) -> dict[str, Voxels]:
         axes = dict(zip(names, sizes, strict=True)) or {"page": 1}
         stacks[str(number)] = _stack(path, own.keyframe, axes, own, own.dataoffset, _grid(tiff, number))
     return stacks
+
+
+def _remains(path: Path, tiff: Any) -> Voxels:
+    """What is left of a stack that is cut short. Without a stated count, one damaged page marks the end."""
+    whole = _whole_frames(tiff)
+    stated = tiff.imagej_metadata or {}
+    axes = {axis: stated[name] for name, axis in _IMAGEJ_AXES.items() if stated.get(name, 1) > 1}
+    if whole and (first := tiff.pages.first).is_shaped:
+        sizes = json.loads(first.shaped_description)["shape"][: -len(first.shape)]
+        axes = {f"axis{place}": size for place, size in enumerate(sizes)}
+    if not whole or tiff.is_ome or len(axes) > 1:
+        raise ValueError(f"it is cut short or damaged at frame {whole}")
+    offset = first.dataoffsets[0] if axes and len(tiff.pages) == 1 and first.is_final else None
+    pages = [] if offset else list(islice(tiff.pages, whole))
+    note = f"Warning: the file is cut short after frame {whole - 1}, and the later frames are lost."
+    grid = replace(_grid(tiff, 0), notes=(note,))
+    return _stack(path, first, axes or {"page": whole + 1}, pages, offset, grid)
 
 
 def _whole_frames(tiff: Any) -> int:
@@ -82,7 +103,8 @@ def _stack(
             stored = first.dtype.newbyteorder(first.parent.byteorder)
             return raw_planes(path, offset, (math.prod(axes.values()), *first.shape), stored)
         listed = list(pages)
-        return lambda number: listed[number].asarray(maxworkers=1)
+        count = math.prod(axes.values())
+        return up_to_cut(lambda number: listed[number].asarray(maxworkers=1), path.name, len(listed), count)
 
     def grey(plane: np.ndarray) -> np.ndarray:
         if "S" in first.axes:

@@ -4,21 +4,20 @@ A video's frames depend on those before them, so each is decoded once, in order,
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
 from ...errors import InputError
-from ...sequence import LazyFrames, Sequence, check_shape
+from ...sequence import DamagedFrame, LazyFrames, Sequence, check_shape
 from .failures import cut_short, reading
 from .stated import timing
 from .stored import Unpacked, check_unpacked_size
 
 _CONTAINERS = "avi,mov,matroska,mpeg,mpegts,mpegvideo,h264,hevc"  # no playlists, which open other addresses
-_PLAYBACK = (
-    "The frame rate is the video's. If it was exported at another speed, state the true one with --fps."
-)
+_PLAYBACK = "The frame rate is the video's. If it was exported at another speed, state the true one."
 
 
 def read_video(path: Path) -> Sequence:
@@ -36,15 +35,18 @@ def read_video(path: Path) -> Sequence:
         ticks = sorted(tick for tick, discard in packets if not discard)
         # An AVI counts the frames that the recorder dropped, and that left only a gap in time.
         reached = ticks[-1] + 1 if is_avi and ticks else len(packets)
-        if reached < stream.frames:
-            raise cut_short(path.name, len(ticks), stream.frames)
-        shape = len(ticks), stream.height, stream.width
-        calibration = timing(np.array(ticks) * float(stream.time_base))
+        count = len(ticks) + max(stream.frames - reached, 0)
+        if 2 * len(ticks) < count:
+            raise cut_short(path.name, len(ticks), count)
+        usual_step = np.median(np.diff(ticks)) if len(ticks) > 1 else 0
+        lost = [ticks[-1] + usual_step * number for number in range(1, count - len(ticks) + 1)]
+        shape = count, stream.height, stream.width
+        calibration = timing(np.array(ticks + lost) * float(stream.time_base))
     check_shape(shape, path.name)
     planes = video_planes(path.name, lambda: path.open("rb"), shape)
 
     def decode(frame: int) -> np.ndarray:
-        with reading(f"Frame {frame} of {path.name}"):
+        with reading(f"Frame {frame} of {path.name}", DamagedFrame):
             return planes(frame)
 
     return Sequence(LazyFrames(decode, shape, np.uint8), calibration, (_PLAYBACK,) if calibration.fps else ())
@@ -57,22 +59,44 @@ def video_planes(
     av, (count, height, width) = _av(name), shape
     check_unpacked_size(name, count * height * width)
 
+    damaged: set[int] = set()
+
     def pieces() -> Iterator[bytes]:
-        done = 0
-        try:
-            with opener() as file, _open(name, file) as video:
-                to_grey = av.video.reformatter.VideoReformatter()
-                for frame in video.decode(video=0):
-                    if frame.is_corrupt or (frame.height, frame.width) != (height, width):
-                        break
+        done, to_grey = 0, av.video.reformatter.VideoReformatter()
+        with opener() as file, _open(name, file) as video, suppress(av.FFmpegError):
+            for frame in _frames(av, video):
+                if frame is None or frame.is_corrupt or (frame.height, frame.width) != (height, width):
+                    damaged.add(done)
+                    yield bytes(height * width)
+                else:
                     yield to_grey.reformat(frame, format="gray").to_ndarray().tobytes()
-                    done += 1
-        except av.FFmpegError:
-            raise cut_short(name, done, count) from None
+                done += 1
         raise cut_short(name, done, count)  # no frame is asked for beyond the last
 
-    greys, size = Unpacked(pieces()), height * width
-    return lambda frame: np.frombuffer(greys.read(frame * size, size), np.uint8).reshape(height, width)
+    greys = Unpacked(pieces())
+
+    def plane(frame: int) -> np.ndarray:
+        data = greys.read(frame * height * width, height * width)
+        if frame in damaged:
+            raise ValueError("its video data is damaged")
+        return np.frombuffer(data, np.uint8).reshape(height, width)
+
+    return plane
+
+
+def _frames(av: Any, video: Any) -> Iterator[Any]:
+    """The frames as played, with None for one that cannot be decoded, which keeps later ones in place."""
+    lost: list[int] = []  # the times of such frames; the decoder may still hold earlier ones
+    for packet in video.demux(video=0):
+        try:
+            frames = [] if packet.is_corrupt else packet.decode()
+        except av.FFmpegError:
+            lost.append(packet.pts or 0)
+            continue
+        for frame in frames:
+            earlier = [time for time in lost if frame.pts is None or time < frame.pts]
+            lost = [time for time in lost if time not in earlier]
+            yield from [*[None] * len(earlier), frame]
 
 
 def _open(name: str, file: IO[bytes]) -> Any:

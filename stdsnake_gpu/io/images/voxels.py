@@ -11,9 +11,9 @@ import numpy as np
 
 from ...calibration import Calibration
 from ...errors import InputError
-from ...sequence import Kind, LazyFrames, Sequence, check_shape
+from ...sequence import DamagedFrame, Kind, LazyFrames, Sequence, check_shape
 from .choices import Wanted
-from .failures import cut_short, reading
+from .failures import reading, up_to_cut
 from .stated import geometry_of, pixel_size, positive, unless_catheter
 from .stored import PlainFile, Stored, Unpacked, check_unpacked_size, pieces_of
 
@@ -91,7 +91,7 @@ class Voxels:
         numbers = np.ravel_multi_index(index, tuple(self.axes.values()))
 
         def decode(frame: int) -> np.ndarray:
-            with reading(f"Frame {frame} of {self.name}"):
+            with reading(f"Frame {frame} of {self.name}", DamagedFrame):
                 return planes(int(numbers[frame]))
 
         dtype = np.uint8 if self.dtype.kind == "b" else self.dtype.newbyteorder("=")
@@ -140,9 +140,11 @@ def raw_planes(
         held = unpacked.size
     else:
         stored, held = PlainFile(path), path.stat().st_size
-    if (whole := max(held - offset, 0) // size) < shape[0]:
-        raise cut_short(path.name, whole, shape[0])
-    return lambda number: np.frombuffer(stored.read(offset + number * size, size), dtype).reshape(shape[1:])
+
+    def plane(number: int) -> np.ndarray:
+        return np.frombuffer(stored.read(offset + number * size, size), dtype).reshape(shape[1:])
+
+    return up_to_cut(plane, path.name, max(held - offset, 0) // size, shape[0])
 
 
 def array_planes(array: np.ndarray, leading: int) -> Planes:

@@ -124,7 +124,7 @@ def _is_vessel(
     frames: dict[int | None, list[LabelSlice]], present: list[Label], target: Target | None
 ) -> bool:
     """Whether this is a pullback labelled as HolOrama does: 1 for the lumen, and 2 for the wall round it."""
-    if present != [(0, 1), (0, 2)] or (target and target.kind not in (None, "ivus")):
+    if present != [(0, 1), (0, 2)] or (target and target.kind not in (None, "ivus", "oct")):
         return False
     both = (parts for parts in frames.values() if len(parts[0].labels) == 2)
     return any(

@@ -4,12 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from ....errors import InputError
-from ....sequence import Sequence
+from ....sequence import PrivateNote, Sequence
 from ..choices import Wanted
 from ..failures import quietly, reading
 from ..formats import dicom_files_under
 from .images import Image, NotAnImage, read_images
-from .series import by_position, describe, named_series
+from .series import by_position, describe, named_series, with_stand_ins
 from .stack import sequence_of
 
 
@@ -35,7 +35,7 @@ def read_file(path: Path, wanted: Wanted) -> Sequence:
     if len(own) == 1:
         return sequence
     note = f"{path.name} is one image of a series, so {len(sequence.frames)} images in its folder were read."
-    return replace(sequence, notes=(note, *sequence.notes))
+    return replace(sequence, notes=(PrivateNote(note), *sequence.notes))
 
 
 def read_files(files: list[Path], wanted: Wanted) -> Sequence:
@@ -58,7 +58,7 @@ def _scan(files: list[Path]) -> tuple[list[Image], dict[Path, InputError]]:
 
 
 def _chosen(series: dict[str, list[Image]], wanted: Wanted, failures: dict[Path, InputError]) -> Sequence:
-    """A damaged file among a series' own may be one of its slices, so it is an error there."""
+    """A damaged file in a series' folder may be one of its slices, so it is an error there."""
     if by_uid := [name for name, own in series.items() if own[0].series == wanted.name]:
         series = {name: series[name] for name in by_uid}
         wanted = replace(wanted, name=None)
@@ -69,10 +69,12 @@ def _chosen(series: dict[str, list[Image]], wanted: Wanted, failures: dict[Path,
     }
     files = {image.pixels.path for image in series[name]}
     folders = {file.parent for file in files} if len(files) > 1 or len(series[name]) == 1 else set()
-    for file, error in damaged.items():
-        if file.parent in folders:
-            raise InputError(
-                f"{error} It may belong to this series. Replace it, or move it out of the folder."
-            )
-    sequence = sequence_of(series[name], wanted, name)
-    return replace(sequence, notes=(*sequence.notes, *(f"Warning: {error}" for error in damaged.values())))
+    beside = {file: damaged.pop(file) for file in list(damaged) if file.parent in folders}
+    images = with_stand_ins(series[name], list(beside))
+    if beside and len(images) == len(series[name]):
+        error = next(iter(beside.values()))
+        raise InputError(f"{error} It may belong to this series. Replace it, or move it out of the folder.")
+    sequence = sequence_of(images, wanted, name)
+    return replace(
+        sequence, notes=(*sequence.notes, *(PrivateNote(f"Warning: {error}") for error in damaged.values()))
+    )

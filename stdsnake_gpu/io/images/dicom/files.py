@@ -79,6 +79,11 @@ def frame_bounds(path: Path, offset: int, count: int, one_each: bool) -> list[in
         stream.seek(offset)
         table = encaps.parse_basic_offsets(stream)
         bounds = _fragment_bounds(stream)
+        if len(bounds) <= count == len(table) and len(bounds) > 1:
+            # The walk stopped at damage. If the file is not cut short, the table leads past it.
+            stream.seek(bounds[0] + table[-1])
+            if list(table) == sorted(table) and len(last := _fragment_bounds(stream)) > 1:
+                return [*(bounds[0] + start for start in table), last[-1]]
         if one_each or len(bounds) == count + 1:
             return bounds
         if count == 1:

@@ -1,6 +1,7 @@
 """Decodes any one frame of a DICOM file to grey, from any thread."""
 
 from collections.abc import Callable
+from copy import copy
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from pydicom import encaps, pixels, uid
 
 from ....errors import InputError
 from .. import jpeg
-from ..failures import cut_short
+from ..failures import up_to_cut
 from ..stored import PlainFile, Stored, check_unpacked_size
 from ..values import luminance, palette_greys
 from ..video import video_planes
@@ -59,6 +60,13 @@ class Pixels:
     def dtype(self) -> np.dtype:
         return np.dtype(np.uint8 if self._greys is not None else f"{self._kind}{self._allocated // 8}")
 
+    def stand_in(self, path: Path) -> "Pixels":
+        """For a file of the same series whose header cannot be read. It holds no frame."""
+        other = copy(self)
+        other.path, other._syntax = path, uid.ExplicitVRLittleEndian
+        other._element = self._element._replace(length=0)
+        return other
+
     def open(self) -> Callable[[int], np.ndarray]:
         """A function from a frame's place in the file to its grey values, before rescaling."""
         if self._colour not in (*_MONOCHROME, *_COLOURS) or self._allocated not in (8, 16, 32, 64):
@@ -83,18 +91,21 @@ class Pixels:
             check_unpacked_size(self.path.name, self.count * size)
             stored = unpacked = inflated(self.path, self._start)
             held = unpacked.reach(offset + self.count * size)
-        if (whole := min(max(held - offset, 0), self._element.length) // size) < self.count:
-            raise cut_short(self.path.name, whole, self.count)
-        return lambda place: stored.read(offset + place * size, size)
+        whole = min(max(held - offset, 0), self._element.length) // size
+        return up_to_cut(
+            lambda place: stored.read(offset + place * size, size), self.path.name, whole, self.count
+        )
 
     def _compressed(self) -> Callable[[int], bytes]:
         bounds = frame_bounds(self.path, self._element.offset, self.count, self._syntax == uid.RLELossless)
-        if len(bounds) <= self.count:
-            raise cut_short(self.path.name, len(bounds) - 1, self.count)
         stored = PlainFile(self.path)
-        return lambda place: b"".join(
-            encaps.generate_fragments(stored.read(bounds[place], bounds[place + 1] - bounds[place]))
-        )
+
+        def encoded(place: int) -> bytes:
+            return b"".join(
+                encaps.generate_fragments(stored.read(bounds[place], bounds[place + 1] - bounds[place]))
+            )
+
+        return up_to_cut(encoded, self.path.name, len(bounds) - 1, self.count)
 
     def _decoder(self) -> Callable[[bytes], tuple[np.ndarray, str]]:
         """A function from a frame's bytes to its samples and their colour space."""

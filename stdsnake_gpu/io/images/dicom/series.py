@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
+from dataclasses import replace
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -98,6 +100,22 @@ def in_time(images: list[Image]) -> list[Image]:
             own.place,
         ),
     )
+
+
+def with_stand_ins(images: list[Image], unreadable: list[Path]) -> list[Image]:
+    """A pullback that has a file for each frame, with a damaged frame for each unreadable file.
+
+    Such a file's place is known only if the instance numbers have as many gaps as there are such files.
+    """
+    first, numbers = images[0], {int(image.order[1]) for image in images}
+    gaps = max(numbers) - min(numbers) + 1 - len(numbers)
+    if first.position or first.pixels.count > 1 or not 0 < len(unreadable) == gaps:
+        return images
+    missing = sorted(set(range(min(numbers), max(numbers))) - numbers)
+    return images + [
+        replace(first, pixels=first.pixels.stand_in(file), order=(first.order[0], number))
+        for file, number in zip(sorted(unreadable, key=name_parts), missing, strict=True)
+    ]
 
 
 def describe(images: list[Image]) -> str:

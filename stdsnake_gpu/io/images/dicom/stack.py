@@ -1,23 +1,26 @@
 """Makes a Sequence of one series: its order, its calibration and its frames."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from ....calibration import Calibration
 from ....errors import InputError
-from ....sequence import LazyFrames, Sequence, check_shape
+from ....sequence import DamagedFrame, LazyFrames, Sequence, check_shape
 from ..choices import Wanted
-from ..failures import CutShort, reading
+from ..failures import reading
+from ..file_order import jump_note
 from ..stated import geometry_of, positive, timing
 from ..values import scaled, scaled_type
 from . import ultrasound
 from .files import read_header
 from .images import Image, number
+from .pixels import Pixels
 from .series import SAME_PLACE_MM, by_position, in_time, normal_of
 
+_CUT_SHORT = "the file is cut short or damaged"
 _UNEVEN = 0.02  # of the usual step; positions are rounded in the header
 
 
@@ -100,32 +103,34 @@ def _unplaced(images: list[Image]) -> Sequence:
     elif first.modality in ("CT", "MR", "PT") and not kind:
         calibration, kind = replace(calibration, frame_mm=step), "volume"
         notes.append("The header gives the slices no positions, so they are in the order of their numbers.")
-    if gap := next((one for one, other in pairwise(images) if other.order[1] > one.order[1] + 1), None):
-        notes.append(
-            f"The numbers jump after {gap.pixels.path.name}. Frames are counted as if none were missing."
-        )
+    if gaps := np.flatnonzero(np.diff([image.order[1] for image in images]) > 1).tolist():
+        notes.append(jump_note(gaps[0]))
     return Sequence(frames, calibration, tuple(notes), kind, _sources(images), regions)
 
 
 def _frames(images: list[Image]) -> LazyFrames:
     shape = len(images), *images[0].pixels.shape
     check_shape(shape, images[0].pixels.path.name)
-    decoders = {}
+    decoders: dict[Pixels, Callable[[int], np.ndarray] | None] = {}
     for frame, image in enumerate(images):
         if image.pixels not in decoders:
             with reading(_label(image, frame)):
                 try:
                     decoders[image.pixels] = image.pixels.open()
-                except CutShort:
+                except DamagedFrame:
                     if image.pixels.count > 1:
                         raise
-                    raise ValueError("the file is cut short or damaged") from None
+                    if image.position:  # a slice of a scan, which cannot be left out
+                        raise ValueError(_CUT_SHORT) from None
+                    decoders[image.pixels] = None
     kinds = {(image.pixels.dtype, *image.scale, image.pixels.bits) for image in images}
 
     def decode(frame: int) -> np.ndarray:
         image = images[frame]
-        with reading(_label(image, frame)):
-            return scaled(decoders[image.pixels](image.place), *image.scale)
+        with reading(_label(image, frame), DamagedFrame):
+            if not (decoder := decoders[image.pixels]):
+                raise ValueError(_CUT_SHORT)
+            return scaled(decoder(image.place), *image.scale)
 
     return LazyFrames(decode, shape, np.result_type(*{scaled_type(*kind) for kind in kinds}))
 

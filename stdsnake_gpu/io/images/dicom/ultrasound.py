@@ -4,20 +4,27 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from pydicom import uid
 from pydicom.dataset import Dataset
 
 from ....calibration import Calibration
-from ....sequence import Kind, Region
+from ....sequence import Kind, UltrasoundRegion
 from ..stated import pixel_size, positive, timing
 from .images import number
 
 _FLAT, _CENTIMETRES = 1, 3
 _FRAME_TIME, _BOSTON_RATE = 0x00181063, 0x000B1001
+_OCT_CLASSES = (
+    uid.IntravascularOpticalCoherenceTomographyImageStorageForPresentation,
+    uid.IntravascularOpticalCoherenceTomographyImageStorageForProcessing,
+)
+_FASTEST_HEART_HZ = 4
 _BY_HAND = ("MANUAL_PULLBACK", "MANUAL", "SELECTIVE")
+_ECHO_EXAMINATIONS = ("EPICARDIAL", "TTE", "TEE", "FETAL HEART", "INTRACARDIAC")
 _CATHETER_TAGS = ("IVUSAcquisition", "IVUSPullbackRate", "IVUSGatedRate")
 
 
-def regions_of(data: Dataset) -> tuple[Region, ...]:
+def regions_of(data: Dataset) -> tuple[UltrasoundRegion, ...]:
     """The 2-D regions with a usable size. Others are waveforms, spectra and M-mode."""
     regions = []
     for item in data.get("SequenceOfUltrasoundRegions") or ():
@@ -28,13 +35,15 @@ def regions_of(data: Dataset) -> tuple[Region, ...]:
             x0, y0 = item.get("RegionLocationMinX0") or 0, item.get("RegionLocationMinY0") or 0
             x1 = item.get("RegionLocationMaxX1") or data.Columns - 1
             y1 = item.get("RegionLocationMaxY1") or data.Rows - 1
-            regions.append(Region(x0, y0, x1, y1, size))
+            regions.append(UltrasoundRegion(x0, y0, x1, y1, size))
     return tuple(regions)
 
 
 def kind_of(data: Dataset) -> Kind | None:
     """Plain `US` may be a pullback or an echo, unless the image type names the examination."""
     examination = list(data.get("ImageType") or ())[2:3]
+    if data.get("Modality") in ("IVOCT", "OCT") or data.get("SOPClassUID") in _OCT_CLASSES:
+        return "oct"
     if (
         data.get("Modality") == "IVUS"
         or examination == ["INTRAVASCULAR"]
@@ -43,11 +52,7 @@ def kind_of(data: Dataset) -> Kind | None:
     ):
         return "ivus"
     if data.get("Modality") == "US":
-        return (
-            "cine"
-            if examination in (["EPICARDIAL"], ["TTE"], ["TEE"], ["FETAL HEART"], ["INTRACARDIAC"])
-            else None
-        )
+        return "cine" if examination and examination[0] in _ECHO_EXAMINATIONS else None
     return (
         "cine" if data.get("Modality") in ("MR", "XA", "RF") and positive(number(data, "FrameTime")) else None
     )
@@ -60,24 +65,26 @@ def calibration_of(data: Dataset, count: int) -> Calibration:
     if mode in _BY_HAND:
         return found
     found = replace(found, motor_frames=_motor_frames(data, count))
-    if mode == "GATED_PULLBACK":  # a frame for each beat
-        return replace(found, frame_mm=positive(number(data, "IVUSGatedRate")))
+    if mode == "GATED_PULLBACK":
+        rate = positive(number(data, "IVUSGatedRate"))
+        one_a_beat = (found.fps or 0) <= _FASTEST_HEART_HZ or len(found.r_waves_s or ()) >= count - 1
+        return replace(found, frame_mm=rate) if one_a_beat else replace(found, mm_per_beat=rate)
     return replace(found, pullback_mm_s=positive(number(data, "IVUSPullbackRate")) or _boston_rate(data))
 
 
-def notes_on(data: Dataset, calibration: Calibration, regions: tuple[Region, ...]) -> Iterator[str]:
+def notes_on(data: Dataset, calibration: Calibration, regions: tuple[UltrasoundRegion, ...]) -> Iterator[str]:
     if len({region.pixel_mm for region in regions}) > 1:
         yield "The picture has regions with different pixel sizes. The one that holds the tracings counts."
     if beyond := [region for region in regions if region.x1 > data.Columns or region.y1 > data.Rows]:
         yield (
             f"Warning: the calibrated region ends at ({beyond[0].x1}, {beyond[0].y1}), outside the "
             f"{data.Columns} × {data.Rows} image. If the image was resized, the stated pixel size is wrong: "
-            "give the true one with --pixel-mm."
+            "state the true one."
         )
     if data.get("IVUSAcquisition") in _BY_HAND:
         yield "The catheter was not pulled back by a motor, so the frames have no positions along the vessel."
     if not calibration.fps and data.get("RecommendedDisplayFrameRate"):
-        yield "The only frame rate in the header is for playback, and is not used. --fps gives the true one."
+        yield "The only frame rate in the header is for playback, and is not used. State the true one."
 
 
 def _timing(data: Dataset, count: int) -> Calibration:
