@@ -12,14 +12,15 @@ from .backends import Backend
 from .engine.frame_source import FrameSource
 from .engine.isotropic import IsotropicResampling
 from .engine.job import Catheter, Job, Tracings, Track, without_clicks
+from .errors import InputError
 from .geometry import polygons
 from .methods import METHODS
 from .quality import inspection
 from .quality.ends import last_frame
-from .quality.flags import CONFIDENCE, NO_BORDER
+from .quality.flags import CONFIDENCE, DAMAGED, NO_BORDER
 from .quality.seed_check import check_tracings
 from .quality.similarity import ProfileSimilarity
-from .sequence import Kind
+from .sequence import Kind, damaged_frames, is_pullback
 
 Ends: TypeAlias = Mapping[str, tuple[int | None, int | None]]  # structure -> its first and last frame
 Progress: TypeAlias = Callable[[float], None] | None
@@ -64,6 +65,7 @@ class Runner:
         self._catheter = _moved(catheter, self.resampling.to_square)
         self._conditions = backend, tuple(self._frames.shape), kind, method, random_seed, id(model)
         self._source: FrameSource | None = None
+        self._damaged = damaged_frames(frames)
 
     def job(self, tracings: dict[str, Tracings], span: range, progress: Progress = None) -> Job:
         """With square pixels, and frames that count from the span's start."""
@@ -111,8 +113,20 @@ class Runner:
                 found.expected_error_px[name] = {
                     f: 0.0 if f in traced else errors[at] for f, at in kept.items()
                 }
+        self._flag_damaged(found, tracings, span)
         job.done(math.inf)
         return found
+
+    def _flag_damaged(self, found: Found, tracings: dict[str, Tracings], span: range) -> None:
+        """Such frames were decoded as blanks. Only a pullback can do without one, and only if untraced."""
+        for frame in sorted(self._damaged.copy().keys() & span):
+            if not is_pullback(self.kind):
+                raise InputError(self._damaged[frame])
+            if any(frame in traced for traced in tracings.values()):
+                raise InputError(f"Frame {frame} is traced, but damaged. {self._damaged[frame]}")
+            for name, confidence in found.confidence.items():
+                if frame in confidence:
+                    confidence[frame], found.flags[name][frame] = 0.0, DAMAGED
 
     def _within(self, tracings: Tracings, span: range) -> Tracings:
         frames = sorted(frame for frame in tracings if frame in span)

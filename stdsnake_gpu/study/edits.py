@@ -26,7 +26,7 @@ from ..results.result import (
     Tracing,
 )
 from ..seeds import check_seeds
-from ..sequence import Kind
+from ..sequence import Kind, is_pullback
 from .outlines import BY_FRAME, doubted_tracings, with_tracings, within_ends
 from .retracking import Context, corrected, filled, seeds_of, tracked, tracked_on
 
@@ -314,7 +314,7 @@ class Configure(Edit):
         catheter = settings.catheter if METHODS[method].uses_catheter else None
         changes = {
             "settings": settings.model_copy(update={"kind": kind, "method": method, "catheter": catheter}),
-            "gating": result.gating if kind == "ivus" else None,
+            "gating": result.gating if is_pullback(kind) else None,
         }
         analysis = analysis.model_copy(update={"sampling": self.sampling or analysis.sampling})
         return _decided(result.model_copy(update=changes), analysis=analysis)

@@ -13,7 +13,7 @@ from ..measure.thumbnails import Thumbnails
 from ..methods import METHODS
 from ..results.result import Disc, Frames, Result, Work
 from ..seeds import Contours
-from ..sequence import Sequence
+from ..sequence import Sequence, is_pullback
 from ..tracking import Tracking, track
 from ..version import VERSION
 from .outlines import is_tracked, with_tracking
@@ -59,7 +59,7 @@ def tracked(
     result = with_tracking(result, tracking, lambda name, frame: frame in span).model_copy(
         update={"settings": settings, "version": VERSION, "backend": tracking.backend}
     )
-    gating = find_gating(result, thumbnails) if settings.kind == "ivus" else None
+    gating = find_gating(result, thumbnails) if is_pullback(settings.kind) else None
     return result.model_copy(update={"gating": gating})
 
 

@@ -9,6 +9,7 @@ from ...backends import Backend
 from ...backends.layout import Array
 from ...engine.job import Job, Outcome
 from ...engine.marching import propagate
+from ...sequence import is_pullback
 from ..b_snake import Scene, outline_points
 from .fitting import fit_on
 from .learning import dots, learn_on
@@ -18,12 +19,12 @@ from .prior import RatioPrior
 
 def learn(job: Job) -> dict[str, RatioPrior | None]:
     """The shape priors: as in the paper, only a pullback has one. Classifiers are learnt slice by slice."""
-    pullback = job.kind == "ivus"
+    pullback = is_pullback(job.kind)
     return {name: RatioPrior.of(given.values()) if pullback else None for name, given in job.tracings.items()}
 
 
 def track(job: Job, priors: dict[str, RatioPrior | None]) -> Outcome:
-    follow = partial(_follow, job.source.backend, PULLBACK_SETTINGS if job.kind == "ivus" else SETTINGS)
+    follow = partial(_follow, job.source.backend, PULLBACK_SETTINGS if is_pullback(job.kind) else SETTINGS)
     return propagate(job, {name: partial(follow, priors[name]) for name in job.tracings}, outline_points)
 
 
