@@ -157,10 +157,10 @@ def test_a_port_that_is_taken_is_named(client):
 
 @pytest.mark.parametrize(("budget", "step"), [(FRAMES.nbytes, 1), (FRAMES.nbytes // 4, 2)])
 def test_a_cut_is_a_line_of_each_frame_and_nothing_beyond_it(monkeypatch, budget, step):
-    from stdsnake_gpu.report import overview
+    from stdsnake_gpu.measure import thumbnails
 
-    monkeypatch.setattr(overview, "BUDGET_BYTES", budget)
-    shrunk = overview.Overview(FRAMES)
+    monkeypatch.setattr(thumbnails, "OVERVIEW_BYTES", budget)
+    shrunk = thumbnails.Overview.whole(FRAMES)
     for frame in shrunk.unfilled():
         shrunk.fill(frame)
     edge = -step / 2

@@ -49,16 +49,16 @@ def test_volumes_and_atheroma():
 
 
 @pytest.mark.parametrize(
-    ("reference", "area"), [(None, 11), ("distal", 10), ("proximal", 12), ("largest", 12)]
+    ("reference", "area"), [(None, 11), ("distal", 9.8), ("proximal", 12.2), ("largest", 12.2)]
 )
 def test_stenosis_against_each_reference(reference, area):
     lumen = LUMEN.copy()
-    lumen[101:180] = 9.5  # so the largest on each side lies just 10 mm away
+    lumen[:80], lumen[81:180] = 13, 9.5  # so the largest on each side lies just 10 mm from the lesion's end
     site = summary_of({**ARTERY, "lumen": tube(lumen)}, analysis={"reference": reference})["whole"][
         "stenosis"
     ]
     assert (site["frame"], site["position_mm"], site["min_lumen_area_mm2"]) == (200, approx(20), close(3))
-    assert (site["distal_reference"]["frame"], site["proximal_reference"]["frame"]) == (100, 300)
+    assert (site["distal_reference"]["frame"], site["proximal_reference"]["frame"]) == (80, 320)
     assert (site["reference"], site["area_stenosis_pct"]) == (
         reference or "mean",
         close(100 * (1 - 3 / area)),
@@ -82,14 +82,14 @@ def test_a_reference_lies_in_the_same_segment_with_no_branch_between(decisions):
 def test_the_tenth_millimetre_is_a_reference_whatever_the_frame_rate():
     calibration = Calibration(pixel_mm=(0.02, 0.02), fps=4.998, pullback_mm_s=0.5)
     site = summary_of(calibration=calibration, analysis={"sampling": "mm"})["whole"]["stenosis"]
-    assert (site["frame"], site["proximal_reference"]["frame"]) == (200, 300)
+    assert (site["frame"], site["proximal_reference"]["frame"]) == (200, 320)
 
 
-def test_a_lesion_takes_three_frames_and_is_marked():
+def test_a_lesion_is_at_least_one_and_a_half_millimetres_long_and_is_marked():
     lumen = LUMEN.copy()
-    lumen[[10, 11, 50, 51, 52]] = 8
+    lumen[10:25] = lumen[90:106] = 8
     mild, severe = summary_of({**ARTERY, "lumen": tube(lumen)})["whole"]["lesions"]
-    assert [(own["first"], own["last"]) for own in (mild, severe)] == [(50, 52), (180, 220)]
+    assert [(lesion["first"], lesion["last"]) for lesion in (mild, severe)] == [(90, 105), (180, 220)]
     assert (severe["length_mm"], severe["plaque"]["max_burden_pct"]) == (approx(4), close(81.25))
     for mark in ("burden_70_pct_or_more", "lumen_4_mm2_or_less"):
         assert (mild[mark], severe[mark]) == (False, True)
@@ -98,7 +98,7 @@ def test_a_lesion_takes_three_frames_and_is_marked():
 @pytest.mark.parametrize(
     ("options", "first", "last", "traced"),
     [
-        ({"traced": [50, 120, 149]}, 50, 149, 3),
+        ({"traced": [50, 120, 149]}, 0, 400, 3),
         ({"traced": [50]}, 0, 400, 1),
         ({"traced": [50, 149], "kind": "volume"}, 0, 400, 2),
         ({"traced": [50, 149], "analysis": {"range": {"first": 100, "last": 299}}}, 100, 299, 1),
@@ -118,9 +118,12 @@ def test_the_range_of_the_headline_numbers(options, first, last, traced):
 def test_segments_and_samplings():
     gating = {"source": "images", "end_diastolic": list(range(3, 401, 16)), "frames_per_beat": 16}
     segments = [{"name": "distal", "first": 5, "last": 100}]
-    summary = summary_of(gating=gating, segments=segments, analysis={"sampling": "mm"})
-    assert summary["whole"]["plaque"]["volume_mm3"] == close(np.trapezoid((EEM - LUMEN)[::10]))
-    assert summary["segments"][0]["structures"]["lumen"]["volume_mm3"] == close(np.trapezoid(LUMEN[5:101:10]))
+    summary = summary_of(gating=gating, segments=segments, analysis={"sampling": "frame"})
+    assert summary["segments"][0]["structures"]["lumen"]["volume_mm3"] == close(
+        np.trapezoid(LUMEN[5:101]) / 10
+    )
+    each_mm = summary_of(analysis={"sampling": "mm"})["whole"]
+    assert each_mm["plaque"]["volume_mm3"] == close(np.trapezoid((EEM - LUMEN)[::10]))
     gated = summary["other_samplings"]["gated"]
     assert gated["structures"]["lumen"]["volume_mm3"] == close(np.trapezoid(LUMEN[3::16], dx=1.6))
     assert (gated["frames_measured"], summary["gating"]["heart_rate_per_min"]) == (25, approx(60 * 5 / 16))
@@ -137,7 +140,7 @@ def test_an_exclusion_takes_out_one_border_and_the_plaque():
         ARTERY, exclusions=[{"structure": "EEM", "first": 171, "last": 229, "reason": "=calcium"}]
     )
     whole, kept = measure(result).summary["whole"], (FRAMES < 171) | (FRAMES > 229)
-    assert [own["length_mm"] for own in (*whole["structures"].values(), whole["plaque"])] == approx(
+    assert [part["length_mm"] for part in (*whole["structures"].values(), whole["plaque"])] == approx(
         [40, 34, 34]
     )
     assert whole["structures"]["eem"]["volume_mm3"] == close(14 * 34)
@@ -259,5 +262,5 @@ def test_no_review_is_asked_for_frames_that_the_analyst_left_out(decision):
     result.confidence["lumen"].update(dict.fromkeys(range(55, 100), 0.1))
     result.flags["lumen"] = {80: "side branch"}
     review = measure(result).summary["review"]
-    assert [(own["first"], own["last"]) for own in review["doubtful"]] == [(55, 59)]
+    assert [(run["first"], run["last"]) for run in review["doubtful"]] == [(55, 59)]
     assert review["suggested_frame"] < 60

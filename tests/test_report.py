@@ -119,7 +119,7 @@ def test_a_sparse_result_has_a_report_too(tmp_path, kind, contours, options):
 
 
 def test_a_pullback_in_chromium(tmp_path, page):
-    doubts = {"flags": {"eem": {20: "shadow", 21: "shadow"}}}
+    doubts = {"flags": {"eem": {20: "side branch", 21: "side branch"}}}
     page.goto(report(tmp_path, changes=doubts).as_uri())
     assert (
         "frames 0 to 29: 30 frames over 14.5 mm. A person traced, imported or accepted 6.7 %"
@@ -139,7 +139,9 @@ def test_a_pullback_in_chromium(tmp_path, page):
     assert re.search(
         r"10 to 15\s+2.50\s+12\s+3.14\s+82.6.*burden ≥ 70 %", page.inner_text("#lesions"), re.DOTALL
     )
-    assert re.search(r"to trace next is \d+.*eem\s+20 to 21\s+shadow", page.inner_text("#review"), re.DOTALL)
+    assert re.search(
+        r"to trace next is \d+.*eem\s+20 to 21\s+side branch", page.inner_text("#review"), re.DOTALL
+    )
 
     page.hover("#chart circle[fill='#fff']")
     assert page.inner_text("#readout").startswith("frame 12 · Lumen 3.14 mm²")

@@ -7,7 +7,7 @@ from collections import deque
 from contextlib import suppress
 
 from ..errors import InputError
-from ..report.overview import Overview
+from ..measure.thumbnails import Overview
 from ..study import Editing
 
 FIRST_FRAME_S = 1.0  # the page has the processor to itself for this long
@@ -23,7 +23,7 @@ class Background(threading.Thread):
 
     def __init__(self, editing: Editing) -> None:
         super().__init__(daemon=True)
-        self._editing, self.overview = editing, Overview(editing.sequence.frames)
+        self._editing, self.overview = editing, Overview.whole(editing.sequence.frames)
         self._wanted: deque[int] = deque()
         self._slow_until = self._busy_until = 0.0
         self._reported, self._paused_on = editing.now, 0

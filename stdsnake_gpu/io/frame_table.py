@@ -11,7 +11,9 @@ from ..measure import Measurements
 from ..results.result import Result
 from .spreadsheet import as_text
 
-UNITS = {"area": "_{}2", "perimeter": "_{}", "diameter": "_{}", "thickness": "_{}", "burden": "_pct"}
+UNITS = {"area": "_{}2", "burden": "_pct"} | dict.fromkeys(
+    ("perimeter", "diameter", "thickness", "error"), "_{}"
+)
 
 
 def frame_table_bytes(result: Result, measured: Measurements) -> bytes:

@@ -2,22 +2,28 @@
 
 Frames one beat apart look more alike than frames half a beat apart, which gives the period. The
 end-diastolic frames are then the chain, about a period apart, whose frames move least, have the
-widest lumen and look most like each other.
+widest lumen and look most like each other. Frames that show no vessel have no say in the period,
+and the chain starts afresh after a stretch of them.
 """
 
 import numpy as np
 
 from ..engine.nesting import plain_name
 from ..geometry import polygons
+from ..quality.flags import AORTA, GUIDE
 from ..results.result import Gating, Result
-from .thumbnails import Thumbnails
+from .pullback import not_vessel, runs_of
+from .thumbnails import Overview, Thumbnails
 
 RATES_PER_MIN = 35, 220
 PERIODS = 5, 100  # in frames, without a frame rate
 LONGEST_PERIOD = 400
 SLACK = 0.35  # a beat may be this much shorter or longer than the usual one
-DEPTH, CERTAINTY = 0.02, 4.5  # the least dip in unlikeness: as a share of it, and in standard errors
+DEPTH, CERTAINTY = 0.02, 4.5  # the least dip in dissimilarity: as a share of it, and in standard errors
 IRREGULARITY = 40.0  # the cost of a beat, per squared logarithm of its length over the usual one
+BLANK_SPREAD = 0.15  # of the grey values' usual spread
+FROZEN_FRAMES = 3  # fewer repeats come from a change of frame rate
+GRID = 40  # frames are compared on at most this many pixels a side
 BLOCK = 128
 
 
@@ -31,70 +37,134 @@ def find_gating(result: Result, thumbnails: Thumbnails) -> Gating:
     if times is not None and times[-1] > times[0]:
         slowest, fastest = (60 / rate * (len(times) - 1) / (times[-1] - times[0]) for rate in RATES_PER_MIN)
         shortest, longest = max(int(fastest), 3), min(int(slowest) + 1, LONGEST_PERIOD)
-    longest = min(longest, len(span) * 2 // 5)
-    if longest < shortest:
+    if min(longest, len(span) * 2 // 5) < shortest:
         return Gating(source="images")
-    unlikeness = _unlikeness(thumbnails.thumbnails(), int(longest * (1 + SLACK)) + 2)
-    if (period := _period(unlikeness, shortest, longest)) is None:
+
+    pixels, flagged = _vessel_pixels(result, thumbnails.small.filled()), not_vessel(result)
+    is_live = _live_frames(pixels) & np.array([flagged.get(frame, GUIDE) in (GUIDE, AORTA) for frame in span])
+    is_vessel = is_live & ~np.isin(span, list(flagged))
+    longest = min(longest, int(is_vessel.sum()) * 2 // 5)
+    dissimilarity = _only(is_live, _dissimilarity(pixels, int(longest * (1 + SLACK)) + 2))
+    if (period := _period(_only(is_vessel, dissimilarity), shortest, longest)) is None:
         return Gating(source="images")
-    motion = np.nan_to_num(unlikeness[:, 1], nan=unlikeness[-2, 1])
-    motion[1:] = (motion[1:] + motion[:-1]) / 2
-    lumen = _pulse(_lumen_areas(result, span), period)
-    repeats = max(np.mean(lumen[period:] * lumen[:-period]), 0)  # a noisy lumen would lead between phases
-    rest = repeats**2 * lumen - _pulse(motion, period)
-    frames = span.start + _chain(rest, unlikeness, period)
-    return Gating(
-        source="images", end_diastolic=frames.tolist(), frames_per_beat=_mean_step(frames) or period
-    )
+
+    areas = _lumen_areas(result, span, is_vessel)
+    runs = _unbroken_runs(is_vessel, is_live, period)
+    chains = [span.start + run.start + _chain(dissimilarity[run], areas[run], period) for run in runs]
+    frames = np.sort(np.concatenate([np.zeros(0, int), *chains]))
+    frames = frames[np.diff(frames, prepend=-period) > period / 2]  # two chains may share a beat
+    steps = np.concatenate([[], *map(np.diff, chains)])
+    usual = float(steps.mean()) if len(steps) else period if len(frames) else None
+    return Gating(source="images", end_diastolic=frames.tolist(), frames_per_beat=usual)
 
 
 def _from_r_waves(r_waves_s: tuple[float, ...], times: np.ndarray) -> Gating | None:
-    waves = np.unique([wave for wave in r_waves_s if times[0] <= wave <= times[-1]])
+    rounding = np.ptp(times) / len(times) / 2
+    waves = np.unique([wave for wave in r_waves_s if times[0] - rounding <= wave <= times[-1] + rounding])
     places = np.interp(waves, times, np.arange(len(times)))
-    frames = np.unique(np.rint(places)).astype(int).tolist()
-    return (
-        Gating(source="r_waves", end_diastolic=frames, frames_per_beat=_mean_step(places)) if frames else None
-    )
+    if not (frames := np.unique(np.rint(places)).astype(int).tolist()):
+        return None
+    period = float(np.diff(places).mean()) if len(frames) > 1 else None
+    return Gating(source="r_waves", end_diastolic=frames, frames_per_beat=period)
 
 
-def _mean_step(frames: np.ndarray) -> float | None:
-    return float(np.diff(frames).mean()) if len(frames) > 1 else None
+def _vessel_pixels(result: Result, thumbnails: Overview) -> np.ndarray:
+    """The part of each thumbnail that the contours usually cover, as (n_frames, n_pixels)."""
+    pixels, boxes = thumbnails.pixels, []
+    for contours in filter(None, result.contours.values()):
+        sample = list(contours.values())[:: 1 + len(contours) // 50]
+        boxes.append(np.median([(points.min(axis=0), points.max(axis=0)) for points in sample], axis=0))
+    if boxes:
+        corners = np.concatenate(boxes) / thumbnails.step
+        margin = 0.15 * np.ptp(corners, axis=0) + 1
+        low, high = corners.min(axis=0) - margin, corners.max(axis=0) + margin + 1
+        (left, top), (right, bottom) = np.maximum([low, high], 0).astype(int)
+        pixels = pixels[:, top:bottom, left:right]
+    stride = 1 + max(pixels.shape[1:]) // (GRID + 1)
+    return np.nan_to_num(pixels[:, ::stride, ::stride].reshape(len(pixels), -1))
 
 
-def _unlikeness(thumbnails: np.ndarray, lags: int) -> np.ndarray:
+def _live_frames(pixels: np.ndarray) -> np.ndarray:
+    """Whether each frame is neither blank nor frozen. Not every method flags those."""
+    spread = pixels[:, ::3].std(axis=1, dtype=np.float32)
+    is_live = spread > BLANK_SPREAD * np.quantile(spread, 0.75)
+    for start, stop in runs_of((pixels[1:] == pixels[:-1]).all(axis=1)):
+        if stop - start >= FROZEN_FRAMES:
+            is_live[start + 1 : stop + 1] = False
+    return is_live
+
+
+def _dissimilarity(pixels: np.ndarray, lags: int) -> np.ndarray:
     """One less the correlation of each frame with the frames 0 to `lags` later; NaN past the last."""
-    found = np.empty((len(thumbnails), lags + 1), np.float32)
+    found = np.empty((len(pixels), lags + 1), np.float32)
     for first in range(0, len(found), BLOCK):
-        pixels = np.nan_to_num(thumbnails[first : first + BLOCK + lags].astype(np.float32))
-        pixels = pixels.reshape(len(pixels), -1)
-        pixels -= pixels.mean(axis=1, keepdims=True)
-        pixels /= np.maximum(np.linalg.norm(pixels, axis=1, keepdims=True), 1e-20)
-        alike = np.pad(pixels[:BLOCK] @ pixels.T, ((0, 0), (0, lags)), constant_values=np.nan)
-        rows = np.arange(len(alike))[:, None]
-        found[first : first + BLOCK] = 1 - alike[rows, rows + np.arange(lags + 1)]
+        block = pixels[first : first + BLOCK + lags].astype(np.float32)
+        block -= block.mean(axis=1, keepdims=True)
+        block /= np.maximum(np.linalg.norm(block, axis=1, keepdims=True), 1e-20)
+        correlation = np.pad(block[:BLOCK] @ block.T, ((0, 0), (0, lags)), constant_values=np.nan)
+        rows = np.arange(len(correlation))[:, None]
+        found[first : first + BLOCK] = 1 - correlation[rows, rows + np.arange(lags + 1)]
     return found
 
 
-def _period(unlikeness: np.ndarray, shortest: int, longest: int) -> int | None:
-    """The first lag at which unlikeness dips clearly, all along the pullback."""
-    curve, dips = np.nanmean(unlikeness, axis=0), {}
+def _only(kept: np.ndarray, dissimilarity: np.ndarray) -> np.ndarray:
+    """NaN for each pair of frames that are not both kept."""
+    lags = dissimilarity.shape[1]
+    later = np.lib.stride_tricks.sliding_window_view(np.pad(kept, (0, lags - 1)), lags)
+    return np.where(kept[:, None] & later, dissimilarity, np.nan)
+
+
+def _known_mean(values: np.ndarray, axis: int) -> np.ndarray:
+    counts = np.isfinite(values).sum(axis=axis)
+    return np.nansum(values, axis=axis) / np.where(counts, counts, np.nan)
+
+
+def _period(dissimilarity: np.ndarray, shortest: int, longest: int) -> int | None:
+    """The first lag at which dissimilarity dips clearly, all along the pullback."""
+    curve, dips = _known_mean(dissimilarity, axis=0), {}
     for lag in range(shortest, longest + 1):
         if curve[lag] > curve[lag - 1] or curve[lag] >= curve[lag + 1 : lag + max(2, lag // 3) + 1].min():
             continue
-        apart = unlikeness[:-lag, lag // 2 : 3 * lag // 4 + 1].mean(axis=1)
-        drops = apart - unlikeness[:-lag, lag]
+        out_of_phase = _known_mean(dissimilarity[:, lag // 2 : 3 * lag // 4 + 1], axis=1)
+        drops = out_of_phase - dissimilarity[:, lag]
+        if len(drops := drops[np.isfinite(drops)]) < lag:
+            continue
+        drops = drops.clip(*np.quantile(drops, (0.05, 0.95)))  # a sudden change of view is no heartbeat
         beats = drops[: len(drops) // lag * lag].reshape(-1, lag).mean(axis=1)
         error = max(beats.std() / np.sqrt(len(beats)), drops.std() / np.sqrt(len(drops)))
-        if drops.mean() > max(DEPTH * apart.mean(), CERTAINTY * error, 1e-5):
+        if drops.mean() > max(DEPTH * np.nanmean(out_of_phase), CERTAINTY * error, 1e-5):
             dips[lag] = drops.mean()
     return next((lag for lag, depth in dips.items() if depth > max(dips.values()) / 2), None)
 
 
-def _lumen_areas(result: Result, span: range) -> np.ndarray:
-    name = min(result.contours, key=lambda name: plain_name(name) != "lumen")
-    if not (frames := [frame for frame in sorted(result.contours[name]) if frame in span]):
-        return np.zeros(len(span))
-    return np.interp(span, frames, [polygons.area(result.contours[name][frame]) for frame in frames])
+def _unbroken_runs(is_vessel: np.ndarray, is_live: np.ndarray, period: int) -> list[slice]:
+    """The runs that get a chain each. The guide catheter and the aorta do too, as they can be included."""
+    joined = is_vessel.copy()
+    for start, stop in runs_of(~is_vessel):
+        joined[start:stop] = stop - start <= SLACK * period
+    runs = runs_of(joined) + runs_of(is_live & ~joined)
+    return [slice(start, stop) for start, stop in runs if is_live[start:stop].sum() > period]
+
+
+def _lumen_areas(result: Result, span: range, is_vessel: np.ndarray) -> np.ndarray:
+    contours = result.contours.get(min(result.contours, key=lambda name: plain_name(name) != "lumen"), {})
+    areas = np.array([polygons.area(contours[frame]) if frame in contours else np.nan for frame in span])
+    return _interpolated(np.where(is_vessel, areas, np.nan))
+
+
+def _interpolated(values: np.ndarray) -> np.ndarray:
+    known = np.flatnonzero(np.isfinite(values))
+    return np.interp(np.arange(len(values)), known, values[known]) if len(known) else np.zeros(len(values))
+
+
+def _rest(dissimilarity: np.ndarray, areas: np.ndarray, period: int) -> np.ndarray:
+    """How much each frame looks like end-diastole: it moves little, and its lumen is wide."""
+    motion = _interpolated(np.append(dissimilarity[:-1, 1], np.nan))
+    motion[1:] = (motion[1:] + motion[:-1]) / 2
+    lumen = _pulse(areas, period)
+    repeats = max(np.mean(lumen[period:] * lumen[:-period]), 0)  # a noisy lumen would lead between phases
+    shows_nothing = np.isnan(dissimilarity[:, 0])
+    return repeats**2 * lumen - _pulse(motion, period) - 2 * shows_nothing
 
 
 def _pulse(signal: np.ndarray, period: int) -> np.ndarray:
@@ -108,17 +178,20 @@ def _pulse(signal: np.ndarray, period: int) -> np.ndarray:
     return swing / np.sqrt(smoothed(swing**2, 3 * period) + 1e-12)
 
 
-def _chain(rest: np.ndarray, unlikeness: np.ndarray, period: int) -> np.ndarray:
+def _chain(dissimilarity: np.ndarray, areas: np.ndarray, period: int) -> np.ndarray:
     """The best run of frames, one for each beat, by dynamic programming."""
+    rest = _rest(dissimilarity, areas, period)
     lags = np.arange(int(np.ceil(period * (1 - SLACK))), int(period * (1 + SLACK)) + 1)
-    costs = unlikeness[:, lags] - np.median(unlikeness[:-period, period])
-    costs = costs / (np.nanstd(costs) + 1e-9) + IRREGULARITY * np.log(lags / period) ** 2
+    costs = dissimilarity[:, lags] - np.median(_interpolated(dissimilarity[:-period, period]))
+    costs = np.nan_to_num(costs)
+    costs = costs / (costs.std() + 1e-9) + IRREGULARITY * np.log(lags / period) ** 2
     costs += np.quantile(rest, 0.9)  # so that a chain gains nothing by having more frames
     total, before = np.full(len(rest), -np.inf), np.full(len(rest), -1)
     for first in range(0, len(rest), lags[0]):  # these frames all follow earlier ones
         frames = np.arange(first, min(first + lags[0], len(rest)))
         earlier = frames[:, None] - lags
-        offers = np.where(earlier >= 0, total[earlier] - costs[earlier, np.arange(len(lags))], -np.inf)
+        reached = earlier.clip(0)
+        offers = np.where(earlier >= 0, total[reached] - costs[reached, np.arange(len(lags))], -np.inf)
         best, opens = offers.max(axis=1), frames < period
         follows = ~opens | (best > 0)
         total[frames] = rest[frames] + np.where(follows, best, 0)

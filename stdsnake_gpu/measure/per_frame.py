@@ -9,6 +9,7 @@ import numpy as np
 
 from ..engine.nesting import plain_name
 from ..geometry.batch import Outlines, RadialView, area_beyond, diameters, perimeters, thicknesses
+from .pullback import frame_positions, not_vessel
 
 if TYPE_CHECKING:
     from ..results.result import Result
@@ -21,7 +22,7 @@ FRAMES_AT_ONCE = 256  # their points then stay in the processor's cache
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class PerFrame:
-    """Arrays indexed by frame number. A border that is absent or excluded on a frame is NaN there."""
+    """Arrays indexed by frame number. A border is NaN where it is absent, excluded or left out."""
 
     unit: str  # of lengths within a frame: "mm", or "px" without a calibration
     times: np.ndarray | None  # in seconds
@@ -31,6 +32,7 @@ class PerFrame:
     plaque: Columns  # empty without a lumen and an EEM
     stent: Columns  # empty without a lumen and a stent
     contours: dict[str, dict[int, np.ndarray]]  # those that were measured
+    left_out: dict[int, str]  # the frames that show no vessel, and why
     pixel_mm: tuple[float, float] | None
 
     def area_of(self, role: str) -> np.ndarray | None:
@@ -38,19 +40,25 @@ class PerFrame:
 
 
 def valid_frames(result: "Result", structure: str) -> list[int]:
-    """The frames, in order, on which a structure has a contour that is not excluded."""
+    """The frames, in order, on which a structure has a contour that counts.
+
+    An excluded contour does not. On a frame that shows no vessel, only a tracing does.
+    """
     frames, ends = np.array(sorted(result.contours[structure]), int), result.ends(structure)
     valid = (frames >= (ends.first or 0)) & (frames <= (np.inf if ends.last is None else ends.last))
     for exclusion in result.decisions.exclusions:
         if plain_name(exclusion.structure) == plain_name(structure):
             valid &= (frames < exclusion.first) | (frames > exclusion.last)
+    valid &= ~np.isin(frames, list(not_vessel(result).keys() - result.tracings.get(structure, {}).keys()))
     return frames[valid].tolist()
 
 
 def measure_frames(result: "Result", earlier: PerFrame | None = None) -> PerFrame:
     count, calibration = result.source.frames, result.calibration
     roles = {plain_name(name): name for name in result.contours if plain_name(name) in ROLES}
-    valid = {name: {f: own[f] for f in valid_frames(result, name)} for name, own in result.contours.items()}
+    valid = {
+        name: {f: found[f] for f in valid_frames(result, name)} for name, found in result.contours.items()
+    }
     borders = {name: {quantity: np.full(count, np.nan) for quantity in BORDER} for name in valid}
     between: Columns = defaultdict(lambda: np.full(count, np.nan))
     frames = list(result.frames)
@@ -67,26 +75,50 @@ def measure_frames(result: "Result", earlier: PerFrame | None = None) -> PerFram
         for first in range(0, len(group), FRAMES_AT_ONCE):
             _measure_batch(result, present, group[first : first + FRAMES_AT_ONCE], borders, between)
 
-    for own in borders.values():
-        own["eccentricity"] = _spread(own["min_diameter"], own["max_diameter"])
+    for name, columns in borders.items():
+        columns["eccentricity"] = _spread(columns["min_diameter"], columns["max_diameter"])
+        columns.pop("expected_error", None)
+        if (errors := _expected_errors(result, name)) is not None:
+            columns["expected_error"] = errors
     areas = {role: borders[name]["area"] for role, name in roles.items()}
     return PerFrame(
         unit="mm" if calibration.pixel_mm else "px",
         times=calibration.times(count),
-        positions=None if result.settings.kind == "cine" else calibration.positions(count),
+        positions=frame_positions(result),
         roles=roles,
         borders=borders,
         plaque=_plaque(areas, between) if {"lumen", "eem"} <= areas.keys() else {},
         stent=_stent(areas, between) if {"lumen", "stent"} <= areas.keys() else {},
         contours=valid,
+        left_out={
+            frame: flag
+            for frame, flag in not_vessel(result).items()
+            if not all(
+                frame in result.tracings.get(name, ()) for name in valid if frame in result.contours[name]
+            )
+        },
         pixel_mm=calibration.pixel_mm,
     )
+
+
+def _expected_errors(result: "Result", name: str) -> np.ndarray | None:
+    """A structure's expected error on each frame, in mm or else in pixels; None if tracking gave none.
+
+    It is 0 for a tracing, and NaN without a contour. A tracked contour that lacks one gets the median.
+    """
+    if not (stated := getattr(result, "expected_error", {}).get(name)):
+        return None
+    errors = np.full(result.source.frames, np.nan)
+    errors[list(result.contours[name])] = np.median(list(stated.values()))
+    errors[list(stated)] = list(stated.values())
+    errors[list(result.tracings.get(name, {}).keys() & result.contours[name].keys())] = 0
+    return errors * np.sqrt(np.prod(result.calibration.pixel_mm or 1))
 
 
 def _changed_frames(
     one: dict[str, dict[int, np.ndarray]], other: dict[str, dict[int, np.ndarray]]
 ) -> list[int]:
-    pairs = [(own, other[name]) for name, own in one.items()]
+    pairs = [(contours, other[name]) for name, contours in one.items()]
     return sorted({f for a, b in pairs for f in a.keys() | b.keys() if a.get(f) is not b.get(f)})
 
 

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 
-from ..engine.nesting import plain_name
 from .per_frame import PerFrame
+from .pullback import nominal_positions, runs_of
 
 if TYPE_CHECKING:
     from ..results.result import Result, Sampling
 
 Figures: TypeAlias = dict[str, Any]  # plain Python values, with None for whatever is unknown
+BRIDGED_MM = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,12 @@ class Region:
     def distance(self, first: int, last: int) -> float | None:
         positions = self.per_frame.positions
         return None if positions is None else float(abs(positions[last] - positions[first]))
+
+    @cached_property
+    def along(self) -> np.ndarray:
+        """Every frame's position in mm, or a stand-in for it."""
+        positions = self.per_frame.positions
+        return nominal_positions(self.result) if positions is None else positions
 
     @cached_property
     def steps(self) -> np.ndarray | None:
@@ -70,32 +77,44 @@ class Region:
 
 
 def region(result: "Result", per_frame: PerFrame, sampling: "Sampling", first: int, last: int) -> Region:
+    """The frames from `first` to `last`, with those that a sampling picks.
+
+    A short stretch that shows no vessel, such as a damaged frame, is bridged. A long one keeps a sample
+    without values, so that it adds neither length nor volume.
+    """
     last = min(last, result.source.frames - 1)
     first = min(first, last)
     frames, positions = np.arange(first, last + 1), per_frame.positions
     if motor := result.calibration.motor_frames:  # a catheter at rest shows one place many times
         moving = frames[(motor[0] <= frames) & (frames <= motor[1])]
         frames = moving if len(moving) else frames
-    if sampling == "gated" and result.gating:
-        frames = frames[np.isin(frames, result.gating.end_diastolic)]
-    elif sampling == "mm" and positions is not None:
-        along = np.abs(positions[frames] - positions[frames[0]])
-        marks = np.arange(math.floor(min(along[-1], 1e6) + 1e-6) + 1)
-        frames = np.unique(np.rint(np.interp(marks, along, frames))).astype(int)
-    return Region(result, per_frame, sampling, first, last, frames)
+    is_left_out = np.isin(frames, list(per_frame.left_out))
+    breaks = [
+        frames[start]
+        for start, stop in runs_of(is_left_out)
+        if positions is not None and abs(positions[frames[stop - 1]] - positions[frames[start]]) > BRIDGED_MM
+    ]
+    traced = [frame for tracings in result.tracings.values() for frame in tracings]
+    frames = frames[~is_left_out | np.isin(frames, traced)]
+    end_diastolic = frames[np.isin(frames, result.gating.end_diastolic if result.gating else [])]
+    if sampling == "gated":
+        frames = end_diastolic
+    elif sampling == "mm" and positions is not None and len(frames):
+        along = np.abs(positions - positions[frames[0]])
+        marks = np.arange(math.floor(min(along[frames[-1]], 1e6) + 1e-6) + 1)
+        frames = end_diastolic if len(end_diastolic) else frames
+        frames = frames[np.rint(np.interp(marks, along[frames], np.arange(len(frames)))).astype(int)]
+    return Region(result, per_frame, sampling, first, last, np.union1d(frames, breaks).astype(int))
 
 
-def default_range(result: "Result") -> tuple[int, int]:
-    """A pullback's first tracing to its last, as the guide catheter and the aorta lie beyond; else all."""
-    traced = {
-        name: own.keys() & result.contours.get(name, {}).keys() for name, own in result.tracings.items()
-    }
-    vessel = [own for name, own in traced.items() if plain_name(name) != "stent"] or traced.values()
-    if result.settings.kind == "ivus" and any(len(own) > 1 for own in vessel):
-        frames = set().union(*traced.values())
-        return min(frames), max(frames)
-    tracked = result.frames
-    return tracked[0], tracked[-1]
+def default_range(result: "Result", per_frame: PerFrame) -> tuple[int, int]:
+    """All tracked frames, less those at either end that show no vessel, such as the guide catheter's."""
+    frames = [frame for frame in result.frames if frame not in per_frame.left_out] or result.frames
+    return frames[0], frames[-1]
+
+
+def frame_word(kind: str) -> str:
+    return "slice" if kind == "volume" else "frame"
 
 
 def number(value: float | np.floating | None) -> float | None:

@@ -1,58 +1,84 @@
 """The numbers of a whole result, of each named segment and of each lesion."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..quality.review import doubtful_stretches, suggested_frame
+from ..sequence import is_pullback
 from ..version import VERSION
-from . import vessel
+from . import cine, vessel
 from .mesh import wall_areas
 from .per_frame import PerFrame
-from .region import Figures, Region, default_range, number, ratio, region, statistics
+from .region import Figures, Region, default_range, frame_word, number, ratio, region, statistics
+from .review import review
+from .uncertainty import add_caveats, add_intervals
 
 if TYPE_CHECKING:
     from ..results.result import Result, Sampling
 
 FORMAT = 1
 GAP = 1.5  # times the usual distance between slices
+LEAST_BEATS = 3  # a region with fewer is measured on every frame, unless the analyst asks for gating
+NAMED_RUNS = 8  # in one note
 
 
 def summarise(result: "Result", per_frame: PerFrame) -> Figures:
-    analysis, kind = result.decisions.analysis, result.settings.kind
-    first, last = (analysis.range.first, analysis.range.last) if analysis.range else default_range(result)
-    possible, asked = _samplings(result, per_frame), analysis.sampling or "frame"
-    sampling: Sampling = asked if asked in possible else "frame"
-    whole = region(result, per_frame, sampling, first, last)
-    segments = [
-        (own.name, region(result, per_frame, sampling, own.first, own.last))
-        for own in result.decisions.segments
+    decisions, stated = result.decisions, result.decisions.analysis.range
+    first, last = (stated.first, stated.last) if stated else default_range(result, per_frame)
+    whole = _sampled(result, per_frame, first, last)
+    segments = [_sampled(result, per_frame, segment.first, segment.last) for segment in decisions.segments]
+    reported = [(part, _with_lesions(part)) for part in (whole, *segments)]
+    others = [
+        region(result, per_frame, sampling, first, last)
+        for sampling in _samplings(result, per_frame)
+        if sampling != whole.sampling
     ]
-    others = [region(result, per_frame, own, first, last) for own in possible if own != sampling]
+    left_out = _left_out(per_frame)
     return {
         "format": FORMAT,
         "version": VERSION,
-        "kind": kind,
+        "kind": result.settings.kind,
         "unit": per_frame.unit,
-        "notes": _notes(whole, asked),
-        "whole": _with_lesions(whole),
-        "segments": [{"name": name, **_with_lesions(own)} for name, own in segments],
-        "other_samplings": {own.sampling: _figures(own, own) for own in others},
+        "notes": [*getattr(result, "notes", ()), *_notes(*reported[0]), *_left_out_notes(left_out)],
+        "whole": reported[0][1],
+        "segments": [
+            {"name": segment.name, **figures}
+            for segment, (_, figures) in zip(decisions.segments, reported[1:], strict=True)
+        ],
+        "other_samplings": {other.sampling: _figures(other, other) for other in others},
         "gating": _gating(result, per_frame),
-        "exclusions": [dict(own) for own in result.decisions.exclusions],
-        "review": _review(result, per_frame),
+        "exclusions": [
+            {"first": run.first, "last": run.last, "structure": run.structure, "reason": run.reason}
+            for run in decisions.exclusions
+        ],
+        "left_out": left_out,
+        "landmarks": _landmarks(result, per_frame),
+        "review": review(reported),
     }
 
 
 def _samplings(result: "Result", per_frame: PerFrame) -> list["Sampling"]:
     """Those that the result allows. A stack's slices and a cine loop's phases are all measured."""
     possible: list[Sampling] = ["frame"]
-    if result.settings.kind == "ivus" and per_frame.positions is not None:
+    if is_pullback(result.settings.kind) and per_frame.positions is not None:
         possible.append("mm")
     if result.gating and result.gating.end_diastolic:
         possible.append("gated")
     return possible
+
+
+def _sampled(result: "Result", per_frame: PerFrame, first: int, last: int) -> Region:
+    """Sampled as the analyst asked, if that is possible, and else at end-diastole, if there is a beat."""
+    asked, possible = result.decisions.analysis.sampling, _samplings(result, per_frame)
+    if asked and asked in possible:
+        return region(result, per_frame, asked, first, last)
+    if "gated" in possible:
+        gated = region(result, per_frame, "gated", first, last)
+        if any(len(gated.valid(columns["area"])) >= LEAST_BEATS for columns in per_frame.borders.values()):
+            return gated
+    return region(result, per_frame, "frame", first, last)
 
 
 def _with_lesions(whole: Region) -> Figures:
@@ -65,46 +91,56 @@ def _with_lesions(whole: Region) -> Figures:
 
 def _segment_of(lesion: Region, whole: Region) -> Region:
     """The shortest named segment that holds a lesion, where its references must lie too."""
+    segments = whole.result.decisions.segments
     holding = [
-        own
-        for own in whole.result.decisions.segments
-        if own.first <= lesion.first and lesion.last <= own.last
+        segment for segment in segments if segment.first <= lesion.first and lesion.last <= segment.last
     ]
-    shortest = min(holding, key=lambda own: own.last - own.first, default=None)
+    shortest = min(holding, key=lambda segment: segment.last - segment.first, default=None)
     return whole.part(shortest.first, shortest.last) if shortest else whole
 
 
-def _figures(own: Region, within: Region) -> Figures:
-    result, per_frame = own.result, own.per_frame
-    areas = np.array([columns["area"][own.first : own.last + 1] for columns in per_frame.borders.values()])
+def _figures(part: Region, within: Region) -> Figures:
+    """A region's numbers. Its references are sought `within` one that may be wider."""
+    result, per_frame, frames = part.result, part.per_frame, slice(part.first, part.last + 1)
+    areas = np.array([columns["area"][frames] for columns in per_frame.borders.values()])
     measured = np.full(result.source.frames, np.nan)
-    measured[own.first : own.last + 1] = np.fmax.reduce(areas)
+    measured[frames] = np.fmax.reduce(areas, initial=np.nan)
     origins = Counter(
         tracing.origin
         for name, columns in per_frame.borders.items()
         for frame, tracing in result.tracings.get(name, {}).items()
-        if own.first <= frame <= own.last and not np.isnan(columns["area"][frame])
+        if part.first <= frame <= part.last and not np.isnan(columns["area"][frame])
     )
-    contours, along = int((~np.isnan(areas)).sum()), result.settings.kind != "cine"
-    return {
-        "first": own.first,
-        "last": own.last,
-        "length_mm": own.distance(own.first, own.last),
-        "sampling": own.sampling,
-        "frames_measured": len(own.valid(measured)),
-        "length_analysed_mm": own.length(measured),
+    contours, has_length = int((~np.isnan(areas)).sum()), result.settings.kind != "cine"
+    figures = {
+        "first": part.first,
+        "last": part.last,
+        "length_mm": part.distance(part.first, part.last),
+        "sampling": part.sampling,
+        "frames_measured": len(part.valid(measured)),
+        "length_analysed_mm": part.length(measured),
         "traced_or_accepted_pct": ratio(origins.total(), contours, 100),
         "origins": {**origins, "tracked": contours - origins.total()},
-        "structures": {name: _structure(own, name) for name in per_frame.borders},
-        "plaque": vessel.plaque(own),
-        "stenosis": vessel.stenosis(own, within) if along else None,
-        "stent": vessel.stent(own, within) if along else None,
+        "structures": {name: _structure(_holding(part, name), name) for name in per_frame.borders},
+        "plaque": vessel.plaque(part),
+        "stenosis": vessel.stenosis(part, within) if has_length else None,
+        "stent": vessel.stent(part, within) if has_length else None,
     }
+    add_intervals(part, figures)
+    add_caveats(part, figures)
+    return figures
 
 
-def _structure(own: Region, name: str) -> Figures | None:
-    columns, unit, kind = own.per_frame.borders[name], own.per_frame.unit, own.result.settings.kind
-    if not len(frames := own.valid(columns["area"])):
+def _holding(part: Region, name: str) -> Region:
+    """A short structure, such as a side branch, may lie between two samples. Its every frame then counts."""
+    if part.sampling == "frame" or len(part.valid(part.per_frame.borders[name]["area"])):
+        return part
+    return region(part.result, part.per_frame, "frame", part.first, part.last)
+
+
+def _structure(part: Region, name: str) -> Figures | None:
+    columns, unit, kind = part.per_frame.borders[name], part.per_frame.unit, part.result.settings.kind
+    if not len(frames := part.valid(columns["area"])):
         return None
     areas = columns["area"][frames]
     figures = {
@@ -119,37 +155,23 @@ def _structure(own: Region, name: str) -> Figures | None:
         **statistics("eccentricity", "", columns["eccentricity"][frames]),
     }
     if kind == "cine":
-        return figures | _pulsation(own, float(areas.min()), float(areas.max()))
-    figures |= {"length_mm": own.length(columns["area"]), "volume_mm3": own.volume(columns["area"])}
-    return figures | _solid(own, name, frames) if kind == "volume" else figures
+        return figures | cine.pulsation(part, float(areas.min()), float(areas.max()))
+    figures |= {"length_mm": part.length(columns["area"]), "volume_mm3": part.volume(columns["area"])}
+    return figures | _solid(part, name, frames) if kind == "volume" else figures
 
 
-def _solid(own: Region, name: str, frames: np.ndarray) -> Figures:
+def _solid(part: Region, name: str, frames: np.ndarray) -> Figures:
     """A stack's surface covers what its volume does: every run of valid slices, with a cap on each end."""
-    areas, positions = own.per_frame.borders[name]["area"], own.per_frame.positions
+    areas, positions = part.per_frame.borders[name]["area"], part.per_frame.positions
     wall = caps = None
-    if positions is not None and own.volume(areas) is not None:
+    if positions is not None and part.volume(areas) is not None:
         joined = np.diff(frames) == 1
-        wall = float(wall_areas(own.result, name, frames, positions) @ joined)
+        wall = float(wall_areas(part.result, name, frames, positions) @ joined)
         caps = float(areas[frames] @ np.diff(joined, prepend=False, append=False))
     return {
-        "slab_volume_mm3": own.slab_volume(areas),
+        "slab_volume_mm3": part.slab_volume(areas),
         "surface_area_mm2": None if wall is None or caps is None else wall + caps,
         "wall_area_mm2": wall,
-    }
-
-
-def _pulsation(own: Region, least: float, most: float) -> Figures:
-    analysis, unit, change = own.result.decisions.analysis, own.per_frame.unit, most - least
-    pressure, slice_mm = analysis.pulse_pressure_mmhg, analysis.slice_mm if unit == "mm" else None
-    return {
-        "strain_pct": ratio(change, least, 100),
-        "fractional_area_change_pct": ratio(change, most, 100),
-        "pulse_pressure_mmhg": pressure,
-        "pressure_site": analysis.pressure_site,
-        "distensibility_per_1000_mmhg": ratio(ratio(change, least), pressure, 1000),
-        f"compliance_{unit}2_per_mmhg": ratio(change, pressure),
-        "regional_compliance_ul_per_mmhg": slice_mm and ratio(change, pressure, slice_mm),
     }
 
 
@@ -167,54 +189,78 @@ def _gating(result: "Result", per_frame: PerFrame) -> Figures | None:
     }
 
 
-def _review(result: "Result", per_frame: PerFrame) -> Figures:
-    """Of the contours that count: none that is excluded, or outside a stated range and every segment."""
-    stated, wanted = result.decisions.analysis.range, np.zeros(result.source.frames, bool)
-    for run in (stated, *result.decisions.segments) if stated else ():
-        wanted[run.first : run.last + 1] = True
-    confidence = {
-        name: {frame: result.confidence[name][frame] for frame in own if not stated or wanted[frame]}
-        for name, own in per_frame.contours.items()
-    }
-    flags = {
-        name: {frame: why for frame, why in result.flags.get(name, {}).items() if frame in own}
-        for name, own in confidence.items()
-    }
-    return {
-        "doubtful": [
-            {"structure": name, **stretch._asdict()}
-            for name, own in confidence.items()
-            for stretch in doubtful_stretches(own, flags[name])
-        ],
-        "suggested_frame": suggested_frame(confidence, result.tracings),
-    }
+def _landmarks(result: "Result", per_frame: PerFrame) -> list[Figures]:
+    return [
+        {
+            "name": mark.name,
+            "frame": mark.frame,
+            "position_mm": None if per_frame.positions is None else float(per_frame.positions[mark.frame]),
+            "limits_references": vessel.names_a_branch(mark.name),
+        }
+        for mark in sorted(result.decisions.landmarks, key=lambda mark: mark.frame)
+        if mark.frame < result.source.frames
+    ]
 
 
-def _notes(whole: Region, asked: "Sampling") -> list[str]:
+def _left_out(per_frame: PerFrame) -> list[Figures]:
+    """The runs of frames that show no vessel."""
+    runs: list[Figures] = []
+    for frame, reason in per_frame.left_out.items():
+        if runs and (runs[-1]["last"], runs[-1]["reason"]) == (frame - 1, reason):
+            runs[-1]["last"] = frame
+        else:
+            runs.append({"first": frame, "last": frame, "reason": reason})
+    return runs
+
+
+def _left_out_notes(left_out: list[Figures]) -> Iterator[str]:
+    for reason in dict.fromkeys(run["reason"] for run in left_out):
+        runs = [(run["first"], run["last"]) for run in left_out if run["reason"] == reason]
+        named = [f"{first} to {last}" if last > first else str(first) for first, last in runs[:NAMED_RUNS]]
+        more = f" and {len(runs) - NAMED_RUNS} more stretches" if len(runs) > NAMED_RUNS else ""
+        subject = "Frame {} is" if runs[0][0] == runs[-1][1] else "Frames {} are"
+        yield f"{subject.format(', '.join(named) + more)} not measured: {reason}."
+
+
+def _notes(whole: Region, figures: Figures) -> Iterator[str]:
     """Whatever was withheld or done otherwise than asked, and why."""
-    result, per_frame, notes = whole.result, whole.per_frame, []
-    kind, stent = result.settings.kind, per_frame.roles.get("stent")
+    result, per_frame = whole.result, whole.per_frame
+    kind, stent, asked = (
+        result.settings.kind,
+        per_frame.roles.get("stent"),
+        result.decisions.analysis.sampling,
+    )
     if per_frame.unit == "px":
-        notes.append("The pixel size is unknown, so areas and diameters are in pixels. --pixel-mm states it.")
+        yield (
+            "The pixel size is unknown, so areas and diameters are in pixels. "
+            "Enter it under Calibration in the editor, or give the command --pixel-mm."
+        )
     if kind != "cine" and per_frame.positions is None:
-        remedy = "--fps with --pullback-mm-s, or --frame-mm," if kind == "ivus" else "--frame-mm"
-        notes.append(
-            f"The frames' positions are unknown, so there are no lengths or volumes. {remedy} states them."
+        rates = "the frame rate and the pullback rate", "--fps and --pullback-mm-s, or --frame-mm"
+        missing, options = rates if is_pullback(kind) else ("the distance between slices", "--frame-mm")
+        yield (
+            f"The {frame_word(kind)}s' positions are unknown, so there are no lengths or volumes. "
+            f"Enter {missing} under Calibration in the editor, or give the command {options}."
         )
     if kind == "volume" and (steps := whole.steps) is not None and len(steps):
         usual = np.quantile(steps, 0.5, method="lower")
         if len(gaps := np.flatnonzero(steps > GAP * usual)):
-            notes.append(
+            yield (
                 f"Slices are usually {usual:.4g} mm apart, but up to {steps.max():.4g} mm, first after slice "
                 f"{whole.samples[gaps[0]]}. Volumes and surfaces bridge such gaps."
             )
     if result.gating and not result.gating.end_diastolic:
-        notes.append("No heartbeat was found, so there are no gated frames.")
-    if asked != whole.sampling:
+        yield "No heartbeat was found, so there are no gated frames."
+        if result.calibration.mm_per_beat:
+            yield "The motor steps once a beat, so lengths take each frame to be a beat of its own."
+    if asked and asked != whole.sampling:
         needs = "a pullback with known positions" if asked == "mm" else "a pullback with a heartbeat"
-        notes.append(f"Sampling by {asked!r} needs {needs}, so every frame is measured.")
-    if stent and (ends := result.ends(stent)).first is None and ends.last is None:
-        notes.append(
-            "The stent has no known ends. Trace its first and last frame, or state them with --ends."
+        instead = "every frame is" if whole.sampling == "frame" else "the end-diastolic frames are"
+        yield f"Sampling by {asked!r} needs {needs}, so {instead} measured."
+    if figures["stenosis"] and figures["stenosis"]["reference_in_lesion"]:
+        yield (
+            "No frame beyond the lesion can be its reference, so the references lie inside it. "
+            "The area stenosis is therefore too low."
         )
-    return notes
+    if stent and (ends := result.ends(stent)).first is None and ends.last is None:
+        yield "The stent has no known ends. Trace its first and its last frame, or state its ends."

@@ -1,52 +1,112 @@
-"""The little that gating and the report need of each frame, kept while frames pass through tracking."""
+"""Small copies of a sequence, from which the heartbeat is found and longitudinal cuts are taken."""
 
-from collections.abc import Iterable
-from typing import Any
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from ..geometry import polygons
-from ..results.result import Work
-from ..sequence import Kind
+from ..sequence import Kind, damaged_frames, is_pullback
 
-GRID = 32  # a thumbnail has this many pixels a side, spread over the tracings
-CUT_FRAMES = 1200  # the most that a longitudinal cut shows
-BAND_BYTES = 16 << 20
+if TYPE_CHECKING:
+    from ..results.result import Work
+
+THUMBNAIL_PX = 72  # about as many pixels lie along a thumbnail's shorter side
+CUT_FRAMES, BAND_BYTES = 1200, 16 << 20  # the most for the report's cut
+OVERVIEW_FRAMES, OVERVIEW_BYTES = 4096, 200 << 20  # and for a cut that can be moved and turned
 DECODE_BYTES = 32 << 20
 
 
-class Thumbnails:
-    """Stands in for `frames`. Of those in `span` that are read, it keeps a thumbnail and a band of columns.
+class Overview:
+    """The frames in `numbers`, at every `step`-th pixel of `columns`. It can be cut while it fills."""
 
-    Where the cut should run is known only after tracking, so the band is as wide as its budget allows.
+    def __init__(self, frames: Any, numbers: range, columns: range | None = None, step: int = 1) -> None:
+        self._frames, self.numbers, self.step = frames, numbers, step
+        self.columns = columns or range(frames.shape[2])
+        shape = len(numbers), -(-frames.shape[1] // step), -(-len(self.columns) // step)
+        self.pixels = np.zeros(shape, frames.dtype)
+        self._filled = np.zeros(len(numbers), bool)
+
+    @classmethod
+    def whole(cls, frames: Any) -> Self:
+        """The whole sequence, shrunk to fit in memory, for cuts at any angle."""
+        count, height, width = frames.shape
+        numbers = _thinned(range(count), OVERVIEW_FRAMES)
+        size = len(numbers) * height * width * frames.dtype.itemsize
+        return cls(frames, numbers, step=math.ceil(math.sqrt(size / OVERVIEW_BYTES)))
+
+    @classmethod
+    def band(cls, frames: Any, span: range, x: float) -> Self:
+        """The columns round `x` at full resolution, as many as fit in a few megabytes."""
+        numbers, (_, height, width) = _thinned(span, CUT_FRAMES), frames.shape
+        count = int(np.clip(BAND_BYTES // (len(numbers) * height * frames.dtype.itemsize), 1, width))
+        left = int(np.clip(x - count // 2, 0, width - count))
+        return cls(frames, numbers, range(left, left + count))
+
+    @property
+    def share(self) -> float:
+        return float(self._filled.mean())
+
+    def unfilled(self) -> Iterator[int]:
+        """The frames to give to `fill`, from coarse to fine, so that an early cut shows the whole length."""
+        for place in sorted(range(len(self._filled)), key=lambda place: -(place & -place or math.inf)):
+            if not self._filled[place]:
+                yield self.numbers[place]
+
+    def fill(self, number: int, frame: Any = None) -> None:
+        """Keep what is wanted of one frame. It is decoded unless it is given."""
+        if number in self.numbers and not self._filled[place := self.numbers.index(number)]:
+            frame = self._frames[number] if frame is None else frame
+            part = frame[:: self.step, self.columns.start : self.columns.stop : self.step]
+            self.pixels[place] = part.get() if hasattr(part, "__cuda_array_interface__") else part
+            self._filled[place] = True
+
+    def filled(self) -> Self:
+        """The overview, once every frame that it lacks has been decoded."""
+        missing = [self.numbers[place] for place in np.flatnonzero(~self._filled)]
+        if isinstance(self._frames, np.ndarray):  # indexing with a list would copy whole frames
+            for number in missing:
+                self.fill(number)
+            return self
+        at_once = max(1, DECODE_BYTES // (math.prod(self._frames.shape[1:]) * self.pixels.itemsize))
+        for first in range(0, len(missing), at_once):
+            numbers = missing[first : first + at_once]
+            for number, frame in zip(numbers, self._frames[numbers], strict=True):
+                self.fill(number, frame)
+        return self
+
+    def cut(self, start: tuple[float, float], end: tuple[float, float]) -> np.ndarray:
+        """Grey values (along the line, frame) between two points (x, y); NaN beyond the pixels that are kept.
+
+        A frame that is not filled yet shows the filled one before it.
+        """
+        count, height, width = self.pixels.shape
+        rows = int(np.clip(math.dist(start, end) / self.step, 2, 2 * max(height, width)))
+        shares = (np.arange(rows)[:, None] + 0.5) / rows
+        x, y = np.rint((start + shares * np.subtract(end, start) - (self.columns.start, 0)) / self.step).T
+        inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)
+        shown = np.maximum.accumulate(np.arange(count) * self._filled)
+        grey = np.full((rows, count), np.nan, np.float32)
+        grey[inside] = self.pixels[:, y[inside].astype(int), x[inside].astype(int)][shown].T
+        return grey
+
+
+class Thumbnails:
+    """Stands in for `frames` during tracking, so that gating and the report need not decode them again.
+
+    Of each frame in `span` that is read, it keeps a thumbnail, if it may have a heartbeat, and a band of
+    columns. Where the report's cut should run is known only after tracking, so the band is a guess.
     """
 
     ndim = 3
 
-    def __init__(self, frames: Any, span: range, work: Work, kind: Kind) -> None:
+    def __init__(self, frames: Any, span: range, work: "Work", kind: Kind) -> None:
         self._frames, self.span, self.shape, self.dtype = frames, span, frames.shape, frames.dtype
-        _, height, width = self.shape
-        outlines = [np.array(tracing.points) for own in work.tracings.values() for tracing in own.values()]
-        reach = np.array([[-1], [1]]) * min(height, width) / 4
-        outlines += [point + reach for own in work.clicks.values() for point in own.values()]
-        points = np.concatenate(outlines or [np.array([[0, 0], [width, height]])]).clip(
-            0, [width - 1, height - 1]
-        )
-        self._grid = np.linspace(points.min(axis=0), points.max(axis=0), GRID).astype(int).T
-
-        middle = points[:, 0].mean()
-        if kind == "ivus" and outlines:  # the catheter: as stated, or at the middle of an uncropped export
-            low, high = polygons.shared_bounds(outlines)
-            middle = width / 2 if low[0] < width / 2 < high[0] else (low[0] + high[0]) / 2
-            middle = work.decisions.catheter.x if work.decisions.catheter else middle
-        self.cut_frames = span[:: -(-len(span) // CUT_FRAMES)]
-        count = int(np.clip(BAND_BYTES // (len(self.cut_frames) * height * self.dtype.itemsize), 1, width))
-        left = int(np.clip(middle - count // 2, 0, width - count))
-        self.columns = range(left, left + count)
-
-        self._seen = np.zeros(len(frames), bool)
-        self._thumbnails = np.zeros((len(span), GRID, GRID), self.dtype)
-        self._band = np.zeros((len(self.cut_frames), height, count), self.dtype)
+        self.damaged = damaged_frames(frames)
+        step = max(min(self.shape[1:]) // THUMBNAIL_PX, 1)
+        self.small = Overview(frames, span if kind == "ivus" else range(0), step=step)
+        self.band = Overview.band(frames, span, _likely_column(work, kind, self.shape[2]))
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -56,29 +116,22 @@ class Thumbnails:
         if isinstance(key, int | np.integer | slice | list | np.ndarray):
             numbers = np.atleast_1d(np.arange(len(self))[key]).ravel().tolist()
             for number, frame in zip(numbers, frames.reshape(-1, *self.shape[1:]), strict=True):
-                if number in self.span and not self._seen[number]:
-                    self._keep(number, frame)
+                self.small.fill(number, frame)
+                self.band.fill(number, frame)
         return frames
 
-    def _keep(self, number: int, frame: np.ndarray) -> None:
-        self._thumbnails[number - self.span.start] = frame[self._grid[1]][:, self._grid[0]]
-        if number in self.cut_frames:
-            self._band[self.cut_frames.index(number)] = frame[:, self.columns.start : self.columns.stop]
-        self._seen[number] = True
 
-    def _read(self, numbers: Iterable[int]) -> None:
-        """Decode those that have not passed yet."""
-        missing = [number for number in numbers if not self._seen[number]]
-        at_once = max(1, DECODE_BYTES // (self.shape[1] * self.shape[2] * self.dtype.itemsize))
-        for first in range(0, len(missing), at_once):
-            self[missing[first : first + at_once]]
+def _thinned(span: range, most: int) -> range:
+    return span[:: math.ceil(len(span) / most)]
 
-    def thumbnails(self) -> np.ndarray:
-        """(len(span), GRID, GRID)."""
-        self._read(self.span)
-        return self._thumbnails
 
-    def cut(self, column: int) -> np.ndarray:
-        """One of `columns` on each of `cut_frames`, as (height, len(cut_frames))."""
-        self._read(self.cut_frames)
-        return self._band[:, :, self.columns.index(column)].T
+def _likely_column(work: "Work", kind: Kind, width: int) -> float:
+    """A pullback's catheter, which is in the middle of an uncropped export; or the middle of the seeds."""
+    if is_pullback(kind) and work.decisions.catheter:
+        return work.decisions.catheter.x
+    outlines = [np.array(tracing.points) for traced in work.tracings.values() for tracing in traced.values()]
+    if is_pullback(kind) and outlines:
+        (left, _), (right, _) = polygons.shared_bounds(outlines)
+        return width / 2 if left < width / 2 < right else (left + right) / 2
+    outlines += [np.array([point]) for clicks in work.clicks.values() for point in clicks.values()]
+    return np.concatenate(outlines)[:, 0].mean() if outlines else width / 2

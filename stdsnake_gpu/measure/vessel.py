@@ -2,12 +2,17 @@
 
 import numpy as np
 
+from ..quality.flags import BRANCH
+from .pullback import runs_of
 from .region import Figures, Region, number, ratio, statistics
 
-LESION_BURDEN_PCT, LESION_FRAMES = 40.0, 3
+LESION_BURDEN_PCT = 40.0
+LESION_MM, BETWEEN_LESIONS_MM = 1.5, 5.0
+NOMINAL_LESION_MM = 1.0  # without positions: from the first of three gated frames to the last
 HIGH_BURDEN_PCT, SMALL_LUMEN_MM2 = 70.0, 4.0
 POSITIVE_REMODELLING = 1.05
 REFERENCE_MM = 10.0
+ROUNDING_MM = 1e-3  # headers round their frame times
 
 
 def plaque(region: Region) -> Figures | None:
@@ -41,10 +46,13 @@ def stenosis(region: Region, within: Region) -> Figures | None:
     if (lumen := per_frame.area_of("lumen")) is None or not len(frames := region.valid(lumen)):
         return None
     site, eem = int(frames[lumen[frames].argmin()]), per_frame.area_of("eem")
-    sides, reference = (
-        _references(within, lumen, site, site),
-        region.result.decisions.analysis.reference or "mean",
-    )
+    lesion = next((found for found in lesions(within) if found.first <= site <= found.last), None)
+    ends = (lesion.first, lesion.last) if lesion else (site, site)
+    sides, diseased = _references(within, lumen, (site, site), ends), False
+    if lesion and not sides:
+        sides = _references(lesion, lumen, (site, site), ends, inwards=True)
+        diseased = bool(sides)
+    reference = region.result.decisions.analysis.reference or "mean"
     if reference == "largest":
         used = sorted(sides.values(), key=lambda frame: lumen[frame])[-1:]
     else:
@@ -64,6 +72,8 @@ def stenosis(region: Region, within: Region) -> Figures | None:
         "plaque_eccentricity": _mean(per_frame.plaque.get("eccentricity"), [site]),
         **_described(region, sides),
         "reference": reference,
+        "reference_frames": used,
+        "reference_in_lesion": diseased,
         f"reference_lumen_area_{unit}2": reference_lumen,
         "area_stenosis_pct": reference_lumen and ratio(reference_lumen - lumen[site], reference_lumen, 100),
         "remodelling_index": remodelling,
@@ -81,7 +91,7 @@ def stent(region: Region, within: Region) -> Figures | None:
     ends = region.result.ends(name)
     stented = [frame for frame in region.result.contours[name] if frame in ends]
     first, last = min(stented), max(stented)
-    sides = {} if lumen is None else _references(within, lumen, first, last)
+    sides = {} if lumen is None else _references(within, lumen, (first, last), (first, last))
     reference = _mean(lumen, list(sides.values()))
     figures = {
         "first": first,
@@ -90,6 +100,7 @@ def stent(region: Region, within: Region) -> Figures | None:
         f"min_stent_area_{unit}2": float(area[site]),
         "frame": site,
         **_described(region, sides),
+        "reference_frames": list(sides.values()),
         f"reference_lumen_area_{unit}2": reference,
         "expansion_pct": ratio(area[site], reference, 100),
     }
@@ -103,16 +114,29 @@ def stent(region: Region, within: Region) -> Figures | None:
 
 
 def lesions(region: Region) -> list[Region]:
-    """Each run of three or more consecutive samples with a plaque burden of 40 % or more."""
+    """The runs of at least 1.5 mm with a plaque burden of 40 % or more.
+
+    Two are one lesion unless 5 mm under 40 % were measured between them, so an exclusion splits none.
+    """
     if not region.per_frame.plaque:
         return []
-    diseased = region.per_frame.plaque["burden"][region.samples] >= LESION_BURDEN_PCT - 1e-9
-    edges = np.flatnonzero(np.diff(diseased, prepend=False, append=False)).reshape(-1, 2)
-    return [
-        region.part(region.samples[start], region.samples[stop - 1])
-        for start, stop in edges
-        if stop - start >= LESION_FRAMES
-    ]
+    burden = region.per_frame.plaque["burden"][region.samples]
+    known, along = ~np.isnan(burden), region.along[region.samples]
+    steps = np.abs(np.diff(along)) * (known[1:] & known[:-1])
+    measured_mm = np.append(0, steps.cumsum())[: len(known)][known]
+    frames, along = region.samples[known], along[known]
+    least_mm = NOMINAL_LESION_MM if region.per_frame.positions is None else LESION_MM
+
+    found: list[list[int]] = []
+    separate, previous = True, 0
+    for start, stop in runs_of(burden[known] >= LESION_BURDEN_PCT - 1e-9):
+        separate |= measured_mm[start] - measured_mm[previous] >= BETWEEN_LESIONS_MM - ROUNDING_MM
+        previous = stop - 1
+        if abs(along[stop - 1] - along[start]) >= least_mm - 1e-9:
+            if separate:
+                found.append([frames[start], 0])
+            found[-1][1], separate = frames[stop - 1], False
+    return [region.part(first, last) for first, last in found]
 
 
 def risk_marks(figures: Figures) -> Figures:
@@ -124,24 +148,32 @@ def risk_marks(figures: Figures) -> Figures:
     }
 
 
-def _references(region: Region, lumen: np.ndarray, first: int, last: int) -> dict[str, int]:
-    """The largest lumen within 10 mm on each side of a run of frames, with no branch between.
+def names_a_branch(text: str) -> bool:
+    """Whether a landmark's name, or the reason for an exclusion, ends the search for a reference."""
+    return "branch" in text.casefold()
 
-    A pullback runs from distal to proximal. Without positions, each side is searched whole.
+
+def _references(
+    region: Region, lumen: np.ndarray, site: tuple[int, int], ends: tuple[int, int], inwards: bool = False
+) -> dict[str, int]:
+    """The largest lumen within 10 mm beyond each of `ends`, with no branch between it and the `site`.
+
+    A pullback runs from distal to proximal. With `inwards`, the 10 mm on the site's side of each end count.
     """
-    decisions, positions, frames = region.result.decisions, region.per_frame.positions, region.valid(lumen)
-    branches = [(own.first, own.last) for own in decisions.exclusions if "branch" in own.reason.casefold()]
-    branches += [(own.frame, own.frame) for own in decisions.landmarks if "branch" in own.name.casefold()]
-    low = max((end for _, end in branches if end < first), default=-1)
-    high = min((start for start, _ in branches if start > last), default=len(lumen))
-    # Headers round their frame times, and the tenth sample at 1 mm is only the frame nearest to 10 mm.
-    reach, found = REFERENCE_MM + (0.5 if region.sampling == "mm" else 1e-3), {}
-    for side, edge, bounds in (("distal", first, (low + 1, first)), ("proximal", last, (last + 1, high))):
+    decisions, frames = region.result.decisions, region.valid(lumen)
+    branches = [(run.first, run.last) for run in decisions.exclusions if names_a_branch(run.reason)]
+    branches += [(mark.frame, mark.frame) for mark in decisions.landmarks if names_a_branch(mark.name)]
+    low = max((end for _, end in branches if end < site[0]), default=-1)
+    high = min((start for start, _ in branches if start > site[1]), default=len(lumen))
+    first, last = site if inwards else ends
+    # The tenth sample at 1 mm is only the frame nearest to 10 mm.
+    reach, found = REFERENCE_MM + (0.5 if region.sampling == "mm" else ROUNDING_MM), {}
+    flags = region.result.flags.get(region.per_frame.roles["lumen"], {})
+    for side, end, bounds in (("distal", ends[0], (low + 1, first)), ("proximal", ends[1], (last + 1, high))):
         near = frames[slice(*np.searchsorted(frames, bounds))]
-        if positions is not None:
-            near = near[np.abs(positions[near] - positions[edge]) <= reach]
-        if len(near):
-            found[side] = int(near[lumen[near].argmax()])
+        near = near[np.abs(region.along[near] - region.along[end]) <= reach].tolist()
+        if near:  # a lumen bulges into a side branch, so such a frame comes last
+            found[side] = max(near, key=lambda frame: (flags.get(frame) != BRANCH, lumen[frame]))
     return found
 
 

@@ -19,6 +19,7 @@ def report_bytes(
     """Without the `thumbnails` that tracking left, the frames of the longitudinal cut are decoded."""
     kind, summary = result.settings.kind, measured.summary
     shown = result.decisions.analysis.pictures is not False
+    frames = sequence.frames if shown else None
     if thumbnails is None or thumbnails.span != result.frames:
         thumbnails = Thumbnails(sequence.frames, result.frames, result, kind)
     return render(
@@ -34,8 +35,8 @@ def report_bytes(
         lesions=tables.lesions(summary),
         longest=tables.longest,
         settings=tables.settings(result, summary),
-        chart=chart(result, measured, longitudinal_cut(result, thumbnails, shown)),
-        sections=cross_sections(result, measured, sequence.frames if shown else None),
+        chart=chart(result, measured, longitudinal_cut(result, frames, thumbnails.band)),
+        sections=cross_sections(result, measured, frames),
         solid=solid(result, measured),
         script=(FOLDER / "report.js").read_text("utf-8"),
     )

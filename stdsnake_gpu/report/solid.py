@@ -12,7 +12,8 @@ from ..results.result import Result
 
 RING_POINTS, MOST_RINGS, LEAST_BEATS = 64, 110, 12
 SIZE = 20_000  # of the longest side, so that whole numbers are fine enough
-STRETCH = {"ivus": 5.0, "volume": 1.3, "cine": 1.5}  # length over width, where the length is not in mm
+# Length over width, where the length is not in mm.
+STRETCH = {"ivus": 5.0, "oct": 5.0, "volume": 1.3, "cine": 1.5}
 
 
 def solid(result: Result, measured: Measurements) -> dict[str, Any] | None:

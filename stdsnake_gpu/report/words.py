@@ -23,6 +23,7 @@ class Kind(NamedTuple):
 
 KINDS = {
     "ivus": Kind("IVUS pullback", "frame", "Along the vessel", "Longitudinal cut"),
+    "oct": Kind("OCT pullback", "frame", "Along the vessel", "Longitudinal cut"),
     "volume": Kind("Image stack", "slice", "Through the stack", "Side view"),
     "cine": Kind("Cine loop", "frame", "Through the cycle", "One column over time"),
 }
