@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TextIO
 
 from ..errors import InputError
-from ..io.spreadsheet import Header, as_name, decoded, find_header, legible
+from ..io.spreadsheet import Header, as_name, find_header, open_text
 from .table import COHORT
 
 COLUMNS = ("id", "input", "seeds")
@@ -31,7 +31,7 @@ def read_manifest(path: Path, out: Path, options: Collection[str]) -> tuple[list
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"It is larger than {MAX_BYTES >> 20} MB.")
-        with path.open("rb") as file, decoded(file) as text:
+        with open_text(path) as text:
             header = find_header(text, COLUMNS, lambda cell: _title(cell, options))
             if not header:
                 raise InputError("It must be a CSV file whose header has the columns id, input and seeds.")
@@ -72,7 +72,7 @@ def _lines(
                 f"Put quotes round a cell that holds {header.separator!r}."
             )
         cells = [
-            (title, legible(cell).strip())
+            (title, cell.strip())
             for title, cell in zip(header.titles, row, strict=False)
             if cell.strip() and (title in COLUMNS or title in options)
         ]

@@ -2,18 +2,28 @@
 
 import csv
 import io
-import json
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import InputError
 
 TITLE_LINES = 100
 _SEPARATORS = ",;\t|"
-_NOT_UNICODE = re.compile("[\udc80-\udcff]")
+_ENCODINGS = (
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "utf-32",
+    "utf-32-le",
+    "utf-32-be",
+    "cp1252",
+)
 
 
 class Header(NamedTuple):
@@ -22,18 +32,13 @@ class Header(NamedTuple):
     titles: list[str]
 
 
-def decoded(file: io.BufferedReader) -> io.TextIOWrapper:
-    """UTF-8, or the UTF-16 of "Unicode text". Other bytes are kept for `legible`."""
-    return io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), errors="surrogateescape", newline="")
+def open_text(path: Path) -> io.TextIOWrapper:
+    """A file in Unicode, or in the Windows-1252 of Excel's plain CSV."""
+    from chardet import detect
 
-
-def legible(cell: str) -> str:
-    """Excel's plain CSV is Windows-1252."""
-    return (
-        cell.encode(errors="surrogateescape").decode("cp1252", "replace")
-        if _NOT_UNICODE.search(cell)
-        else cell
-    )
+    data = path.read_bytes()
+    found = detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
+    return io.TextIOWrapper(io.BytesIO(data), found["encoding"] or "utf-8", errors="replace", newline="")
 
 
 def find_header(lines: Iterable[str], columns: Collection[str], title: Callable[[str], str]) -> Header | None:
@@ -68,4 +73,4 @@ def table_bytes(rows: Iterable[Mapping[str, Any]]) -> bytes:
 
 def as_name(cell: str) -> str:
     """The name that `as_text` was given."""
-    return unicodedata.normalize("NFC", re.sub(r"^'(?=\s*[=+@-])", "", legible(cell)))
+    return unicodedata.normalize("NFC", re.sub(r"^'(?=\s*[=+@-])", "", cell))

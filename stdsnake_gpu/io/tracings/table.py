@@ -15,7 +15,7 @@ import numpy as np
 from ...engine.nesting import plain_name
 from ...errors import InputError
 from ...geometry import polygons
-from ..spreadsheet import Header, as_name, decoded, find_header
+from ..spreadsheet import Header, as_name, find_header, open_text
 from .tracing_file import TracingFile
 
 COLUMNS = ("structure", "frame", "x", "y")
@@ -25,7 +25,7 @@ _GROUPED = re.compile(r"\d(?:[\s']\d{3}(?:[.,]\d*)?|,\d{3}\.\d*|\.\d{3},\d*)")
 
 
 def read_table(path: Path) -> TracingFile:
-    with path.open("rb") as file, decoded(file) as text:
+    with open_text(path) as text:
         points: dict[tuple[str, int], array[float]] = {}
         spelt: dict[str, str] = {}
         numbers = _Numbers()
