@@ -69,3 +69,14 @@ def assert_outlines(found, expected, within_px):
             assert polygons.distances_to(found[name][frame], points).max() <= 1.5 * within_px
             shift = polygons.centroid(found[name][frame]) - polygons.centroid(points)
             assert np.abs(shift).max() <= within_px / 2
+
+
+def write_two_forms(path, sform_code):
+    """The frames as NIfTI, with an sform that lies elsewhere than the qform."""
+    import nibabel
+
+    image, scanner = nibabel.Nifti1Image(FRAMES.T, None), np.diag([0.7, 0.7, 2.5, 1])
+    image.set_qform(scanner, 1)
+    image.set_sform(scanner + np.c_[np.zeros((4, 3)), [15, -8, 5, 0]], sform_code)
+    image.to_filename(path)
+    return image

@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from .dicom_files import NAME, PATIENT_ID, pydicom, write_cine, write_ct, write_ivus
-from .exchange_files import DISCS, FRAMES, ORGAN, VESSEL, assert_outlines, write_result
+from .dicom_files import NAME, PATIENT_ID, pydicom, save, slice_image, write_cine, write_ct, write_ivus
+from .exchange_files import DISCS, FRAMES, ORGAN, VESSEL, assert_outlines, write_result, write_two_forms
 
 # isort: split
 from stdsnake_gpu import Calibration, InputError
@@ -25,7 +25,7 @@ from stdsnake_gpu.results.result import Exclusion
 
 from .shapes import circle
 
-pytest.importorskip("nrrd")
+nrrd = pytest.importorskip("nrrd")
 sitk, nibabel, hd, trimesh, roifile, skimage = map(
     pytest.importorskip, ["SimpleITK", "nibabel", "highdicom", "trimesh", "roifile", "skimage"]
 )
@@ -72,16 +72,55 @@ def assert_overlays(mask, source):
 @pytest.mark.parametrize("kind", WRITERS)
 @pytest.mark.parametrize("to", RESOLUTION_PX)
 def test_overlapping_borders_come_back_within_the_format_s_resolution(study, out, kind, to):
-    contours = {"lumen": VESSEL["lumen"]} if (kind, to) == ("cine", "nrrd") else STENTED
-    sequence = study(kind, contours)
+    sequence = study(kind, STENTED)
     files = export(out, to, sequence)
-    assert_outlines(read_tracings(files[0].parent, sequence).contours, contours, RESOLUTION_PX[to])
+    assert_outlines(read_tracings(files[0].parent, sequence).contours, STENTED, RESOLUTION_PX[to])
 
 
-def test_nrrd_has_no_room_for_both_time_and_overlap(study, out):
-    study("cine")
-    with pytest.raises(InputError, match="--to nifti"):
-        export(out, "nrrd")
+@pytest.mark.parametrize("sform_code", [1, 2])
+def test_labels_overlay_a_nifti_with_two_forms_for_itk_and_for_nibabel(tmp_path, out, sform_code):
+    image = write_two_forms(tmp_path / "in.nii", sform_code)
+    sequence = write_result(out, tmp_path / "in.nii", ORGAN, "volume")
+    for to in "nrrd", "nifti":
+        assert_overlays(
+            sitk.ReadImage(path := export(out, to, sequence)[-1]), sitk.ReadImage(tmp_path / "in.nii")
+        )
+    assert_allclose(nibabel.load(path).affine, image.affine)
+
+
+@pytest.mark.parametrize("to", ["nifti", "nrrd"])
+def test_itk_finds_the_labels_of_a_tilted_gantry_at_their_place_in_the_patient(tmp_path, out, to):
+    down = np.array([0, 0.8, -0.6])
+    for z, pixels in enumerate(FRAMES):
+        save(slice_image(pixels, (0, 0, 3 * z), orientation=(1, 0, 0, *down)), tmp_path / "ct" / str(z))
+    sequence = write_result(out, tmp_path / "ct", ORGAN, "volume")
+    labels = sitk.ReadImage(path := export(out, to, sequence)[-1])
+    for z, (x, y, radius) in DISCS.items():
+        rows, columns = np.nonzero(sitk.GetArrayFromImage(labels)[z])
+        centre = labels.TransformContinuousIndexToPhysicalPoint((columns.mean(), rows.mean(), z))
+        assert_allclose(centre, (0.7 * x, 0, 3 * z) + 0.7 * y * down, atol=0.15)
+        assert len(rows) == pytest.approx(np.pi * radius**2, rel=0.03)
+    assert_outlines(read_tracings(path, sequence).contours, ORGAN, 0.6)
+
+
+@pytest.mark.parametrize("to", ["nifti", "nrrd"])
+@pytest.mark.parametrize("name", ["in.npy", "in.dcm"])
+def test_a_loop_with_no_place_in_the_patient_is_written_in_time(tmp_path, out, to, name):
+    np.save(tmp_path / "in.npy", FRAMES)
+    write_ivus(tmp_path / "in.dcm", FRAMES, Modality="US", IVUSAcquisition=None, IVUSPullbackRate=None)
+    sequence = write_result(out, tmp_path / name, ORGAN, "cine")
+    path = export(out, to, sequence)[-1]
+    labels = nibabel.load(path).get_fdata() if to == "nifti" else nrrd.read(str(path))[0]
+    assert_array_equal(labels.T, pixels_of(ORGAN["aorta"])[:, None])
+    assert_outlines(read_tracings(path, sequence).contours, ORGAN, 0.6)
+
+
+@pytest.mark.parametrize("typed", [Calibration(), Calibration(pixel_mm=(0.02, 0.03), frame_mm=0.1)])
+def test_itk_opens_a_pullback_s_segmentation(study, out, typed):
+    sequence = study("ivus", ORGAN, calibration=typed)
+    labels = sitk.ReadImage(export(out, "dicom-seg", sequence)[0])
+    # GDCM does not unpack a last byte that is partly padding, so the last row is left out.
+    assert_array_equal(sitk.GetArrayFromImage(labels)[:, :-1] > 0, pixels_of(ORGAN["aorta"])[:4, :-1])
 
 
 @pytest.mark.parametrize("to", ["nifti", "nrrd"])
@@ -208,10 +247,11 @@ def test_a_missing_slice_is_left_empty_and_uneven_slices_are_refused(tmp_path, o
 
 
 @pytest.mark.parametrize("to", ["stl", "ply"])
-def test_a_mesh_is_closed_outward_and_in_the_patient(study, out, to, monkeypatch):
+@pytest.mark.parametrize("typed", [Calibration(), Calibration(frame_mm=1), Calibration(pixel_mm=(2, 2))])
+def test_a_mesh_is_closed_outward_and_in_the_patient(study, out, to, typed, monkeypatch):
     monkeypatch.setattr("stdsnake_gpu.export.stl.FACES_AT_ONCE", 500)
-    study("volume", {"aorta": dict.fromkeys(range(5), circle(20, 18, 10, 128))})
-    mesh = trimesh.load(path := export(out, to)[0])
+    sequence = study("volume", {"aorta": dict.fromkeys(range(5), circle(20, 18, 10, 128))}, calibration=typed)
+    mesh = trimesh.load(path := export(out, to, sequence)[0])
     assert mesh.is_watertight and mesh.is_winding_consistent and mesh.euler_number == 2  # noqa: PT018
     assert mesh.volume == pytest.approx(np.pi * 6 * 9 * 10, rel=0.005)
     axes = np.array([OBLIQUE[:3], OBLIQUE[3:], np.cross(OBLIQUE[:3], OBLIQUE[3:])])
@@ -326,6 +366,7 @@ def test_echoplaque_gets_closed_chains_of_whole_pixels(study, out):
         "0.03",
         "0",
     )
+    assert [frame.findtext("Num") for frame in root.iter("Fm")] == list("01234")  # the last has no contour
     assert [border.findtext("Type") for border in root.iter("Ctr")] == ["L", "V"] * 4
     for border in root.iter("Ctr"):
         chain = np.array([[int(value) for value in point.text.split(",")] for point in border.iter("p")])

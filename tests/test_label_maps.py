@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from .dicom_files import pydicom, write_cine, write_ct
-from .exchange_files import FRAMES, ORGAN, SAMPLES, assert_outlines, disc_mask, needs_samples
+from .exchange_files import FRAMES, ORGAN, SAMPLES, assert_outlines, disc_mask, needs_samples, write_two_forms
 
 # isort: split
 from stdsnake_gpu import InputError, Sequence, read
@@ -250,3 +250,38 @@ def test_the_public_ball_has_a_detached_header_and_is_not_labelled_1():
     path = SAMPLES / "nrrd/BallBinary30x30x30.nhdr"
     own = read_tracings(path).contours["label_257"]
     assert_allclose(sum(map(polygons.area, own.values())), (nrrd.read(str(path))[0] > 0).sum())
+
+
+@pytest.mark.parametrize(
+    ("files", "names"),
+    [
+        (["ZzyzxLiver", "ZzyzxSpleen"], ["liver", "spleen"]),
+        (["Zzyzx_liver", "spleen"], ["liver", "spleen"]),
+        (["Lung_J_liver", "Lung_J_spleen"], ["liver", "spleen"]),
+        (["Zzyzx7KidneyLeft", "Zzyzx7KidneyRight"], ["kidney_left", "kidney_right"]),
+        (["aorta", "rib_left_10", "vertebrae_L1"], ["aorta", "rib_left_10", "vertebrae_l1"]),
+        (["ZZYZX19510203_tumour", "Zzyzx_tumour"], ["tumour_1", "tumour_2"]),
+        (["Oliver", "Zzyzxliver", "Zzyzx_Small"], ["mask_1", "mask_2", "mask_3"]),
+    ],
+)
+def test_only_anatomy_passes_from_a_file_s_name_to_a_structure_s(tmp_path, files, names):
+    for name in files:
+        np.save(tmp_path / f"{name}.npy", disc_mask())
+    assert sorted(read_tracings(tmp_path, PLAIN).contours) == names
+    assert list(read_tracings(tmp_path, PLAIN, structures=[files[0]]).contours) == [files[0]]
+
+
+@pytest.mark.parametrize("sform_code", [1, 2])
+@pytest.mark.parametrize("maker", ["itk", "itk, cropped", "nibabel", "the same header"])
+def test_a_mask_reaches_its_pixels_whichever_form_its_maker_believed(tmp_path, sform_code, maker):
+    image = write_two_forms(tmp_path / "in.nii", sform_code)
+    if maker.startswith("itk"):
+        mask = sitk.GetImageFromArray(disc_mask())
+        mask.CopyInformation(sitk.ReadImage(tmp_path / "in.nii"))
+        sitk.WriteImage(mask if maker == "itk" else mask[8:40, 6:35, :4], tmp_path / "a.nii")
+    else:
+        header = None if maker == "nibabel" else image.header
+        nibabel.Nifti1Image(disc_mask().T, image.affine, header).to_filename(tmp_path / "a.nii")
+    sequence = read(tmp_path / "in.nii")
+    assert_allclose(sequence.calibration.geometry.origins[0], sitk.ReadImage(tmp_path / "in.nii").GetOrigin())
+    assert_outlines(read_tracings(tmp_path / "a.nii", sequence).contours, LABEL, 0.6)

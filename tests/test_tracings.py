@@ -196,6 +196,33 @@ def test_a_line_a_ring_or_a_damaged_roi_is_refused(tmp_path, roifile):
             read_tracings(tmp_path / "a.roi")
 
 
+def test_imagej_s_spline_spaces_its_knots_by_the_root_of_their_distance(tmp_path, roifile):
+    from scipy.interpolate import splev, splprep
+
+    angles = np.radians([0, 20, 95, 120, 185, 200, 280, 300, 360])
+    knots = np.c_[30 + 24 * np.cos(angles), 22 + 16 * np.sin(angles)].round(6)
+    roi = roifile.ImagejRoi.frompoints(knots[:-1] + 0.5, name="a", position=0)
+    roi.roitype, roi.options = roifile.ROI_TYPE.POLYGON, roi.options | roifile.ROI_OPTIONS.SPLINE_FIT
+    roi.tofile(tmp_path / "a.roi")
+    along = np.r_[0, np.sqrt(np.hypot(*np.diff(knots, axis=0).T)).cumsum()]
+    expected = np.transpose(
+        splev(np.arange(900) / 900, splprep(knots.T, u=along / along[-1], s=0, per=True)[0])
+    )
+    assert_outlines(read_tracings(tmp_path / "a.roi").contours, {"a": {0: expected}}, 0.02)
+
+
+def test_holorama_s_older_layout_gives_every_border_without_its_closing_knot(saved):
+    radii = {"lumen": 8, "eem": 14, "calcium": 3}
+    document = {
+        name: [[[], [*values, values[0] + 0.01]] for values in circle(25, 20, radius, 9).T.tolist()]
+        for name, radius in radii.items()
+    }
+    path = saved(json.dumps(document | {"measure_lengths": [[float("nan")] * 2] * 2}), "a_contours.json")
+    expected = {name: {1: circle(25, 20, radius, 512)} for name, radius in radii.items()}
+    assert_outlines(read_tracings(path, structures=radii).contours, expected, 0.03)
+    assert list(read_tracings(path).contours) == ["lumen", "eem"]
+
+
 def test_holorama_s_knots_are_joined_by_a_spline_in_both_layouts(saved):
     knots = circle(25, 20, 12, 9).T.tolist()
     border = {"contours": [knots], "closed": [], "measurements": {"area": np.pi * 144 * 0.02**2}}

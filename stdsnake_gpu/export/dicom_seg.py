@@ -84,6 +84,8 @@ def _described(job: Job, source: DicomSource, series: str, number: int) -> Datas
         shared.PlaneOrientationSequence = [item(ImageOrientationPatient=_decimals(grid.x_axis + grid.y_axis))]
     else:
         dataset.PatientOrientation = header.get("PatientOrientation")
+        if shared:  # GDCM, which ITK reads DICOM with, refuses pixel measures that have no orientation
+            shared.PlaneOrientationSequence = [item(ImageOrientationPatient=[1, 0, 0, 0, 1, 0])]
     dataset.update(
         item(
             SpecificCharacterSet=CHARACTER_SET,
@@ -133,7 +135,7 @@ def _measures(job: Job, source: DicomSource) -> Dataset:
         PixelSpacing=_decimals(calibration.pixel_mm[::-1]),
         SliceThickness=thickness and _decimals((thickness,)),
     )
-    if step and calibration.geometry:
+    if step:
         measures.SpacingBetweenSlices = _decimals((step,))
     return item(PixelMeasuresSequence=[measures])
 

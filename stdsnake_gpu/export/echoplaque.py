@@ -23,7 +23,7 @@ def write(job: Job) -> None:
     with (job.folder / "contours.xml").open("w", encoding="ascii") as file:
         file.write(f'<?xml version="1.0" ?>\n<AnalysisState>{_description(result)}<FrameState>')
         file.write(_elements(ImageRelativePoints="TRUE", Xoffset=0, Yoffset=0))
-        for frame in sorted({frame for name in letters for frame in result.contours[name]}):
+        for frame in range(result.source.frames):  # DeepIVUS numbers the entries by their order
             borders = "".join(
                 _border(result.contours[name][frame], letter, result.origin(name, frame))
                 for name, letter in letters.items()

@@ -1,6 +1,7 @@
 """The regular grid that a label map lies on: the source's own."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,7 @@ class Grid:
     in_patient: bool
     times: int | None = None  # of a loop, which has a fourth axis
     step_s: float | None = None
+    header: Any = None  # of the source's NIfTI or NRRD file, if the grid is that file's
 
     @property
     def planes(self) -> int:
@@ -28,21 +30,13 @@ class Grid:
 
 
 def grid_of(job: Job) -> Grid:
-    result, typed = job.result, job.result.decisions.calibration
+    result, source = job.result, job.source()
     calibration, count, is_cine = result.calibration, result.source.frames, result.settings.kind == "cine"
+    if isinstance(source, OnGrid):
+        return replace(_of_file(source), header=source.header)
     # Sizes that were typed, or came with the tracings, serve measuring. A mask must lie on its source.
-    in_doubt = typed.pixel_mm or not calibration.geometry
-    if in_doubt or one_plane(calibration):
-        try:
-            source = job.images()
-        except InputError:
-            if in_doubt and job.may_be_placed:
-                raise
-        else:
-            if isinstance(source, OnGrid):
-                return _of_file(source)
-            if source.calibration.pixel_mm and (source.calibration.geometry or not source.dicom):
-                calibration = source.calibration
+    if source and source.calibration.pixel_mm and (source.calibration.geometry or not source.dicom):
+        calibration = source.calibration
     affine = np.diag([*(calibration.pixel_mm or (1, 1)), 1.0, 1.0])
     frames: list[int | None] = list(range(count))
     if geometry := calibration.geometry:
@@ -60,7 +54,7 @@ def grid_of(job: Job) -> Grid:
         job.tell(
             "The source does not give all sizes of a voxel, so the label map has 1 for the unknown ones."
         )
-    return _stated(affine, frames, calibration, count if is_cine and geometry else None)
+    return _stated(affine, frames, calibration, count if is_cine else None)
 
 
 def one_plane(calibration: Calibration) -> bool:

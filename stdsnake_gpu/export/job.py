@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
+from ..errors import InputError
 from ..io.styles import styles
 from ..results.result import Result
 from ..sequence import Sequence, is_pullback
@@ -33,6 +34,16 @@ class Job:
         result = self.result
         hidden = result.decisions.calibration.frame_mm and not is_pullback(result.settings.kind)
         return bool(result.calibration.geometry or hidden)
+
+    def source(self) -> Sequence | None:
+        """The input, or None if it is not at hand and the result itself tells where its frames lie."""
+        try:
+            return self.images()
+        except InputError:
+            typed, stored = self.result.decisions.calibration, self.result.calibration
+            if self.may_be_placed and (typed.pixel_mm or not stored.geometry):
+                raise
+            return None
 
     @property
     def colours(self) -> dict[str, bytes]:

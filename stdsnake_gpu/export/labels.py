@@ -47,13 +47,19 @@ def layers_of(job: Job, nested: tuple[str, str] | None = None) -> list[list[str]
     return layers
 
 
-def painted(job: Job, frame: int | None, layers: list[list[str]]) -> np.ndarray:
+def painted(
+    job: Job,
+    frame: int | None,
+    layers: list[list[str]],
+    size: tuple[int, int],
+    shift: np.ndarray | float = 0.0,
+) -> np.ndarray:
     """A frame's labels, (height, width, layer). In a layer, a later structure covers an earlier one."""
-    plane, values = np.zeros((*job.shape, len(layers)), np.uint8), values_of(job)
+    plane, values = np.zeros((*size, len(layers)), np.uint8), values_of(job)
     for place, layer in enumerate(layers):
         for name in layer:
             if frame is not None and frame in job.result.contours[name]:
-                rows, columns, inside = masks.fill(job.result.contours[name][frame], job.shape)
+                rows, columns, inside = masks.fill(job.result.contours[name][frame] + shift, size)
                 np.copyto(plane[rows, columns, place], values[name], where=inside)
     return plane
 

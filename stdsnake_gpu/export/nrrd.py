@@ -3,22 +3,24 @@
 import numpy as np
 from nrrd import format_optional_matrix, format_vector
 
-from ..errors import InputError
-from .grid import grid_of
+from .grid import Grid, grid_of
 from .job import Job
 from .labels import layers_of, painted, values_of, write_gzip
 
 
 def write(job: Job) -> None:
-    grid, layers, values = grid_of(job), layers_of(job), values_of(job)
-    height, width = job.shape
+    """A loop's fourth axis is time, so there each layer needs a file."""
+    grid, layers = grid_of(job), layers_of(job)
+    for number, held in enumerate([[layer] for layer in layers] if grid.times else [layers], 1):
+        _write(job, grid, held, "labels.seg.nrrd" if number == 1 else f"labels_{number}.seg.nrrd")
+
+
+def _write(job: Job, grid: Grid, layers: list[list[str]], file_name: str) -> None:
+    (height, width), values, colours = job.shape, values_of(job), job.colours
+    layer_of = {name: place for name in values for place, layer in enumerate(layers) if name in layer}
     sizes, no_direction = (width, height, grid.planes), np.full(3, np.nan)
     axes = [(size, "domain", step) for size, step in zip(sizes, grid.affine[:3, :3].T, strict=True)]
     if grid.times:
-        if len(layers) > 1:
-            raise InputError(
-                "An NRRD file has room for time or for overlapping structures, but not both. Use --to nifti."
-            )
         axes.append((grid.times, "list", no_direction))
     elif len(layers) > 1:
         axes.insert(0, (len(layers), "list", no_direction))
@@ -38,15 +40,15 @@ def write(job: Job) -> None:
         "Segmentation_ReferenceImageExtentOffset:=0 0 0",
     ]
     lines += ["axis 3 index type:=time"] * bool(grid.times)
-    for number, (name, colour) in enumerate(job.colours.items()):
+    for number, name in enumerate(layer_of):
         fields = {
             "ID": f"Segment_{values[name]}",
             "Name": name.replace("\\", "\\\\").replace("\n", "\\n"),
             "LabelValue": values[name],
-            "Layer": next(place for place, layer in enumerate(layers) if name in layer),
-            "Color": " ".join(f"{part / 255:.3f}" for part in colour),
+            "Layer": layer_of[name],
+            "Color": " ".join(f"{part / 255:.3f}" for part in colours[name]),
             "Extent": " ".join(f"0 {size - 1}" for size in sizes),
         }
         lines += [f"Segment{number}_{field}:={value}" for field, value in fields.items()]
-    planes = (painted(job, frame, layers) for frame in grid.frames)
-    write_gzip(job.folder / "labels.seg.nrrd", "\n".join([*lines, "", ""]).encode(), b"", planes)
+    planes = (painted(job, frame, layers, job.shape) for frame in grid.frames)
+    write_gzip(job.folder / file_name, "\n".join([*lines, "", ""]).encode(), b"", planes)

@@ -2,6 +2,8 @@
 
 import gzip
 import math
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from .values import luminance, scaled, scaled_type
 from .voxels import Grid, Voxels, mapped, raw_planes
 
 _RAS_TO_LPS = np.diag([-1.0, -1, 1, 1])
+_SCANNER = 1
 _NO_UNIT = "The header names no unit of length, so its sizes are read as millimetres, as viewers read them."
 
 
@@ -59,15 +62,7 @@ def _grid(header: Any) -> Grid:
     unit, notes = (MILLIMETRES[length], ()) if length in MILLIMETRES else (1.0, (_NO_UNIT,))
     *steps, step_t = (float(f"{abs(step):.7g}") for step in header["pixdim"][1:5])
     step_s = positive(step_t, SECONDS.get(time))
-    affine = None
-    if header["sform_code"]:
-        affine = header.get_sform()
-        # Some programs put only directions in it, and ITK then takes the sizes from pixdim too.
-        if np.allclose(np.linalg.norm(affine[:3, :3], axis=0), 1) and all(map(positive, steps)):
-            affine = affine * [*steps, 1]
-    elif header["qform_code"]:
-        header["pixdim"][:4] = -1 if header["pixdim"][0] < 0 else 1, *steps
-        affine = header.get_qform()
+    affine, *others = _affines(header, steps) or [None]
     if notes and np.array_equal(np.diag([*steps, 1]) if affine is None else affine, np.eye(4)):
         # This is what a program writes when it knows no size.
         return Grid(step_s=step_s, viewer_affine=None if affine is None else _RAS_TO_LPS)
@@ -75,4 +70,27 @@ def _grid(header: Any) -> Grid:
         x, y, z = (positive(step, unit) for step in steps)
         upright = np.diag([x, y, z, 1]) if x and y and z else None
         return Grid(steps_mm=(x, y, z), viewer_affine=upright, step_s=step_s, notes=notes)
-    return Grid.of(np.diag([unit, unit, unit, 1]) @ _RAS_TO_LPS @ affine, step_s, notes)
+    to_lps = np.diag([unit, unit, unit, 1]) @ _RAS_TO_LPS
+    grid = Grid.of(to_lps @ affine, step_s, notes)
+    return replace(grid, other_affines=tuple(to_lps @ other for other in others))
+
+
+def _affines(header: Any, steps: list[float]) -> list[np.ndarray]:
+    """Every matrix to RAS that some program takes from the header, with the one to believe first.
+
+    ITK and 3D Slicer take the sform only if it is in the scanner's space or there is no qform, and
+    always take the sizes from pixdim. nibabel takes the sform as it stands.
+    """
+    sforms, qforms = [], []
+    if header["sform_code"]:
+        sforms = [header.get_sform()]
+        lengths = np.linalg.norm(sforms[0][:3, :3], axis=0)
+        if all(map(positive, [*steps, *lengths])):
+            only_directions = np.allclose(lengths, 1)  # as some programs write it
+            sforms.insert(0 if only_directions else 1, sforms[0] * [*steps / lengths, 1])
+    if header["qform_code"]:
+        repaired = header.copy()
+        repaired["pixdim"][:4] = -1 if header["pixdim"][0] < 0 else 1, *steps
+        with suppress(ValueError):  # a quaternion that is no rotation
+            qforms = [repaired.get_qform()]
+    return sforms + qforms if header["sform_code"] == _SCANNER else qforms + sforms

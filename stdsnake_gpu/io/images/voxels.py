@@ -28,6 +28,7 @@ class Grid:
     steps_mm: tuple[float | None, float | None, float | None] = (None, None, None)
     affine: np.ndarray | None = None
     viewer_affine: np.ndarray | None = None  # where viewers put a file that has no `affine`
+    other_affines: tuple[np.ndarray, ...] = ()  # where some programs put the file instead
     step_s: float | None = None
     notes: tuple[str, ...] = ()
 
@@ -62,6 +63,8 @@ class OnGrid(Sequence):
     affine: np.ndarray  # (x, y, slice, 1) to LPS as viewers take it, even if its sizes are not believed
     slices: int
     loop_slice: int | None  # the one that the frames lie on; None if they are the slices
+    other_affines: tuple[np.ndarray, ...]
+    header: Any
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,7 +113,14 @@ class Voxels:
         if (affine := self.grid.viewer_affine if self.grid.affine is None else self.grid.affine) is None:
             return Sequence(*parts)
         loop_slice = None if axis == "slice" else int(slices[0])
-        return OnGrid(*parts, affine=affine, slices=self.axes["slice"], loop_slice=loop_slice)
+        return OnGrid(
+            *parts,
+            affine=affine,
+            slices=self.axes["slice"],
+            loop_slice=loop_slice,
+            other_affines=self.grid.other_affines,
+            header=self.header,
+        )
 
 
 def raw_planes(

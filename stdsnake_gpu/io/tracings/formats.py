@@ -2,12 +2,15 @@
 
 import json
 import re
+from collections import Counter
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
+from ...sequence import PrivateNote
+from ..anatomy import anatomy_in, words_of
 from ..images.failures import reading
 from ..images.formats import format_of
 from ..json_files import MAX_BYTES
@@ -19,6 +22,7 @@ from .target import Target
 from .tracing_file import TracingFile, add_outline
 
 KNOWN = "JSON, CSV, a label map, DICOM SEG, ImageJ ROIs or echoPlaque XML"
+_UNNAMED = "mask"
 _START_BYTES = 1024
 _ROLE = re.compile(r"(?<![a-z])(lumen|eem|stent)(?![a-z])")
 _SUFFIX = re.compile(r"\.(nii\.gz|seg\.nrrd|\w+)$", re.IGNORECASE)
@@ -113,10 +117,12 @@ def _read_folder(folder: Path, target: Target | None, structures: list[str]) -> 
 def _joined(files: list[Path], target: Target | None, structures: list[str]) -> TracingFile:
     """Each file is asked for each structure, so that a fault in one that was not picked does no harm."""
     joined, missing = TracingFile({}, grid=target), dict.fromkeys(structures)
-    shared = set.intersection(*({word.casefold() for word in _words(file)} for file in files))
+    names, shared = _mask_names(files), _shared_words(files)
     for file, wanted in product(files, [[text] for text in structures] or [[]]):
         try:
-            found = _read_file(file, None, joined.grid, wanted, _role(file) or _name(file, shared, wanted))
+            found = _read_file(
+                file, None, joined.grid, wanted, _typed_name(file, shared, wanted) or names[file]
+            )
             for name, own in found.contours.items():
                 for frame, points in own.items():
                     add_outline(joined.contours, name, frame, points)
@@ -125,7 +131,9 @@ def _joined(files: list[Path], target: Target | None, structures: list[str]) -> 
         except InputError as error:
             raise InputError(f"{file.name} is the cause. {error}") from None
         missing = {text: None for text in missing if text not in wanted}
-        notes = tuple(dict.fromkeys(joined.notes + found.notes))
+        unnamed = names[file].startswith(_UNNAMED) and names[file] in found.contours
+        key = [PrivateNote(f"{names[file]} is {file.name}. Rename it with --structure.")] * unnamed
+        notes = tuple(dict.fromkeys((*joined.notes, *found.notes, *key)))
         joined = replace(found, contours=joined.contours, notes=notes, grid=joined.grid or found.grid)
     for text in missing:
         raise InputError(f"None of its masks has the structure {text!r}.")
@@ -138,12 +146,38 @@ def _role(path: Path) -> str | None:
     return roles.pop() if len(roles) == 1 else None
 
 
-def _name(file: Path, shared: set[str], wanted: list[str]) -> str | None:
-    """The words that all of a folder's masks share name the case, and stay only if the user typed them."""
+def _mask_names(files: list[Path]) -> dict[Path, str]:
+    """For each mask of a folder, the anatomy in its file's name, or else "mask_" and a number."""
+    words = {file: words_of(_SUFFIX.sub("", file.name)) for file in files}
+    shared = set.intersection(*map(set, words.values()))
+    # A patient may be called Lung, so a word that all files share is dropped if the others suffice.
+    distinct = {file: anatomy_in([word for word in words[file] if word not in shared]) for file in files}
+    whole = {file: anatomy_in(words[file]) for file in files}
+    chosen = distinct if any(distinct.values()) else whole
+    names = {file: _role(file) or "_".join(chosen[file]) or _UNNAMED for file in files}
+    counts, seen = Counter(names.values()), Counter[str]()
+    for file, name in names.items():
+        if name == _UNNAMED or (counts[name] > 1 and not _role(file)):
+            seen[name] += 1
+            names[file] = f"{name}_{seen[name]}"
+    return names
+
+
+def _typed_name(file: Path, shared: set[str], wanted: list[str]) -> str | None:
+    """The file's name, whole or less the words that its folder shares, if the user has typed it."""
     whole = _SUFFIX.sub("", file.name)
-    if not shared or any(text.casefold().startswith(whole.casefold()) for text in wanted):
-        return whole
-    return "_".join(word for word in _words(file) if word.casefold() not in shared) or None
+    distinct = "_".join(word for word in _words(file) if word.casefold() not in shared)
+    typed = (
+        name
+        for name in (whole, distinct)
+        for text in wanted
+        if name and re.match(rf"{re.escape(name)}\s*($|[=@+])", text, re.IGNORECASE)
+    )
+    return next(typed, None)
+
+
+def _shared_words(files: list[Path]) -> set[str]:
+    return set.intersection(*({word.casefold() for word in _words(file)} for file in files))
 
 
 def _words(file: Path) -> list[str]:

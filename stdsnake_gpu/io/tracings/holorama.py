@@ -14,44 +14,58 @@ from .tracing_file import TracingFile, add_outline
 
 BORDERS = ("lumen", "eem")
 MARKS = ("calcium", "branch", "lipid", "macrophage")  # not borders to follow, so taken only when picked
+ROUNDING_PX = 0.5
 
 
 def is_holorama(document: Any) -> bool:
     return isinstance(document, dict) and (
-        _is_legacy(document) or any(isinstance(entry.get("lumen"), dict) for _, entry in _frames(document))
+        _is_older(document) or any(isinstance(entry.get("lumen"), dict) for _, entry in _frames(document))
     )
 
 
 def read_holorama(document: dict[str, Any], with_marks: bool) -> TracingFile:
     contours: Contours = {}
-    if _is_legacy(document):
-        for frame, knots in enumerate(zip(*document["lumen"], strict=True)):
-            if knots[0]:
-                add_outline(contours, "lumen", frame, through_knots(np.array(knots, float).T))
-        return TracingFile(contours)
     sizes, left_out = [], set()
-    for frame, entry in _frames(document):
-        for name in (*BORDERS, *MARKS):
-            border = entry.get(name) or {}
-            drawn = [knots for knots in border.get("contours", ()) if knots and knots[0]]
-            for place, (knots, closed) in enumerate(
-                zip(drawn, chain(border.get("closed", ()), repeat(True)), strict=False)
-            ):
-                if not closed or (name in MARKS and not with_marks):
-                    left_out.add(name if closed else f"open {name} outlines")
-                    continue
-                points = through_knots(np.array(knots, float).T)
-                add_outline(
-                    contours, f"{name}_{place + 1}" if place and name in MARKS else name, frame, points
-                )
-                if name in BORDERS and (area := (border.get("measurements") or {}).get("area")):
-                    sizes.append(np.sqrt(area / polygons.area(points)))
+    for frame, name, border in _older_borders(document) if _is_older(document) else _borders(document):
+        drawn = [knots for knots in border.get("contours", ()) if knots and knots[0]]
+        all_closed = chain(border.get("closed", ()), repeat(True))
+        for place, (knots, closed) in enumerate(zip(drawn, all_closed, strict=False)):
+            if not closed or (name in MARKS and not with_marks):
+                left_out.add(name if closed else f"open {name} outlines")
+                continue
+            points = _outline(np.array(knots, float).T)
+            add_outline(contours, f"{name}_{place + 1}" if place and name in MARKS else name, frame, points)
+            if name in BORDERS and (area := (border.get("measurements") or {}).get("area")):
+                sizes.append(np.sqrt(area / polygons.area(points)))
     notes = (f"Left out of the HolOrama file: {', '.join(sorted(left_out))}.",) if left_out else ()
     return TracingFile(contours, _implied(sizes), notes)
 
 
-def _is_legacy(document: dict[str, Any]) -> bool:
-    return isinstance(document.get("lumen"), list) and "phases" in document
+def _outline(knots: np.ndarray) -> np.ndarray:
+    repeats_first = len(knots) > 3 and np.abs(knots[-1] - knots[0]).max() < ROUNDING_PX
+    return through_knots(knots[:-1] if repeats_first else knots, spacing_power=1)
+
+
+def _is_older(document: dict[str, Any]) -> bool:
+    """The older layout has, for each border, a list of every frame's x and one of every frame's y."""
+    lumen = document.get("lumen")
+    return isinstance(lumen, list) and len(lumen) == 2 and all(isinstance(x, list) for x in _listed(lumen[0]))
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _older_borders(document: dict[str, Any]) -> Iterator[tuple[int, str, dict[str, Any]]]:
+    """There the last knot always stands for the first, and HolOrama drops it wherever it lies."""
+    for name in (*BORDERS, *MARKS):
+        for frame, (x, y) in enumerate(zip(*document.get(name) or ((), ()), strict=True)):
+            yield frame, name, {"contours": [[x[:-1], y[:-1]]] if x else []}
+
+
+def _borders(document: dict[str, Any]) -> Iterator[tuple[int, str, dict[str, Any]]]:
+    for frame, entry in _frames(document):
+        yield from ((frame, name, entry.get(name) or {}) for name in (*BORDERS, *MARKS))
 
 
 def _frames(document: dict[str, Any]) -> Iterator[tuple[int, dict[str, Any]]]:

@@ -21,6 +21,7 @@ UNNAMED = "roi"
 MAX_ROI_BYTES = 1 << 20
 MAX_SET_BYTES = 1 << 30
 OVAL_POINTS = 128
+SPLINE_SPACING_POWER = 0.5  # PolygonRoi.fitSpline spaces knots by the square root of their distance
 _AUTOMATIC = re.compile(r"(?:(\d{4,})-)?\d{4,}-\d{4,}(?:-\d+)?")  # slice, then y and x
 _AREAS = ROI_TYPE.POLYGON, ROI_TYPE.RECT, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED
 
@@ -113,5 +114,5 @@ def _points(roi: ImagejRoi) -> np.ndarray:
     if roi.roitype not in _AREAS:
         raise InputError(f"The ROI {roi.name!r} is a line or a set of points, not a closed outline.")
     if roi.options & ROI_OPTIONS.SPLINE_FIT:
-        return through_knots(points.astype(float)) - CORNER
+        return through_knots(points.astype(float), SPLINE_SPACING_POWER) - CORNER
     return points.astype(float) - CORNER

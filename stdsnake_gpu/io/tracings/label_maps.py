@@ -25,6 +25,7 @@ from .tracing_file import TracingFile
 NAMES_KEY = "stdsnake_labels"  # in a NIfTI comment, for which the format has no field
 MAX_SLICES = 1_000_000
 MAX_RESLICED_BYTES = 4 << 30
+_ROUNDING = 1e-3  # in voxels
 
 Placed = Iterator[tuple[int | None, LabelSlice]]
 
@@ -41,6 +42,7 @@ def read_volume(
         notes.append("The mask was saved without its place in the patient, so it is taken in stored order.")
         voxels = replace(voxels, grid=Grid())
     if target and target.calibration.geometry and voxels.grid.affine is not None:
+        voxels = replace(voxels, grid=replace(voxels.grid, affine=_agreed_affine(voxels.grid, target)))
         placed = _through_geometry(voxels, target, notes)
     else:
         if slices > 1 and times > 1 and not (target and target.loop_slice in range(slices)):
@@ -126,6 +128,22 @@ def _is_bare(voxels: Voxels, target: Target) -> bool:
     return not np.allclose(
         affine[:3, :3] @ middle, np.mean(grid.origins[:slices], axis=0) + in_plane, atol=0.01
     )
+
+
+def _agreed_affine(grid: Grid, target: Target) -> np.ndarray:
+    """Where a mask lies, although programs disagree on where a NIfTI file with two affines does.
+
+    A mask whose voxels coincide with the input's under one reading of each was made under that reading.
+    """
+    assert grid.affine is not None
+    candidates = [
+        np.linalg.pinv(of_input) @ of_mask
+        for of_input in target.affines
+        for of_mask in (grid.affine, *grid.other_affines)
+    ]
+    same = [matrix for matrix in candidates if np.allclose(matrix, np.eye(4), atol=_ROUNDING)]
+    aligned = [matrix for matrix in candidates if np.allclose(matrix, np.rint(matrix), atol=_ROUNDING)]
+    return next((target.affines[0] @ matrix for matrix in same + aligned), grid.affine)
 
 
 def _own_grid(voxels: Voxels) -> Target:

@@ -1,8 +1,10 @@
 """The frames that tracings are to be placed on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
+
+import numpy as np
 
 from ...calibration import Calibration
 from ...errors import InputError
@@ -14,19 +16,24 @@ if TYPE_CHECKING:
     from pydicom import Dataset
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Target:
     shape: tuple[int, int, int]
     calibration: Calibration
     kind: Kind | None
     dicom: tuple[tuple[Path, int], ...] | None  # None where the input itself is not at hand
     loop_slice: int | None = None  # of a file with slices and times
+    affines: tuple[np.ndarray, ...] = ()  # of the input's file: the one in force, then other programs'
 
     @classmethod
     def of(cls, images: Sequence | Result) -> Self:
         if isinstance(images, Sequence):
-            loop_slice = images.loop_slice if isinstance(images, OnGrid) else None
-            return cls(images.frames.shape, images.calibration, images.kind, images.dicom, loop_slice)
+            target = cls(images.frames.shape, images.calibration, images.kind, images.dicom)
+            if not isinstance(images, OnGrid):
+                return target
+            return replace(
+                target, loop_slice=images.loop_slice, affines=(images.affine, *images.other_affines)
+            )
         source = images.source
         return cls(
             (source.frames, source.height, source.width), images.calibration, images.settings.kind, None
