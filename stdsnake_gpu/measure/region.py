@@ -100,10 +100,11 @@ def region(result: "Result", per_frame: PerFrame, sampling: "Sampling", first: i
     if sampling == "gated":
         frames = end_diastolic
     elif sampling == "mm" and positions is not None and len(frames):
-        along = np.abs(positions - positions[frames[0]])
-        marks = np.arange(math.floor(min(along[frames[-1]], 1e6) + 1e-6) + 1)
         frames = end_diastolic if len(end_diastolic) else frames
-        frames = frames[np.rint(np.interp(marks, along[frames], np.arange(len(frames)))).astype(int)]
+        along = np.abs(positions[frames] - positions[frames[0]])
+        last_mark = min(along[-1], 1e6) + (along[-1] / len(along) / 2 if len(end_diastolic) else 1e-6)
+        places = np.interp(np.arange(math.floor(last_mark) + 1), along, np.arange(len(frames)))
+        frames = frames[np.rint(places).astype(int)]
     return Region(result, per_frame, sampling, first, last, np.union1d(frames, breaks).astype(int))
 
 
