@@ -1,5 +1,7 @@
 # Each target sets up what it needs in .venv.
 PYTHON ?= python3
+# With a card, use CUDA=cuda13 or CUDA=cuda12.
+CUDA ?= nvrtc
 BIN := .venv/bin
 
 .PHONY: demo test lint bench
@@ -31,5 +33,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --editable '.[dev,$(CUDA)]'
 	touch $@ .venv/installed

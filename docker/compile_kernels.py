@@ -9,9 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-folder = Path(os.environ.pop("STDSNAKE_KERNELS"))
-
-from stdsnake_gpu.backends.caches import LEVELS, level_settings  # noqa: E402
+from stdsnake_gpu.backends.caches import LEVELS, level_settings
 
 COMPILE_ALL = """
 import importlib, pkgutil
@@ -22,6 +20,7 @@ for kernel in stdsnake_gpu.backends.cpu.jit.KERNELS:
     kernel.load()
 """
 
+folder = Path(os.environ["STDSNAKE_KERNELS"])
 folder.mkdir(parents=True, exist_ok=True)
 for level in LEVELS if platform.machine() == "x86_64" else ():
     settings = level_settings(level) | {"NUMBA_CACHE_DIR": str(folder / level)}

@@ -1,4 +1,4 @@
-// A kernel with a known answer, run once at import to see that the card works.
+// A kernel with a known answer, run at the first use to see that the card works.
 //   out  squares (n,) float32: squares[i] = i * i
 // Launch: one block of n threads.
 extern "C" __global__ void probe(float* squares) {

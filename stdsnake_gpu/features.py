@@ -133,7 +133,7 @@ def gaussian_bank(
         sizes[axis] = backend.fft.next_fast_len(sizes[axis], real=True) if by_fft else sizes[axis]
     rows = xp.minimum(xp.maximum(xp.arange(sizes[0]) + (box.top - margin), 0), height - 1)
     columns = xp.minimum(xp.maximum(xp.arange(sizes[1]) + (box.left - margin), 0), width - 1)
-    padded = backend.asarray(images.take(rows, axis=1).take(columns, axis=2))
+    padded = backend.read_only(images.take(rows, axis=1).take(columns, axis=2))
     window = Window(margin, margin, box.height, box.width)
     if by_fft:
         planes = _bank_by_fft(backend, padded, stages, window)

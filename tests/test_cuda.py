@@ -11,11 +11,12 @@ import pytest
 from stdsnake_gpu import BackendError, backends, phantoms, track
 from stdsnake_gpu.backends import cuda
 from stdsnake_gpu.backends.cuda import loader
+from stdsnake_gpu.backends.layout import Pooling
 from stdsnake_gpu.engine.rays import normals
 from stdsnake_gpu.features import MAX_SIGMA, Stage, Window, make_filters
 from stdsnake_gpu.geometry import polygons
+from stdsnake_gpu.methods import ribbon
 from stdsnake_gpu.methods.b_snake import MAX_OUTLINE_POINTS
-from stdsnake_gpu.methods.ribbon import VOLUME
 
 from .emulator import fake_cupy, kernels
 from .shapes import circle, discs
@@ -50,6 +51,7 @@ def test_the_stand_in_offers_nothing_that_cupy_lacks():
     assert all(hasattr(cupy.cuda, name) for name in vars(fake_cupy.cuda))
     assert all(hasattr(cupy.cuda.MemoryPool, name) for name in ("free_bytes", "used_bytes", "get_limit"))
     assert all(hasattr(cupy.cuda.Stream, name) for name in ("record", "wait_event", "synchronize"))
+    assert all(hasattr(cupy.cuda.nvrtc, name) for name in vars(fake_cupy.cuda.nvrtc))
     assert all(hasattr(cupy.cuda.runtime, name) for name in vars(fake_cupy.cuda.runtime))
 
 
@@ -80,12 +82,56 @@ def test_a_card_without_cupy_falls_back(monkeypatch):
 
 @pytest.mark.parametrize(
     ("source", "reason"),
-    [("no such code", "a test kernel failed"), ('extern "C" void probe(float*) {}', "a wrong answer")],
+    [("no such code", "A test kernel failed"), ('extern "C" void probe(float*) {}', "a wrong answer")],
 )
-def test_a_card_that_cannot_run_a_kernel_falls_back(emulated, monkeypatch, source, reason):
-    assert backends.select("auto").name == "cuda"
+def test_a_card_that_cannot_run_a_kernel_is_refused_at_its_first_use(emulated, monkeypatch, source, reason):
     monkeypatch.setattr(loader, "source_of", lambda file: source)
-    assert reason in backends.select("auto").reason
+    with pytest.raises(BackendError, match=f"{reason}.*STDSNAKE_BACKEND=cpu"):
+        backends.select("auto").asarray([1])
+
+
+def test_choosing_the_card_opens_no_context(emulated):
+    """So the process that hands out a batch leaves a card in exclusive mode to its worker."""
+    assert (emulated.name, emulated.card_count, "emulated" in repr(emulated)) == ("cuda", 1, True)
+    assert not fake_cupy.card.has_context
+    emulated.asarray([1])
+    assert fake_cupy.card.has_context
+    fake_cupy.card.is_taken = True
+    chosen = backends.select("cuda")
+    with pytest.raises(BackendError, match="busy or unavailable"):
+        chosen.asarray([1])
+
+
+@pytest.mark.usefixtures("emulated")
+@pytest.mark.parametrize(
+    ("major", "driver", "reason"),
+    [
+        (7, 13000, r"CUDA 13 cannot compile .* capability is 7\.0"),
+        (9, 12040, "driver is too old for CUDA 13"),
+    ],
+    ids=["Volta", "driver 550"],
+)
+def test_a_card_or_a_driver_that_needs_cuda_12_is_told_so(major, driver, reason):
+    fake_cupy.card.properties["major"], fake_cupy.card.driver_version = major, driver
+    chosen = backends.select("auto")
+    assert chosen.name == "cpu"
+    assert re.search(f"{reason}; install the cuda12 extra", chosen.reason)
+
+
+def test_writing_to_an_uploaded_array_never_changes_the_original(backend):
+    on_host = np.zeros(4, np.float32)
+    on_device = backend.asarray(on_host)
+    on_device += 1
+    backend.asarray(on_device)[:] = 5
+    assert (on_host.tolist(), on_device.tolist()) == ([0] * 4, [1] * 4)
+
+
+def test_an_array_that_is_not_copied_cannot_be_written_on_the_cpu(cpu):
+    frames = np.zeros(4, np.float32)
+    assert np.shares_memory(cpu.read_only(frames), frames)
+    with pytest.raises(ValueError, match="read-only"):
+        cpu.read_only(frames)[0] = 1
+    assert frames.flags.writeable
 
 
 def test_an_unknown_back_end_is_refused():
@@ -102,27 +148,48 @@ def test_a_launch_checks_its_arrays(emulated):
             emulated.closed_path(wrong, 0.3)
 
 
+def test_a_launch_beyond_a_cards_limits_is_refused_by_name(emulated):
+    with pytest.raises(
+        BackendError, match=r"closed_path needs [\d,]+ bytes of shared memory.* allows 49,152"
+    ):
+        emulated.closed_path(emulated.asarray(np.zeros((1, 200, 256)), np.int16), 0.3)
+
+
 @pytest.mark.parametrize("kind", ["ivus", "volume"])
-def test_data_stays_on_the_device_between_frames(emulated, kind):
+def test_data_stays_on_the_device_between_frames_and_chunks(emulated, kind):
     def transfers(count):
         fake_cupy.counts.clear()
         options = {"catheter": (48, 36, 3)} if kind == "ivus" else {}
-        track(
-            discs([(48, 36, 15)] * count),
-            {"disc": {0: circle(48, 36, 15)}},
-            kind=kind,
-            backend=emulated,
-            **options,
-        )
-        return fake_cupy.counts["uploads"], fake_cupy.counts["downloads"]
+        frames, seeds = discs([(48, 36, 15)] * count), {"disc": {0: circle(48, 36, 15)}}
+        track(frames, seeds, kind=kind, backend=emulated, **options)
+        return np.array([fake_cupy.counts[what] for what in ("waits for an event", "uploads", "downloads")])
 
-    assert transfers(3) == transfers(7)
+    emulated.chunk_frames = 2
+    transfers(2)  # the first use runs the test kernel
+    more_chunks = 2 if kind == "ivus" else 0  # a short volume is uploaded whole
+    assert (transfers(7) - transfers(3)).tolist() == [more_chunks, more_chunks, 0]
+
+
+def test_pooling_a_pullback_gives_every_multiprocessor_a_block(emulated, cpu):
+    random, pooling = (
+        np.random.default_rng(0),
+        Pooling(0.02, 6, 1.5, 0.1, 7, 0.75, 0.35, block=128, run_in=16),
+    )
+    costs, guides = random.integers(0, 900, (1001, 6, 64)), random.uniform(0, 6, (1001, 3, 64))
+    ours, theirs = (
+        on.aggregate(on.asarray(costs, np.int16), on.asarray(guides), pooling, range(1001))
+        for on in (emulated, cpu)
+    )
+    assert np.prod(fake_cupy.card.last_grids["aggregate"]) >= emulated.launch.multiprocessors == 132
+    np.testing.assert_allclose(ours.get(), theirs, atol=2)
 
 
 def test_the_largest_launches_fit_a_card(emulated, cpu):
-    """The widest filter, the longest outline and the most rays, against the limits of a block."""
+    """The widest filter, the longest outline and the widest ribbon, against the limits of a block."""
     random = np.random.default_rng(0)
-    image, costs = random.random((1, 1, 3, 256)), random.integers(0, 900, (1, 25, VOLUME.max_rays))
+    n_steps = 2 * max(settings.wide_reach_steps for settings in ribbon.SETTINGS.values()) + 1
+    n_rays = max(settings.max_rays for settings in ribbon.SETTINGS.values())
+    image, costs = random.random((1, 1, 3, 256)), random.integers(0, 900, (1, n_steps, n_rays))
     outline = polygons.resample(circle(300, 300, 250), MAX_OUTLINE_POINTS)
 
     def largest(on):

@@ -17,12 +17,19 @@ AS_USER = (
     ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.getuid() == 0 else []
 )  # modes then bind root
 ONE_KERNEL = """
-import json, os, numpy as np, stdsnake_gpu
-from stdsnake_gpu.backends.cpu.interpolate import interpolate
-ramp, value = np.arange(25, dtype="f4").reshape(1, 5, 5), np.empty((1, 1), "f4")
-interpolate(0, 1, ramp, np.array([[1.5, 2]], "f4"), value)
-assert abs(value[0, 0] - 11.5) < 1e-4 and not os.access(stdsnake_gpu.__path__[0], os.W_OK)
-print(json.dumps({"compiled": bool(interpolate.load().stats.cache_misses), **os.environ}))
+import json, os, numpy as np
+environment = dict(os.environ)
+import stdsnake_gpu
+from stdsnake_gpu.backends.caches import writable_cupy_cache
+from stdsnake_gpu.backends.cpu.closed_path import closed_path
+costs, path = np.square(np.indices((1, 9, 64))[1] - 3).astype("i2"), np.empty((1, 64), "f4")
+closed_path(0, 1, costs, 0.1, path)
+assert (path == 3).all() and not os.access(stdsnake_gpu.__path__[0], os.W_OK)
+with writable_cupy_cache():
+    cupy_folder = os.environ["CUPY_CACHE_DIR"]
+assert os.environ == environment
+stats = closed_path.load().stats
+print(json.dumps({"compiled": bool(stats.cache_misses), "numba": stats.cache_path, "cupy": cupy_folder}))
 """
 
 
@@ -52,8 +59,8 @@ def run(tmp_path):
 
 def test_kernels_are_kept_in_a_private_folder_and_never_taken_from_an_open_one(run):
     first = run()
-    folder = Path(first["NUMBA_CACHE_DIR"]).parent
-    assert (folder.stat().st_mode & 0o777, Path(first["CUPY_CACHE_DIR"]).parent) == (0o700, folder)
+    folder = Path(first["numba"]).parents[1]
+    assert (folder.stat().st_mode & 0o777, Path(first["cupy"]).parent) == (0o700, folder)
     assert (first["compiled"], run()["compiled"]) == (True, False)
     folder.chmod(0o777)
     assert run()["compiled"]
@@ -64,6 +71,4 @@ def test_kernels_compiled_for_another_processor_are_used(run, tmp_path):
     ahead = tmp_path / "kernels"
     run(NUMBA_CACHE_DIR=str(ahead / "x86-64-v2"), **level_settings("x86-64-v2"))
     set_modes(ahead, 0o555)
-    found = run(STDSNAKE_KERNELS=str(ahead))
-    assert (found["compiled"], found["NUMBA_CPU_NAME"]) == (False, "x86-64-v2")
-    assert not Path(found["NUMBA_CACHE_DIR"]).exists()
+    assert not run(STDSNAKE_KERNELS=str(ahead))["compiled"]

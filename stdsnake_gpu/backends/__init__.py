@@ -4,7 +4,6 @@ import os
 
 from ..errors import BackendError
 from . import cuda
-from .caches import prepare_caches
 from .cpu import CpuBackend
 from .interface import Backend
 
@@ -12,7 +11,7 @@ __all__ = ["Backend", "backend", "select"]
 
 
 def select(wanted: str) -> Backend:
-    """The back end named. "auto" takes CUDA if a kernel runs on it, and otherwise keeps the reason."""
+    """The back end named. "auto" takes CUDA if CuPy can compile for a card, or keeps the reason."""
     choice = wanted.strip().lower() or "auto"
     if choice not in ("auto", "cpu", "cuda"):
         raise BackendError(f"STDSNAKE_BACKEND is {wanted!r}, but must be auto, cpu or cuda.")
@@ -28,8 +27,4 @@ def select(wanted: str) -> Backend:
         return CpuBackend(str(error))
 
 
-try:
-    prepare_caches()
-except OSError as error:
-    raise BackendError(f"compiled kernels need a folder to write to; name one in TMPDIR ({error}).") from None
 backend = select(os.environ.get("STDSNAKE_BACKEND", "auto"))

@@ -1,8 +1,4 @@
-"""Where compiled kernels are kept, when they are compiled ahead or the usual places are read-only.
-
-numba takes a cached kernel only from a folder that it can write to, and only for a processor with
-the same name and features. It reads these settings when it is imported, so this runs first.
-"""
+"""Where compiled kernels are kept, when they are compiled ahead or the usual places are read-only."""
 
 import atexit
 import os
@@ -10,8 +6,10 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
+from ..errors import BackendError
 from ..version import VERSION
 
 _V2 = "sse3 ssse3 sse4.1 sse4.2 popcnt cx16 sahf"
@@ -42,35 +40,50 @@ def level_settings(level: str) -> dict[str, str]:
     return {"NUMBA_CPU_NAME": level, "NUMBA_CPU_FEATURES": ",".join(f"+{name}" for name in LEVELS[level])}
 
 
-def prepare_caches() -> None:
-    """A cache folder or a processor that the user has named is left as it is."""
-    named = {name for name in ("NUMBA_CACHE_DIR", "NUMBA_CPU_NAME", "CUPY_CACHE_DIR") if os.environ.get(name)}
-    home = Path(os.path.expanduser("~"))  # noqa: PTH111 - Path.home raises for a user with no home
-    if (ahead := os.environ.get("STDSNAKE_KERNELS")) and named <= {"CUPY_CACHE_DIR"}:
-        _use_compiled(Path(ahead))
-    usual = (
-        Path(__file__).with_name("cpu") / "__pycache__",
-        Path(os.environ.get("XDG_CACHE_HOME", home / ".cache")),
-    )
-    if not os.environ.get("NUMBA_CACHE_DIR") and not any(map(_can_write, usual)):
-        os.environ["NUMBA_CACHE_DIR"] = str(_private_folder() / "numba")
-    if "CUPY_CACHE_DIR" not in named and not _can_write(home / ".cupy"):
-        os.environ["CUPY_CACHE_DIR"] = str(_private_folder() / "cupy")
+@cache
+def precompiled_folder() -> Path | None:
+    """The folder in STDSNAKE_KERNELS of the best level that this processor has; its name is the level.
 
-
-def _use_compiled(folder: Path) -> None:
-    """Work on a copy of the best level that this processor has."""
+    A user who names a cache folder or a processor to numba gets kernels that are compiled accordingly.
+    """
+    root = os.environ.get("STDSNAKE_KERNELS")
+    if not root or os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("NUMBA_CPU_NAME"):
+        return None
     from llvmlite.binding import get_host_cpu_features
 
     features = get_host_cpu_features()
-    for level, needed in LEVELS.items():
-        if (folder / level).is_dir() and all(map(features.get, needed)):
-            copy = _passing_folder()
-            for file in (folder / level).glob("*/*"):
-                (copy / file.parent.name).mkdir(exist_ok=True)
-                shutil.copyfile(file, copy / file.parent.name / file.name)
-            os.environ.update(level_settings(level), NUMBA_CACHE_DIR=str(copy))
-            return
+    folders = (Path(root, level) for level, needed in LEVELS.items() if all(map(features.get, needed)))
+    return next(filter(Path.is_dir, folders), None)
+
+
+@cache
+def cache_folder() -> Path:
+    """A writable folder for what is compiled or measured once: a usual one, or else a private one."""
+    if named := os.environ.get("NUMBA_CACHE_DIR"):
+        return Path(named)
+    usual = beside_package(), Path(os.environ.get("XDG_CACHE_HOME", _home() / ".cache"), "numba")
+    return next(filter(_can_write, usual), None) or _private_folder() / "numba"
+
+
+def beside_package() -> Path:
+    return Path(__file__).with_name("cpu") / "__pycache__"
+
+
+@contextmanager
+def writable_cupy_cache() -> Iterator[None]:
+    """CuPy reads CUPY_CACHE_DIR once, as it is imported, and fails if it cannot make that folder."""
+    if "CUPY_CACHE_DIR" in os.environ or _can_write(_home() / ".cupy"):
+        yield
+        return
+    os.environ["CUPY_CACHE_DIR"] = str(_private_folder() / "cupy")
+    try:
+        yield
+    finally:
+        del os.environ["CUPY_CACHE_DIR"]
+
+
+def _home() -> Path:
+    return Path(os.path.expanduser("~"))  # noqa: PTH111 - Path.home raises for a user with no home
 
 
 def _can_write(folder: Path) -> bool:
@@ -80,17 +93,22 @@ def _can_write(folder: Path) -> bool:
 
 def _private_folder() -> Path:
     """One that outlasts this run. Cached kernels are code, so nobody else may be able to write there."""
-    if hasattr(os, "getuid"):
-        folder = Path(tempfile.gettempdir(), f"stdsnake-{VERSION}-{os.getuid()}")
-        if not os.path.lexists(folder):
-            folder.mkdir(0o700, exist_ok=True)
-        status = folder.lstat()
-        if status.st_uid == os.getuid() and not status.st_mode & 0o077:
-            return folder
-    return _passing_folder()
+    try:
+        if hasattr(os, "getuid"):
+            folder = Path(tempfile.gettempdir(), f"stdsnake-{VERSION}-{os.getuid()}")
+            if not os.path.lexists(folder):
+                folder.mkdir(0o700, exist_ok=True)
+            status = folder.lstat()
+            if status.st_uid == os.getuid() and not status.st_mode & 0o077:
+                return folder
+        return _temporary_folder()
+    except OSError as error:
+        raise BackendError(
+            f"Compiled kernels need a folder to write to; name one in TMPDIR ({error})."
+        ) from None
 
 
-def _passing_folder() -> Path:
+def _temporary_folder() -> Path:
     folder, owner = Path(tempfile.mkdtemp(prefix="stdsnake-")), os.getpid()
 
     @atexit.register

@@ -15,7 +15,7 @@ Item = TypeVar("Item")
 ChunkTask: TypeAlias = Callable[[slice, Array], None]  # takes frame numbers, and those frames on the device
 
 
-class Source(NamedTuple):
+class HostFrames(NamedTuple):
     """Frames in host memory or in files."""
 
     read: Callable[[slice], np.ndarray]  # gives a C-contiguous array; any thread may call it
@@ -30,6 +30,7 @@ class Device(ABC):
     reason: str  # why this one was chosen
     device: str  # what it runs on
     xp: Any  # numpy or cupy
+    card_count = 0  # that this process can see
     chunk_frames: int  # the most frames that go through the filter bank together
 
     @abstractmethod
@@ -61,7 +62,7 @@ class Device(ABC):
         """Run independent tasks, side by side if that is faster."""
 
     @abstractmethod
-    def stream(self, task: ChunkTask, source: Source, chunks: list[slice]) -> None:
+    def stream(self, task: ChunkTask, source: HostFrames, chunks: list[slice]) -> None:
         """Run a task on each chunk, none longer than the one before. It must not keep the frames."""
 
     @abstractmethod
@@ -83,5 +84,13 @@ class Device(ABC):
         return (free - kept_bytes) // (2 * frame_bytes)
 
     def asarray(self, values: ArrayLike, dtype: DTypeLike = np.float32) -> Array:
-        """A C-contiguous array on the device; no copy if it already is one."""
-        return self.xp.ascontiguousarray(self.xp.asarray(values, dtype=dtype))
+        """A new C-contiguous array on the device. Writing to it never changes `values`, on any back end."""
+        return self.xp.array(values, dtype=dtype, order="C")
+
+    def read_only(self, values: ArrayLike, dtype: DTypeLike = np.float32) -> Array:
+        """Like `asarray`, for large arrays that are only read: one that is on the device is not copied."""
+        array = self.xp.ascontiguousarray(self.xp.asarray(values, dtype=dtype))
+        if self.xp is np:  # CuPy has no such flag
+            array = array.view()
+            array.flags.writeable = False
+        return array

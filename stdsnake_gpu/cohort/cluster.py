@@ -57,7 +57,7 @@ def worker_environments(cases: int, cores: int, memory_bytes: int, cards: list[s
 
 def _cards() -> list[str]:
     """As CUDA_VISIBLE_DEVICES names them, which is how Slurm hands them out."""
-    count = backend.xp.cuda.runtime.getDeviceCount() if backend.name == "cuda" else 0
+    count = backend.card_count
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     return visible.split(",")[:count] if visible else [str(number) for number in range(count)]
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..backends import Backend
-from ..backends.device import Source
+from ..backends.device import HostFrames
 from ..backends.layout import PIXEL_TYPES, Array
 from ..errors import InputError
 
@@ -75,12 +75,12 @@ class FrameSource:
 
         places, source = (
             backend.xp.arange(self.count, dtype=np.int32),
-            Source(read, self.frame_shape, self._pixel),
+            HostFrames(read, self.frame_shape, self._pixel),
         )
         backend.stream(lambda chunk, frames: task(chunk, (frames, places[: len(frames)])), source, chunks)
 
     def _load(self, which: slice | np.ndarray) -> Array:
-        return self.backend.asarray(self._read(which), self._pixel)
+        return self.backend.read_only(self._read(which), self._pixel)
 
     def _read(self, which: slice | np.ndarray) -> Array:
         """Frames of the right type, checked where they lie, so that a card is not waited for."""

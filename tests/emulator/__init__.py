@@ -15,6 +15,7 @@ def emulated_card():
     modules = {"cupy": fake_cupy, "cupyx.scipy.fft": fake_cupy.scipy_fft}
     before = {name: sys.modules.pop(name) for name in modules if name in sys.modules}
     sys.modules.update(modules)
+    fake_cupy.card.__init__()
     try:
         with mock.patch.object(cuda, "_require_card"):
             yield

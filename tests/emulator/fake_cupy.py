@@ -7,7 +7,7 @@ import numpy as np
 import scipy.fft
 
 from . import kernels, streams
-from .streams import counts, default_stream, pool
+from .streams import card, counts, default_stream, pool
 
 FUNCTIONS = (
     "abs", "ascontiguousarray", "clip", "concatenate", "isfinite", "matmul", "maximum", "minimum", "roll",
@@ -133,6 +133,13 @@ def asarray(values, dtype=None):
     return array
 
 
+def array(values, dtype=None, order="K"):
+    if isinstance(values, ndarray):
+        counts["array operations"] += 1
+        return ndarray(np.array(_on_device(values), dtype, order=order))
+    return asarray(np.array(values, dtype, order=order))
+
+
 def get_default_memory_pool():
     return pool
 
@@ -142,12 +149,14 @@ class RawModule:
         self._code = code
 
     def get_function(self, name):
+        card.open_context()
         library = kernels.build(self._code, name)
 
         def launch(grid, block, args, *, shared_mem=0):
             if not all(isinstance(part, tuple) for part in (grid, block, args)):
                 raise TypeError("The grid, the block and the arguments must be tuples")
             counts["launches"] += 1
+            card.last_grids[name] = grid
             kernels.launch(library, grid, block, list(map(_on_device, args)), shared_mem)
 
         return launch
@@ -160,9 +169,12 @@ cuda = SimpleNamespace(
     get_current_stream=lambda: default_stream,
     runtime=SimpleNamespace(
         getDevice=lambda: 0,
-        getDeviceProperties=lambda device: {"name": b"an emulated card"},
-        memGetInfo=lambda: (pool.capacity - pool.used, pool.capacity),
+        getDeviceCount=lambda: 1,
+        getDeviceProperties=lambda device: card.properties,
+        driverGetVersion=lambda: card.driver_version,
+        memGetInfo=lambda: card.open_context() or (pool.capacity - pool.used, pool.capacity),
     ),
+    nvrtc=SimpleNamespace(getVersion=lambda: (13, 0), getSupportedArchs=lambda: (75, 80, 90)),
 )
 scipy_fft = SimpleNamespace(
     rfft2=_lifted(scipy.fft.rfft2), irfft2=_lifted(scipy.fft.irfft2), next_fast_len=scipy.fft.next_fast_len

@@ -16,6 +16,26 @@ _unfinished_copies = []  # stream, tick, the pinned bytes, and what they held wh
 _pinned = {}  # memory by its address
 
 
+class Card:
+    """An H100 with a CUDA 13 driver. Tests may change it, or let another process hold it exclusively."""
+
+    def __init__(self):
+        self.properties = {"name": b"an emulated card", "major": 9, "minor": 0, "multiProcessorCount": 132}
+        self.driver_version, self.has_context, self.is_taken = 13000, False, False
+        self.last_grids = {}  # by kernel
+
+    def open_context(self):
+        """As the driver does on the first call that needs memory, a stream or a module."""
+        if self.is_taken:
+            raise RuntimeError(
+                "cudaErrorDevicesUnavailable: CUDA-capable device(s) is/are busy or unavailable"
+            )
+        self.has_context = True
+
+
+card = Card()
+
+
 class Race(Exception):
     """A buffer was used again before its copy or kernel was sure to have finished."""
 
@@ -41,7 +61,8 @@ class Event:
 
 class Stream:
     def __init__(self, *, non_blocking):
-        assert non_blocking, "any other stream takes turns with the default one"
+        assert non_blocking, "any other stream would wait for the default one"
+        card.open_context()
         self.clock = Counter()
 
     def record(self, event):
@@ -77,6 +98,7 @@ class Stream:
 
 
 def alloc_pinned_memory(size):
+    card.open_context()
     memory = np.empty(size, np.uint8)
     _pinned[memory.ctypes.data] = memory
     lent = (ctypes.c_ubyte * size).from_buffer(memory)
@@ -102,6 +124,7 @@ class Pool:
 
     def admit(self, array):
         """Fresh memory may be what kernels on the default stream have not yet finished with."""
+        card.open_context()
         if id(root := _root(array)) not in self.last_use:
             if self.used + root.nbytes > min(self.capacity, self.limit or self.capacity):
                 raise MemoryError(f"Out of memory allocating {root.nbytes:,} bytes")

@@ -10,7 +10,7 @@ from types import ModuleType
 import numpy as np
 
 from ...threads import in_threads, thread_count
-from ..device import ChunkTask, Item, Source
+from ..device import ChunkTask, HostFrames, Item
 from ..interface import Backend
 from ..layout import Array
 
@@ -45,7 +45,7 @@ class CpuBackend(Backend):
     def each(self, task: Callable[[Item], object], items: Iterable[Item]) -> None:
         in_threads(task, items)
 
-    def stream(self, task: ChunkTask, source: Source, chunks: list[slice]) -> None:
+    def stream(self, task: ChunkTask, source: HostFrames, chunks: list[slice]) -> None:
         self.each(lambda chunk: task(chunk, source.read(chunk)), chunks)
 
     def to_numpy(self, array: Array) -> np.ndarray:

@@ -9,12 +9,12 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
-from numba import njit, types
-from numba.core.caching import FunctionCache
+from numba import config, njit, types
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 
-from ..caches import announce_compiling
+from ..caches import announce_compiling, beside_package, cache_folder, level_settings, precompiled_folder
 from .simd import LANES
 
 Lanes: TypeAlias = Any  # a simd.Vector
@@ -31,15 +31,38 @@ def writes(ndim: int, dtype: Any = FLOAT) -> Any:
 
 
 class _Cache(FunctionCache):
-    """numba's own imports all of its compiler, and SciPy, before it loads. Machine code needs neither."""
+    """numba's cache of one kernel, which starts faster and also reads kernels that were compiled ahead.
+
+    These classes are private to numba, so pyproject.toml bounds its version, and CI runs both ends.
+    """
+
+    def __init__(self, function: Callable[..., None]) -> None:
+        users_folder, folder = config.CACHE_DIR, cache_folder()
+        config.CACHE_DIR = "" if folder == beside_package() else str(folder)  # numba reads it only here
+        try:
+            super().__init__(function)
+        finally:
+            config.CACHE_DIR = users_folder
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        """numba would first import all of its compiler, and SciPy. Machine code needs neither."""
         rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
-            found = self._load_overload(signature, context)
-        if found is None:
-            announce_compiling(self._py_func.__name__.strip("_"))
-        return found
+            if found := self._precompiled(signature, context) or self._load_overload(signature, context):
+                return found
+        announce_compiling(self._py_func.__name__.strip("_"))
+        return None
+
+    def _precompiled(self, signature: Any, context: Any) -> Any:
+        """numba would take it only from a writable folder, and only for this very model of processor."""
+        if (folder := precompiled_folder()) is None:
+            return None
+        locator = self._impl.locator
+        folder_of_file = folder / locator.get_suitable_cache_subpath(self._py_func.__code__.co_filename)
+        index = IndexDataCacheFile(str(folder_of_file), self._impl.filename_base, locator.get_source_stamp())
+        signature, (system, *_), hashes = self._index_key(signature, context.codegen())
+        stored = index.load((signature, (system, *level_settings(folder.name).values()), hashes))
+        return stored and self._impl.rebuild(context, stored)
 
 
 class Kernel:

@@ -3,6 +3,7 @@
 import ctypes
 import sys
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -10,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from ...errors import BackendError
-from ..device import ChunkTask, Item, Source
+from ..caches import writable_cupy_cache
+from ..device import ChunkTask, HostFrames, Item
 from ..interface import Backend
 from ..layout import Array
-from .double_buffer import convey
+from .double_buffer import stream_chunks
 from .loader import Launcher
 
 DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
@@ -26,9 +28,28 @@ class CudaBackend(Backend):
     concurrency = 1  # the card runs a batch side by side, and launches queue behind one another
 
     def __init__(self, cupy: Any) -> None:
-        self.xp, self.launch = cupy, Launcher(cupy)
-        self.device = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.runtime.getDevice())["name"].decode()
-        self.reason = "a test kernel gave the right answer on it"
+        """Opens no context, which would take memory on the card, or the whole card in exclusive mode."""
+        self._cupy, self.launch, runtime = cupy, Launcher(cupy), cupy.cuda.runtime
+        properties = runtime.getDeviceProperties(runtime.getDevice())
+        self.device, self.card_count = properties["name"].decode(), runtime.getDeviceCount()
+        self.capability = 10 * properties["major"] + properties["minor"]
+        self.reason = "CuPy can compile kernels for it"
+
+    @cached_property
+    def xp(self) -> Any:
+        """CuPy. The first use opens the card's context, and checks it with a kernel whose answer is known."""
+        advice = "Set STDSNAKE_BACKEND=cpu to run on the CPU."
+        try:
+            squares = self._cupy.empty(32, np.float32)
+            self.launch("probe", (1,), (len(squares),), [(squares, np.float32)])
+            answer = (squares + 1).get()  # CuPy's built-in kernels need headers that ours do not
+        except Exception as error:  # CuPy, NVRTC and the driver share no base class for their errors
+            raise BackendError(
+                f"A test kernel failed on {self.device} ({_first_line(error)}). {advice}"
+            ) from None
+        if not np.array_equal(answer, np.arange(32) ** 2 + 1):
+            raise BackendError(f"A test kernel gave a wrong answer on {self.device}. {advice}")
+        return self._cupy
 
     def loops(self, family: str) -> Any:
         return import_module(f".{family}", __name__).Launchers(self.launch)
@@ -52,8 +73,8 @@ class CudaBackend(Backend):
         for item in items:
             task(item)
 
-    def stream(self, task: ChunkTask, source: Source, chunks: list[slice]) -> None:
-        convey(self.xp, task, source, chunks)
+    def stream(self, task: ChunkTask, source: HostFrames, chunks: list[slice]) -> None:
+        stream_chunks(self.xp, task, source, chunks)
 
     def to_numpy(self, array: Array) -> np.ndarray:
         return array.get()
@@ -80,22 +101,28 @@ def has_card() -> bool:
 
 
 def start() -> CudaBackend:
-    """The back end, once a kernel has run on it; otherwise a BackendError with the reason."""
+    """The back end, if the card, its driver and CuPy suit each other. A BackendError says why not."""
     _require_card()
     try:
-        cupy = import_module("cupy")
+        with writable_cupy_cache():
+            cupy = import_module("cupy")
     except ImportError as error:
         cause = "is not installed" if error.name == "cupy" else f"does not load ({_first_line(error)})"
         raise BackendError(f"CuPy {cause}; install the cuda13 or cuda12 extra") from None
     try:
-        backend = CudaBackend(cupy)
-        squares = cupy.empty(32, np.float32)
-        backend.launch("probe", (1,), (len(squares),), [(squares, np.float32)])
-        answer = backend.to_numpy(squares + 1)  # CuPy's own kernels need headers that ours do not
+        cuda_version, compiled_for = cupy.cuda.nvrtc.getVersion()[0], cupy.cuda.nvrtc.getSupportedArchs()
+        driver_version = cupy.cuda.runtime.driverGetVersion() // 1000
+        backend = CudaBackend(cupy) if driver_version >= cuda_version else None
     except Exception as error:  # CuPy, NVRTC and the driver share no base class for their errors
-        raise BackendError(f"a test kernel failed ({_first_line(error)})") from None
-    if not np.array_equal(answer, np.arange(32) ** 2 + 1):
-        raise BackendError("a test kernel gave a wrong answer")
+        raise BackendError(f"CuPy cannot use the card ({_first_line(error)})") from None
+    remedy = "; install the cuda12 extra instead" * (cuda_version > 12)
+    if backend is None:
+        raise BackendError(f"the NVIDIA driver is too old for CUDA {cuda_version}{remedy}")
+    if backend.capability < min(compiled_for):
+        raise BackendError(
+            f"CUDA {cuda_version} cannot compile for {backend.device}, whose compute capability is "
+            f"{backend.capability / 10}{remedy}"
+        )
     return backend
 
 

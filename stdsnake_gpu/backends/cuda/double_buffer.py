@@ -1,4 +1,4 @@
-"""Carries chunks of frames to the card while it works on earlier ones."""
+"""Copies chunks of frames to the card while it works on earlier ones."""
 
 import math
 from itertools import cycle
@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from ...threads import in_threads
-from ..device import ChunkTask, Source
+from ..device import ChunkTask, HostFrames
 
-PIECE = 4  # frames that one thread reads at a time
+FRAMES_PER_READ = 4  # by one thread
 
 
-class _Tray:
-    """A pinned buffer and its twin on the card, with the events after which each may be overwritten."""
+class _Buffer:
+    """Pinned host memory and as much on the card, with the events after which each may be overwritten."""
 
-    def __init__(self, cupy: Any, source: Source, count: int) -> None:
+    def __init__(self, cupy: Any, source: HostFrames, count: int) -> None:
         self._read, shape = source.read, (count, *source.frame_shape)
         pinned = cupy.cuda.alloc_pinned_memory(math.prod(shape) * source.pixel.itemsize)
         self.on_host, self.on_card = np.ndarray(shape, source.pixel, pinned), cupy.empty(shape, source.pixel)
@@ -24,25 +24,25 @@ class _Tray:
 
     def fill(self, chunk: slice) -> None:
         def fill_from(first: int) -> None:
-            frames = self._read(slice(first, min(first + PIECE, chunk.stop)))
+            frames = self._read(slice(first, min(first + FRAMES_PER_READ, chunk.stop)))
             self.on_host[first - chunk.start :][: len(frames)] = frames
 
-        in_threads(fill_from, range(chunk.start, chunk.stop, PIECE))
+        in_threads(fill_from, range(chunk.start, chunk.stop, FRAMES_PER_READ))
 
 
-def convey(cupy: Any, task: ChunkTask, source: Source, chunks: list[slice]) -> None:
+def stream_chunks(cupy: Any, task: ChunkTask, source: HostFrames, chunks: list[slice]) -> None:
     """The host fills one chunk while the last is copied, and the kernels of the one before that run."""
     kernels, copies = cupy.cuda.get_current_stream(), cupy.cuda.Stream(non_blocking=True)
-    trays = [_Tray(cupy, source, chunk.stop - chunk.start) for chunk in chunks[:2]]
+    buffers = [_Buffer(cupy, source, chunk.stop - chunk.start) for chunk in chunks[:2]]
     try:
-        for chunk, tray in zip(chunks, cycle(trays)):
+        for chunk, buffer in zip(chunks, cycle(buffers)):
             count = chunk.stop - chunk.start
-            tray.copied.synchronize()
-            tray.fill(chunk)
-            copies.wait_event(tray.used)
-            tray.on_card[:count].set(tray.on_host[:count], stream=copies)
-            kernels.wait_event(copies.record(tray.copied))
-            task(chunk, tray.on_card[:count])
-            kernels.record(tray.used)
+            buffer.copied.synchronize()
+            buffer.fill(chunk)
+            copies.wait_event(buffer.used)
+            buffer.on_card[:count].set(buffer.on_host[:count], stream=copies)
+            kernels.wait_event(copies.record(buffer.copied))
+            task(chunk, buffer.on_card[:count])
+            kernels.record(buffer.used)
     finally:
         copies.synchronize()  # before the pinned buffers go back to their pool

@@ -1,5 +1,8 @@
 """Finds, compiles and launches the kernels in `kernels/`."""
 
+import math
+import re
+from functools import cached_property
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from numbers import Integral
@@ -9,7 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ...errors import BackendError
 from ..layout import Array
+from .shapes import MAX_GRID, MAX_THREADS, SHARED_BYTES
 
 
 def kernel_folder() -> Traversable:
@@ -20,8 +25,16 @@ def kernel_folder() -> Traversable:
 
 
 def source_of(file: str) -> str:
-    """The CUDA source, set up so that the compiler's messages name its file."""
-    return f'#line 1 "{file}.cu"\n' + (kernel_folder() / f"{file}.cu").read_text("utf-8")
+    """The CUDA source with its headers, set up so that the compiler's messages name its file."""
+
+    def text_of(name: str) -> str:
+        return f'#line 1 "{name}"\n' + (kernel_folder() / name).read_text("utf-8")
+
+    def included(found: re.Match[str]) -> str:
+        next_line = found.string.count("\n", 0, found.start()) + 1
+        return f'{text_of(found[1])}#line {next_line} "{file}.cu"'
+
+    return re.sub(r'#include "(.+)"', included, text_of(f"{file}.cu"))
 
 
 class Launcher:
@@ -30,6 +43,16 @@ class Launcher:
     def __init__(self, cupy: Any) -> None:
         self._cupy = cupy
         self._functions: dict[tuple[int, str], Any] = {}
+
+    @cached_property
+    def multiprocessors(self) -> int:
+        """A launch with fewer blocks leaves some of the card idle."""
+        runtime = self._cupy.cuda.runtime
+        return runtime.getDeviceProperties(runtime.getDevice())["multiProcessorCount"]
+
+    def scratch(self, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+        """Unset device memory for a kernel's intermediate values."""
+        return self._cupy.empty(shape, dtype)
 
     def __call__(
         self,
@@ -43,7 +66,8 @@ class Launcher:
     ) -> None:
         """Run `kernel`, of the file with its name. Arrays come first, each with the type that it must have.
 
-        CuPy passes arguments unchecked, so this checks the arrays, and narrows the scalars to 32 bits.
+        CuPy passes arguments unchecked, so this checks the arrays and the launch's size, and narrows the
+        scalars to 32 bits.
         """
         for place, (array, dtype) in enumerate(arrays):
             if not (
@@ -53,6 +77,7 @@ class Launcher:
                     f"Argument {place} of {kernel} must be a C-contiguous device array of {np.dtype(dtype)}, "
                     f"got a {type(array)} of {getattr(array, 'dtype', None)}."
                 )
+        _check_limits(kernel, grid, block, shared_bytes)
         key = self._cupy.cuda.runtime.getDevice(), kernel + variant
         if key not in self._functions:
             self._functions[key] = self._cupy.RawModule(code=source_of(kernel)).get_function(key[1])
@@ -60,4 +85,19 @@ class Launcher:
         if min(grid) > 0:
             self._functions[key](
                 grid, block, (*(array for array, _ in arrays), *numbers), shared_mem=shared_bytes
+            )
+
+
+def _check_limits(kernel: str, grid: tuple[int, ...], block: tuple[int, ...], shared_bytes: int) -> None:
+    """The driver would only say that a value is invalid."""
+    wanted = [
+        ("bytes of shared memory", shared_bytes, SHARED_BYTES),
+        ("threads", math.prod(block), MAX_THREADS),
+    ]
+    wanted += [("blocks along one axis", size, most) for size, most in zip(grid, MAX_GRID, strict=False)]
+    for what, size, most in wanted:
+        if size > most:
+            raise BackendError(
+                f"The kernel {kernel} needs {size:,} {what} for this input, and a card allows {most:,}. "
+                "Set STDSNAKE_BACKEND=cpu to run on the CPU."
             )

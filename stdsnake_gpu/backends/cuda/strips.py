@@ -4,7 +4,8 @@ from ..layout import ORDERS, PATCHES, ZONES, Array, Pooling
 from .loader import Launcher
 from .shapes import F32, I16, I32, SHARED_BYTES, THREADS, WARP, parts, whole_warps
 
-RUN = 8  # steps of a ray that one thread of `aggregate` holds
+RUN = 4  # steps of a ray that one thread of `aggregate` holds
+FEWEST_RAYS = 4  # in a block of `aggregate`; fewer would waste most of each read
 
 
 class Launchers:
@@ -98,12 +99,23 @@ class Launchers:
     def aggregate(self, costs: Array, guides: Array, pooling: Pooling, first: int, totals: Array) -> None:
         count, n_steps, n_rays = totals.shape
         *weights, block, run_in = pooling
-        runs = parts(n_steps, RUN)
+        runs, jobs = parts(n_steps, RUN), 2 * parts(count, block)
+        rays = WARP  # in a block: as many as leave a block for each multiprocessor
+        while rays > 1 and (
+            rays * runs > THREADS
+            or (rays > FEWEST_RAYS and jobs * n_rays < rays * self._launch.multiprocessors)
+        ):
+            rays //= 2
+        from_later = self._launch.scratch(totals.shape, I16)
         self._launch(
-            "aggregate", (parts(count, block), n_rays // WARP), (WARP, runs),
-            [(costs, I16), (guides, F32), (totals, I16)],
+            "aggregate", (jobs // 2, n_rays // rays, 2), (rays, runs),
+            [(costs, I16), (guides, F32), (totals, I16), (from_later, I16)],
             *costs.shape, first, count, *map(float, weights), block, run_in,
-            shared_bytes=4 * 2 * 3 * runs * WARP,
+            shared_bytes=4 * 2 * 3 * runs * rays,
+        )  # fmt: skip
+        self._launch(
+            "aggregate", (count,), (THREADS,), [(from_later, I16), (totals, I16)], n_steps * n_rays,
+            variant="_sum",
         )  # fmt: skip
 
     def closed_path(self, costs: Array, stiffness: float, path: Array) -> None:
@@ -112,7 +124,7 @@ class Launchers:
             "closed_path", (count,), (whole_warps(n_steps),),
             [(costs, I16), (path, F32)],
             n_steps, n_rays, float(stiffness),
-            shared_bytes=4 * (2 * n_steps + n_rays + n_rays * n_steps),
+            shared_bytes=4 * (2 * n_steps + n_rays) + 2 * WARP * n_steps + 3 * n_rays // 2 * n_steps,
         )  # fmt: skip
 
     def advance(
