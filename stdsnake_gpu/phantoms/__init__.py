@@ -4,5 +4,6 @@ from .ivus import pullback
 from .organs import cine, stack
 from .phantom import Phantom
 from .vessels import vessel
+from .visits import Visit, visit
 
-__all__ = ["Phantom", "cine", "pullback", "stack", "vessel"]
+__all__ = ["Phantom", "Visit", "cine", "pullback", "stack", "vessel", "visit"]
