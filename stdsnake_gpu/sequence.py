@@ -13,7 +13,7 @@ from .calibration import Calibration
 from .errors import InputError
 from .threads import in_threads
 
-Kind: TypeAlias = Literal["ivus", "oct", "volume", "cine"]
+Kind: TypeAlias = Literal["ivus", "oct", "volume", "cine", "heart"]
 
 MIN_SIDE_PX = 8
 MAX_SIDE_PX = 8192
@@ -102,7 +102,11 @@ class UltrasoundRegion(NamedTuple):
 
 @dataclass(frozen=True)
 class Sequence:
-    """What `read` returns. `frames` is array-like (n, height, width), indexed ``[frame, y, x]``."""
+    """What `read` returns. `frames` is array-like (n, height, width), indexed ``[frame, y, x]``.
+
+    A heart's frames are indexed ``[phase, slice, y, x]``. Its calibration then has times for the phases and
+    positions for the slices, and `dicom` runs through the slices of one phase after another.
+    """
 
     frames: Any
     calibration: Calibration = field(default_factory=Calibration)
@@ -136,6 +140,8 @@ def check_shape(shape: tuple[int, ...], file: str | None = None) -> None:
     """Refuse anything but a stack of grey frames within the limits."""
     if len(shape) != 3:
         hint = " Convert colour to grey first." if len(shape) == 4 and shape[3] in (3, 4) else ""
+        if len(shape) == 4 and not hint:
+            hint = " Of slices by phases, pick one slice or one phase with the series slice=N or phase=N."
         raise InputError(f"Frames must have the shape (frames, height, width), got {shape}.{hint}")
     (count, height, width), where = shape, f" in {file}" if file else ""
     if not 1 <= count <= MAX_FRAMES:

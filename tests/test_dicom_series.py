@@ -138,11 +138,14 @@ def enhanced_phases(folder):
 
 
 @pytest.mark.parametrize("write", [classic_phases, enhanced_phases])
-def test_slices_by_phases_give_a_loop_or_a_volume(tmp_path, write):
+def test_slices_by_phases_give_a_heart_a_loop_or_a_volume(tmp_path, write):
     path = write(tmp_path)
-    for wrong in None, "slice=3", "echo=0", "slice=0,time=0":
+    heart = read(path)
+    assert_array_equal(heart.frames, PHASES.swapaxes(0, 1))
+    assert (heart.kind, heart.calibration.fps, heart.calibration.frame_mm) == ("heart", 25, 8)
+    for wrong in "slice=3", "echo=0", "slice=0,time=0":
         assert list(choices(path, wrong)) == ["time=0", "slice=0"]
-    loop, volume = read(path, series="slice=2"), read(path, series="1, Time=1")
+    loop, volume = read(path, series="slice=2"), read(path, series="1, Phase=1")
     assert_array_equal(loop.frames, PHASES[2])
     assert_array_equal(volume.frames, PHASES[:, 1])
     assert (loop.kind, loop.calibration.fps, loop.calibration.geometry.origins[3]) == ("cine", 25, (0, 0, 16))
@@ -151,6 +154,52 @@ def test_slices_by_phases_give_a_loop_or_a_volume(tmp_path, write):
         8,
         (0.5, 0.8),
     )
+
+
+def write_breath_holds(folder, first_number=5, **attributes):
+    """A series for each slice, from the last to the first, each at another heart rate."""
+    for number, z in enumerate([2, 1, 0], first_number):
+        where = {"origin": (0, 0, 8 * z), "step_ms": 36 + 4 * z, "SeriesNumber": number}
+        write_cine(folder / str(number), PHASES[z], **where | attributes)
+
+
+def test_a_series_for_each_slice_is_one_heart(tmp_path):
+    write_breath_holds(tmp_path)
+    heart = read(tmp_path)
+    assert_array_equal(heart.frames, PHASES.swapaxes(0, 1))
+    assert_array_equal(heart.frames[3, 1, 2:5], PHASES[1, 3, 2:5])
+    assert_array_equal(heart.frames[:, 2], PHASES[2])
+    assert_array_equal(heart.frames[..., 7], PHASES.swapaxes(0, 1)[..., 7])
+    assert heart.calibration.times(4) == pytest.approx([0, 0.04, 0.08, 0.12])
+    assert heart.calibration.positions(3) == pytest.approx([0, 8, 16])
+    assert [path.parent.name for path, _ in heart.dicom[:4]] == ["7", "6", "5", "7"]
+    for series, expected in ("6", PHASES[1]), ("slice=2", PHASES[2]), ("time=1", PHASES[:, 1]):
+        assert_array_equal(read(tmp_path, series=series).frames, expected)
+
+
+def test_a_study_lists_each_stack_once_beside_its_other_series(tmp_path):
+    write_breath_holds(tmp_path), write_breath_holds(tmp_path, 8)
+    write_cine(tmp_path / "long axis", PHASES[0], SeriesNumber=2, orientation=(1, 0, 0, 0, 0, -1))
+    assert list(choices(tmp_path)) == ["2", "5-7", "8-10"]
+    assert read(tmp_path, series="8-10").dicom[0][0].parent.name == "10"
+
+
+def test_of_a_slice_that_was_scanned_again_the_later_loop_counts(tmp_path):
+    write_breath_holds(tmp_path)
+    write_cine(tmp_path / "again", PHASES[0], origin=(0, 0, 8), SeriesNumber=11)
+    heart = read(tmp_path)
+    assert_array_equal(heart.frames[:, 1], PHASES[0])
+    assert "more than once" in heart.warnings[0]
+
+
+def test_a_slice_with_other_phases_is_matched_by_its_share_of_the_beat(tmp_path):
+    write_breath_holds(tmp_path)
+    write_cine(tmp_path / "8", np.repeat(PHASES[0], 2, axis=0), origin=(0, 0, 24), step_ms=25, SeriesNumber=8)
+    assert_array_equal(read(tmp_path).frames[:, 3], PHASES[0])
+    for name in "MR1", "MR2":
+        (tmp_path / "6" / name).unlink()
+    with pytest.raises(InputError, match="has 2 phases, but most have 4"):
+        read(tmp_path)
 
 
 def test_one_file_of_slices_by_phases_gives_its_own_loop(tmp_path):

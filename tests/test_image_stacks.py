@@ -163,10 +163,13 @@ FOUR_AXES = {
 
 
 @pytest.mark.parametrize("name", FOUR_AXES)
-def test_four_dimensions_are_listed_and_picked(tmp_path, name):
+def test_four_dimensions_are_a_heart_unless_one_is_held(tmp_path, name):
     path = FOUR_AXES[name](tmp_path / name)
+    heart = read(path)
+    assert_array_equal(heart.frames, LOOPS)
+    assert (heart.kind, heart.calibration.fps, heart.calibration.frame_mm) == ("heart", 25, 2.5)
     with pytest.raises(InputError, match="time may be 0 to 4") as caught:
-        read(path)
+        read(path, series="slice=99")
     assert set(caught.value.choices) == {"slice=0", "time=0"}
     loop, volume = read(path, series="slice=4"), read(path, series="time=3")
     assert_array_equal(loop.frames, LOOPS[:, 4])
@@ -177,6 +180,13 @@ def test_four_dimensions_are_listed_and_picked(tmp_path, name):
         (0.5, 0.8),
         2.5,
     )
+
+
+def test_phases_in_a_list_or_on_the_first_axis_of_an_array_are_a_heart(tmp_path):
+    header = {"kinds": ["list", "domain", "domain", "domain"]}  # as 3D Slicer saves a sequence
+    nrrd.write(str(tmp_path / "a.seq.nrrd"), LOOPS.transpose(0, 3, 2, 1), header)
+    for path in tmp_path / "a.seq.nrrd", write_npy(tmp_path / "a.npy", LOOPS):
+        assert_array_equal(read(path).frames, LOOPS)
 
 
 def test_one_slice_over_time_needs_no_choice(tmp_path):

@@ -106,7 +106,6 @@ def test_positions():
     [
         ("dicom/seg_image_ct_binary.dcm", "is a DICOM segmentation"),
         ("series/98892001/CT2N", "not one volume.*\n.*sagittal scout.*\n.*coronal scout"),
-        ("nifti/functional.nii", "4 dimensions"),
         ("echoplaque/0.jpg", "Give the folder"),
         ("echoplaque/BL_data.xml", "echoPlaque's tracings.*--seeds"),
         ("nrrd/BallBinary30x30x30.raw", "Give the .nhdr"),

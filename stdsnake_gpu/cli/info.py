@@ -48,14 +48,16 @@ def info(
 def _facts_of(sequence: Sequence) -> dict[str, Any]:
     frames, calibration = sequence.frames, sequence.calibration
     frames[0]  # a stated encoding may yet fail to decode
-    times, positions = calibration.times(len(frames)), calibration.positions(len(frames))
-    return dict(zip(("frames", "height", "width"), frames.shape, strict=True)) | {
+    times, positions = calibration.times(len(frames)), calibration.positions(frames.shape[-3])
+    axes = ("phases", "slices") if sequence.kind == "heart" else ("frames",)
+    return dict(zip((*axes, "height", "width"), frames.shape, strict=True)) | {
         "dtype": frames.dtype.name,
         "kind": sequence.kind,
         "pixel_mm": calibration.pixel_mm,
         "frame_mm": calibration.frame_mm,
         "fps": calibration.fps,
         "pullback_mm_s": calibration.pullback_mm_s,
+        "mm_per_beat": calibration.mm_per_beat,
         "motor_frames": calibration.motor_frames,
         "duration_s": None if times is None else float(times[-1] - times[0]),
         "length_mm": None if positions is None else float(positions[-1]),

@@ -1,6 +1,7 @@
 """Tells what an input is, and hands it to the reader of that format."""
 
 import math
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from .failures import with_blanks
 from .formats import PICTURE_SUFFIXES, dicom_files_under, format_of, is_picture
 from .voxels import Voxels
 
+_POLAR = ("polar", "polar-rows", "polar-columns")
 _SEEDS = "and holds no images to track. Tracings are given with --seeds"
 _NOT_IMAGES = {
     ".xml": f"XML, as echoPlaque's tracings are, {_SEEDS}",
@@ -24,7 +26,12 @@ _NOT_IMAGES = {
 
 def read_sequence(path: Path, series: str | None) -> Sequence:
     """As `read_images`, but where the input may be a pullback, a damaged frame comes back blank."""
-    sequence = read_images(path, series)
+    parts = re.sub(r"\s", "", str("" if series is None else series)).lower().split(",")
+    sequence = read_images(path, ",".join(part for part in parts if part not in _POLAR))
+    if polar := [part for part in parts if part in _POLAR]:
+        from .polar import from_polar
+
+        sequence = from_polar(sequence, in_columns=polar[0] == "polar-columns")
     frames = sequence.frames
     if sequence.kind is None or is_pullback(sequence.kind):
         return replace(sequence, frames=with_blanks(frames))

@@ -6,6 +6,8 @@ from typing import Self
 
 from ...errors import InputError
 
+_SAME_AXIS = {"phase": "time"}
+
 
 class ChoiceNeeded(InputError):
     """`choices` maps each value of `series` to its description, which holds no free text from the file."""
@@ -32,7 +34,7 @@ class Wanted:
         parts = re.sub(r"\s", "", str("" if series is None else series)).lower().split(",")
         pairs = [re.fullmatch(r"(\w+)=(\d{1,9})", part) for part in parts]
         name = ",".join(part for part, pair in zip(parts, pairs, strict=True) if part and not pair)
-        return cls(name or None, {pair[1]: int(pair[2]) for pair in pairs if pair})
+        return cls(name or None, {_SAME_AXIS.get(pair[1], pair[1]): int(pair[2]) for pair in pairs if pair})
 
     def __str__(self) -> str:
         return _spelt(self.name, self.held)

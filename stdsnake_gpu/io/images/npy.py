@@ -30,5 +30,6 @@ def open_npy(path: Path) -> Voxels:
         height=shape[leading],
         width=shape[leading + 1],
         dtype=dtype,
+        heart_axes=("axis0", "axis1"),
         open_planes=mapped(open_planes, luminance if colour else np.asarray),
     )

@@ -68,6 +68,10 @@ def open_nrrd(path: Path) -> Voxels:
             open_planes=mapped(open_planes, luminance if "colour" in inner else np.asarray),
             grid=_grid(header, roles),
             header=header,
+            heart_axes=(
+                "time" if "time" in axes else "channel",
+                "slice",
+            ),  # 3D Slicer stores phases as a list
         )
 
 

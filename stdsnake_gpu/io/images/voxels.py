@@ -79,6 +79,7 @@ class Voxels:
     open_planes: Callable[[], Planes]  # checks that the data is all there
     grid: Grid = field(default_factory=Grid)
     header: Any = None  # as the format's library gives it
+    heart_axes: tuple[str, str] = ("time", "slice")  # those that would be a cine study's phases and slices
 
     def __post_init__(self) -> None:
         if self.dtype.kind not in "buif":
@@ -86,38 +87,43 @@ class Voxels:
         if min(self.height, self.width, *self.axes.values()) < 1:
             raise InputError(f"{self.name} holds no pixels.")
 
-    def frames(self, axis: str, held: dict[str, int]) -> LazyFrames:
-        """The planes along `axis`. Another axis is at 0 unless `held` says otherwise."""
+    def frames(self, running: str | tuple[str, ...], held: dict[str, int]) -> LazyFrames:
+        """The planes along one or more axes. Another axis is at 0 unless `held` says otherwise."""
         with reading(self.name):
             planes = self.open_planes()
-        index = [np.arange(size) if own == axis else held.get(own, 0) for own, size in self.axes.items()]
-        numbers = np.ravel_multi_index(index, tuple(self.axes.values()))
+        running = (running,) if isinstance(running, str) else running
+        index = held | dict(zip(running, np.indices([self.axes[axis] for axis in running]), strict=True))
+        numbers = np.ravel_multi_index([index.get(axis, 0) for axis in self.axes], tuple(self.axes.values()))
 
         def decode(frame: int) -> np.ndarray:
             with reading(f"Frame {frame} of {self.name}", DamagedFrame):
-                return planes(int(numbers[frame]))
+                return planes(int(numbers.flat[frame]))
 
         dtype = np.uint8 if self.dtype.kind == "b" else self.dtype.newbyteorder("=")
-        return LazyFrames(decode, (len(numbers), self.height, self.width), dtype)
+        return LazyFrames(decode, (*numbers.shape, self.height, self.width), dtype)
 
     def sequence(self, wanted: Wanted, series: str | None = None) -> Sequence:
-        axis = wanted.running_axis(self.axes, series)
-        count = self.axes[axis]
-        check_shape((count, self.height, self.width), self.name)
+        free = {axis for axis, size in self.axes.items() if size > 1 and axis not in wanted.held}
+        valid = all(at < self.axes.get(axis, 0) for axis, at in wanted.held.items())
+        is_heart = free == {*self.heart_axes} and valid and wanted.name in (None, series)
+        running = self.heart_axes if is_heart else (wanted.running_axis(self.axes, series),)
+        check_shape((math.prod(self.axes[axis] for axis in running), self.height, self.width), self.name)
+        axis, count = running[-1], self.axes[running[-1]]
         slices = np.arange(count) if axis == "slice" else np.full(count, wanted.held.get("slice", 0))
         calibration = self.grid.calibration(axis, slices)
         kind: Kind | None = None
-        if calibration.frame_mm or (axis == "time" and (calibration.fps or calibration.geometry)):
+        if is_heart:
+            kind, calibration = "heart", replace(calibration, fps=self.grid.calibration("time", slices).fps)
+        elif calibration.frame_mm or (axis == "time" and (calibration.fps or calibration.geometry)):
             kind = unless_catheter("volume" if axis == "slice" else "cine", calibration)
-        parts = self.frames(axis, wanted.held), calibration, self.grid.notes, kind
+        parts = self.frames(running, wanted.held), calibration, self.grid.notes, kind
         if (affine := self.grid.viewer_affine if self.grid.affine is None else self.grid.affine) is None:
             return Sequence(*parts)
-        loop_slice = None if axis == "slice" else int(slices[0])
         return OnGrid(
             *parts,
             affine=affine,
             slices=self.axes["slice"],
-            loop_slice=loop_slice,
+            loop_slice=None if axis == "slice" else int(slices[0]),
             other_affines=self.grid.other_affines,
             header=self.header,
         )

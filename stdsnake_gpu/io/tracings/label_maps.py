@@ -55,6 +55,7 @@ def read_volume(
 def read_stack(path: Path, target: Target | None, structures: Iterable[str], name: str | None) -> TracingFile:
     """A stack that has no place in the patient, so that its slices are the input's frames in order."""
     pixels = _picture(path) if format_of(path) == "picture" else read_images(path, None).frames
+    pixels = pixels.reshape(-1, *pixels.shape[-2:])  # a heart's frames count through the slices of each phase
     count = len(pixels)
     frames: list[int | None] = [None] if count == 1 else list(range(count))
     if target:

@@ -9,6 +9,7 @@ from ..choices import Wanted
 from ..failures import quietly, reading
 from ..formats import dicom_files_under
 from .images import Image, NotAnImage, read_images
+from .phases import cine_stacks
 from .series import by_position, describe, named_series, with_stand_ins
 from .stack import sequence_of
 
@@ -62,6 +63,13 @@ def _chosen(series: dict[str, list[Image]], wanted: Wanted, failures: dict[Path,
     if by_uid := [name for name, own in series.items() if own[0].series == wanted.name]:
         series = {name: series[name] for name in by_uid}
         wanted = replace(wanted, name=None)
+    rescanned = []
+    if wanted.name not in series:
+        for members, stack in cine_stacks(series).items():
+            replaced = sum(len(series.get(member, ())) for member in members) > len(stack)
+            series = {name: images for name, images in series.items() if name not in members}
+            series[joined := f"{members[0]}-{members[-1]}"] = stack
+            rescanned += [joined] * replaced
     choices = {name: describe(own) for name, own in series.items()}
     name = wanted.one_of(choices, f"The input holds {len(series)} series, which are not one volume or loop.")
     damaged = {
@@ -75,6 +83,9 @@ def _chosen(series: dict[str, list[Image]], wanted: Wanted, failures: dict[Path,
         error = next(iter(beside.values()))
         raise InputError(f"{error} It may belong to this series. Replace it, or move it out of the folder.")
     sequence = sequence_of(images, wanted, name)
+    if name in rescanned:
+        note = "Some slices were scanned more than once. The series with the highest number is used for each."
+        sequence = replace(sequence, notes=(*sequence.notes, note))
     return replace(
         sequence, notes=(*sequence.notes, *(PrivateNote(f"Warning: {error}") for error in damaged.values()))
     )

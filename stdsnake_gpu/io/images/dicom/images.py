@@ -1,5 +1,6 @@
 """What the header of one DICOM file says of each image in it."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,7 @@ class Image:
     instance: str
     series: str
     series_number: int | None
+    protocol: tuple[str, ...]  # the study and the pulse sequence; the same for the series of one stack
     modality: str
     is_scout: bool
     pixel_mm: tuple[float, float] | None
@@ -79,6 +81,7 @@ def read_images(path: Path) -> list[Image]:
         "instance": str(data.get("SOPInstanceUID") or path),
         "series": str(data.get("SeriesInstanceUID", "")),
         "series_number": None if series_number is None else int(series_number),
+        "protocol": (str(data.get("StudyInstanceUID")), re.sub(r"\d", "", str(data.get("SequenceName")))),
         "modality": data.Modality if data.get("Modality") in _MODALITIES else "other",
         "is_scout": "LOCALIZER" in image_type,
         "acquired_s": _seconds(data.get("AcquisitionTime")) if pixels.count == 1 else None,

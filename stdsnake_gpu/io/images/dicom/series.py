@@ -13,15 +13,15 @@ from .images import Image
 
 Item = TypeVar("Item")
 SAME_PLACE_MM = 0.01
-_SAME_DIRECTION = 1e-3
+SAME_DIRECTION = 1e-3
 
 
 def named_series(images: list[Image]) -> dict[str, list[Image]]:
     """By series number; those that share one are 4.1, 4.2 and so on."""
-    unique = [copies[0] for copies in _split(images, _instance)]
+    unique = [copies[0] for copies in grouped(images, _instance)]
     groups = [
         part
-        for alike in _split(unique, _identity)
+        for alike in grouped(unique, _identity)
         for parallel in _by_orientation(alike)
         for part in _by_contrast(parallel)
     ]
@@ -29,7 +29,7 @@ def named_series(images: list[Image]) -> dict[str, list[Image]]:
         key=lambda group: (group[0].series_number or 0, group[0].series, min(own.order for own in group))
     )
     named: dict[str, list[Image]] = {}
-    for sharing in _split(groups, lambda group: group[0].series_number or 0):
+    for sharing in grouped(groups, lambda group: group[0].series_number or 0):
         number = sharing[0][0].series_number or 0
         named |= {
             f"{number}.{n}" if len(sharing) > 1 else str(number): own for n, own in enumerate(sharing, 1)
@@ -50,7 +50,7 @@ def _identity(image: Image) -> Hashable:
     return image.series, image.pixels.shape, size, image.is_scout, alone, not image.position
 
 
-def _split(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
+def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)
@@ -63,7 +63,7 @@ def _by_orientation(images: list[Image]) -> list[list[Image]]:
     directions, groups = np.array([image.orientation for image in images]), []
     left = np.arange(len(images))
     while len(left):
-        alike = np.abs(directions[left] - directions[left[0]]).max(axis=1) < _SAME_DIRECTION
+        alike = np.abs(directions[left] - directions[left[0]]).max(axis=1) < SAME_DIRECTION
         groups.append([images[index] for index in left[alike]])
         left = left[~alike]
     return groups
@@ -72,7 +72,7 @@ def _by_orientation(images: list[Image]) -> list[list[Image]]:
 def _by_contrast(images: list[Image]) -> list[list[Image]]:
     """Magnitude and phase images, or several echoes, may share a series and its positions."""
     repeats = images[0].position and len(by_position(images)) < len(images)
-    return _split(images, lambda image: image.contrast) if repeats else [images]
+    return grouped(images, lambda image: image.contrast) if repeats else [images]
 
 
 def normal_of(image: Image) -> np.ndarray:

@@ -17,10 +17,13 @@ from ..values import scaled, scaled_type
 from . import ultrasound
 from .files import read_header
 from .images import Image, number
+from .oct import as_oct
+from .phases import is_cine, matched_phases
 from .pixels import Pixels
 from .series import SAME_PLACE_MM, by_position, in_time, normal_of
 
 _CUT_SHORT = "the file is cut short or damaged"
+_RESAMPLED = "Warning: the slices differ in their number of phases. The nearest image stands for each phase."
 _UNEVEN = 0.02  # of the usual step; positions are rounded in the header
 
 
@@ -29,6 +32,11 @@ def sequence_of(images: list[Image], wanted: Wanted, name: str) -> Sequence:
         wanted.running_axis({"frame": len(images)}, name)
         return _unplaced(in_time(images))
     places = by_position(images)
+    if len(places) > 1 and is_cine(places) and "slice" not in wanted.held:
+        matched = matched_phases(places)
+        if not wanted.held:
+            return _heart(matched, resampled=len({*map(len, places)}) > 1)
+        places = matched
     axis = wanted.running_axis({"time": _phases(places, wanted), "slice": len(places)}, name)
     if axis == "time":
         return _loop(places[wanted.held.get("slice", 0)])
@@ -68,6 +76,16 @@ def _volume(images: list[Image]) -> Sequence:
     return Sequence(_frames(images), calibration, tuple(notes), "volume", _sources(images))
 
 
+def _heart(places: list[list[Image]], resampled: bool) -> Sequence:
+    """Each phase's time is the mean of its trigger times over the slices."""
+    volume = _volume([place[0] for place in places])
+    images = [image for phase in zip(*places, strict=True) for image in phase]
+    times = np.array([[image.trigger_ms for image in place] for place in places], float).mean(axis=0) / 1000
+    frames = _frames(images).reshape(-1, len(places), *images[0].pixels.shape)
+    notes = volume.notes + (_RESAMPLED,) * resampled
+    return Sequence(frames, timing(times).overriding(volume.calibration), notes, "heart", _sources(images))
+
+
 def _loop(images: list[Image]) -> Sequence:
     by_trigger = np.array([image.trigger_ms for image in images], float) / 1000
     by_clock = np.array([image.acquired_s for image in images], float)
@@ -105,7 +123,9 @@ def _unplaced(images: list[Image]) -> Sequence:
         notes.append("The header gives the slices no positions, so they are in the order of their numbers.")
     if gaps := np.flatnonzero(np.diff([image.order[1] for image in images]) > 1).tolist():
         notes.append(jump_note(gaps[0]))
-    return Sequence(frames, calibration, tuple(notes), kind, _sources(images), regions)
+    sequence = Sequence(frames, calibration, tuple(notes), kind, _sources(images), regions)
+    with reading(first.pixels.path.name):
+        return as_oct(sequence, data) if kind == "oct" else sequence
 
 
 def _frames(images: list[Image]) -> LazyFrames:
