@@ -5,7 +5,7 @@ from statistics import median
 
 from .io.tracings import Imported
 from .measure import Measurements
-from .report.words import scope
+from .report.words import review, scope
 from .results.result import Result, Work
 from .study import Study
 
@@ -34,23 +34,18 @@ def notes_on(study: Study, result: Result, measured: Measurements) -> Iterator[s
 
     if (size := result.calibration.pixel_mm) and not study.options.calibration.pixel_mm:
         yield f"Areas use a pixel size of {size[0]:g} by {size[1]:g} mm, {study.pixel_source}."
-    yield from measured.summary["notes"]
+    yield from (note for note in measured.summary["notes"] if note not in study.sequence.notes)
     yield f"Measured {scope(measured.summary['whole'], result.settings.kind)}"
     if (gating := measured.summary["gating"]) and gating["frames_per_beat"]:
         rate = f", or {rate:.0f} times a minute" if (rate := gating["heart_rate_per_min"]) else ""
         yield f"The heart beats every {gating['frames_per_beat']:.1f} frames{rate}."
 
-    review = measured.summary["review"]
-    if review["doubtful"] and review["suggested_frame"] is not None:
-        yield (
-            f"Doubtful stretches, which the report marks: {len(review['doubtful'])}. "
-            f"The frame to trace next is {review['suggested_frame']}."
-        )
-    for name, own in result.confidence.items():
-        tracked = [value for frame, value in own.items() if result.origin(name, frame) == "tracked"]
+    yield review(measured.summary)
+    for name, confidence in result.confidence.items():
+        tracked = [value for frame, value in confidence.items() if result.origin(name, frame) == "tracked"]
         if tracked and median(tracked) < HOPELESS:
             yield f"Warning: {name!r} follows no visible border. Are its tracings this input's, in pixels?"
 
 
 def _traced(work: Work) -> set[tuple[str, int]]:
-    return {(name, frame) for name, own in work.tracings.items() for frame in own}
+    return {(name, frame) for name, tracings in work.tracings.items() for frame in tracings}

@@ -20,7 +20,7 @@ from stdsnake_gpu.study import write_report
 
 CALIBRATION = Calibration(pixel_mm=(0.1, 0.1), frame_mm=0.5)
 LUMEN = [(46, 36, 10 if frame == 12 else 12 if 10 <= frame <= 15 else 20) for frame in range(30)]
-ARTERY = {"lumen": [circle(*own, 256) for own in LUMEN], "eem": [circle(46, 36, 24, 256)] * 30}
+ARTERY = {"lumen": [circle(*disc, 256) for disc in LUMEN], "eem": [circle(46, 36, 24, 256)] * 30}
 FRAMES = discs(LUMEN)
 HOSTILE = "</script><script>window.ran=1</script><img src=x onerror='window.ran=1'>"
 
@@ -156,10 +156,12 @@ def test_a_pullback_in_chromium(tmp_path, page):
     page.mouse.move(300, 300)
     page.mouse.up()
     page.wait_for_function("before => document.getElementById('solid').toDataURL() !== before", arg=before)
-    assert 2 <= page.pdf().count(b"/Type /Page\n") <= 3
+    assert 2 <= page.pdf().count(b"/Type /Page\n") <= 4
 
 
-@pytest.mark.parametrize(("kind", "headline"), [("volume", "Volume\n262.4 mm³"), ("cine", "Strain\n0.0 %")])
+@pytest.mark.parametrize(
+    ("kind", "headline"), [("volume", "Volume\n271.4 mm³"), ("cine", "Fractional area change\n0.0 %")]
+)
 def test_names_stay_text_for_stacks_and_cine(tmp_path, page, kind, headline):
     run = {"first": 2, "last": 9}
     decisions = {

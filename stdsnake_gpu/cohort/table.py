@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -17,10 +18,18 @@ def cohort_bytes(outcomes: Iterable[Outcome]) -> bytes:
     """A column that no case has a value for is left out."""
     rows = [_row(outcome) for outcome in outcomes]
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys(column for row in rows for column in row)))
+    writer = csv.DictWriter(text, _in_order(list(dict.fromkeys(column for row in rows for column in row))))
     writer.writeheader()
     writer.writerows(rows)
     return text.getvalue().encode()
+
+
+def _in_order(columns: list[str]) -> list[str]:
+    """As they first appear, but with a number's interval and caveat right beside it."""
+    places = {column: place for place, column in enumerate(columns)}
+    return sorted(
+        columns, key=lambda column: places.get(re.sub("_(low|high|caveat)$", "", column), places[column])
+    )
 
 
 def _row(outcome: Outcome) -> dict[str, Any]:
@@ -37,8 +46,12 @@ def _row(outcome: Outcome) -> dict[str, Any]:
 def _figures(summary: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     yield "kind", summary["kind"]
     yield "doubtful_stretches", len(summary["review"]["doubtful"])
+    yield "frames_to_review", len(summary["review"].get("frames", ()))
     yield "suggested_frame", summary["review"]["suggested_frame"]
     yield "heart_rate_per_min", (summary["gating"] or {}).get("heart_rate_per_min")
+    landmarks = (f"{mark['name']} at {mark['frame']}" for mark in summary.get("landmarks", ()))
+    yield "landmarks", "; ".join(landmarks) or None
+    yield "notes", " ".join(summary["notes"]) or None
     yield from _flat("", summary["whole"])
     for segment in summary["segments"]:
         figures = {key: value for key, value in segment.items() if key != "name"}
@@ -51,6 +64,12 @@ def _flat(prefix: str, figures: dict[str, Any]) -> Iterator[tuple[str, Any]]:
         if key == "structures":
             for name, own in value.items():
                 yield from _flat(f"{prefix}{plain_name(name)}_", own or {})
+        elif key == "caveat":
+            yield from ((f"{prefix}{number}_caveat", text) for number, text in value.items())
+        elif key == "interval":
+            yield from _flat(prefix, value)
+        elif key == "reference_frames":
+            yield prefix + key, " and ".join(map(str, value)) or None
         elif isinstance(value, dict):
             yield from _flat(f"{prefix}{key}_", value)
         else:

@@ -2,18 +2,18 @@
 
 import csv
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 
 from ..engine.nesting import plain_name
 from ..measure import Measurements
+from ..measure.region import region
 from ..results.result import Result
 from .spreadsheet import as_text
 
-UNITS = {"area": "_{}2", "burden": "_pct"} | dict.fromkeys(
-    ("perimeter", "diameter", "thickness", "error"), "_{}"
-)
+LENGTHS = "perimeter", "diameter", "thickness", "error"
+UNITS = {"area": "_{}2", "burden": "_pct", **dict.fromkeys(LENGTHS, "_{}")}  # by a quantity's last word
 
 
 def frame_table_bytes(result: Result, measured: Measurements) -> bytes:
@@ -44,7 +44,10 @@ def _columns(result: Result, measured: Measurements) -> Iterator[tuple[str, list
         for first, last, label in runs:
             for frame in range(first, min(last + 1, frames.stop)):
                 held.setdefault(frame, []).append(label)
-        return words({frame: as_text("; ".join(own)) for frame, own in held.items()})
+        return words({frame: as_text("; ".join(texts)) for frame, texts in held.items()})
+
+    def marks(marked: Collection[int]) -> list[str]:
+        return np.where(np.isin(frames, list(marked)), "1", "0").tolist()
 
     yield "frame", [str(frame) for frame in frames]
     for header, values in (("time_s", per_frame.times), ("position_mm", per_frame.positions)):
@@ -57,25 +60,33 @@ def _columns(result: Result, measured: Measurements) -> Iterator[tuple[str, list
             words({frame: f"{result.confidence[name][frame]:.3f}" for frame in contours}),
         )
         yield f"{name}_origin", words({frame: result.origin(name, frame) for frame in contours})
-    for name, own in per_frame.borders.items():
-        yield from (quantity(f"{name}_{key}", values) for key, values in own.items() if key != "area")
-        yield (
-            f"{name}_flag",
-            words({frame: as_text(why) for frame, why in result.flags.get(name, {}).items()}),
-        )
+    for name, columns in per_frame.borders.items():
+        yield from (quantity(f"{name}_{key}", values) for key, values in columns.items() if key != "area")
+        yield f"{name}_flag", words({f: as_text(flag) for f, flag in result.flags.get(name, {}).items()})
         excluded = [
-            own for own in result.decisions.exclusions if plain_name(own.structure) == plain_name(name)
+            (run.first, run.last, run.reason or "excluded")
+            for run in result.decisions.exclusions
+            if plain_name(run.structure) == plain_name(name)
         ]
-        yield (
-            f"{name}_excluded",
-            labels([(own.first, own.last, own.reason or "excluded") for own in excluded]),
-        )
+        excluded += [
+            (f, f, flag) for f, flag in per_frame.left_out.items() if f not in per_frame.contours[name]
+        ]
+        yield f"{name}_excluded", labels(excluded)
     yield from (quantity(f"plaque_{key}", values) for key, values in per_frame.plaque.items())
     yield from (quantity(key, values) for key, values in per_frame.stent.items())
     if per_frame.plaque:
         lesions = enumerate(summary["whole"]["lesions"], 1)
-        yield "lesion", labels([(own["first"], own["last"], str(number)) for number, own in lesions])
-    if result.decisions.segments:
-        yield "segment", labels([(own.first, own.last, own.name) for own in result.decisions.segments])
-    if result.gating and (gated := set(result.gating.end_diastolic)):
-        yield "end_diastolic", [str(int(frame in gated)) for frame in frames]
+        yield "lesion", labels([(run["first"], run["last"], str(number)) for number, run in lesions])
+    if segments := result.decisions.segments:
+        yield "segment", labels([(segment.first, segment.last, segment.name) for segment in segments])
+    if landmarks := result.decisions.landmarks:
+        yield "landmark", labels([(mark.frame, mark.frame, mark.name) for mark in landmarks])
+    if result.gating and result.gating.end_diastolic:
+        yield "end_diastolic", marks(result.gating.end_diastolic)
+    if (whole := summary["whole"])["sampling"] != "frame":
+        sampled = region(result, per_frame, whole["sampling"], whole["first"], whole["last"])
+        yield (
+            "sampled",
+            marks([f for f in sampled.samples if any(f in kept for kept in per_frame.contours.values())]),
+        )
+    yield "review", marks(summary["review"]["frames"])

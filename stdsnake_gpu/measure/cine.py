@@ -1,12 +1,35 @@
-"""What is measured over a cine loop: the change of area, and a ventricle's volumes by discs."""
+"""What is measured over a cine loop: the change of area, and a left ventricle's volumes by discs."""
 
+import re
+
+import numpy as np
+
+from ..geometry import polygons
 from .region import Figures, Region, ratio
 
+DISCS = 20  # as is usual in echocardiography
+LEAST_ELONGATION = 1.2  # length over width at end-diastole; a rounder outline is a short-axis view
+LEFT_VENTRICLE = {"lv", "endo", "endocardium", "endocardial", "ventricle", "leftventricle"}
+OTHER_BORDERS = {
+    "rv",
+    "right",
+    "epi",
+    "epicardium",
+    "epicardial",
+    "myo",
+    "myocardium",
+    "wall",
+    "la",
+    "atrium",
+}
 
-def pulsation(region: Region, least: float, most: float) -> Figures:
-    """From a structure's smallest and largest area."""
-    analysis, unit, change = region.result.decisions.analysis, region.per_frame.unit, most - least
+
+def over_the_cycle(region: Region, name: str, smallest: int, largest: int) -> Figures:
+    """From the frames of a structure's smallest and largest area."""
+    analysis, unit = region.result.decisions.analysis, region.per_frame.unit
+    least, most = region.per_frame.borders[name]["area"][[smallest, largest]].tolist()
     pressure, slice_mm = analysis.pulse_pressure_mmhg, analysis.slice_mm if unit == "mm" else None
+    change = most - least
     return {
         "fractional_area_change_pct": ratio(change, most, 100),
         "strain_pct": ratio(change, least, 100),
@@ -15,4 +38,45 @@ def pulsation(region: Region, least: float, most: float) -> Figures:
         "distensibility_per_1000_mmhg": ratio(ratio(change, least), pressure, 1000),
         f"compliance_{unit}2_per_mmhg": ratio(change, pressure),
         "regional_compliance_ul_per_mmhg": slice_mm and ratio(change, pressure, slice_mm),
+        **(_ejection(region, name, smallest, largest) if is_left_ventricle(name) else {}),
     }
+
+
+def is_left_ventricle(name: str) -> bool:
+    """Whether a name means the left ventricle's cavity. Discs would give most others a false volume."""
+    words = set(re.findall("[a-z]+", name.casefold()))
+    return bool(words & LEFT_VENTRICLE) and not words & OTHER_BORDERS
+
+
+def _ejection(region: Region, name: str, end_systole: int, end_diastole: int) -> Figures:
+    """Single-plane volumes, which only a long-axis view gives. The fraction needs no calibration."""
+    contours, pixel_mm = region.per_frame.contours[name], region.per_frame.pixel_mm
+    full, emptied = (disc_diameters(contours[f] * (pixel_mm or 1)) for f in (end_diastole, end_systole))
+    volumes = [np.pi / 4 * length * float(np.mean(widths**2)) for length, widths in (full, emptied)]
+    in_long_axis = full[0] >= LEAST_ELONGATION * full[1].max()
+    diastolic, systolic = volumes
+    millilitres = {"end_diastolic": diastolic, "end_systolic": systolic, "stroke": diastolic - systolic}
+    return {
+        "ejection_fraction_pct": ratio(diastolic - systolic, diastolic, 100) if in_long_axis else None,
+        **{
+            f"{key}_volume_ml": mm3 / 1000 if in_long_axis and pixel_mm else None
+            for key, mm3 in millilitres.items()
+        },
+    }
+
+
+def disc_diameters(outline: np.ndarray) -> tuple[float, np.ndarray]:
+    """The length of an outline along its principal axis, and its width at the middle of each disc."""
+    points = outline @ np.array([1, 1j])
+    after = np.roll(points, -1)
+    triangles = (points.conj() * after).imag / 2 * np.sign(polygons.signed_area(outline))
+    area = max(triangles.sum(), 1e-12)
+    centroid = triangles @ (points + after) / 3 / area
+    # The mean of (z - centroid)² over the area points at twice the angle of the principal axis.
+    moment = triangles @ (points**2 + points * after + after**2) / 6 / area - centroid**2
+    start = points * np.exp(-0.5j * np.angle(moment))
+    edge, length = np.roll(start, -1) - start, float(np.ptp(start.real))
+    levels = start.real.min() + (np.arange(DISCS)[:, None] + 0.5) * length / DISCS
+    direction = 1.0 * (np.roll(start.real, -1) > levels) - (start.real > levels)  # 0 for an edge that misses
+    across = start.imag + edge.imag * (levels - start.real) / np.where(edge.real, edge.real, 1)
+    return length, np.abs((direction * across).sum(axis=1))

@@ -58,6 +58,8 @@ def review(reported: Reported) -> Figures:
         unrated = [name for name in counted if name not in concerns]
         confidence = {name: {f: result.confidence[name][f] for f in counted[name]} for name in unrated}
         suggested = suggested_frame(confidence, result.tracings)
+        if suggested is not None and frames and is_pullback(result.settings.kind):  # not one in a shadow
+            suggested = min(frames, key=lambda frame: (abs(frame - suggested), frame))
     return {
         "doubtful": stretches,
         "frames": sorted(frames),

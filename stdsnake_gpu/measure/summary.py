@@ -143,7 +143,7 @@ def _structure(part: Region, name: str) -> Figures | None:
     if not len(frames := part.valid(columns["area"])):
         return None
     areas = columns["area"][frames]
-    figures = {
+    figures: Figures = {
         "first": int(frames[0]),
         "last": int(frames[-1]),
         "frames_measured": len(frames),
@@ -155,7 +155,7 @@ def _structure(part: Region, name: str) -> Figures | None:
         **statistics("eccentricity", "", columns["eccentricity"][frames]),
     }
     if kind == "cine":
-        return figures | cine.pulsation(part, float(areas.min()), float(areas.max()))
+        return figures | cine.over_the_cycle(part, name, figures["min_area_frame"], figures["max_area_frame"])
     figures |= {"length_mm": part.length(columns["area"]), "volume_mm3": part.volume(columns["area"])}
     return figures | _solid(part, name, frames) if kind == "volume" else figures
 
@@ -262,5 +262,8 @@ def _notes(whole: Region, figures: Figures) -> Iterator[str]:
             "No frame beyond the lesion can be its reference, so the references lie inside it. "
             "The area stenosis is therefore too low."
         )
+    for name, part in figures["structures"].items():
+        if part and part.get("ejection_fraction_pct", 0) is None:
+            yield f"{name!r} is too round for a long-axis view, so it has no ejection fraction by discs."
     if stent and (ends := result.ends(stent)).first is None and ends.last is None:
         yield "The stent has no known ends. Trace its first and its last frame, or state its ends."

@@ -126,6 +126,11 @@ def add_caveats(region: Region, figures: Figures) -> None:
         references = {lumen: stented["reference_frames"]} if lumen else {}
         add(stented, [f"min_stent_{area}"], {stent: [stented["frame"]]})
         add(stented, ["expansion_pct"], {stent: [stented["frame"]], **references})
+        if (ends := region.result.ends(stent)).first is None and ends.last is None:
+            keys = f"min_stent_{area}", "expansion_pct"
+            stented["caveat"] = dict.fromkeys(keys, "the stent's ends are not known") | stented.get(
+                "caveat", {}
+            )
     for name, part in figures["structures"].items():
         if part:
             smallest, largest = [part["min_area_frame"]], [part["max_area_frame"]]

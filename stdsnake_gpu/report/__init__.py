@@ -27,6 +27,7 @@ def report_bytes(
         words=words.KINDS[kind],
         kind=kind,
         scope=words.scope(summary["whole"], kind),
+        review=words.review(summary),
         summary=summary,
         pictures=shown,
         structures=styles(result),

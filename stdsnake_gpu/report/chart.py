@@ -6,8 +6,10 @@ import numpy as np
 
 from ..io.styles import label
 from ..measure import Measurements
+from ..measure.region import region
 from ..measure.vessel import HIGH_BURDEN_PCT, LESION_BURDEN_PCT
 from ..results.result import Result
+from ..sequence import is_pullback
 from .cut import Cut
 from .drawing import band, line, round_step, ticks
 from .words import KINDS, amount
@@ -15,6 +17,7 @@ from .words import KINDS, amount
 WIDTH, LEFT, RIGHT = 1120, 58, 1110
 CUT, AREAS, BURDEN, STRIP, GAP = 210, 190, 110, 14, 26  # heights
 FEW_FRAMES = 60  # up to this many, each gets a dot
+LANE, LETTER, MOST_LETTERS = 28, 9.5, 40  # of labels, at the size at which they are printed
 
 
 class Panel(NamedTuple):
@@ -44,14 +47,17 @@ class Axis(NamedTuple):
         left, right = self.x([first - 0.5, last + 0.5]).tolist()
         return {"x": left, "width": max(right - left, 1.0)}
 
+    def boxes(self, runs: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        return [run | self.box(run["first"], run["last"]) for run in runs]
+
 
 def chart(result: Result, measured: Measurements, cut: Cut) -> dict[str, Any]:
     per_frame, summary, whole = measured.per_frame, measured.summary, measured.summary["whole"]
     axis, shown = Axis(result.frames), np.array(cut.frames)
-    areas = {name: own["area"] for name, own in per_frame.borders.items()}
-    beats = np.array(
-        [f for f in result.gating.end_diastolic if f in axis.frames] if result.gating else [], int
-    )
+    areas = {name: columns["area"] for name, columns in per_frame.borders.items()}
+    beats = np.zeros(0, int)
+    if result.gating and result.gating.end_diastolic:
+        beats = region(result, per_frame, "gated", axis.frames[0], axis.frames[-1]).samples
 
     def curve(panel: Panel, values: np.ndarray) -> dict[str, Any]:
         every = axis.x(shown), panel.y(values[shown])
@@ -63,7 +69,9 @@ def chart(result: Result, measured: Measurements, cut: Cut) -> dict[str, Any]:
         )
         return {"every": line(*every), "gated": gated, "dots": dots}
 
-    picture = Panel(46 if summary["segments"] else 24, CUT, 1, 0)
+    landmarks = [mark | {"x": float(axis.x(mark["frame"])), "width": 0} for mark in summary["landmarks"]]
+    labels = _in_lanes([*axis.boxes(summary["segments"]), *landmarks])
+    picture = Panel(26 + max((entry["y"] + 12 for entry in labels), default=0), CUT, 1, 0)
     strip = Panel(picture.bottom + 10, STRIP)
     area = last = Panel(strip.bottom + GAP + 14, AREAS, *_area_limits(result, list(areas.values())))
     figure: dict[str, Any] = {"plaque": None, "burden": None}
@@ -90,7 +98,7 @@ def chart(result: Result, measured: Measurements, cut: Cut) -> dict[str, Any]:
             "panel": picture, "picture": cut.picture, "column": cut.column,
             "bar": cut.rows and (bar / row_size / cut.rows * CUT, f"{bar:g} {per_frame.unit}"),
             "borders": {
-                name: [line(axis.x(shown), picture.y(y)) for y in own] for name, own in cut.borders.items()
+                name: [line(axis.x(shown), picture.y(y)) for y in rows] for name, rows in cut.borders.items()
             },
         },
         "strip": strip,
@@ -102,24 +110,45 @@ def chart(result: Result, measured: Measurements, cut: Cut) -> dict[str, Any]:
         "marks": _marks(measured, axis, area),
         "gated": len(beats) > 2,
         "rulers": rulers,
-        "lesions": [axis.box(own["first"], own["last"]) for own in whole["lesions"]],
-        "segments": [own | axis.box(own["first"], own["last"]) for own in summary["segments"]],
+        "lesions": axis.boxes(whole["lesions"]),
+        "labels": labels,
+        "is_pullback": is_pullback(result.settings.kind),
         "outside": [axis.box(first, last) for first, last in outside if first <= last],
-        "doubtful": [own | axis.box(own["first"], own["last"]) for own in summary["review"]["doubtful"]],
-        "excluded": [own | axis.box(own["first"], own["last"]) for own in summary["exclusions"]],
+        "doubtful": axis.boxes(summary["review"]["doubtful"]),
+        "excluded": axis.boxes(summary["exclusions"]),
+        "left_out": axis.boxes(summary["left_out"]),
         "traced": "".join(f"M{x:.1f},{strip.top}v{STRIP}" for x in axis.x(_traced(result, axis))),
         "suggested": None if suggested is None else (suggested, float(axis.x(suggested))),
         "readout": _readout(result, measured, axis, shown),
     }  # fmt: skip
 
 
+def _in_lanes(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Segments and landmarks, each with its label on the first line where it overprints no other."""
+    lanes: list[list[tuple[float, float]]] = []
+    placed = []
+    for entry in entries:
+        text = (
+            entry["name"] if len(entry["name"]) <= MOST_LETTERS else entry["name"][: MOST_LETTERS - 1] + "…"
+        )
+        half = LETTER * len(text) / 2
+        middle = min(max(entry["x"] + entry["width"] / 2, half), WIDTH - half)
+        left, right = min(entry["x"], middle - half), max(entry["x"] + entry["width"], middle + half)
+        free = (i for i, taken in enumerate(lanes) if all(right <= a + 2 or b - 2 <= left for a, b in taken))
+        if (lane := next(free, len(lanes))) == len(lanes):
+            lanes.append([])
+        lanes[lane].append((left, right))
+        placed.append(entry | {"text": text, "middle": middle, "y": 14 + LANE * lane})
+    return placed
+
+
 def _traced(result: Result, axis: Axis) -> list[int]:
-    return sorted({frame for own in result.tracings.values() for frame in own if frame in axis.frames})
+    return sorted({f for tracings in result.tracings.values() for f in tracings if f in axis.frames})
 
 
 def _area_limits(result: Result, areas: list[np.ndarray]) -> tuple[float, float]:
     """From zero, but for a cine loop, whose pulse may be a small part of its area."""
-    known = np.concatenate([own[np.isfinite(own)] for own in areas])
+    known = np.concatenate([[], *(values[np.isfinite(values)] for values in areas)])
     if not len(known) or not known.max():
         return 0.0, 1.0
     room = 0.2 * max(np.ptp(known), 0.02 * known.max())
@@ -151,7 +180,9 @@ def _marks(measured: Measurements, axis: Axis, panel: Panel) -> list[dict[str, A
         for title, role, part in (("MLA", "lumen", "stenosis"), ("MSA", "stent", "stent"))
         if whole[part]
     ]
-    if not sites and (first := next((name for name, own in whole["structures"].items() if own), None)):
+    if not sites and (
+        first := next((name for name, figures in whole["structures"].items() if figures), None)
+    ):
         sites = [("Largest", first, whole["structures"][first]["max_area_frame"], False)]
         if measured.summary["kind"] != "volume":
             sites.append(("Smallest", first, whole["structures"][first]["min_area_frame"], True))
@@ -163,8 +194,8 @@ def _marks(measured: Measurements, axis: Axis, panel: Panel) -> list[dict[str, A
             float(panel.y(value)),
             " ".join((title, *amount(value, f"_{per_frame.unit}2"))),
         )
-        label_y = y + 20 if below and y + 24 < panel.bottom else y - 11
-        label_x = min(max(x, LEFT + 76), RIGHT - 76)
+        label_y = y + 22 if below and y + 24 < panel.bottom else y - 11
+        label_x = min(max(x, LEFT + 90), RIGHT - 90)
         marks.append(
             {"structure": name, "x": x, "y": y, "text": text, "label_x": label_x, "label_y": label_y}
         )
@@ -174,7 +205,9 @@ def _marks(measured: Measurements, axis: Axis, panel: Panel) -> list[dict[str, A
 def _readout(result: Result, measured: Measurements, axis: Axis, shown: np.ndarray) -> dict[str, Any]:
     """The values under the pointer."""
     per_frame = measured.per_frame
-    series = [(label(name), f"_{per_frame.unit}2", own["area"]) for name, own in per_frame.borders.items()]
+    series = [
+        (label(name), f"_{per_frame.unit}2", columns["area"]) for name, columns in per_frame.borders.items()
+    ]
     series += [("Burden", "_pct", per_frame.plaque["burden"])] if per_frame.plaque else []
     return {
         "word": KINDS[result.settings.kind].frame,

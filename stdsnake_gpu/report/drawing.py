@@ -24,9 +24,9 @@ def window_of(grey: np.ndarray, inside: np.ndarray | None = None) -> tuple[float
     Air and bone would otherwise leave all the soft tissue of a CT slice one shade.
     """
     low, high = _limits(grey, (0.5, 99.8))
-    if inside is not None and (own := _limits(inside, (2, 98)))[1] > own[0]:
-        room = WINDOW_ROOM * (own[1] - own[0])
-        low, high = max(low, own[0] - room), min(high, own[1] + room)
+    if inside is not None and (inner := _limits(inside, (2, 98)))[1] > inner[0]:
+        room = WINDOW_ROOM * (inner[1] - inner[0])
+        low, high = max(low, inner[0] - room), min(high, inner[1] + room)
     return low, high if high > low else low + 1
 
 

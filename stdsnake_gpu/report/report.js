@@ -13,8 +13,8 @@ function followPointer() {
     const gaps = readout.x.map((place) => Math.abs(place - x));
     const nearest = gaps.indexOf(Math.min(...gaps));
     const values = readout.series
-      .filter(([, , own]) => own[nearest] !== null)
-      .map(([name, unit, own]) => `${name} ${own[nearest].toFixed(unit === "mm²" ? 2 : 0)} ${unit}`);
+      .filter(([, , byFrame]) => byFrame[nearest] !== null)
+      .map(([name, unit, byFrame]) => `${name} ${byFrame[nearest].toFixed(unit === "mm²" ? 2 : 0)} ${unit}`);
     output.textContent = [`${readout.word} ${readout.frames[nearest]}`, ...values].join(" · ");
     cursor.setAttribute("transform", `translate(${readout.x[nearest]})`);
     cursor.setAttribute("visibility", "visible");

@@ -8,6 +8,7 @@ from PIL import Image, ImageChops, ImageDraw, ImageFilter
 from ..geometry import masks
 from ..io.styles import label
 from ..measure import Measurements
+from ..measure.region import region
 from ..results.result import Result
 from .drawing import data_address, margin_px, pieces, round_step, shaded, window_of
 from .words import KINDS, amount
@@ -29,43 +30,39 @@ class Section(NamedTuple):
 
 def cross_sections(result: Result, measured: Measurements, frames: Any | None) -> dict[str, Any]:
     """The key sections and those at even steps, all at one scale. Without `frames`, only their outlines."""
-    whole, scale = measured.summary["whole"], np.array(result.calibration.pixel_mm or (1.0, 1.0))
-    drawn = sorted(
-        {f for own in result.contours.values() for f in own if whole["first"] <= f <= whole["last"]}
-    )
-    even = sorted({drawn[int((step + 0.5) * len(drawn) / STEPS)] for step in range(STEPS)}) if drawn else []
-    keys = _key_frames(measured.summary)
+    scale = np.array(result.calibration.pixel_mm or (1.0, 1.0))
+    even, titled = _even_frames(result, measured), _key_frames(measured.summary)
     contours = {
-        frame: {name: own[frame] for name, own in result.contours.items() if frame in own}
-        for frame in sorted({*even, *keys.values()})
+        frame: {name: found[frame] for name, found in result.contours.items() if frame in found}
+        for frame in sorted({*even, *titled.values()})
     }
     if not contours:
-        return {"keys": [], "even": []}
-    points = {frame: np.concatenate(list(own.values())) for frame, own in contours.items()}
-    extent = max((np.ptp(own, axis=0) * scale).max() for own in points.values())
+        return {"titled": [], "even": []}
+    points = {frame: np.concatenate(list(outlines.values())) for frame, outlines in contours.items()}
+    extent = max((np.ptp(xy, axis=0) * scale).max() for xy in points.values())
     margin = margin_px(extent / scale.min(), result.source)
     side = 1.06 * extent + 2 * margin * scale.max()
     box = side / scale  # in pixels
-    corners = {frame: (own.min(axis=0) + own.max(axis=0) - box) / 2 for frame, own in points.items()}
+    corners = {frame: (xy.min(axis=0) + xy.max(axis=0) - box) / 2 for frame, xy in points.items()}
     greys = {} if frames is None else dict(zip(contours, frames[list(contours)], strict=True))
     near = [_around(grey, points[frame], margin).ravel()[::3] for frame, grey in greys.items()]
-    inside = [_inside(grey, own) for frame, grey in greys.items() for own in contours[frame].values()]
+    inside = [_inside(grey, outline) for frame, grey in greys.items() for outline in contours[frame].values()]
     is_stack = result.settings.kind == "volume"
     window = window_of(np.concatenate([[], *near]), np.concatenate([[], *inside]) if is_stack else None)
 
     def section(title: str, frame: int, size_px: int) -> Section:
-        placed = {name: (own - corners[frame]) / box for name, own in contours[frame].items()}
+        placed = {name: (outline - corners[frame]) / box for name, outline in contours[frame].items()}
         picture = None
         if greys:
             image = _view(greys[frame], window, corners[frame], box, size_px)
             margins = [
-                margin_px(np.ptp(own, axis=0).mean(), result.source) / box.max()
-                for own in contours[frame].values()
+                margin_px(np.ptp(outline, axis=0).mean(), result.source) / box.max()
+                for outline in contours[frame].values()
             ]
             picture = data_address(ImageChops.multiply(image, _near(list(placed.values()), margins, size_px)))
-        areas = {name: own["area"][frame] for name, own in measured.per_frame.borders.items()}
         outlines = [
-            (name, pieces(*(own * SIDE).T)[0], bool(np.isfinite(areas[name]))) for name, own in placed.items()
+            (name, pieces(*(outline * SIDE).T)[0], frame in measured.per_frame.contours[name])
+            for name, outline in placed.items()
         ]
         return Section(
             title, frame, _place(result, measured, frame), _facts(measured, frame), outlines, picture
@@ -73,22 +70,42 @@ def cross_sections(result: Result, measured: Measurements, frames: Any | None) -
 
     bar = round_step(side / 10)
     return {
-        "keys": [section(title, frame, SIDE * 3 // 2) for title, frame in keys.items()],
+        "titled": [section(title, frame, SIDE * 3 // 2) for title, frame in titled.items()],
         "even": [section("", frame, SMALL_PX) for frame in even],
         "bar": (bar / side * SIDE, f"{bar:g} {measured.per_frame.unit}"),
     }
 
 
+def _even_frames(result: Result, measured: Measurements) -> list[int]:
+    """Frames with contours, spread over those that the headline numbers are measured on."""
+    whole, left_out = measured.summary["whole"], measured.per_frame.left_out
+    samples = region(result, measured.per_frame, whole["sampling"], whole["first"], whole["last"]).samples
+    drawn = sorted(
+        {f for found in result.contours.values() for f in samples.tolist() if f in found} - {*left_out}
+    )
+    return sorted({drawn[int((step + 0.5) * len(drawn) / STEPS)] for step in range(STEPS)}) if drawn else []
+
+
 def _key_frames(summary: dict[str, Any]) -> dict[str, int]:
-    whole = summary["whole"]
-    if site := whole["stenosis"]:
-        sites = {
-            "Distal reference": site["distal_reference"], "Narrowest lumen": site,
-            "Proximal reference": site["proximal_reference"], "Minimum stent area": whole["stent"],
-        }  # fmt: skip
-        return {title: own["frame"] for title, own in sites.items() if own}
-    if not (first := next(filter(None, whole["structures"].values()), None)):
-        return {}
+    """The frames of the headline numbers by their titles, each narrowing between the references it used."""
+    whole, titled = summary["whole"], {}
+    for part, title, measure in (
+        ("stent", "Minimum stent area", "expansion"), ("stenosis", "Narrowest lumen", "stenosis"),
+    ):  # fmt: skip
+        if site := whole[part]:
+            suffix = f" for {measure}" if whole["stent"] and whole["stenosis"] else ""
+            distal, proximal = site["distal_reference"], site["proximal_reference"]
+            sites = {
+                f"Distal reference{suffix}": distal,
+                title: site,
+                f"Proximal reference{suffix}": proximal,
+            }
+            used = site["frame"], *site["reference_frames"]
+            titled |= {
+                name: found["frame"] for name, found in sites.items() if found and found["frame"] in used
+            }
+    if titled or not (first := next(filter(None, whole["structures"].values()), None)):
+        return titled
     smallest = {} if summary["kind"] == "volume" else {"Smallest area": first["min_area_frame"]}
     return {"Largest area": first["max_area_frame"], **smallest}
 
@@ -103,9 +120,8 @@ def _place(result: Result, measured: Measurements, frame: int) -> str:
 
 def _facts(measured: Measurements, frame: int) -> list[tuple[str, str, str]]:
     per_frame = measured.per_frame
-    facts = [
-        (label(name), own["area"][frame], f"_{per_frame.unit}2") for name, own in per_frame.borders.items()
-    ]
+    key = f"_{per_frame.unit}2"
+    facts = [(label(name), columns["area"][frame], key) for name, columns in per_frame.borders.items()]
     if per_frame.plaque:
         facts.append(("Burden", per_frame.plaque["burden"][frame], "_pct"))
     return [(name, *amount(value, key)) for name, value, key in facts if np.isfinite(value)][:MOST_FACTS]

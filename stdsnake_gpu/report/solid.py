@@ -26,14 +26,15 @@ def solid(result: Result, measured: Measurements) -> dict[str, Any] | None:
     frames = beats if len(beats) >= LEAST_BEATS else frames
 
     tubes = []
-    for name, own in result.contours.items():
+    for name, contours in result.contours.items():
         for run in runs(result, name, positions, frames):
             kept = run[np.unique(np.linspace(0, len(run) - 1, MOST_RINGS).round().astype(int))]
-            flat = rings([own[frame] for frame in kept], RING_POINTS) * (calibration.pixel_mm or 1)
+            flat = rings([contours[frame] for frame in kept], RING_POINTS) * (calibration.pixel_mm or 1)
             tubes.append((name, flat, positions[kept]))
     if not tubes:
         return None
-    points, places = np.vstack([own[1].reshape(-1, 2) for own in tubes]), np.hstack([own[2] for own in tubes])
+    points = np.vstack([flat.reshape(-1, 2) for _, flat, _ in tubes])
+    places = np.hstack([z for _, _, z in tubes])
     width, middle = np.ptp(points, axis=0).max(), (points.min(axis=0) + points.max(axis=0)) / 2
     stretch = 1 if to_scale else STRETCH[kind] * width / (np.ptp(places) or 1)
     zoom = SIZE / max(width, np.ptp(places) * stretch, 1e-9)

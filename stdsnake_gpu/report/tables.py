@@ -11,15 +11,19 @@ from .words import KINDS, MISSING, SAMPLINGS, amount, phrase
 MOST_TILES, MOST_ROWS = 6, 10
 Rows: TypeAlias = tuple[tuple[str, str], ...]  # a name and a key; {u} is the unit of length within a frame
 RANGE = (
-    ("First frame", "first"), ("Last frame", "last"), ("Frames measured", "frames_measured"),
+    ("First {frame}", "first"), ("Last {frame}", "last"), ("{frame}s measured", "frames_measured"),
     ("Length analysed", "length_analysed_mm"), ("Traced or accepted", "traced_or_accepted_pct"),
 )  # fmt: skip
 STRUCTURE = (
     ("Smallest area", "min_area_{u}2"), ("Mean area", "mean_area_{u}2"), ("Largest area", "max_area_{u}2"),
     ("Shortest diameter", "min_diameter_{u}"), ("Longest diameter", "max_diameter_{u}"),
-    ("Mean eccentricity", "mean_eccentricity"), ("Length", "length_mm"), ("Volume", "volume_mm3"),
-    ("Volume as whole slices", "slab_volume_mm3"), ("Surface area", "surface_area_mm2"),
-    ("Strain", "strain_pct"), ("Fractional area change", "fractional_area_change_pct"),
+    ("Mean eccentricity", "mean_eccentricity"), ("Length", "length_mm"),
+    ("Volume, summation of discs", "slab_volume_mm3"), ("Volume, trapezium rule", "volume_mm3"),
+    ("Surface area", "surface_area_mm2"),
+    ("Fractional area change", "fractional_area_change_pct"), ("Area strain", "strain_pct"),
+    ("Ejection fraction, single plane", "ejection_fraction_pct"),
+    ("End-diastolic volume", "end_diastolic_volume_ml"), ("End-systolic volume", "end_systolic_volume_ml"),
+    ("Stroke volume", "stroke_volume_ml"),
     ("Pulse pressure", "pulse_pressure_mmhg"), ("Distensibility", "distensibility_per_1000_mmhg"),
     ("Compliance", "compliance_{u}2_per_mmhg"), ("Regional compliance", "regional_compliance_ul_per_mmhg"),
 )  # fmt: skip
@@ -33,7 +37,7 @@ PARTS = {
         ("Normalised atheroma volume", "normalised_atheroma_volume_mm3"),
     )),
     "stenosis": ("At the narrowest lumen", (
-        ("Frame", "frame"), ("Lumen area", "min_lumen_area_{u}2"), ("EEM area", "eem_area_{u}2"),
+        ("{frame}", "frame"), ("Lumen area", "min_lumen_area_{u}2"), ("EEM area", "eem_area_{u}2"),
         ("Plaque burden", "plaque_burden_pct"), ("Reference lumen area", "reference_lumen_area_{u}2"),
         ("Area stenosis", "area_stenosis_pct"), ("Remodelling index", "remodelling_index"),
     )),
@@ -45,51 +49,78 @@ PARTS = {
     )),
 }  # fmt: skip
 LESION = (
-    ("Length", "length_mm"), ("Narrowest frame", "frame"), ("Minimum lumen", "min_lumen_area_{u}2"),
+    ("Length", "length_mm"), ("Narrowest {frame}", "frame"), ("Minimum lumen", "min_lumen_area_{u}2"),
     ("Greatest burden", "max_burden_pct"), ("Area stenosis", "area_stenosis_pct"),
     ("Remodelling", "remodelling_index"), ("Plaque volume", "volume_mm3"),
 )  # fmt: skip
+EXTREMES = "max_area_frame", "min_area_frame"
 
 
 class Tile(NamedTuple):
+    """A headline number, as text. What does not apply is empty."""
+
     name: str
     value: str
     unit: str
     detail: str
+    frame: int | None = None  # that it is measured on, if that is one frame
+    interval: str = ""
+    caveat: str = ""
 
 
 def headline(summary: Figures) -> list[Tile]:
-    return [tile for tile in _tiles(summary) if tile.value != MISSING][:MOST_TILES]
+    """The tiles that the report opens with."""
+    return tiles(summary)[:MOST_TILES]
 
 
-def _tile(name: str, figures: Figures, key: str, detail: str = "") -> Tile:
-    if key.endswith("_mm3") and (figures[key] or 0) >= 10_000:
-        return Tile(name, amount(figures[key] / 1000, key)[0], "ml", detail)
-    if key == "surface_area_mm2" and (figures[key] or 0) >= 10_000:
-        return Tile(name, amount(figures[key] / 100, key)[0], "cm²", detail)
-    return Tile(name, *amount(figures[key], key), detail)
+def tiles(summary: Figures) -> list[Tile]:
+    """Every headline number that is known, by falling importance."""
+    structures = summary["whole"]["structures"].items()
+    columns = [_structure_tiles(label(name), figures, summary) for name, figures in structures if figures]
+    found = [*_vessel_tiles(summary), *(tile for row in zip(*columns, strict=True) for tile in row)]
+    return [tile for tile in found if tile.value != MISSING]
 
 
-def _tiles(summary: Figures) -> Iterator[Tile]:
-    """By falling importance."""
+def _tile(name: str, figures: Figures, key: str, detail: str = "", frame: int | None = None) -> Tile:
+    value, divisor, unit = figures.get(key), 1, amount(None, key)[1]
+    if value is None:
+        return Tile(name, MISSING, unit, detail)
+    if value >= 10_000 and key.endswith(("_mm3", "surface_area_mm2")):
+        divisor, unit = (1000, "ml") if key.endswith("_mm3") else (100, "cm²")
+    interval, caveat = _interval(figures, key, divisor), figures.get("caveat", {}).get(key, "")
+    return Tile(name, amount(value / divisor, key)[0], unit, detail, frame, interval, caveat)
+
+
+def _interval(figures: Figures, key: str, divisor: int = 1) -> str:
+    bounds = figures.get("interval", {}).get(key)
+    if not bounds or bounds["low"] == bounds["high"]:
+        return ""
+    return " to ".join(amount(bounds[end] / divisor, key)[0] for end in ("low", "high"))
+
+
+def _vessel_tiles(summary: Figures) -> Iterator[Tile]:
     whole, area = summary["whole"], f"area_{summary['unit']}2"
     site, plaque, stent = whole["stenosis"], whole["plaque"], whole["stent"]
+    word = KINDS[summary["kind"]].frame
+
+    def at(frame: int) -> tuple[str, int]:
+        return f"at {word} {frame}", frame
+
     if site:
-        yield _tile("Minimum lumen area", site, f"min_lumen_{area}", f"at frame {site['frame']}")
+        yield _tile("Minimum lumen area", site, f"min_lumen_{area}", *at(site["frame"]))
     if stent:
-        yield _tile("Minimum stent area", stent, f"min_stent_{area}", f"at frame {stent['frame']}")
-        yield _tile(
-            "Stent expansion", stent, "expansion_pct", f"of {phrase(stent, f'reference_lumen_{area}')}"
-        )
+        yield _tile("Minimum stent area", stent, f"min_stent_{area}", *at(stent["frame"]))
+        reference = f"of {phrase(stent, f'reference_lumen_{area}')}"
+        yield _tile("Stent expansion", stent, "expansion_pct", reference, stent["frame"])
     if plaque:
-        yield _tile(
-            "Greatest plaque burden", plaque, "max_burden_pct", f"at frame {plaque['max_burden_frame']}"
-        )
+        yield _tile("Greatest plaque burden", plaque, "max_burden_pct", *at(plaque["max_burden_frame"]))
     if site:
-        reference = f"{site['reference']} reference {phrase(site, f'reference_lumen_{area}')}"
-        yield _tile("Area stenosis", site, "area_stenosis_pct", reference)
+        sides = [side for side in ("distal", "proximal") if site[f"{side}_reference"]]
+        used = sides[0] if len(sides) == 1 else site["reference"]
+        reference = f"{used} reference {phrase(site, f'reference_lumen_{area}')}"
+        yield _tile("Area stenosis", site, "area_stenosis_pct", reference, site["frame"])
     if plaque:
-        frames = f"over {plaque['frames_measured']:,} frames"
+        frames = f"over {plaque['frames_measured']:,} {word}s"
         yield _tile("Percent atheroma volume", plaque, "percent_atheroma_volume", frames)
         yield _tile("Plaque volume", plaque, "volume_mm3", f"over {plaque['length_mm'] or 0:.1f} mm")
     if (gating := summary["gating"]) and gating["frames_per_beat"]:
@@ -99,29 +130,34 @@ def _tiles(summary: Figures) -> Iterator[Tile]:
         else:
             yield Tile("Heartbeat", f"{gating['frames_per_beat']:.1f}", "frames", source)
     if site:
-        yield _tile("Remodelling index", site, "remodelling_index", "at the narrowest lumen")
-    rows = [_structure_tiles(label(name), own, summary) for name, own in whole["structures"].items() if own]
-    for tiles in zip(*rows, strict=True):
-        yield from tiles
+        yield _tile("Remodelling index", site, "remodelling_index", "at the narrowest lumen", site["frame"])
 
 
-def _structure_tiles(name: str, own: Figures, summary: Figures) -> list[Tile]:
-    unit, frame = summary["unit"], KINDS[summary["kind"]].frame
-    largest, smallest = (f"{name}, {frame} {own[f'{end}_area_frame']}" for end in ("max", "min"))
+def _structure_tiles(name: str, figures: Figures, summary: Figures) -> list[Tile]:
+    unit, word = summary["unit"], KINDS[summary["kind"]].frame
+    largest, smallest = ((f"{name}, {word} {figures[key]}", figures[key]) for key in EXTREMES)
+    volume = (
+        ("slab_volume_mm3", f"{name}, summation of discs")
+        if summary["kind"] == "volume"
+        else ("volume_mm3", name)
+    )
     wanted = (
-        ("Volume", "volume_mm3", name),
+        ("Volume", *volume),
         ("Surface area", "surface_area_mm2", name),
-        ("Strain", "strain_pct", name),
+        ("Fractional area change", "fractional_area_change_pct", name),
+        ("Ejection fraction", "ejection_fraction_pct", f"{name}, single plane, by discs"),
+        ("End-diastolic volume", "end_diastolic_volume_ml", *largest),
+        ("End-systolic volume", "end_systolic_volume_ml", *smallest),
         ("Distensibility", "distensibility_per_1000_mmhg", name),
         ("Compliance", f"compliance_{unit}2_per_mmhg", name),
-        ("Largest area", f"max_area_{unit}2", largest),
+        ("Largest area", f"max_area_{unit}2", *largest),
         ("Length", "length_mm", name),
-        ("Smallest area", f"min_area_{unit}2", smallest),
+        ("Smallest area", f"min_area_{unit}2", *smallest),
+        ("Area strain", "strain_pct", f"{name}, over the smallest area"),
         ("Longest diameter", f"max_diameter_{unit}", name),
-        ("Fractional area change", "fractional_area_change_pct", name),
         ("Mean area", f"mean_area_{unit}2", name),
     )
-    return [_tile(title, own, key, detail) for title, key, detail in wanted if key in own]
+    return [_tile(title, figures, *rest) for title, *rest in wanted]
 
 
 def measurements(summary: Figures) -> dict[str, Any]:
@@ -129,56 +165,58 @@ def measurements(summary: Figures) -> dict[str, Any]:
     whole, others = summary["whole"], summary["other_samplings"]
     regions = [whole, *others.values(), *summary["segments"]]
     names = {"frame": "All frames", "mm": "Each mm", "gated": "Gated"}
-    headers = [names[own] for own in (whole["sampling"], *others)] if others else ["Whole"]
+    headers = [names[sampling] for sampling in (whole["sampling"], *others)] if others else ["Whole"]
     groups: list[tuple[str, Rows, list[Any]]] = [("Range", RANGE, regions)]
-    groups += [
-        (label(name), STRUCTURE, [own["structures"][name] for own in regions]) for name in whole["structures"]
-    ]
-    groups += [(title, rows, [own[part] for own in regions]) for part, (title, rows) in PARTS.items()]
-    filled = [(title, _rows(rows, columns, summary["unit"])) for title, rows, columns in groups]
+    for name in whole["structures"]:
+        groups.append((label(name), STRUCTURE, [region["structures"][name] for region in regions]))
+    groups += [(title, rows, [region[part] for region in regions]) for part, (title, rows) in PARTS.items()]
+    filled = [(title, _rows(rows, columns, summary)) for title, rows, columns in groups]
     return {
-        "headers": [*headers, *(own["name"] for own in summary["segments"])],
+        "headers": [*headers, *(segment["name"] for segment in summary["segments"])],
         "groups": [(title, rows) for title, rows in filled if rows],
     }
 
 
-def _rows(rows: Rows, columns: list[Figures | None], unit: str) -> list[tuple]:
+def _rows(rows: Rows, columns: list[Figures | None], summary: Figures) -> list[tuple[str, str, list[Tile]]]:
     """Each row that has a value, as its name, its unit and its cells."""
     found = []
-    for name, pattern in rows:
-        key = pattern.format(u=unit)
-        cells, units = zip(*(amount((own or {}).get(key), key) for own in columns), strict=True)
-        if any(cell != MISSING for cell in cells):
-            found.append((name, units[0], cells))
+    for pattern, key in ((name, key.format(u=summary["unit"])) for name, key in rows):
+        name = pattern.format(frame=KINDS[summary["kind"]].frame)
+        cells = [
+            Tile(name, *amount(figures.get(key), key), "", interval=_interval(figures, key))
+            for figures in (column or {} for column in columns)
+        ]
+        if any(cell.value != MISSING for cell in cells):
+            found.append((name[0].upper() + name[1:], cells[0].unit, cells))
     return found
 
 
 def longest(runs: list[Figures]) -> list[Figures]:
     """As many as a table shows, in their order along the sequence."""
-    return sorted(
-        sorted(runs, key=lambda own: own["first"] - own["last"])[:MOST_ROWS], key=lambda own: own["first"]
-    )
+    kept = sorted(runs, key=lambda run: run["first"] - run["last"])[:MOST_ROWS]
+    return sorted(kept, key=lambda run: run["first"])
 
 
 def lesions(summary: Figures) -> dict[str, Any] | None:
-    if not summary["whole"]["plaque"] or summary["kind"] == "cine":
+    whole = summary["whole"]
+    if not whole["plaque"] or summary["kind"] == "cine":
         return None
-    numbered = [own | {"number": number} for number, own in enumerate(summary["whole"]["lesions"], 1)]
-    shown = longest(numbered)
-    columns = (
-        _rows(LESION, [own["plaque"] | own["stenosis"] for own in shown], summary["unit"]) if shown else []
-    )
+    shown = longest([lesion | {"number": number} for number, lesion in enumerate(whole["lesions"], 1)])
+    merged: list[Figures | None] = [
+        lesion["plaque"] | lesion["stenosis"] | {"length_mm": lesion["length_mm"]} for lesion in shown
+    ]
+    columns = _rows(LESION, merged, summary)
     marks = {"burden_70_pct_or_more": "burden ≥ 70 %", "lumen_4_mm2_or_less": "lumen ≤ 4 mm²"}
     return {
-        "count": len(numbered),
+        "count": len(whole["lesions"]),
         "headers": [(name, unit) for name, unit, _ in columns],
         "rows": [
             (
-                own,
-                [cells[row] for *_, cells in columns],
-                [text for key, text in marks.items() if own[key]],
+                lesion,
+                [cells[row].value for *_, cells in columns],
+                [marks[key] for key in marks if lesion[key]],
             )
-            for row, own in enumerate(shown)
+            for row, lesion in enumerate(shown)
         ],
     }
 
@@ -186,20 +224,21 @@ def lesions(summary: Figures) -> dict[str, Any] | None:
 def settings(result: Result, summary: Figures) -> list[tuple[str, str]]:
     calibration, source, disc = result.calibration, result.source, result.settings.catheter
     analysis, gating = result.decisions.analysis, summary["gating"]
-    beat = gating and gating["beat_found"]
+    word, beat = KINDS[summary["kind"]].frame, gating and gating["beat_found"]
     rows = {
-        "Input": f"{source.frames:,} frames of {source.width} × {source.height}",
+        "Input": f"{source.frames:,} {word}s of {source.width} × {source.height}",
         "Fingerprint": source.fingerprint[:12],
         "Pixel size": "{:.4g} × {:.4g} mm".format(*calibration.pixel_mm)
         if calibration.pixel_mm
         else "unknown",
         "Frame rate": calibration.fps and f"{calibration.fps:.4g} a second",
         "Pullback rate": calibration.pullback_mm_s and f"{calibration.pullback_mm_s:.4g} mm/s",
-        "Between frames": calibration.frame_mm and f"{calibration.frame_mm:.4g} mm",
+        f"Between {word}s": calibration.frame_mm and f"{calibration.frame_mm:.4g} mm",
+        "Gated pullback": calibration.mm_per_beat and f"{calibration.mm_per_beat:.4g} mm a beat",
         "Method": f"{result.settings.method}, random seed {result.settings.random_seed}",
         "Catheter": disc and f"({disc.x:.1f}, {disc.y:.1f}) px",
         "Contours": ", ".join(f"{count:,} {origin}" for origin, count in summary["whole"]["origins"].items()),
-        "Sampling": SAMPLINGS[summary["whole"]["sampling"]],
+        "Sampling": SAMPLINGS[summary["whole"]["sampling"]].replace("frame", word),
         "Gating": gating
         and (f"{len(gating['end_diastolic_frames'])} end-diastolic frames" if beat else "no beat"),
         "Pulse pressure": analysis.pulse_pressure_mmhg

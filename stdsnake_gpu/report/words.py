@@ -10,11 +10,11 @@ UNITS = {  # by the end of a figure's key: the unit, and the decimals shown
     "_mm2_per_mmhg": ("mm²/mmHg", 2), "_px2_per_mmhg": ("px²/mmHg", 2), "_ul_per_mmhg": ("µl/mmHg", 1),
     "_per_1000_mmhg": ("10⁻³/mmHg", 2), "_mmhg": ("mmHg", 0), "_per_min": ("/min", 0), "_mm3": ("mm³", 1),
     "_mm2": ("mm²", 2), "_px2": ("px²", 0), "_mm": ("mm", 2), "_px": ("px", 1), "_pct": ("%", 1),
-    "percent_atheroma_volume": ("%", 1), "": ("", 2),
+    "_ml": ("ml", 1), "percent_atheroma_volume": ("%", 1), "": ("", 2),
 }  # fmt: skip
 
 
-class Kind(NamedTuple):
+class Wording(NamedTuple):
     title: str
     frame: str
     along: str
@@ -22,16 +22,16 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "ivus": Kind("IVUS pullback", "frame", "Along the vessel", "Longitudinal cut"),
-    "oct": Kind("OCT pullback", "frame", "Along the vessel", "Longitudinal cut"),
-    "volume": Kind("Image stack", "slice", "Through the stack", "Side view"),
-    "cine": Kind("Cine loop", "frame", "Through the cycle", "One column over time"),
+    "ivus": Wording("IVUS pullback", "frame", "Along the vessel", "Longitudinal cut"),
+    "oct": Wording("OCT pullback", "frame", "Along the vessel", "Longitudinal cut"),
+    "volume": Wording("Image stack", "slice", "Through the stack", "Side view"),
+    "cine": Wording("Cine loop", "frame", "Through the cycle", "One column over time"),
 }
 
 
 def amount(value: float | None, key: str) -> tuple[str, str]:
     """A figure and its unit, which its key in `summary.json` ends with."""
-    unit, decimals = next(own for ending, own in UNITS.items() if key.endswith(ending))
+    unit, decimals = next(style for ending, style in UNITS.items() if key.endswith(ending))
     if value is None:
         return MISSING, unit
     decimals = 0 if isinstance(value, int) or abs(value) >= 1000 else min(decimals, 1 + (abs(value) < 100))
@@ -53,3 +53,15 @@ def scope(region: Figures, kind: str) -> str:
         f"A person traced, imported or accepted {region['traced_or_accepted_pct'] or 0:.1f} % "
         "of the contours."
     )
+
+
+def review(summary: Figures) -> str:
+    """What is left to review, and where to go on."""
+    word, count = KINDS[summary["kind"]].frame, len(summary["review"]["frames"])
+    suggested = summary["review"]["suggested_frame"]
+    if summary["review"]["complete"]:
+        more = "" if suggested is None else f" Another tracing would help most on {word} {suggested}."
+        return f"Nothing is left to review.{more}"
+    frames = f"{count:,} {word}s are" if count != 1 else f"One {word} is"
+    start = "" if suggested is None else f" The {word} to trace next is {suggested}."
+    return f"{frames} worth a look, since a correction there could change a reported number.{start}"
