@@ -14,7 +14,7 @@ from .cut import Cut
 from .drawing import band, line, round_step, ticks
 from .words import KINDS, amount
 
-WIDTH, LEFT, RIGHT = 1120, 58, 1110
+WIDTH, LEFT, RIGHT = 1120, 72, 1110
 CUT, AREAS, BURDEN, STRIP, GAP = 210, 190, 110, 14, 26  # heights
 FEW_FRAMES = 60  # up to this many, each gets a dot
 LANE, LETTER, MOST_LETTERS = 28, 9.5, 40  # of labels, at the size at which they are printed
