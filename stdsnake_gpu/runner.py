@@ -141,7 +141,7 @@ def _inspected(job: Job, given: Tracings, track: Track, first: int | None, last:
         confidence, flags = track.confidence.copy(), track.flags
     else:
         known = {frame: traced.get(frame, track.contours[frame]) for frame in given}
-        similarity = ProfileSimilarity(source, known, track.contours)
+        similarity = ProfileSimilarity(source, known, track)
         confidence = inspection.confidence_of(similarity, track.confidence)
         flags = inspection.flags_of(similarity, track.confidence, source.frame_shape)
         # A tracing that follows no border has none to lose.

@@ -89,3 +89,10 @@ def test_batching_and_threads_change_nothing(monkeypatch):
         monkeypatch.setattr(ribbon, "FRONTS_AT_ONCE", at_once)
         assert_same_contours(track(phantom, seeds, kind="volume").contours, expected)
         monkeypatch.setattr(frame_source, "HOLD_BYTES", 0)
+
+
+def test_the_cpus_compiled_steps_match_the_primitives_called_one_by_one(cpu, monkeypatch):
+    phantom = phantoms.stack(40, 96)
+    expected = track(phantom, phantom.seeds([3, 9]), kind="volume", backend=cpu).contours
+    monkeypatch.setattr(cpu, "fuses_steps", False)
+    assert_same_contours(track(phantom, phantom.seeds([3, 9]), kind="volume", backend=cpu).contours, expected)

@@ -30,6 +30,7 @@ class Device(ABC):
     reason: str  # why this one was chosen
     device: str  # what it runs on
     xp: Any  # numpy or cupy
+    fuses_steps = False  # whether its ribbon loops have `follow`, which takes many steps in one call
     card_count = 0  # that this process can see
     chunk_frames: int  # the most frames that go through the filter bank together
 

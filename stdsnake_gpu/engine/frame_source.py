@@ -57,6 +57,20 @@ class FrameSource:
         for start, stop in pairwise([0, *np.cumsum(sizes).tolist()]):
             yield self.fetch(numbers[start:stop]) if places is None else (self._held, places[start:stop])
 
+    def fetch_in_runs(
+        self, numbers: np.ndarray, sizes: np.ndarray, period: int
+    ) -> Iterator[tuple[Array, Array]]:
+        """Like `fetch_in_turn`, but with places (n_batches, size) for runs of batches of one size.
+
+        No run spans a multiple of `period` batches. Unless the frames are held, each run is one batch.
+        """
+        batches = np.arange(len(sizes))
+        is_first = (batches % (1 if self._held is None else period) == 0) | (sizes != sizes[batches - 1])
+        firsts = np.flatnonzero(is_first)
+        fetched = self.fetch_in_turn(numbers, np.add.reduceat(sizes, firsts))
+        for size, (frames, places) in zip(sizes[firsts].tolist(), fetched, strict=True):
+            yield frames, places.reshape(-1, size)
+
     def chunks(self, count: int, work_bytes: int, kept_bytes: int = 0) -> list[slice]:
         """Parts of `count` frames. Each frame takes `work_bytes` in its chunk, and `kept_bytes` for good."""
         fitting = self.backend.frames_that_fit(2 * self._frame_bytes + work_bytes, count * kept_bytes)

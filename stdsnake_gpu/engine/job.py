@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ..sequence import Kind
+from .brightness import Brightness
 from .frame_source import FrameSource
 
 # A structure's tracings, by rising frame: canonical polygons, or (1, 2) for a click if the method takes one.
@@ -70,6 +71,7 @@ class Track(NamedTuple):
     confidence: np.ndarray  # (n_frames,)
     flags: Mapping[int, str] | None = None  # by frame, from a method that flags its frames itself
     expected_error_px: np.ndarray | None = None  # (n_frames,): the likely mean distance from the true border
+    brightness: Brightness | None = None  # of the frames round the structure, if the method measured it
 
 
 class Outcome(NamedTuple):

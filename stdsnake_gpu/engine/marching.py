@@ -79,14 +79,23 @@ class March:
         frame = front.start + front.direction * (front.length + 1)
         return self.tracings.get(frame % self.job.source.count if self.loop else frame)
 
-    def rounds(self, fronts: list[Front], follow: BatchFollower) -> Iterator[bool]:
-        """A task for `run_side_by_side` that moves a batch of fronts, longest first, to their ends."""
+    def rounds(self, fronts: list[Front], follow: BatchFollower, *, in_runs: bool = False) -> Iterator[bool]:
+        """A task for `run_side_by_side` that moves a batch of fronts, longest first, to their ends.
+
+        `in_runs`, the follower gets several steps of one round at once, with places (n_steps, n_fronts).
+        """
         source, (starts, directions, lengths) = self.job.source, np.transpose(fronts)
         step, front = np.nonzero(np.arange(lengths[0])[:, None] < lengths)
         rows, frames = (directions[front] < 0).astype(int), starts[front] + directions[front] * (step + 1)
         frames %= source.count
         done, next_pause = 0, FRAMES_PER_ROUND
-        for contours, confidence in follow(fronts, source.fetch_in_turn(frames, np.bincount(step))):
+        sizes = np.bincount(step)
+        steps = (
+            source.fetch_in_runs(frames, sizes, FRAMES_PER_ROUND)
+            if in_runs
+            else source.fetch_in_turn(frames, sizes)
+        )
+        for contours, confidence in follow(fronts, steps):
             part = slice(done, done := done + len(confidence))
             where = rows[part], frames[part]
             self.job.done(np.count_nonzero(self.travelled[where] == 0) * self._work_per_visit)

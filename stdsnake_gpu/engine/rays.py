@@ -24,6 +24,13 @@ def fans(centres: np.ndarray, n_rays: int, step_px: float) -> np.ndarray:
     return rays
 
 
+def grid_rays(corner: np.ndarray, cell: np.ndarray, n_columns: int) -> np.ndarray:
+    """Rays (1, 4, n_columns) that run down the columns of a grid, from its first cell's centre (x, y)."""
+    rays = np.zeros((1, 4, n_columns), np.float32)
+    rays[0, 0], rays[0, 1], rays[0, 3] = corner[0] + cell[0] * np.arange(n_columns), corner[1], cell[1]
+    return rays
+
+
 def outline_at(centre: np.ndarray, radii: np.ndarray) -> np.ndarray:
     """The polygon with a point on each of the even rays from `centre`, at these distances."""
     angles = angles_of(len(radii))
@@ -54,15 +61,24 @@ def kept_by_bending(n_rays: int, stiffness: float | np.ndarray) -> np.ndarray:
     return 1 / (1 + stiffness * np.maximum(np.arange(n_rays // 2 + 1) ** 2 - 1, 0) ** 2)
 
 
-def rims(
-    source: FrameSource, numbers: np.ndarray, contours: np.ndarray, step_px: float, reach: int
-) -> np.ndarray:
-    """The grey values (n, 2 × reach + 1, RIM_RAYS) across contours (n, RIM_RAYS, 2), each on its frame."""
+def sampled(
+    source: FrameSource, numbers: np.ndarray, rays: Array, steps: range, samples: tuple[int, int],
+    tones: np.ndarray = RAW_TONE,
+) -> np.ndarray:  # fmt: skip
+    """Channel 0 of `Backend.unroll` on these frames, on the host. Rays and tones are one, or one for each."""
     backend, parts = source.backend, []
-    tone, samples = backend.asarray(RAW_TONE), samples_for(step_px, 2 * step_px)
     for first in range(0, len(numbers), source.most_at_once):
         part = slice(first, first + source.most_at_once)
-        rays = normals(backend, contours[part], step_px, source.frame_shape)
-        strips = backend.unroll(*source.fetch(numbers[part]), rays, tone, range(-reach, reach + 1), samples)
-        parts.append(backend.to_numpy(strips)[:, 0])
+        fan, tone = (whole if len(whole) == 1 else whole[part] for whole in (rays, tones))
+        strips = backend.unroll(*source.fetch(numbers[part]), fan, backend.asarray(tone), steps, samples)
+        parts.append(backend.to_numpy(strips[:, 0]))
     return np.concatenate(parts)
+
+
+def rims(
+    source: FrameSource, numbers: np.ndarray, contours: np.ndarray, step_px: float, reach: int,
+    tones: np.ndarray = RAW_TONE,
+) -> np.ndarray:  # fmt: skip
+    """The grey values (n, 2 × reach + 1, RIM_RAYS) across contours (n, RIM_RAYS, 2), each on its frame."""
+    rays = normals(source.backend, contours, step_px, source.frame_shape)
+    return sampled(source, numbers, rays, range(-reach, reach + 1), samples_for(step_px, 2 * step_px), tones)

@@ -44,9 +44,9 @@ class RibbonSearch:
         middle = self.source.backend.xp.zeros((len(rays), rays.shape[2]), np.float32) + reach
         return self.learner.moments(self.look(frames, rays, tone, reach)[1], middle)
 
-    def move(self, rays: Array, costs: Array) -> tuple[Array, Array]:
-        """The cheapest path through the ribbons' costs, and the rays of the contours that it gives."""
+    def move(self, rays: Array, costs: Array, bias: Array = 0) -> tuple[Array, Array]:
+        """The cheapest path through the costs, less `bias`, and the rays of the contours that it gives."""
         backend = self.source.backend
-        path = backend.closed_path(costs, self.stiffness)
+        path = backend.closed_path(costs, self.stiffness) - bias
         shift = path - costs.shape[1] // 2
         return path, backend.advance(rays, shift, self.step_px, self.source.frame_shape, self.smoothing)

@@ -10,9 +10,9 @@ import numpy as np
 
 from ..backends import Backend
 from ..backends.layout import COST_UNIT, Array, Window
+from ..backends.ribbons import GREY_LIMIT
 from ..features import ALONG, SIGMAS, STRIP_TRUNCATE, Stage, make_filters
 
-GREY_LIMIT = 2.0  # toned values end here, 4 σ from their mean, so that metal or air cannot swamp a score
 SIGMA_ACROSS = 0.4  # in rays, for each step of σ along the ray
 UNLIKENESS_SCALES = 3  # the finest scales, which also filter channel 1
 VALLEY_STEPS, VALLEY_DEPTH = 3, 1.5  # a ray is fully sure if the cost rises this much this far to each side
@@ -34,14 +34,12 @@ class Learner:
         scales = [(sigma, max(0.6, sigma * SIGMA_ACROSS)) for sigma in SIGMAS]
         stages = [Stage(*scale, ALONG, 0, STRIP_TRUNCATE) for scale in scales]
         stages += [Stage(*scale, ALONG[:2], 1, STRIP_TRUNCATE) for scale in scales[:UNLIKENESS_SCALES]]
-        self._filters = make_filters(backend, tuple(stages))
+        self.filters = make_filters(backend, tuple(stages))
 
     def features(self, strips: Array, margin: int = 0) -> Array:
         """The bank's planes, less `margin` steps at each end of the rays."""
         n_steps, n_rays = strips.shape[2:]
-        return self.backend.filter_bank(
-            strips, self._filters, Window(margin, 0, n_steps - 2 * margin, n_rays)
-        )
+        return self.backend.filter_bank(strips, self.filters, Window(margin, 0, n_steps - 2 * margin, n_rays))
 
     def moments(self, features: Array, border: Array, first_step: int = 0) -> Array:
         return self.backend.class_moments(
@@ -55,7 +53,7 @@ class Learner:
         return self.backend.border_costs(features, weights, self.learning.region)
 
     def confidence(self, costs: Array, path: Array) -> Array:
-        """From 0 to 1 for each frame: how deep a valley its own costs have under the path."""
+        """From 0 to 1 for each frame: how deep a valley its costs have under the path."""
         xp, n_steps = self.backend.xp, costs.shape[1]
         steps = (path + 0.5).astype(np.int32)[:, None] + xp.arange(-1, 2)[:, None] * VALLEY_STEPS
         seen = xp.take_along_axis(costs, xp.clip(steps, 0, n_steps - 1), axis=1).astype(np.float32)
@@ -69,6 +67,12 @@ def tone_of(around: np.ndarray, inside: np.ndarray) -> list[float]:
     It frees the features from the images' unit and offset, and keeps float32 moments well conditioned.
     """
     spread = float(around.std(dtype=float)) or 1.0
-    level = float(np.median(inside))
-    scatter = 1.48 * float(np.median(np.abs(inside - level))) + 0.02 * spread  # a robust σ, never 0
+    level = median(inside)
+    scatter = 1.48 * median(np.abs(inside - level)) + 0.02 * spread  # a robust σ, never 0
     return [float(around.mean(dtype=float)), 1 / (2 * spread), GREY_LIMIT, level, 1 / scatter]
+
+
+def median(values: np.ndarray) -> float:
+    """For a small array, several times faster than `np.median`."""
+    ordered = np.sort(values, axis=None)
+    return float(ordered[(values.size - 1) // 2] / 2 + ordered[values.size // 2] / 2)

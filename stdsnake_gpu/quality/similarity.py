@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from ..engine.brightness import Brightness
 from ..engine.frame_source import FrameSource
-from ..engine.job import Tracings, nearest
+from ..engine.job import Tracings, Track, nearest
 from ..engine.rays import RIM_RAYS, rims
 from ..geometry import polygons
 
@@ -27,13 +28,18 @@ class ProfileSimilarity:
     faded   whether nothing like the tracing is there
     """
 
-    def __init__(self, source: FrameSource, tracings: Tracings, contours: np.ndarray) -> None:
+    def __init__(self, source: FrameSource, tracings: Tracings, track: Track) -> None:
+        contours, brightness = (
+            track.contours,
+            track.brightness or Brightness(np.ones(source.count), np.zeros(source.count)),
+        )
         self._source, traced, frames = source, np.array(list(tracings)), np.arange(source.count)
         self.contours = contours[:, :: contours.shape[1] // RIM_RAYS].copy()
         self.contours[traced] = [polygons.resample(points, RIM_RAYS) for points in tracings.values()]
         self.known, self.areas = nearest(tracings, frames), polygons.areas(self.contours)
         self._step_px = max(1.0, math.sqrt(self.areas[traced].max() / math.pi) / RADIUS_STEPS)
-        grey = rims(source, frames, self.contours, self._step_px, REACH)
+        self._tones = brightness.tones(frames)
+        grey = rims(source, frames, self.contours, self._step_px, REACH, self._tones)
         spread, profiles = np.ptp(grey, axis=(1, 2)), _by_sector(grey)
         self.blank = spread <= BLANK_SPREAD * spread[self.known]
         self.edges = _centred(profiles)
@@ -45,7 +51,7 @@ class ProfileSimilarity:
     def edge_in_place(self, frame: int, others: np.ndarray) -> np.ndarray:
         """How much of one frame's edge other frames have, under that frame's contour."""
         contours = self.contours[[frame] * len(others)]
-        grey = rims(self._source, others, contours, self._step_px, REACH)
+        grey = rims(self._source, others, contours, self._step_px, REACH, self._tones[others])
         return share_of(self.edges[[frame]], _centred(_by_sector(grey)))
 
 

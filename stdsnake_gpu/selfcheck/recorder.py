@@ -27,6 +27,7 @@ class Recorder(CpuBackend):
     """It works in the batches of the back end `like`, and keeps calls 1, 2, 4, 8... of each primitive."""
 
     concurrency = 1
+    fuses_steps = False  # a card calls the primitives one by one
 
     def __init__(self, like: Backend) -> None:
         super().__init__("it records its calls")

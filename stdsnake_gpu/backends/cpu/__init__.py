@@ -25,6 +25,7 @@ class CpuBackend(Backend):
     xp = np
     chunk_frames = 8  # their features stay in the processor's cache
     chunk_blocks = 1
+    fuses_steps = True
     free_bytes = sys.maxsize  # its chunks are small, and the system pages
 
     def __init__(self, reason: str) -> None:

@@ -83,6 +83,11 @@ class Kernel:
                 self._loaded = dispatcher
         return self._loaded
 
+    @property
+    def _numba_type_(self) -> Any:
+        """Lets one kernel call another."""
+        return types.Dispatcher(self.load())
+
     def __call__(self, *args: Any) -> None:
         (self._loaded or self.load())(*args)
 
@@ -106,7 +111,12 @@ def helper(function: Callable[..., Any]) -> Callable[..., Any]:
     return njit(function, no_cpython_wrapper=True, forceinline=True, _nrt=False, **_OPTIONS)
 
 
-@njit(no_cpython_wrapper=True, **_OPTIONS)
+def subroutine(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function that only kernels call, and that may allocate."""
+    return njit(function, no_cpython_wrapper=True, **_OPTIONS)
+
+
+@subroutine
 def scratch(size: int) -> np.ndarray:
     """Unset floats that start on a cache line, so that no vector straddles two."""
     spare = np.empty(size + LANES, np.float32)
