@@ -28,6 +28,16 @@ VESSEL = {
     "lumen": ORGAN["aorta"],
     "eem": {frame: circle(x + 1, y, radius + 5) for frame, (x, y, radius) in DISCS.items()},
 }
+RINGS = (22.2, 22.3, 19.2), (14.2, 22.3, 7.2), (31.2, 22.3, 4.2), (14.2, 22.3, 2.7), (50.2, 10.3, 5.2)
+
+
+def branching_mask():
+    """On frame 2: a piece with two holes side by side, an island in one of them, and a second piece."""
+    y, x = np.mgrid[: SHAPE[1], : SHAPE[2]]
+    mask = np.zeros(SHAPE, np.uint8)
+    for (cx, cy, radius), inside in zip(RINGS, (1, 0, 0, 1, 1), strict=True):
+        mask[2][np.hypot(x - cx, y - cy) < radius] = inside
+    return mask
 
 
 def disc_mask():

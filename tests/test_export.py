@@ -273,6 +273,27 @@ def test_highdicom_finds_each_segment_on_its_slice(study, out):
     )
 
 
+@pytest.mark.parametrize(
+    ("name", "category", "code", "side"),
+    [  # SNOMED CT, as in CID 7150 and 7151 of the standard
+        ("Liver", "91723000", "10200004", None),
+        ("kidney_left", "91723000", "64033007", "7771000"),
+        ("Parotid_R", "91723000", "45289007", "24028007"),
+        ("left ventricle", "91723000", "87878005", None),
+        ("tumour 2", "49755003", "108369006", None),
+        ("label_5", "85756007", "85756007", None),
+    ],
+)
+def test_known_anatomy_has_its_code_in_a_segmentation(study, out, name, category, code, side):
+    sequence = study("volume", {name: ORGAN["aorta"]})
+    (segment,) = pydicom.dcmread(export(out, "dicom-seg", sequence)[0]).SegmentSequence
+    (coded,) = segment.SegmentedPropertyTypeCodeSequence
+    assert (segment.SegmentedPropertyCategoryCodeSequence[0].CodeValue, coded.CodeValue) == (category, code)
+    assert [one.CodeValue for one in coded.get("SegmentedPropertyTypeModifierCodeSequence", [])] == [
+        side
+    ] * bool(side)
+
+
 def test_highdicom_finds_each_segment_on_its_frame_of_a_pullback_or_phase(study, out, tmp_path):
     sequence, expected = study("ivus"), np.stack([pixels_of(own) for own in VESSEL.values()], axis=-1)
     segmentation = hd.seg.segread(export(out, "dicom-seg", sequence)[0])
@@ -376,7 +397,7 @@ def test_echoplaque_gets_closed_chains_of_whole_pixels(study, out):
     assert "'aorta'" in notes[0]
 
 
-@pytest.mark.parametrize("to", [to for to in FORMATS if to != "echoplaque"])
+@pytest.mark.parametrize("to", [to for to in FORMATS if to not in ("echoplaque", "rtstruct")])
 def test_hostile_names_stay_text_and_inside_the_folder(study, out, tmp_path, to):
     names = ["=1+1", "../x", "..\\x", "<script>", "CON", "Gefäß", "é" * 300]
     contours = {
@@ -393,7 +414,7 @@ def test_hostile_names_stay_text_and_inside_the_folder(study, out, tmp_path, to)
         assert len({name.casefold() for name in stored} - {f"con.{to}"}) == len(names)
 
 
-@pytest.mark.parametrize("to", [to for to in FORMATS if "dicom" not in to])
+@pytest.mark.parametrize("to", [to for to in FORMATS if "dicom" not in to and to != "rtstruct"])
 def test_other_formats_need_no_input_and_name_no_patient(study, out, tmp_path, to):
     study("ivus")
     (tmp_path / "Zzyzx").unlink()

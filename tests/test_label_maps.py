@@ -2,15 +2,25 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 from .dicom_files import pydicom, write_cine, write_ct
-from .exchange_files import FRAMES, ORGAN, SAMPLES, assert_outlines, disc_mask, needs_samples, write_two_forms
+from .exchange_files import (
+    FRAMES,
+    ORGAN,
+    SAMPLES,
+    assert_outlines,
+    branching_mask,
+    disc_mask,
+    needs_samples,
+    write_two_forms,
+)
 
 # isort: split
 from stdsnake_gpu import InputError, Sequence, read
-from stdsnake_gpu.geometry import polygons
-from stdsnake_gpu.io.tracings import read_tracings
+from stdsnake_gpu.geometry import masks, polygons
+from stdsnake_gpu.io.tracings import read_seeds, read_tracings
+from stdsnake_gpu.results.result import Source
 
 sitk, nibabel, nrrd, tifffile, hd = map(
     pytest.importorskip, ["SimpleITK", "nibabel", "nrrd", "tifffile", "highdicom"]
@@ -96,22 +106,34 @@ def test_a_mask_of_another_series_is_refused(tmp_path, ct, change, cause):
         read_tracings(tmp_path / "a.nrrd", ct[0])
 
 
-def test_a_hole_or_a_second_piece_is_refused_by_slice(tmp_path):
+def test_pieces_and_holes_are_kept(tmp_path):
+    np.save(tmp_path / "a.npy", branching_mask())
+    shapes = read_tracings(tmp_path / "a.npy", PLAIN).contours["label_1"]
+    assert [len(piece) for piece in shapes[2].pieces] == [3, 1, 1]
+    assert_array_equal(masks.fill_stack(shapes, FRAMES.shape), branching_mask())
+
+
+def test_stray_pixels_and_pinholes_are_no_part_of_a_seed(tmp_path):
     mask = disc_mask()
-    mask[1, 18, 22], mask[3, 40, 50] = 0, 1
+    mask[1, 18, 22], mask[3, 40, 50], mask[4, 7, 7] = 0, 1, 1
     np.save(tmp_path / "a.npy", mask)
-    with pytest.raises(InputError, match=r"has a hole on frame 1 and is in pieces on frame 3.*'label_1@0,2'"):
-        read_tracings(tmp_path / "a.npy", PLAIN)
-    sound = read_tracings(tmp_path / "a.npy", PLAIN, structures=["label_1@0,2"])
-    assert_outlines(sound.contours, {"label_1": {frame: ORGAN["aorta"][frame] for frame in (0, 2)}}, 0.6)
+    tracings = read_seeds(tmp_path / "a.npy", PLAIN, Source.of(FRAMES)).tracings["label_1"]
+    assert_outlines({"label_1": {frame: np.array(one.points) for frame, one in tracings.items()}}, LABEL, 0.6)
+
+
+def test_a_vessel_s_borders_hold_all_that_lies_within_them(tmp_path):
+    lumen, wall = np.zeros((2, *FRAMES.shape), np.uint8)
+    wall[2, 5:35, 10:50], wall[2, 10:20, 20:40] = 1, 0
+    lumen[2, 10:20, 20:40], lumen[2, 12:18, 25:31] = 1, 0  # less the catheter
+    np.save(tmp_path / "lumen.npy", lumen), np.save(tmp_path / "eem.npy", wall)
+    areas = {name: polygons.area(on[2]) for name, on in read_tracings(tmp_path, PLAIN).contours.items()}
+    assert areas == pytest.approx({"lumen": 10 * 20, "eem": 30 * 40})
 
 
 def test_labels_are_picked_and_joined_by_value(tmp_path):
     mask = disc_mask() * np.where(np.arange(59) < 22, 7, 300).astype(np.int16)
     mask[0, 40, ::2] = 9
     tifffile.imwrite(tmp_path / "a.tif", mask)
-    with pytest.raises(InputError, match="'label_9' is in pieces"):
-        read_tracings(tmp_path / "a.tif", PLAIN)
     assert_outlines(read_tracings(tmp_path / "a.tif", PLAIN, structures=["7+300=aorta"]).contours, ORGAN, 0.6)
 
 
@@ -149,7 +171,7 @@ def test_a_folder_holds_a_mask_for_each_structure_or_for_each_frame(tmp_path):
         Image.fromarray(mask).save(tmp_path / "frames" / f"{frame}.png")
     assert_outlines(read_tracings(tmp_path / "organs", PLAIN).contours, ORGAN | {"cava": ORGAN["aorta"]}, 0.6)
     np.save(tmp_path / "organs/absent", 0 * FRAMES)
-    np.save(tmp_path / "organs/ribs", FRAMES > 200)
+    np.save(tmp_path / "organs/ribs", FRAMES)
     with pytest.raises(InputError, match=r"ribs\.npy is the cause"):
         read_tracings(tmp_path / "organs", PLAIN)
     assert_outlines(read_tracings(tmp_path / "organs", PLAIN, structures=["aorta"]).contours, ORGAN, 0.6)
@@ -237,12 +259,10 @@ def test_the_public_segmentation_lies_on_the_last_three_slices():
 
 
 @needs_samples
-def test_the_public_slicer_segmentation_gives_the_sound_slices_of_a_lung():
+def test_the_public_slicer_segmentation_gives_a_lung_with_its_pieces_and_holes():
     path, sequence = SAMPLES / "nrrd/Segmentation.seg.nrrd", read(SAMPLES / "nrrd/CTChest4.nrrd")
-    with pytest.raises(InputError, match=r"'right lung' is in pieces on frames 9,.*has a hole on frames 11"):
-        read_tracings(path, sequence, structures=["5"])
-    found = read_tracings(path, sequence, structures=["Right Lung@10"]).contours
-    assert_allclose(polygons.area(found["right lung"][10]), (nrrd.read(str(path))[0][:, :, 10] == 5).sum())
+    lung = read_tracings(path, sequence, structures=["Right Lung"]).contours["right lung"]
+    assert_array_equal(masks.fill_stack(lung, sequence.frames.shape), nrrd.read(str(path))[0].T == 5)
 
 
 @needs_samples

@@ -12,6 +12,7 @@ from .exchange_files import FRAMES, ORGAN, SAMPLES, VESSEL, assert_outlines, nee
 # isort: split
 from stdsnake_gpu import InputError, Sequence, read
 from stdsnake_gpu.geometry import polygons
+from stdsnake_gpu.geometry.shape import Shape
 from stdsnake_gpu.io.tracings import read_seeds, read_tracings
 from stdsnake_gpu.results.result import Exclusion, Source
 
@@ -181,14 +182,38 @@ def test_an_oval_with_no_slice_needs_its_frame_stated(tmp_path, roifile):
     assert_outlines(found.contours, {"aorta": {3: circle(19.5, 14.5, 10, 256)}}, 0.01)
 
 
-def test_a_line_a_ring_or_a_damaged_roi_is_refused(tmp_path, roifile):
-    line = roifile.ImagejRoi.frompoints(TRIANGLE, name="a", position=0)
-    line.roitype = roifile.ROI_TYPE.POLYLINE
+def test_a_composite_roi_keeps_its_hole_and_a_rectangle_its_round_corners(tmp_path, roifile):
     path = np.array([0, 1, 1, 1, 9, 1, 1, 5, 9, 4, 0, 4, 2, 1, 6, 2, 1, 5, 4, 4], np.float32)
     ring = roifile.ImagejRoi(roitype=roifile.ROI_TYPE.RECT, multi_coordinates=path, shape_roi_size=len(path))
+    rounded = roifile.ImagejRoi(roitype=roifile.ROI_TYPE.RECT, right=30, bottom=20, rounded_rect_arc_size=10)
+    for roi, area in (ring, 32 - 2), (rounded, 600 - 100 + 25 * np.pi):
+        (tmp_path / "a.roi").write_bytes(roi.tobytes())
+        assert Shape.of(read_tracings(tmp_path / "a.roi").contours["roi"][0]).area == pytest.approx(
+            area, 1e-3
+        )
+
+
+def test_rois_of_one_name_on_one_slice_are_pieces_unless_they_overlap(tmp_path, roifile):
+    def saved(x):
+        rois = [roifile.ImagejRoi.frompoints(circle(at, 20, 8), name=f"a-{at}", position=0) for at in (10, x)]
+        roifile.roiwrite(tmp_path / f"{x}.zip", rois)
+        return tmp_path / f"{x}.zip"
+
+    assert len(read_tracings(saved(40)).contours["a"][0].pieces) == 2
+    with pytest.raises(InputError, match="two rival outlines of 'a' on frame 0"):
+        read_tracings(saved(11))
+
+
+def test_a_table_s_ring_column_gives_holes(saved):
+    rows = "a,0,1,0,0\n,,,9,0\n,,,0,9\n,,2,1,1\n,,,3,1\n,,,1,3\n"
+    assert read_tracings(saved("structure,frame,Ring,x,y\n" + rows)).contours["a"][0].area == 40.5 - 2
+
+
+def test_a_line_or_a_damaged_roi_is_refused(tmp_path, roifile):
+    line = roifile.ImagejRoi.frompoints(TRIANGLE, name="a", position=0)
+    line.roitype = roifile.ROI_TYPE.POLYLINE
     for data, cause in (
         (line.tobytes(), "is a line"),
-        (ring.tobytes(), "has a hole"),
         (b"Iout12", "a.roi cannot be read"),
     ):
         (tmp_path / "a.roi").write_bytes(data)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 __all__ = ["FORMATS", "export"]
 
 # Each is a module here, with a function `write(job)`.
-FORMATS = ("nifti", "nrrd", "stl", "ply", "dicom-seg", "dicom-sr", "imagej", "echoplaque")
+FORMATS = ("nifti", "nrrd", "stl", "ply", "dicom-seg", "dicom-sr", "rtstruct", "imagej", "echoplaque")
 
 
 def export(
@@ -47,7 +47,7 @@ def export(
     from ..results.result import Source
     from .job import Job
 
-    folder, name = Path(folder), to.strip().lower().replace("_", "-")
+    folder, name = Path(folder), to.strip().lower().replace("_", "-").replace("dicom-rtstruct", "rtstruct")
     if name not in FORMATS:
         raise InputError(f"The format must be one of {', '.join(FORMATS)}, got {to!r}.")
     if not (folder / RESULT).is_file():

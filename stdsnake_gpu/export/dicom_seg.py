@@ -17,16 +17,17 @@ from pydicom.valuerep import DSfloat
 
 from ..errors import InputError
 from ..geometry import masks
+from ..geometry.shape import Shape
 from ..io.tracings.dicom_seg import MAKER
 from ..version import VERSION
-from .dicom_source import EQUIPMENT, DicomSource, dicom_source, finding, item
+from .dicom_codes import finding_of
+from .dicom_source import EQUIPMENT, DicomSource, dicom_source, item, short_label
 from .grid import one_plane
 from .job import Job
 from .labels import values_of
 from .stencil import CHARACTER_SET, Stencil, long_header, write_with_items
 
 MAX_PIXEL_BYTES = (1 << 32) - 2
-MAX_LABEL = 64
 SERIES_NUMBER = 9001
 
 
@@ -45,24 +46,27 @@ def write(job: Job) -> None:
 
 def _segments(job: Job) -> list[Dataset]:
     algorithm = hd.AlgorithmIdentificationSequence(MAKER, codes.DCM.DeformableModels, VERSION)
-    return [
-        hd.seg.SegmentDescription(
+    segments = []
+    for name, number in values_of(job).items():
+        finding = finding_of(name)
+        segment = hd.seg.SegmentDescription(
             segment_number=number,
-            segment_label=name.replace("\\", "/").encode()[:MAX_LABEL].decode(errors="ignore"),
-            segmented_property_category=(
-                codes.SCT.PhysicalObject
-                if finding(name) == codes.SCT.Stent
-                else codes.SCT.AnatomicalStructure
-            ),
-            segmented_property_type=finding(name),
+            segment_label=short_label(name),
+            segmented_property_category=finding.category,
+            segmented_property_type=finding.type,
             algorithm_type="SEMIAUTOMATIC",
             algorithm_identification=algorithm,
             tracking_id=name,
             tracking_uid=hd.UID(),
             display_color=hd.color.CIELabColor.from_rgb(*job.colours[name]),
         )
-        for name, number in values_of(job).items()
-    ]
+        if finding.side:
+            (coded_type,) = segment.SegmentedPropertyTypeCodeSequence
+            coded_type.SegmentedPropertyTypeModifierCodeSequence = [
+                hd.sr.CodedConcept.from_code(finding.side)
+            ]
+        segments.append(segment)
+    return segments
 
 
 def _described(job: Job, source: DicomSource, series: str, number: int) -> Dataset:
@@ -141,7 +145,7 @@ def _measures(job: Job, source: DicomSource) -> Dataset:
 
 
 def _write(job: Job, source: DicomSource, dataset: Dataset, frames: list[int], path: Path) -> None:
-    contours, values, grid = job.result.contours, values_of(job), source.calibration.geometry
+    contours, values, grid = job.shapes, values_of(job), source.calibration.geometry
     planes = [
         (name, index, frame)
         for name in contours
@@ -201,12 +205,12 @@ def _frame_stencil(source: DicomSource) -> Stencil:
     return Stencil(group, [*blanks.split(), "InStackPositionNumber", "ReferencedSegmentNumber"])
 
 
-def _bits(outlines: list[np.ndarray], shape: tuple[int, int]) -> Iterator[bytes]:
+def _bits(outlines: list[Shape], shape: tuple[int, int]) -> Iterator[bytes]:
     """Frames follow each other without padding, so only eight together are sure to fill whole bytes."""
     for first in range(0, len(outlines), 8):
         planes = np.zeros((len(batch := outlines[first : first + 8]), *shape), bool)
-        for plane, points in zip(planes, batch, strict=True):
-            rows, columns, inside = masks.fill(points, shape)
+        for plane, outline in zip(planes, batch, strict=True):
+            rows, columns, inside = masks.fill(outline, shape)
             plane[rows, columns] = inside
         yield np.packbits(planes, bitorder="little").tobytes()
 

@@ -1,14 +1,11 @@
-"""What DICOM SEG and SR take from the images that they refer to."""
+"""What DICOM SEG, SR and RTSTRUCT take from the images that they refer to."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from pydicom import Dataset, dcmread, uid
-from pydicom.sr.codedict import codes
-from pydicom.sr.coding import Code
 
 from ..calibration import Calibration
-from ..engine.nesting import plain_name
 from ..errors import InputError
 from ..io.images.failures import reading
 from ..io.tracings.dicom_seg import MAKER
@@ -70,7 +67,7 @@ def dicom_source(job: Job) -> DicomSource:
     sequence = job.images()
     if not sequence.dicom:
         raise InputError(
-            "DICOM SEG and SR refer to DICOM images, and this result was not made from any. "
+            "This format refers to DICOM images, and the tracked frames are not stored as such. "
             "Use --to nifti or --to nrrd for masks, and frames.csv for measurements."
         )
     with reading(sequence.dicom[0][0].name):
@@ -88,13 +85,9 @@ def dicom_source(job: Job) -> DicomSource:
     return DicomSource(header, frames, sequence.calibration)
 
 
-def finding(name: str) -> Code:
-    known = {
-        "lumen": codes.SCT.LumenOfBloodVessel,
-        "eem": codes.SCT.ExternalElasticMembrane,
-        "stent": codes.SCT.Stent,
-    }
-    return known.get(plain_name(name), codes.SCT.Tissue)
+def short_label(name: str) -> str:
+    """A name as a long string holds it: in 64 bytes, and without the backslash that separates values."""
+    return name.replace("\\", "/").encode()[:64].decode(errors="ignore")
 
 
 def item(**attributes: Any) -> Dataset:

@@ -13,8 +13,10 @@ from ..engine.nesting import plain_name
 from ..errors import InputError
 from ..geometry import polygons
 from ..measure import Measurements, measure
-from .dicom_source import EQUIPMENT, STAND_IN_CLASS, DicomSource, dicom_source, finding, item
+from .dicom_codes import finding_of
+from .dicom_source import EQUIPMENT, STAND_IN_CLASS, DicomSource, dicom_source, item
 from .job import Job
+from .keyholes import with_keyholes
 from .stencil import CHARACTER_SET, Stencil, write_with_items
 
 SERIES_NUMBER = 9002
@@ -100,14 +102,15 @@ def _concepts(name: str) -> tuple[Code, Code, Code]:
 def _volume(measured: Measurements, name: str) -> Iterator[bytes]:
     """The headline volume, named after the frames that it covers."""
     whole = measured.summary["whole"]
-    if (figures := whole["structures"][name]) and figures.get("volume_mm3"):
+    headline = "slab_volume_mm3" if measured.summary["kind"] == "volume" else "volume_mm3"
+    if (figures := whole["structures"][name]) and figures.get(headline):
         group = hd.sr.MeasurementsAndQualitativeEvaluations(
             hd.sr.TrackingIdentifier(
                 hd.UID(), f"{name}, frames {figures['first']} to {figures['last']} from 0"
             ),
-            finding_type=finding(name),
+            finding_type=finding_of(name).type,
             measurements=[
-                hd.sr.Measurement(_concepts(name)[2], float(f"{figures['volume_mm3']:.6g}"), _CUBIC_MM)
+                hd.sr.Measurement(_concepts(name)[2], float(f"{figures[headline]:.6g}"), _CUBIC_MM)
             ],
         )
         yield Stencil(group[0], ()).filled()
@@ -141,7 +144,7 @@ def _contours(
                 _group(source, identity, name, [quantities[i] for i in known])[0], _BLANKS
             )
         values = [float(quantities[place].values[frame]) for place in known]
-        points = job.result.contours[name][frame]
+        points = with_keyholes(job.shapes[name][frame])
         points = polygons.resample(points, MAX_POINTS) if len(points) > MAX_POINTS else points
         closed = (np.concatenate([points, points[:1]]) + CORNER).clip(0, job.shape[::-1])
         yield stencils[known].filled(
@@ -162,7 +165,7 @@ def _group(source: DicomSource, identity: Any, name: str, quantities: list[Quant
     return hd.sr.PlanarROIMeasurementsAndQualitativeEvaluations(
         identity,
         referenced_region=hd.sr.ImageRegion("POLYLINE", np.zeros((2, 2)), image),
-        finding_type=finding(name),
+        finding_type=finding_of(name).type,
         measurements=[
             hd.sr.Measurement(own.concept, 0.0, own.unit, derivation=own.derivation) for own in quantities
         ],

@@ -20,6 +20,10 @@ def write(job: Job) -> None:
         if not letters:
             raise InputError(f"{reason} Use --to imagej or --to nrrd.")
         job.tell(reason)
+    if not all(shape.is_simple for name in letters for shape in job.shapes[name].values()):
+        job.tell(
+            "echoPlaque holds one ring for each border, so holes and all but the largest piece are left out."
+        )
     with (job.folder / "contours.xml").open("w", encoding="ascii") as file:
         file.write(f'<?xml version="1.0" ?>\n<AnalysisState>{_description(result)}<FrameState>')
         file.write(_elements(ImageRelativePoints="TRUE", Xoffset=0, Yoffset=0))

@@ -2,11 +2,15 @@
 
 import zipfile
 
+import numpy as np
 from roifile import ROI_TYPE, ImagejRoi
 
+from ..geometry.shape import Shape
 from ..io.tracings.imagej import CORNER
 from ..io.tracings.target import Target
 from .job import Job
+
+_MOVE_TO, _LINE_TO, _CLOSE = 0, 1, 4
 
 
 def write(job: Job) -> None:
@@ -15,8 +19,26 @@ def write(job: Job) -> None:
     places = Target.of(job.images() if job.may_be_placed else result).stack_positions()
     with zipfile.ZipFile(job.folder / "RoiSet.zip", "w") as archive:
         for name, stem in job.stems.items():
-            for frame, points in sorted(result.contours[name].items(), key=lambda entry: places[entry[0]]):
+            for frame, shape in sorted(job.shapes[name].items(), key=lambda entry: places[entry[0]]):
                 ending = f"-{places[frame] + 1:04}"
-                roi = ImagejRoi.frompoints(points + CORNER, name=name + ending, position=places[frame])
-                roi.roitype, roi.stroke_color = ROI_TYPE.POLYGON, bytes([255, *colours[name]])
+                roi = _roi(shape.transformed(lambda ring: ring + CORNER))
+                roi.name, roi.position = name + ending, places[frame] + 1
+                roi.stroke_color = bytes([255, *colours[name]])
                 archive.writestr(f"{stem}{ending}.roi", roi.tobytes())
+
+
+def _roi(shape: Shape) -> ImagejRoi:
+    """A polygon, or for several rings a composite, which ImageJ stores as a Java path in a rectangle."""
+    if shape.is_simple:
+        roi = ImagejRoi.frompoints(shape.outline, name="")
+        roi.roitype = ROI_TYPE.POLYGON
+        return roi
+    path: list[float] = []
+    for ring in shape.oriented_rings:
+        steps = np.column_stack([np.full(len(ring), _LINE_TO), ring])
+        path += [_MOVE_TO, *steps.ravel()[1:].tolist(), _CLOSE]
+    (left, top), (right, bottom) = np.floor(shape.bounds[0]).tolist(), np.ceil(shape.bounds[1]).tolist()
+    return ImagejRoi(
+        roitype=ROI_TYPE.RECT, left=int(left), top=int(top), right=int(right), bottom=int(bottom),
+        multi_coordinates=np.array(path, np.float32), shape_roi_size=len(path),
+    )  # fmt: skip

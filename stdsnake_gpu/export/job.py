@@ -3,10 +3,12 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 
 from ..errors import InputError
+from ..geometry.shape import Shape
 from ..io.styles import styles
 from ..results.result import Result
 from ..sequence import Sequence, is_pullback
@@ -34,6 +36,14 @@ class Job:
         result = self.result
         hidden = result.decisions.calibration.frame_mm and not is_pullback(result.settings.kind)
         return bool(result.calibration.geometry or hidden)
+
+    @cached_property
+    def shapes(self) -> dict[str, dict[int, Shape]]:
+        """Each structure on each of its frames, with all pieces and holes."""
+        return {
+            name: {frame: Shape.of(points) for frame, points in own.items()}
+            for name, own in self.result.contours.items()
+        }
 
     def source(self) -> Sequence | None:
         """The input, or None if it is not at hand and the result itself tells where its frames lie."""

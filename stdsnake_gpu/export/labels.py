@@ -17,11 +17,11 @@ def values_of(job: Job) -> dict[str, int]:
 
 def layers_of(job: Job, nested: tuple[str, str] | None = None) -> list[list[str]]:
     """The structures in each layer. The inner and the outer of a `nested` pair may share one."""
-    contours = job.result.contours
+    contours = job.shapes
 
     @cache
     def bounds(name: str, frame: int) -> list[float]:
-        return [*contours[name][frame].min(axis=0).tolist(), *contours[name][frame].max(axis=0).tolist()]
+        return np.concatenate(contours[name][frame].bounds).tolist()
 
     def meet(one: str, other: str, frame: int) -> bool:
         a, b = bounds(one, frame), bounds(other, frame)
@@ -58,8 +58,10 @@ def painted(
     plane, values = np.zeros((*size, len(layers)), np.uint8), values_of(job)
     for place, layer in enumerate(layers):
         for name in layer:
-            if frame is not None and frame in job.result.contours[name]:
-                rows, columns, inside = masks.fill(job.result.contours[name][frame] + shift, size)
+            if frame is not None and frame in job.shapes[name]:
+                rows, columns, inside = masks.fill(
+                    job.shapes[name][frame].transformed(lambda ring: ring + shift), size
+                )
                 np.copyto(plane[rows, columns, place], values[name], where=inside)
     return plane
 

@@ -12,6 +12,7 @@ import numpy as np
 from ...calibration import Calibration
 from ...errors import InputError
 from ...geometry import polygons
+from ...geometry.shape import SPECK_PX2, Shape
 from ...results.result import Result, Source, Tracing, Work
 from ...seeds import Contours, check_seeds
 from ...sequence import MAX_FRAMES, MAX_SIDE_PX, Sequence
@@ -20,7 +21,7 @@ from .formats import is_json, read_foreign
 from .holorama import is_holorama
 from .selection import choose, picked, picked_result
 from .target import Target
-from .tracing_file import TracingFile
+from .tracing_file import TracingFile, add_outline
 
 __all__ = ["Imported", "TracingFile", "read_seeds", "read_tracings"]
 
@@ -43,8 +44,8 @@ def read_tracings(
     Parameters
     ----------
     path : file or folder
-        Our JSON, a result or its folder, CSV, a label map, DICOM SEG, ImageJ ROIs, echoPlaque XML or
-        HolOrama JSON.
+        Our JSON, a result or its folder, CSV, a label map, DICOM SEG or RTSTRUCT, ImageJ ROIs,
+        echoPlaque XML or HolOrama JSON.
     sequence : optional
         The frames that the outlines belong on: the input, a result made from it, or the `.grid` of other
         tracings. Masks and ROIs reach their frames through it; without it, they keep their stored order.
@@ -54,7 +55,8 @@ def read_tracings(
     Returns
     -------
     TracingFile
-        ``.contours[name][frame]`` is an (m, 2) array of (x, y) in pixels.
+        ``.contours[name][frame]`` is an (m, 2) array of (x, y) in pixels, or a Shape if the outline has
+        a hole or several pieces. `track` takes both as seeds.
     """
     target = Target.of(sequence) if isinstance(sequence, Sequence | Result) else sequence
     found, _ = _read(_located(path), target, None, structures, clicks=False)
@@ -76,6 +78,10 @@ def read_seeds(
         return found.result
     saved = datetime.fromtimestamp(int(path.stat().st_mtime), UTC)
     work = Imported(stated=found.calibration, notes=found.notes)
+    if origin == "imported":
+        found = replace(
+            found, contours={name: _without_specks(name, own) for name, own in found.contours.items()}
+        )
     checked = origin == "traced" and not structures  # picking may rename
     for name, own in (
         found.contours if checked else check_seeds(found.contours, sequence.frames.shape)
@@ -87,6 +93,27 @@ def read_seeds(
                 tracing = Tracing(origin=origin, reader=reader, time=saved, points=points.tolist())
                 work.tracings.setdefault(name, {})[frame] = tracing
     return work
+
+
+def _without_specks(name: str, outlines: dict[int, Any]) -> dict[int, Any]:
+    """A segmenter's stray pixels and pinholes are no tracing, even on a slice that holds nothing else."""
+    shapes = {frame: Shape.of(outline) for frame, outline in outlines.items()}
+    specks = {
+        frame
+        for frame, shape in shapes.items()
+        if len(shape.outline) > 2 and polygons.area(shape.outline) <= SPECK_PX2
+    }
+    kept: Contours = {name: {}}
+    for frame in shapes.keys() - specks or shapes:
+        add_outline(
+            kept,
+            name,
+            frame,
+            shapes[frame].without_specks() if not shapes[frame].is_simple else shapes[frame],
+        )
+        if isinstance(kept[name][frame], Shape):
+            raise InputError(f"{name!r} has a hole or is in pieces on frame {frame}.")
+    return dict(sorted(kept[name].items()))
 
 
 def _located(path: str | os.PathLike[str]) -> Path:
@@ -120,6 +147,9 @@ def _tidied(path: str | os.PathLike[str], contours: Contours, target: Target | N
             label = f"In {path}, {name!r} on frame {frame}"
             if not 0 <= frame < count:
                 raise InputError(f"{label} is outside the frames 0 to {count - 1}.")
+            if isinstance(own[frame], Shape):
+                tidy[name][frame] = own[frame]
+                continue
             points = tidy[name][frame] = polygons.without_repeats(own[frame])
             if points.shape[1:] != (2,) or len(points) < 3 or not np.isfinite(points).all():
                 raise InputError(f"{label} needs at least 3 distinct points, each a finite x and y.")

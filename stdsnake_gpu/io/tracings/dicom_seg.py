@@ -13,7 +13,7 @@ from ...calibration import Calibration
 from ...errors import InputError
 from ...sequence import MAX_SIDE_PX
 from .label_slices import AS_STORED, Label, LabelSlice, Mask, outlined
-from .placing import Planes
+from .placing import DicomFrames, Planes
 from .target import Target
 from .tracing_file import TracingFile
 
@@ -59,7 +59,7 @@ def read_segmentations(paths: list[Path], target: Target | None, structures: Ite
 def _check(header: Dataset) -> None:
     if header.get("Modality") != "SEG":
         raise InputError(
-            f"It is DICOM of the modality {header.get('Modality')}, but only a SEG object holds tracings."
+            f"It is DICOM of the modality {header.get('Modality')}, but only SEG and RTSTRUCT hold tracings."
         )
     if max(header.Rows, header.Columns) > MAX_SIDE_PX:
         raise InputError(
@@ -114,21 +114,16 @@ class _Placer:
     def __init__(self, target: Target | None) -> None:
         self.target, self.met, self.stated = target, False, Calibration()
         self._planes = Planes(target.calibration) if target and target.calibration.geometry else None
-        headers = target.headers("SOPInstanceUID", "FrameOfReferenceUID") if target and target.dicom else {}
-        self._spaces = {header.get("FrameOfReferenceUID") for header in headers.values()} - {None, ""}
-        self._frames = {
-            (headers[path].get("SOPInstanceUID"), place): frame
-            for frame, (path, place) in enumerate((target and target.dicom) or ())
-        }
+        self._images = DicomFrames(target)
 
     def place(self, header: Dataset, groups: dict[str, Any]) -> tuple[int | None, np.ndarray] | None:
         """The frame, and the matrix that leads to its pixels; or None if it lies on none."""
         number = groups.get("ReferencedFrameNumber")
-        referred = self._frames.get((groups.get("ReferencedSOPInstanceUID"), int(number or 1) - 1))
+        referred = self._images.frame_of(groups.get("ReferencedSOPInstanceUID"), number)
         if "ImagePositionPatient" in groups and self._planes:
             placed = self._by_position(self._planes, header, groups, referred)
         else:
-            if not self._frames:
+            if not self._images:
                 if not number or "ImagePositionPatient" in groups:
                     raise InputError(
                         "A segmentation is placed through the images that it was drawn on: give --input."
@@ -145,7 +140,7 @@ class _Placer:
     def _by_position(
         self, planes: Planes, header: Dataset, groups: dict[str, Any], referred: int | None
     ) -> tuple[int | None, np.ndarray] | None:
-        if referred is None and self._spaces and header.get("FrameOfReferenceUID") not in self._spaces:
+        if referred is None and not self._images.share_space(header.get("FrameOfReferenceUID")):
             return None
         origin = np.array(groups["ImagePositionPatient"], float)
         steps = np.reshape(np.array(groups["ImageOrientationPatient"], float), (2, 3))

@@ -21,7 +21,7 @@ from .table import read_table
 from .target import Target
 from .tracing_file import TracingFile, add_outline
 
-KNOWN = "JSON, CSV, a label map, DICOM SEG, ImageJ ROIs or echoPlaque XML"
+KNOWN = "JSON, CSV, a label map, DICOM SEG or RTSTRUCT, ImageJ ROIs or echoPlaque XML"
 _UNNAMED = "mask"
 _START_BYTES = 1024
 _ROLE = re.compile(r"(?<![a-z])(lumen|eem|stent)(?![a-z])")
@@ -90,9 +90,25 @@ def _read_set(kind: str, paths: list[Path], target: Target | None, structures: l
         from .imagej import read_rois
 
         return read_rois(paths, target, structures)
-    from .dicom_seg import read_segmentations
+    from pydicom import dcmread
 
-    return read_segmentations(paths, target, structures)
+    from .dicom_seg import read_segmentations
+    from .rtstruct import read_structure_set
+
+    # A study's folder holds its images too.
+    modalities = {
+        path: dcmread(path, force=True, specific_tags=["Modality"]).get("Modality") for path in paths
+    }
+    segmentations, sets = (
+        [path for path in paths if modalities[path] == name] for name in ("SEG", "RTSTRUCT")
+    )
+    if len(sets) > 1 or (sets and segmentations):
+        raise InputError(
+            f"It holds {len(sets + segmentations)} sets of tracings. Name one, such as {sets[0].name}."
+        )
+    if sets:
+        return read_structure_set(sets[0], target, structures)
+    return read_segmentations(segmentations or paths, target, structures)
 
 
 def _read_folder(folder: Path, target: Target | None, structures: list[str]) -> TracingFile:
@@ -117,6 +133,7 @@ def _read_folder(folder: Path, target: Target | None, structures: list[str]) -> 
 def _joined(files: list[Path], target: Target | None, structures: list[str]) -> TracingFile:
     """Each file is asked for each structure, so that a fault in one that was not picked does no harm."""
     joined, missing = TracingFile({}, grid=target), dict.fromkeys(structures)
+    faults: list[InputError] = []
     names, shared = _mask_names(files), _shared_words(files)
     for file, wanted in product(files, [[text] for text in structures] or [[]]):
         try:
@@ -129,14 +146,17 @@ def _joined(files: list[Path], target: Target | None, structures: list[str]) -> 
         except NotThere:
             continue
         except InputError as error:
-            raise InputError(f"{file.name} is the cause. {error}") from None
+            faults.append(InputError(f"{file.name} is the cause. {error}"))
+            if not wanted or _typed_name(file, shared, wanted) or wanted[0].startswith(names[file]):
+                raise faults[-1] from None
+            continue
         missing = {text: None for text in missing if text not in wanted}
         unnamed = names[file].startswith(_UNNAMED) and names[file] in found.contours
         key = [PrivateNote(f"{names[file]} is {file.name}. Rename it with --structure.")] * unnamed
         notes = tuple(dict.fromkeys((*joined.notes, *found.notes, *key)))
         joined = replace(found, contours=joined.contours, notes=notes, grid=joined.grid or found.grid)
     for text in missing:
-        raise InputError(f"None of its masks has the structure {text!r}.")
+        raise faults[0] if faults else InputError(f"None of its masks has the structure {text!r}.")
     return joined
 
 

@@ -10,7 +10,7 @@ from ...calibration import Calibration
 from ...geometry import polygons
 from ...seeds import Contours
 from .knots import through_knots
-from .tracing_file import TracingFile, add_outline
+from .tracing_file import TracingFile, add_piece
 
 BORDERS = ("lumen", "eem")
 MARKS = ("calcium", "branch", "lipid", "macrophage")  # not borders to follow, so taken only when picked
@@ -34,8 +34,12 @@ def read_holorama(document: dict[str, Any], with_marks: bool) -> TracingFile:
                 left_out.add(name if closed else f"open {name} outlines")
                 continue
             points = _outline(np.array(knots, float).T)
-            add_outline(contours, f"{name}_{place + 1}" if place and name in MARKS else name, frame, points)
-            if name in BORDERS and (area := (border.get("measurements") or {}).get("area")):
+            add_piece(contours, f"{name}_{place + 1}" if place and name in MARKS else name, frame, points)
+            if (
+                name in BORDERS
+                and len(drawn) == 1
+                and (area := (border.get("measurements") or {}).get("area"))
+            ):
                 sizes.append(np.sqrt(area / polygons.area(points)))
     notes = (f"Left out of the HolOrama file: {', '.join(sorted(left_out))}.",) if left_out else ()
     return TracingFile(contours, _implied(sizes), notes)

@@ -10,11 +10,13 @@ from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi
 
 from ...engine.nesting import plain_name
 from ...errors import InputError
+from ...geometry import polygons
+from ...geometry.shape import Shape
 from ...seeds import Contours
 from .knots import through_knots
 from .selection import choose, single_part
 from .target import Target
-from .tracing_file import TracingFile, add_outline
+from .tracing_file import TracingFile, add_piece
 
 CORNER = 0.5  # an area's coordinates count from the first pixel's corner
 UNNAMED = "roi"
@@ -50,7 +52,7 @@ def read_rois(paths: list[Path], target: Target | None, structures: Iterable[str
                     f"Slice {position} has two unnamed ROIs. Rename them after their structures."
                 )
             if frame in pick:
-                add_outline(contours, pick.name, frame, _points(roi))
+                add_piece(contours, pick.name, frame, _points(roi))
     return TracingFile(contours)
 
 
@@ -98,17 +100,23 @@ def _structure(roi: ImagejRoi, position: int) -> str:
     return re.sub(rf"(?<=.)(-\d+|[ _]0*{position})$", "", roi.name)
 
 
-def _points(roi: ImagejRoi) -> np.ndarray:
+def _points(roi: ImagejRoi) -> np.ndarray | Shape:
+    box = roi.left, roi.top, roi.right - roi.left, roi.bottom - roi.top
+    left, top, width, height = (roi.xd, roi.yd, roi.widthd, roi.heightd) if roi.subpixelrect else box
+    if roi.roitype == ROI_TYPE.RECT and roi.rounded_rect_arc_size:
+        arc = np.minimum(roi.rounded_rect_arc_size, [width, height])  # a corner is a quarter of this ellipse
+        angles = 2 * np.pi * (np.arange(OVAL_POINTS) + 0.5) / OVAL_POINTS
+        unit = np.stack([np.cos(angles), np.sin(angles)], axis=1)
+        return [left, top] + arc * (1 + unit) / 2 + (unit > 0) * ([width, height] - arc) - CORNER
     if roi.roitype == ROI_TYPE.OVAL or (roi.roitype == ROI_TYPE.RECT and roi.subpixelrect):
-        box = roi.left, roi.top, roi.right - roi.left, roi.bottom - roi.top
-        left, top, width, height = (roi.xd, roi.yd, roi.widthd, roi.heightd) if roi.subpixelrect else box
         unit = np.array([0, 1, 1 + 1j, 1j])
         if roi.roitype == ROI_TYPE.OVAL:
             unit = (1 + 1j + np.exp(2j * np.pi * np.arange(OVAL_POINTS) / OVAL_POINTS)) / 2
         return np.stack([left + width * unit.real, top + height * unit.imag], axis=1) - CORNER
     points, *others = roi.coordinates(multi=True)
     if others:
-        raise InputError(f"The ROI {roi.name!r} has a hole or is in pieces, but a structure has one border.")
+        rings = (polygons.without_repeats(ring.astype(float) - CORNER) for ring in (points, *others))
+        return Shape.from_rings(ring for ring in rings if len(ring) > 2)
     if roi.roitype == ROI_TYPE.POINT and len(points) == 1:
         return points
     if roi.roitype not in _AREAS:

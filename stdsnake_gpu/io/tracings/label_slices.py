@@ -1,25 +1,27 @@
-"""Outlines from the slices of a mask. One with a hole or in pieces is refused, never filled or cut."""
+"""Outlines from the slices of a mask. Every piece and every hole is kept."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from scipy import ndimage
 
-from ...engine.nesting import nested_pair
+from ...engine.nesting import nested_pair, plain_name
 from ...errors import InputError
-from ...geometry import masks, polygons
+from ...geometry import masks
+from ...geometry.shape import Shape
 from ...seeds import Contours
+from ...sequence import is_pullback
 from .selection import NotThere, Pick, choose
 from .target import Target
-from .tracing_file import TracingFile
+from .tracing_file import TracingFile, add_outline
 
 Label: TypeAlias = tuple[int, int]  # layer and value
 MAX_LABELS = 255
 MAX_RUNS = 1 << 26  # in a file; a pullback of 100,000 frames with two borders has fewer
 RESCALED = 0.05  # a writer that spreads labels over an integer type leaves them this near whole numbers
 AS_STORED = np.eye(3, 2)
-_FRAMES_SHOWN = 12
 _FEW_LABELS = 32
 
 
@@ -84,22 +86,15 @@ def outlined(mask: Mask, target: Target | None, structures: Iterable[str]) -> Tr
     picks = choose(structures, labels, numbers if len(numbers) == len(labels) else None)
 
     contours: Contours = {}
-    faults: dict[tuple[Pick, str], list[int]] = defaultdict(list)
     for pick in picks:
-        own = {label for part in pick.parts for label in labels[part]}
-        whole = own | _lumen_within(pick, picks, labels)
+        picked = {label for part in pick.parts for label in labels[part]}
+        whole = picked | _lumen_within(pick, picks, labels)
         for stated, parts in frames.items():
-            if any(own & part.labels for part in parts):
+            if any(picked & part.labels for part in parts):
                 frame = pick.only_frame(target.shape[0] if target else None) if stated is None else stated
                 if frame in pick:
-                    borders, to_pixels = _borders(parts, whole), parts[0].to_pixels
-                    sound = contours.setdefault(pick.name, {})
-                    if len(borders) > 1:
-                        faults[pick, _fault(borders)].append(frame)
-                    else:
-                        sound[frame] = masks.smoothed(borders[0]) @ to_pixels[:2] + to_pixels[2]
-    if faults:
-        raise InputError(_refusal(faults, contours, list(labels)))
+                    shape = _shape(parts, whole, filled=_is_vessel_border(pick.name, target))
+                    add_outline(contours, pick.name, frame, shape)
     return TracingFile(contours, notes=tuple(notes))
 
 
@@ -114,21 +109,35 @@ def _by_frame(slices: Iterable[tuple[int | None, LabelSlice]]) -> dict[int | Non
     return frames
 
 
-def _borders(parts: list[LabelSlice], labels: set[Label]) -> list[np.ndarray]:
+def _shape(parts: list[LabelSlice], labels: set[Label], filled: bool = False) -> Shape:
+    """These labels of one frame together, in the frame's pixels."""
     pixels = np.logical_or.reduce([part.pixels_of(labels) for part in parts if part.labels & labels])
-    rows = np.flatnonzero(pixels.any(axis=1))
-    return [border + np.array([0, rows[0]]) for border in masks.outlines(pixels[rows[0] : rows[-1] + 1])]
+    shape = masks.trace(pixels)
+    if filled and shape and any(piece[1:] for piece in shape.pieces):
+        shape = masks.trace(ndimage.binary_fill_holes(pixels))
+    assert shape
+    return shape.transformed(lambda ring: ring @ parts[0].to_pixels[:2] + parts[0].to_pixels[2])
+
+
+def _is_vessel_border(name: str, target: Target | None) -> bool:
+    """Whether a structure is all that its outer border holds, though its mask may spare the middle."""
+    return plain_name(name) in ("eem", "stent") or (plain_name(name) == "lumen" and _may_be_pullback(target))
+
+
+def _may_be_pullback(target: Target | None) -> bool:
+    return not target or target.kind is None or is_pullback(target.kind)
 
 
 def _is_vessel(
     frames: dict[int | None, list[LabelSlice]], present: list[Label], target: Target | None
 ) -> bool:
     """Whether this is a pullback labelled as HolOrama does: 1 for the lumen, and 2 for the wall round it."""
-    if present != [(0, 1), (0, 2)] or (target and target.kind not in (None, "ivus", "oct")):
+    if present != [(0, 1), (0, 2)] or not _may_be_pullback(target):
         return False
     both = (parts for parts in frames.values() if len(parts[0].labels) == 2)
     return any(
-        _fault(_borders(parts, {(0, 2)})) == "has a hole" and len(_borders(parts, {*present})) == 1
+        len(_shape(parts, {(0, 2)}).without_specks().pieces[0]) > 1
+        and _shape(parts, {*present}).without_specks().is_simple
         for parts in both
     )
 
@@ -142,31 +151,3 @@ def _lumen_within(pick: Pick, picks: list[Pick], labels: dict[str, list[Label]])
         inner += [part for own in picks if own.name == pair[0] for part in own.parts]
     layers = {layer for part in pick.parts for layer, _ in labels[part]}
     return {label for part in inner for label in labels[part] if label[0] in layers}
-
-
-def _fault(borders: list[np.ndarray]) -> str:
-    return "is in pieces" if sum(polygons.signed_area(border) > 0 for border in borders) > 1 else "has a hole"
-
-
-def _refusal(faults: dict[tuple[Pick, str], list[int]], contours: Contours, names: list[str]) -> str:
-    pick = next(iter(faults))[0]
-    own = {fault: frames for (other, fault), frames in faults.items() if other is pick}
-    found = " and ".join(
-        f"{fault} on frame{'s' * (len(frames) > 1)} {_runs(frames)}" for fault, frames in own.items()
-    )
-    text = f"{pick.name!r} {found}, counted from 0. A structure has one border, and nothing is filled or cut."
-    if others := dict.fromkeys(repr(other.name) for other, _ in faults if other is not pick):
-        text += f" The same goes for {', '.join(list(others)[:_FRAMES_SHOWN])}."
-    if sound := contours[pick.name]:
-        option = f"{'+'.join(pick.parts)}@{_runs(sound, '')}"
-        text += f" Mend the mask, or take only sound frames with --structure '{option}'."
-    if len(names) > 1:
-        text += f" --structure also picks one label, or joins labels as in '{names[0]}+{names[1]}=NAME'."
-    return text
-
-
-def _runs(frames: Iterable[int], more: str = " and more") -> str:
-    numbers = np.array(sorted(frames))
-    runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1)
-    shown = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:_FRAMES_SHOWN]]
-    return ",".join(shown) + more * (len(runs) > _FRAMES_SHOWN)

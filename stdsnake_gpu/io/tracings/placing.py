@@ -1,8 +1,9 @@
-"""Finds the frame that a slice of a mask lies on, from where both are in the patient."""
+"""Finds the frame that a mask's slice or a contour lies on, by position or by reference."""
 
 import numpy as np
 
 from ...calibration import Calibration
+from .target import Target
 
 SAME_PLANE = 0.25  # of the distance between slices
 SAME_POSITION_MM = 0.01
@@ -26,6 +27,14 @@ class Planes:
         """Whether a slice (rows, columns) with these steps (2, 3), across and down, stays in one plane."""
         return bool(np.abs(steps @ self.normal) @ shape[::-1] <= SAME_PLANE * self.step)
 
+    def is_flat(self, points: np.ndarray) -> bool:
+        """Whether points (n, 3) lie in one plane that is parallel to the frames."""
+        return bool(np.ptp(points @ self.normal) <= SAME_PLANE * self.step)
+
+    def in_pixels(self, frame: int, points: np.ndarray) -> np.ndarray:
+        """Points (n, 3) as (x, y) on a frame."""
+        return (points - self.origins[frame]) @ self._to_pixels
+
     def frames_at(self, origin: np.ndarray, step: float = np.inf) -> list[int]:
         """The frames in the plane of a point, for a mask whose own slices are `step` apart."""
         distances = np.abs(self._heights - origin @ self.normal)
@@ -37,3 +46,26 @@ class Planes:
         # Headers round their numbers. Where the grids are the same, that must not move a point.
         near = np.abs(matrix - np.rint(matrix)) < [[1e-4], [1e-4], [1e-2]]
         return np.where(near, np.rint(matrix), matrix)
+
+
+class DicomFrames:
+    """How DICOM objects refer to an input's frames. It is empty for an input that is not DICOM."""
+
+    def __init__(self, target: Target | None) -> None:
+        headers = target.headers("SOPInstanceUID", "FrameOfReferenceUID") if target and target.dicom else {}
+        self._spaces = {header.get("FrameOfReferenceUID") for header in headers.values()} - {None, ""}
+        self._frames = {
+            (headers[path].get("SOPInstanceUID"), place): frame
+            for frame, (path, place) in enumerate((target and target.dicom) or ())
+        }
+
+    def __len__(self) -> int:
+        return len(self._frames)
+
+    def frame_of(self, instance: str | None, number: int | None) -> int | None:
+        """For a SOPInstanceUID, and a frame number from 1 if that object has several."""
+        return self._frames.get((instance, int(number or 1) - 1))
+
+    def share_space(self, frame_of_reference: str | None) -> bool:
+        """False only if the input is known to be in another frame of reference."""
+        return not self._spaces or frame_of_reference in self._spaces

@@ -1,10 +1,11 @@
-"""CSV with the columns structure, frame, x and y, as spreadsheets save it."""
+"""CSV with the columns structure, frame, x and y, and perhaps ring, as spreadsheets save it."""
 
 import csv
 import io
 import math
 import re
 from array import array
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
@@ -15,8 +16,9 @@ import numpy as np
 from ...engine.nesting import plain_name
 from ...errors import InputError
 from ...geometry import polygons
+from ...geometry.shape import Shape
 from ..spreadsheet import Header, as_name, find_header, open_text
-from .tracing_file import TracingFile
+from .tracing_file import TracingFile, add_outline
 
 COLUMNS = ("structure", "frame", "x", "y")
 _PIXELS = re.compile(r"[\s_]*[(\[]?(px|pixels?)[)\]]?$")
@@ -26,34 +28,39 @@ _GROUPED = re.compile(r"\d(?:[\s']\d{3}(?:[.,]\d*)?|,\d{3}\.\d*|\.\d{3},\d*)")
 
 def read_table(path: Path) -> TracingFile:
     with open_text(path) as text:
-        points: dict[tuple[str, int], array[float]] = {}
+        points: dict[tuple[str, int, str], array[float]] = {}
         spelt: dict[str, str] = {}
         numbers = _Numbers()
         before = None
-        for line, (name, frame, x, y) in _rows(text):
-            if (name, frame) != before:
-                before = name, frame
+        for line, (name, frame, x, y, ring) in _rows(text):
+            if (name, frame, ring) != before:
+                before = name, frame, ring
                 name = _name(name, line)
-                key = spelt.setdefault(plain_name(name), name), _frame(frame, line)
+                key = spelt.setdefault(plain_name(name), name), _frame(frame, line), ring
                 outline = points.setdefault(key, array("d"))
             outline.extend((numbers.read(x, line), numbers.read(y, line)))
     numbers.check()
-    found = TracingFile({})
-    for (name, number), outline in points.items():
-        corners = found.contours.setdefault(name, {})[number] = np.array(outline).reshape(-1, 2)
+    rings: dict[tuple[str, int], list[np.ndarray]] = defaultdict(list)
+    for (name, number, _), outline in points.items():
+        rings[name, number].append(corners := np.array(outline).reshape(-1, 2))
         if len(corners) > 3 and polygons.self_crossing(polygons.without_repeats(corners)) is not None:
             raise InputError(
                 f"{name!r} on frame {number} crosses itself. Its rows must go once round the border."
             )
+    found = TracingFile({})
+    for (name, number), of_frame in rings.items():
+        if len(of_frame) > 1 and min(map(len, of_frame)) < 3:
+            raise InputError(f"{name!r} on frame {number} has a ring of fewer than 3 points.")
+        add_outline(found.contours, name, number, Shape.from_rings(of_frame))
     return found
 
 
 def _rows(text: io.TextIOWrapper) -> Iterator[tuple[int, list[str]]]:
-    """Each point's line number and four cells. An empty structure or frame is the one above."""
+    """Each point's line number and five cells. An empty structure, frame or ring is the one above."""
     above, separator, header = _header(text)
     places = [header.index(column) for column in COLUMNS]
     rows = csv.reader(text, delimiter=separator, skipinitialspace=True)
-    name = frame = ""
+    name = frame = ring = ""
     for row in rows:
         line = above + rows.line_num
         if len(row) != len(header):
@@ -68,8 +75,10 @@ def _rows(text: io.TextIOWrapper) -> Iterator[tuple[int, list[str]]]:
             continue
         if cells[0] and not cells[1] and cells[0] != name:
             frame = ""
-        cells[:2] = name, frame = cells[0] or name, cells[1] or frame
-        yield line, cells
+        ring_above = ring if (cells[0] or name, cells[1] or frame) == (name, frame) else ""
+        ring = (row[header.index("ring")].strip() if "ring" in header else "") or ring_above
+        name, frame = cells[0] or name, cells[1] or frame
+        yield line, [name, frame, *cells[2:], ring]
 
 
 def _header(text: io.TextIOWrapper) -> Header:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...calibration import Calibration
 from ...errors import InputError
+from ...geometry.shape import Shape
 from ...results.result import Result
 from ...seeds import Contours
 from .target import Target
@@ -14,7 +15,10 @@ from .target import Target
 
 @dataclass(frozen=True)
 class TracingFile:
-    """Outlines as {structure: {frame: (m, 2)}}, and the calibration that their file states."""
+    """Outlines as {structure: {frame: (m, 2)}}, and the calibration that their file states.
+
+    An outline with a hole or with several pieces is a Shape instead of an array.
+    """
 
     contours: Contours
     calibration: Calibration = field(default_factory=Calibration)
@@ -25,5 +29,19 @@ class TracingFile:
 
 def add_outline(contours: Contours, name: str, frame: int, points: Any) -> None:
     if frame in contours.setdefault(name, {}):
-        raise InputError(f"It has two outlines of {name!r} on frame {frame}, but a structure can have one.")
-    contours[name][frame] = np.array(points, float)
+        raise InputError(f"It has two rival outlines of {name!r} on frame {frame}. Remove or rename one.")
+    if isinstance(points, Shape):
+        contours[name][frame] = points.outline if points.is_simple else points
+    else:
+        contours[name][frame] = np.array(points, float)
+
+
+def add_piece(contours: Contours, name: str, frame: int, outline: np.ndarray | Shape) -> None:
+    """As `add_outline`, but an outline that lies apart from the earlier one is a further piece."""
+    earlier = contours.get(name, {}).get(frame)
+    if earlier is not None:
+        old, new = Shape.of(earlier), Shape.of(outline)
+        if min(len(old.outline), len(new.outline)) > 2 and not old.shared_area(new):
+            outline = Shape.from_rings(old.rings + new.rings)
+            del contours[name][frame]
+    add_outline(contours, name, frame, outline)
