@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...errors import InputError
 from ...sequence import PrivateNote, Sequence, is_pullback
-from .choices import Wanted
+from .choices import SeriesChoice
 from .failures import with_blanks
 from .formats import PICTURE_SUFFIXES, dicom_files_under, format_of, is_picture
 from .voxels import Voxels
@@ -16,7 +16,7 @@ _POLAR = ("polar", "polar-rows", "polar-columns")
 _SEEDS = "and holds no images to track. Tracings are given with --seeds"
 _NOT_IMAGES = {
     ".xml": f"XML, as echoPlaque's tracings are, {_SEEDS}",
-    ".json": f"JSON, as HolOrama's tracings and our own are, {_SEEDS}",
+    ".json": f"JSON, as HolOrama's tracings and ours are, {_SEEDS}",
     ".csv": f"a table, {_SEEDS}",
     ".roi": f"an ImageJ ROI, {_SEEDS}",
     ".zip": "a ZIP file. Unpack the images first; a set of ImageJ ROIs is given with --seeds",
@@ -42,7 +42,7 @@ def read_sequence(path: Path, series: str | None) -> Sequence:
 def read_images(path: Path, series: str | None) -> Sequence:
     if not path.exists():
         raise InputError(f"The input {path} does not exist.")
-    wanted = Wanted.parse(series)
+    wanted = SeriesChoice.parse(series)
     return _read_folder(path, wanted) if path.is_dir() else _read_file(path, wanted)
 
 
@@ -68,7 +68,7 @@ def open_voxels(path: Path) -> Voxels:
     )
 
 
-def _read_file(path: Path, wanted: Wanted) -> Sequence:
+def _read_file(path: Path, wanted: SeriesChoice) -> Sequence:
     match format_of(path):
         case "dicom":
             from .dicom import read_file
@@ -90,7 +90,7 @@ def _read_file(path: Path, wanted: Wanted) -> Sequence:
     return open_voxels(path).sequence(wanted)
 
 
-def _read_folder(folder: Path, wanted: Wanted) -> Sequence:
+def _read_folder(folder: Path, wanted: SeriesChoice) -> Sequence:
     """DICOM anywhere below the folder counts, unless the folder itself is plainly one of pictures."""
     entries = [entry for entry in folder.iterdir() if not entry.name.startswith(".")]
     pictures = [entry for entry in entries if is_picture(entry)]

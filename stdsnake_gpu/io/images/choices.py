@@ -23,7 +23,7 @@ class ChoiceNeeded(InputError):
 
 
 @dataclass(frozen=True)
-class Wanted:
+class SeriesChoice:
     """What "5,slice=3" asks for: the series named 5, with its axis `slice` held at 3."""
 
     name: str | None

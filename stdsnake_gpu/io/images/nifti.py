@@ -62,7 +62,8 @@ def _grid(header: Any) -> Grid:
     unit, notes = (MILLIMETRES[length], ()) if length in MILLIMETRES else (1.0, (_NO_UNIT,))
     *steps, step_t = (float(f"{abs(step):.7g}") for step in header["pixdim"][1:5])
     step_s = positive(step_t, SECONDS.get(time))
-    affine, *others = _affines(header, steps) or [None]
+    affines = _affines(header, steps)
+    affine = affines[0] if affines else None
     if notes and np.array_equal(np.diag([*steps, 1]) if affine is None else affine, np.eye(4)):
         # This is what a program writes when it knows no size.
         return Grid(step_s=step_s, viewer_affine=None if affine is None else _RAS_TO_LPS)
@@ -72,7 +73,7 @@ def _grid(header: Any) -> Grid:
         return Grid(steps_mm=(x, y, z), viewer_affine=upright, step_s=step_s, notes=notes)
     to_lps = np.diag([unit, unit, unit, 1]) @ _RAS_TO_LPS
     grid = Grid.of(to_lps @ affine, step_s, notes)
-    return replace(grid, other_affines=tuple(to_lps @ other for other in others))
+    return replace(grid, other_affines=tuple(to_lps @ other for other in affines[1:]))
 
 
 def _affines(header: Any, steps: list[float]) -> list[np.ndarray]:

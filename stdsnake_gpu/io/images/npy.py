@@ -7,7 +7,7 @@ import numpy as np
 
 from .failures import reading
 from .values import luminance
-from .voxels import Planes, Voxels, array_planes, mapped, raw_planes
+from .voxels import PlaneReader, Voxels, array_planes, mapped, raw_planes
 
 
 def open_npy(path: Path) -> Voxels:
@@ -20,7 +20,7 @@ def open_npy(path: Path) -> Voxels:
     colour = len(shape) > 2 and shape[-1] in (3, 4)
     leading = len(shape) - 2 - colour
 
-    def open_planes() -> Planes:
+    def open_planes() -> PlaneReader:
         planes = raw_planes(path, offset, (math.prod(shape[:leading]), *shape[leading:]), dtype)
         return array_planes(np.load(path, mmap_mode="r"), leading) if fortran else planes
 

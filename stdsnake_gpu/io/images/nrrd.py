@@ -14,7 +14,7 @@ import numpy as np
 from .failures import reading
 from .stated import MILLIMETRES, SECONDS, positive
 from .values import luminance
-from .voxels import Grid, Planes, Voxels, mapped, raw_planes
+from .voxels import Grid, PlaneReader, Voxels, mapped, raw_planes
 
 _UNPACK: dict[str, Callable[..., Any]] = {
     "gzip": gzip.open,
@@ -49,7 +49,7 @@ def open_nrrd(path: Path) -> Voxels:
         shape = math.prod(sizes[role] for role in outer), *(sizes[role] for role in inner)
         counts = [sizes[role] for role in within]
 
-        def open_planes() -> Planes:
+        def open_planes() -> PlaneReader:
             blocks = _blocks(path, header, start, shape)
 
             def plane(number: int) -> np.ndarray:
@@ -102,7 +102,7 @@ def _stored_type(header: dict[str, Any]) -> np.dtype:
     return nrrd.read_data(empty | stated, BytesIO()).dtype
 
 
-def _blocks(path: Path, header: dict[str, Any], start: int, shape: tuple[int, ...]) -> Planes:
+def _blocks(path: Path, header: dict[str, Any], start: int, shape: tuple[int, ...]) -> PlaneReader:
     fields = {name.replace(" ", ""): value for name, value in header.items()}
     encoding, skip = fields["encoding"], fields.get("byteskip", 0)
     data, first = (path.parent / fields["datafile"], 0) if "datafile" in fields else (path, start)

@@ -13,24 +13,24 @@ import numpy as np
 import tifffile
 
 from ...sequence import Sequence
-from .choices import Wanted
+from .choices import SeriesChoice
 from .failures import reading, up_to_cut
 from .stated import MILLIMETRES, SECONDS, positive
 from .values import luminance, palette_greys
-from .voxels import Grid, Planes, Voxels, mapped, raw_planes
+from .voxels import Grid, PlaneReader, Voxels, mapped, raw_planes
 
 _AXES = {"Z": "slice", "T": "time", "C": "channel"}
 _IMAGEJ_AXES = {"slices": "slice", "frames": "time", "channels": "channel"}
 
 
-def read_tiff(path: Path, wanted: Wanted) -> Sequence:
+def read_tiff(path: Path, wanted: SeriesChoice) -> Sequence:
     with reading(path.name) as logged:
         tiff = tifffile.TiffFile(path)
         try:
             stacks = _stacks(path, tiff, logged)
             choices = {
-                name: f"{math.prod(own.axes.values())} images of {own.width} × {own.height}"
-                for name, own in stacks.items()
+                name: f"{math.prod(stack.axes.values())} images of {stack.width} × {stack.height}"
+                for name, stack in stacks.items()
             }
             name = wanted.one_of(choices, f"The input holds {len(stacks)} series.")
             sequence = stacks[name].sequence(wanted, name)
@@ -48,16 +48,16 @@ def _stacks(path: Path, tiff: Any, logged: list[str]) -> dict[str, Voxels]:
     if not len(tiff.pages) or logged:  # tifffile carries on with the pages that it found
         return {"0": _remains(path, tiff)}
     first = series[0].keyframe
-    if len(series) > 1 and all(own.shape == first.shape and own.dtype == first.dtype for own in series):
-        pages = [own.pages[0] for own in series]
+    if len(series) > 1 and all(part.shape == first.shape and part.dtype == first.dtype for part in series):
+        pages = [part.pages[0] for part in series]
         return {"0": _stack(path, first, {"page": len(pages)}, pages, None, _grid(tiff, 0))}
     stacks = {}
-    for number, own in enumerate(series):
-        letters = [letter for letter in own.axes if letter not in "YXS"]
-        sizes = [size for letter, size in zip(own.axes, own.shape, strict=True) if letter not in "YXS"]
+    for number, part in enumerate(series):
+        letters = [letter for letter in part.axes if letter not in "YXS"]
+        sizes = [size for letter, size in zip(part.axes, part.shape, strict=True) if letter not in "YXS"]
         names = [_AXES.get(letter, f"axis{place}") for place, letter in enumerate(letters)]
         axes = dict(zip(names, sizes, strict=True)) or {"page": 1}
-        stacks[str(number)] = _stack(path, own.keyframe, axes, own, own.dataoffset, _grid(tiff, number))
+        stacks[str(number)] = _stack(path, part.keyframe, axes, part, part.dataoffset, _grid(tiff, number))
     return stacks
 
 
@@ -98,7 +98,7 @@ def _stack(
     is_palette = first.photometric == tifffile.PHOTOMETRIC.PALETTE and not first.parent.is_imagej
     greys = palette_greys(first.colormap.T) if is_palette else None
 
-    def open_planes() -> Planes:
+    def open_planes() -> PlaneReader:
         if offset is not None:
             stored = first.dtype.newbyteorder(first.parent.byteorder)
             return raw_planes(path, offset, (math.prod(axes.values()), *first.shape), stored)

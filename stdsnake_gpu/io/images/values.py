@@ -1,9 +1,17 @@
-"""From stored values to grey ones."""
+"""From stored values, and from JPEG data, to grey values."""
+
+import re
+from importlib.util import find_spec
+from io import BytesIO
 
 import numpy as np
 from PIL import Image
+from PIL.JpegImagePlugin import JpegImageFile
 
 _LUMA = np.array([0.299, 0.587, 0.114])  # as in JPEG, so that all encodings agree
+# libjpeg only warns of these, and fills in the picture. Its other warnings are scanners' harmless habits.
+_DAMAGE = r"(?i)premature end|bad \w+ code|instead of RST|\d{3,} extraneous"
+_HAS_SIMPLEJPEG = bool(find_spec("simplejpeg"))
 
 
 def luminance(rgb: np.ndarray) -> np.ndarray:
@@ -32,3 +40,34 @@ def scaled_type(stored: np.dtype, slope: float, intercept: float, bits: int | No
 
 def scaled(values: np.ndarray, slope: float, intercept: float) -> np.ndarray:
     return values if (slope, intercept) == (1, 0) else values * np.float64(slope) + intercept
+
+
+def lossy_jpeg_grey(data: bytes, shape: tuple[int, int]) -> np.ndarray:
+    """Only the Y channel is decoded. simplejpeg reports the damage that Pillow passes over."""
+    if _HAS_SIMPLEJPEG:
+        from simplejpeg import decode_jpeg  # type: ignore[import-untyped]
+
+        try:
+            return decode_jpeg(data, "GRAY", buffer=np.empty(shape, np.uint8))[..., 0]
+        except ValueError as error:
+            if re.search(_DAMAGE, str(error)):
+                raise
+    return eight_bit_jpeg_grey(data, shape)
+
+
+def eight_bit_jpeg_grey(data: bytes, shape: tuple[int, int]) -> np.ndarray:
+    with JpegImageFile(BytesIO(data)) as image:
+        if image.size != shape[::-1]:
+            raise ValueError(f"it is {image.width} × {image.height} pixels, unlike the header")
+        image.draft("L", None)
+        return np.asarray(image if image.mode == "L" else image.convert("L"))
+
+
+def deep_jpeg_samples(data: bytes, colour: bool) -> np.ndarray:
+    """For what Pillow does not take: over 8 bits, or lossless colour."""
+    from imagecodecs import jpeg8_decode
+
+    if b"\xff\xd9" not in data[-10:]:
+        raise ValueError("its JPEG data has no end")
+    space = "RGB" if colour else "GRAYSCALE"  # the same in and out, so nothing is converted
+    return jpeg8_decode(data, colorspace=space, outcolorspace=space)

@@ -12,12 +12,12 @@ import numpy as np
 from ...calibration import Calibration
 from ...errors import InputError
 from ...sequence import DamagedFrame, Kind, LazyFrames, Sequence, check_shape
-from .choices import Wanted
+from .choices import SeriesChoice
 from .failures import reading, up_to_cut
 from .stated import geometry_of, pixel_size, positive, unless_catheter
 from .stored import PlainFile, Stored, Unpacked, check_unpacked_size, pieces_of
 
-Planes: TypeAlias = Callable[[int], np.ndarray]
+PlaneReader: TypeAlias = Callable[[int], np.ndarray]
 _MAX_SHEAR = 0.01  # the cosine between rows and columns; lengths are then wrong by 0.5 %
 
 
@@ -76,7 +76,7 @@ class Voxels:
     height: int
     width: int
     dtype: np.dtype
-    open_planes: Callable[[], Planes]  # checks that the data is all there
+    open_planes: Callable[[], PlaneReader]  # checks that the data is all there
     grid: Grid = field(default_factory=Grid)
     header: Any = None  # as the format's library gives it
     heart_axes: tuple[str, str] = ("time", "slice")  # those that would be a cine study's phases and slices
@@ -102,7 +102,7 @@ class Voxels:
         dtype = np.uint8 if self.dtype.kind == "b" else self.dtype.newbyteorder("=")
         return LazyFrames(decode, (*numbers.shape, self.height, self.width), dtype)
 
-    def sequence(self, wanted: Wanted, series: str | None = None) -> Sequence:
+    def sequence(self, wanted: SeriesChoice, series: str | None = None) -> Sequence:
         free = {axis for axis, size in self.axes.items() if size > 1 and axis not in wanted.held}
         valid = all(at < self.axes.get(axis, 0) for axis, at in wanted.held.items())
         is_heart = free == {*self.heart_axes} and valid and wanted.name in (None, series)
@@ -136,7 +136,7 @@ def raw_planes(
     dtype: np.dtype,
     unpack: Callable[[IO[bytes]], Any] | None = None,
     packed_from: int = 0,
-) -> Planes:
+) -> PlaneReader:
     """An array of `shape` whose first axis counts planes, `offset` bytes into a file.
 
     If the file is packed, from the byte `packed_from` on, `offset` counts unpacked bytes.
@@ -163,16 +163,18 @@ def raw_planes(
     return up_to_cut(plane, path.name, max(held - offset, 0) // size, shape[0])
 
 
-def array_planes(array: np.ndarray, leading: int) -> Planes:
+def array_planes(array: np.ndarray, leading: int) -> PlaneReader:
     """For an array whose first `leading` axes count planes."""
     return lambda number: array[np.unravel_index(number, array.shape[:leading])]
 
 
-def mapped(planes: Callable[[], Planes], change: Callable[[np.ndarray], np.ndarray]) -> Callable[[], Planes]:
+def mapped(
+    planes: Callable[[], PlaneReader], change: Callable[[np.ndarray], np.ndarray]
+) -> Callable[[], PlaneReader]:
     """An `open_planes` that opens once, and changes each plane as it is read."""
 
     @cache
-    def open_planes() -> Planes:
+    def open_planes() -> PlaneReader:
         plane = planes()
         return lambda number: change(plane(number))
 

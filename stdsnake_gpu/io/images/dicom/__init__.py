@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ....errors import InputError
 from ....sequence import PrivateNote, Sequence
-from ..choices import Wanted
+from ..choices import SeriesChoice
 from ..failures import quietly, reading
 from ..formats import dicom_files_under
 from .images import Image, NotAnImage, read_images
@@ -14,7 +14,7 @@ from .series import by_position, describe, named_series, with_stand_ins
 from .stack import sequence_of
 
 
-def read_file(path: Path, wanted: Wanted) -> Sequence:
+def read_file(path: Path, wanted: SeriesChoice) -> Sequence:
     """A DICOMDIR stands for its tree, and a slice for its series in the same folder."""
     if path.name.upper() == "DICOMDIR":
         return read_files(dicom_files_under(path.parent), wanted)
@@ -27,19 +27,19 @@ def read_file(path: Path, wanted: Wanted) -> Sequence:
         [file for file in dicom_files_under(path.parent, subfolders=False) if file != path]
     )
     series = named_series([given, *(image for image in others if image.series == given.series)])
-    name, own = next((name, own) for name, own in series.items() if any(image is given for image in own))
-    places = by_position(own)
+    name, images = next(entry for entry in series.items() if any(image is given for image in entry[1]))
+    places = by_position(images)
     if not wanted.held and len(places) > 1 and min(map(len, places)) > 1:
         slice_of_file = next(number for number, place in enumerate(places) if given in place)
         wanted = replace(wanted, held={"slice": slice_of_file})
-    sequence = _chosen({name: own}, wanted, failures)
-    if len(own) == 1:
+    sequence = _chosen({name: images}, wanted, failures)
+    if len(images) == 1:
         return sequence
     note = f"{path.name} is one image of a series, so {len(sequence.frames)} images in its folder were read."
     return replace(sequence, notes=(PrivateNote(note), *sequence.notes))
 
 
-def read_files(files: list[Path], wanted: Wanted) -> Sequence:
+def read_files(files: list[Path], wanted: SeriesChoice) -> Sequence:
     images, failures = _scan(files)
     if not images:
         raise min(failures.values(), key=lambda error: isinstance(error, NotAnImage))
@@ -58,9 +58,11 @@ def _scan(files: list[Path]) -> tuple[list[Image], dict[Path, InputError]]:
     return images, failures
 
 
-def _chosen(series: dict[str, list[Image]], wanted: Wanted, failures: dict[Path, InputError]) -> Sequence:
+def _chosen(
+    series: dict[str, list[Image]], wanted: SeriesChoice, failures: dict[Path, InputError]
+) -> Sequence:
     """A damaged file in a series' folder may be one of its slices, so it is an error there."""
-    if by_uid := [name for name, own in series.items() if own[0].series == wanted.name]:
+    if by_uid := [name for name, images in series.items() if images[0].series == wanted.name]:
         series = {name: series[name] for name in by_uid}
         wanted = replace(wanted, name=None)
     rescanned = []
@@ -70,7 +72,7 @@ def _chosen(series: dict[str, list[Image]], wanted: Wanted, failures: dict[Path,
             series = {name: images for name, images in series.items() if name not in members}
             series[joined := f"{members[0]}-{members[-1]}"] = stack
             rescanned += [joined] * replaced
-    choices = {name: describe(own) for name, own in series.items()}
+    choices = {name: describe(images) for name, images in series.items()}
     name = wanted.one_of(choices, f"The input holds {len(series)} series, which are not one volume or loop.")
     damaged = {
         file.absolute(): error for file, error in failures.items() if not isinstance(error, NotAnImage)

@@ -89,21 +89,27 @@ def read_images(path: Path) -> list[Image]:
     trigger, echo = number(data, "TriggerTime"), data.get("EchoNumbers")
     phase, instance = number(data, "TemporalPositionIdentifier"), number(data, "InstanceNumber")
 
-    def fields(own: dict[str, Any]) -> dict[str, Any]:
-        spacing, orientation = _finite(own["PixelSpacing"], 2), _orientation(own["ImageOrientationPatient"])
-        delay = number(own, "NominalCardiacTriggerDelayTime")
+    def fields(frame: dict[str, Any]) -> dict[str, Any]:
+        spacing, orientation = (
+            _finite(frame["PixelSpacing"], 2),
+            _orientation(frame["ImageOrientationPatient"]),
+        )
+        delay = number(frame, "NominalCardiacTriggerDelayTime")
         return common | {
             "pixel_mm": pixel_size(spacing[1], spacing[0]) if spacing else None,
             "orientation": orientation,
-            "position": _finite(own["ImagePositionPatient"], 3) if orientation else None,
-            "scale": (number(own, "RescaleSlope") or 1.0, number(own, "RescaleIntercept") or 0.0),
+            "position": _finite(frame["ImagePositionPatient"], 3) if orientation else None,
+            "scale": (number(frame, "RescaleSlope") or 1.0, number(frame, "RescaleIntercept") or 0.0),
             "trigger_ms": trigger if delay is None else delay,
-            "order": (number(own, "TemporalPositionIndex") or phase or 0, instance or 0),
-            "contrast": (*(_words(own["FrameType"]) or image_type), str(own["EffectiveEchoTime"] or echo)),
+            "order": (number(frame, "TemporalPositionIndex") or phase or 0, instance or 0),
+            "contrast": (
+                *(_words(frame["FrameType"]) or image_type),
+                str(frame["EffectiveEchoTime"] or echo),
+            ),
         }
 
-    each = [fields(whole | _attributes([own])) for own in per_frame] or [fields(whole)] * pixels.count
-    return [Image(place=place, **own) for place, own in enumerate(each)]
+    each = [fields(whole | _attributes([group])) for group in per_frame] or [fields(whole)] * pixels.count
+    return [Image(place=place, **known) for place, known in enumerate(each)]
 
 
 def _without_pixels(path: Path, header: Header) -> Exception:

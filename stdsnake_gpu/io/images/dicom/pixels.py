@@ -10,10 +10,9 @@ import numpy as np
 from pydicom import encaps, pixels, uid
 
 from ....errors import InputError
-from .. import jpeg
 from ..failures import up_to_cut
 from ..stored import PlainFile, Stored, check_unpacked_size
-from ..values import luminance, palette_greys
+from ..values import deep_jpeg_samples, eight_bit_jpeg_grey, lossy_jpeg_grey, luminance, palette_greys
 from ..video import video_planes
 from .files import Header, PixelElement, frame_bounds, inflated, joined_fragments
 
@@ -112,7 +111,7 @@ class Pixels:
         syntax, lossy = self._syntax, self._syntax in (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
         if syntax in uid.JPEGTransferSyntaxes and self.bits <= 8:
             if self._samples == 1 or (lossy and self._colour.startswith("YBR")):
-                to_grey = jpeg.lossy_luminance if lossy else jpeg.eight_bit_luminance
+                to_grey = lossy_jpeg_grey if lossy else eight_bit_jpeg_grey
                 return lambda data: (to_grey(data, self.shape), self._colour)
             if lossy:
                 return self._with_pydicom
@@ -129,7 +128,7 @@ class Pixels:
         raise InputError(f"{self.path.name} is stored in the transfer syntax {syntax.name!r}. {advice}")
 
     def _deep_jpeg(self, data: bytes) -> tuple[np.ndarray, str]:
-        samples = jpeg.deep_samples(data, self._samples > 1).astype(self.dtype)
+        samples = deep_jpeg_samples(data, self._samples > 1).astype(self.dtype)
         spare = 8 * samples.itemsize - self.bits
         return samples << spare >> spare, self._colour  # extends the sign
 

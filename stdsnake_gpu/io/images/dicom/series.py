@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..file_order import name_parts
+from ..image_folder import name_parts
 from .images import Image
 
 Item = TypeVar("Item")
@@ -26,13 +26,13 @@ def named_series(images: list[Image]) -> dict[str, list[Image]]:
         for part in _by_contrast(parallel)
     ]
     groups.sort(
-        key=lambda group: (group[0].series_number or 0, group[0].series, min(own.order for own in group))
+        key=lambda group: (group[0].series_number or 0, group[0].series, min(image.order for image in group))
     )
     named: dict[str, list[Image]] = {}
     for sharing in grouped(groups, lambda group: group[0].series_number or 0):
         number = sharing[0][0].series_number or 0
         named |= {
-            f"{number}.{n}" if len(sharing) > 1 else str(number): own for n, own in enumerate(sharing, 1)
+            f"{number}.{n}" if len(sharing) > 1 else str(number): group for n, group in enumerate(sharing, 1)
         }
     return named
 
@@ -92,12 +92,12 @@ def in_time(images: list[Image]) -> list[Image]:
     names = {pixels: name_parts(pixels.path) for pixels in {image.pixels for image in images}}
     return sorted(
         images,
-        key=lambda own: (
-            own.trigger_ms or 0,
-            own.order,
-            own.acquired_s or 0,
-            names[own.pixels],
-            own.place,
+        key=lambda image: (
+            image.trigger_ms or 0,
+            image.order,
+            image.acquired_s or 0,
+            names[image.pixels],
+            image.place,
         ),
     )
 
@@ -119,7 +119,7 @@ def with_stand_ins(images: list[Image], unreadable: list[Path]) -> list[Image]:
 
 
 def describe(images: list[Image]) -> str:
-    """Only numbers and fixed words: a series' own description is free text, and may name the patient."""
+    """Only numbers and fixed words: a series' description is free text, and may name the patient."""
     first, count = images[0], len(images)
     words, extent = [first.modality], f"{count:,} frame{'s' * (count > 1)}"
     if first.position:

@@ -9,9 +9,9 @@ import numpy as np
 from ....calibration import Calibration
 from ....errors import InputError
 from ....sequence import DamagedFrame, LazyFrames, Sequence, check_shape
-from ..choices import Wanted
+from ..choices import SeriesChoice
 from ..failures import reading
-from ..file_order import jump_note
+from ..image_folder import jump_note
 from ..stated import geometry_of, positive, timing
 from ..values import scaled, scaled_type
 from . import ultrasound
@@ -27,7 +27,7 @@ _RESAMPLED = "Warning: the slices differ in their number of phases. The nearest 
 _UNEVEN = 0.02  # of the usual step; positions are rounded in the header
 
 
-def sequence_of(images: list[Image], wanted: Wanted, name: str) -> Sequence:
+def sequence_of(images: list[Image], wanted: SeriesChoice, name: str) -> Sequence:
     if not images[0].position:
         wanted.running_axis({"frame": len(images)}, name)
         return _unplaced(in_time(images))
@@ -43,7 +43,7 @@ def sequence_of(images: list[Image], wanted: Wanted, name: str) -> Sequence:
     return _volume([place[wanted.held.get("time", 0)] for place in places])
 
 
-def _phases(places: list[list[Image]], wanted: Wanted) -> int:
+def _phases(places: list[list[Image]], wanted: SeriesChoice) -> int:
     """How many images each position has. Where they differ, only the loop at one position is sound."""
     fewest, most = min(places, key=len), max(places, key=len)
     if len(fewest) < len(most) and "slice" not in wanted.held and (len(fewest) == 1 or wanted.held):
@@ -89,7 +89,7 @@ def _heart(places: list[list[Image]], resampled: bool) -> Sequence:
 def _loop(images: list[Image]) -> Sequence:
     by_trigger = np.array([image.trigger_ms for image in images], float) / 1000
     by_clock = np.array([image.acquired_s for image in images], float)
-    times = next((own for own in (by_trigger, by_clock) if (np.diff(own) > 0).all()), np.array([]))
+    times = next((clock for clock in (by_trigger, by_clock) if (np.diff(clock) > 0).all()), np.array([]))
     calibration = timing(times).overriding(_placed(images[0], np.array([images[0].position] * len(images))))
     untimed = (
         ()
@@ -110,7 +110,7 @@ def _unplaced(images: list[Image]) -> Sequence:
     with reading(first.pixels.path.name):
         data = read_header(first.pixels.path).data
         regions, kind = ultrasound.regions_of(data), ultrasound.kind_of(data)
-        sizes = {own.pixel_mm for own in regions or (first,)}
+        sizes = {part.pixel_mm for part in regions or (first,)}
         calibration = ultrasound.calibration_of(data, len(images))
         calibration = replace(calibration, pixel_mm=sizes.pop() if len(sizes) == 1 else None)
         notes = list(ultrasound.notes_on(data, calibration, regions))

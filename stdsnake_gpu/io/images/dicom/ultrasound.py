@@ -96,7 +96,7 @@ def _timing(data: Dataset, count: int) -> Calibration:
 
 
 def _floats(data: Dataset, name: str) -> np.ndarray:
-    """A list of decimal strings that is too long for its own type comes as bytes."""
+    """A list of decimal strings that is too long for its type comes as bytes."""
     try:
         value = data.get(name)
         values = value.rstrip(b"\0 ").split(b"\\") if isinstance(value, bytes) else value
