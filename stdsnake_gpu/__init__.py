@@ -6,8 +6,10 @@ from .corrections import correct, snap
 from .engine.job import Catheter
 from .errors import BackendError, InputError
 from .io import read
+from .io.json_files import load
+from .results import Result
 from .sequence import Sequence
-from .tracking import Tracking, track
+from .tracking import track
 from .version import VERSION as __version__
 
 __all__ = [
@@ -15,11 +17,12 @@ __all__ = [
     "Calibration",
     "Catheter",
     "InputError",
+    "Result",
     "Sequence",
-    "Tracking",
     "__version__",
     "backend",
     "correct",
+    "load",
     "read",
     "snap",
     "track",

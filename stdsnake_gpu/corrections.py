@@ -1,41 +1,44 @@
 """Changing one tracing in a result, and helping to draw one."""
 
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from . import backends
 from .backends import Backend
 from .engine.job import Tracings, Track, spread_out, without_clicks
-from .engine.nesting import nest, nested_pair
+from .engine.nesting import nest
 from .engine.snapping import snapped
 from .errors import InputError
 from .geometry import polygons
 from .methods import METHODS
+from .results import Result, Work
+from .results.changes import is_tracked, with_tracings, with_tracked
 from .runner import Progress, Runner
-from .seeds import Seeds, check_seeds
-from .tracking import Tracking, runner_on
+from .seeds import Contours, Seeds, by_frame, check_seeds
+from .tracking import Tracker, as_sequence
+from .version import VERSION
 
-LESSONS = 8  # tracings of each structure that a correction learns from, beside those round its span
-SNAP_LESSONS = 3  # the nearest tracings
-
-ByFrame: TypeAlias = dict[str, dict[int, Any]]  # structure -> frame -> value
+TRAINING_FRAMES = 8  # of each structure, if a correction must learn; those that bound its span are added
+SNAP_TRAINING_FRAMES = 3  # the nearest tracings
 
 
 def correct(
-    result: Tracking, frames: Any, structure: str, frame: int, points: ArrayLike | None, *,
+    result: Result, frames: Any, structure: str, frame: int, points: ArrayLike | None, *,
     progress: Progress = None, backend: Backend | None = None,
-) -> Tracking:  # fmt: skip
+) -> Result:  # fmt: skip
     """Add or replace one tracing, or remove it if `points` is None, and track again round it.
 
-    Only the frames between the structure's neighbouring tracings change: its own contours, and the
+    Only the frames between the structure's neighbouring tracings change: its contours there, and the
     other border's where the lumen must stay inside the EEM. Every other contour is the same array
-    as in `result`, which is not modified.
+    as in `result`, which is not modified. A method that is slow to learn uses what it learnt before.
 
     Parameters
     ----------
-    result : Tracking
+    result : Result
+        From `track`, `correct` or `load`.
     frames
         Those that `result` was tracked on.
     structure, frame, points
@@ -43,119 +46,121 @@ def correct(
     progress, backend
         As for `track`.
     """
-    runner = runner_on(frames, result.kind, result.method, result.catheter, result.random_seed, backend)
-    if tuple(result.shape or runner.shape) != tuple(runner.shape):
+    images = as_sequence(frames, backend)
+    if result.frames_shape != tuple(images.frames.shape):
         raise InputError(
-            f"The result is of frames with the shape {result.shape}, but these have {runner.shape}."
+            f"The result is of frames with the shape {result.frames_shape}, but these have "
+            f"{images.frames.shape}."
         )
-    if frame not in result.span:
-        raise InputError(
-            f"Frame {frame} is not among the tracked frames, {result.span[0]} to {result.span[-1]}."
-        )
+    tracked = result.frames
+    if frame not in tracked:
+        raise InputError(f"Frame {frame} is not among the tracked frames, {tracked[0]} to {tracked[-1]}.")
     frame = int(frame)
-    own = _changed(result, structure, frame, points, runner.shape)
-    result = replace(result, tracings=result.tracings | {structure: own})
-    redo = _Redo(runner, result, structure, frame, progress)
-    redo.track(structure, own)
-    if pair := redo.pair:
+    if points is None:
+        _check_removal(result, structure, frame)
+        seed = None
+    else:
+        checked = check_beside(result, structure, {frame: points}, METHODS[result.method].takes_clicks)
+        work = Work.of({structure: checked})
+        seed = (work.tracings or work.clicks)[structure][frame]
+    changed = replace(with_tracings(result, structure, {frame: seed}), images=images)
+    return retrack_around(changed, images.frames, structure, frame, progress=progress, backend=backend)
+
+
+def check_beside(result: Result, structure: str, outlines: dict[int, Any], clicks: bool = False) -> Tracings:
+    """New outlines of a structure, checked as `track` would check them beside the result's tracings."""
+    beside = {
+        name: {frame: tracings[frame] for frame in tracings.keys() & outlines.keys() or [min(tracings)]}
+        for name, tracings in result.tracings.items()
+        if tracings
+    }
+    seeds = {**beside, structure: outlines}
+    return check_seeds(seeds, result.frames_shape, clicks=clicks, roles=result.decisions.roles)[structure]
+
+
+def _check_removal(result: Result, structure: str, frame: int) -> None:
+    seeded = result.seeds([structure])[structure].keys()
+    if frame not in seeded:
+        raise InputError(f"{structure!r} has no tracing on frame {frame} to remove.")
+    if not (seeded - {frame}).intersection(result.frames):
+        raise InputError(f"Frame {frame} holds the only tracing of {structure!r}. Add another first.")
+
+
+def retrack_around(
+    result: Result, frames: Any, structure: str, frame: int, *, progress: Progress = None,
+    backend: Backend | None = None,
+) -> Result:  # fmt: skip
+    """Track again between the tracings on either side of a frame whose tracing has changed."""
+    correction = _Correction(result, Tracker(result, frames, result.catheter, backend), structure, frame)
+    runner = correction.tracker.runner
+    correction.track(structure, correction.seeds[structure], progress)
+    if pair := correction.pair:
         if structure == pair[1] and runner.method.lumen_from_eem:
-            redo.track_lumen_in_new_eem(pair[0])
-        redo.nest(pair)
-    return redo.result
+            correction.track_lumen_in_new_eem(pair[0], progress)
+        correction.nest(pair)
+    return replace(correction.result, learnt=correction.learnt, version=VERSION, backend=runner.backend.name)
 
 
-class _Redo:
-    """Tracks again between the tracings on either side of a frame, and keeps `result` up to date.
+class _Correction:
+    """The steps of `retrack_around`, which keep `result` up to date.
 
     changed  the frames that may change
     span     those, and the neighbouring tracings that bound them
-    pair     the lumen and the EEM, if both are traced and the structure is one of them
+    pair     the lumen and the EEM, if the structure is one of them and the other has been tracked
     """
 
-    def __init__(
-        self, runner: Runner, result: Tracking, structure: str, frame: int, progress: Progress
-    ) -> None:
-        self.runner, self.result, self.progress = runner, result, progress
-        tracked, traced = result.span, result.tracings[structure]
+    def __init__(self, result: Result, tracker: Tracker, structure: str, frame: int) -> None:
+        self.result, self.tracker, tracked = result, tracker, result.frames
+        pair = result.nested_pair
+        others = [name for name in pair if name != structure] if pair and structure in pair else []
+        covered = any(
+            is_tracked(result, name) or len(result.contours.get(name, ())) == len(tracked) for name in others
+        )
+        self.pair = pair if covered else None
+        self.seeds = result.seeds(self.pair or [structure], clicks=tracker.runner.method.takes_clicks)
+
+        traced = self.seeds[structure]
         before = max((f for f in traced if tracked.start <= f < frame), default=tracked.start - 1)
         after = min((f for f in traced if frame < f < tracked.stop), default=tracked.stop)
         self.changed = range(before + 1, after)
         self.span = range(max(before, tracked.start), min(after + 1, tracked.stop))
-        pair = nested_pair(result.tracings)
-        self.pair = pair if pair and structure in pair else None
-        lessons = {}
-        for name in self.pair or [structure]:
-            keys = _within(result.tracings[name], tracked)
-            lessons[name] = {
-                f: keys[f] for f in {*spread_out(keys, LESSONS), before, frame, after} if f in keys
-            }
-        self.learnt = runner.learn_for_correction(lessons, tracked, None)
 
-    def track(self, name: str, keys: Tracings) -> None:
-        result, seeds = self.result, {name: keys}
-        if (
-            self.pair and name == self.pair[0] and self.runner.method.lumen_from_eem
-        ):  # which finds it from the EEM
-            eem = _within(result.contours[self.pair[1]], self.span)
+        training: Contours = {}
+        for name, seeds in self.seeds.items():
+            chosen = {*spread_out(_within(seeds, tracked), TRAINING_FRAMES), before, frame, after}
+            training[name] = {f: seeds[f] for f in chosen if f in seeds and f in tracked}
+        self.learnt = tracker.runner.learn_for_correction(tracker.by_role(training), tracked, result.learnt)
+
+    def track(self, name: str, tracings: Tracings, progress: Progress) -> None:
+        seeds = {name: tracings}
+        if self.pair and name == self.pair[0] and self.tracker.runner.method.lumen_from_eem:
+            eem = _within(self.result.contours[self.pair[1]], self.span)
             if len(eem) == len(self.span):
                 seeds[self.pair[1]] = eem
-        found = self.runner.follow(self.learnt, seeds, self.span, result.ends, self.progress, only=name)
-        self.result = replace(
-            result,
-            contours=self._spliced(result.contours, found.contours, name),
-            confidence=self._spliced(result.confidence, found.confidence, name),
-            flags=self._spliced(result.flags, found.flags, name),
-        )
+        found = self.tracker.follow(self.learnt, seeds, self.span, progress, only=name)
+        self.result = with_tracked(self.result, found._asdict(), {name: self.changed})
 
-    def track_lumen_in_new_eem(self, lumen: str) -> None:
+    def track_lumen_in_new_eem(self, lumen: str, progress: Progress) -> None:
         """Where the lumen is not traced at the span's bounds, its contours there stand for tracings."""
         contours = self.result.contours[lumen]
-        pins = {f: contours[f] for f in self.span if f not in self.changed and f in contours}
-        if keys := pins | _within(self.result.tracings[lumen], self.span):
-            self.track(lumen, keys)
+        bounds = {f: contours[f] for f in self.span if f not in self.changed and f in contours}
+        if tracings := bounds | _within(self.seeds[lumen], self.span):
+            self.track(lumen, tracings, progress)
 
     def nest(self, pair: tuple[str, str]) -> None:
-        contours = dict(self.result.contours)
+        contours, by_role = dict(self.result.contours), self.tracker.by_role
         frames = [frame for frame in self.changed if all(frame in contours[name] for name in pair)]
         copies: dict[str, Any] = {name: {f: contours[name][f].copy() for f in frames} for name in pair}
-        traced = {name: without_clicks(self.result.tracings[name]) for name in pair}
-        nest({name: Track(copies[name], np.empty(0)) for name in pair}, traced, frames)
-        for name, own in copies.items():
+        traced = {name: without_clicks(self.seeds[name]) for name in pair}
+        nest(by_role({name: Track(copies[name], np.empty(0)) for name in pair}), by_role(traced), frames)
+        for name, nested in copies.items():
             old = contours[name]
-            contours[name] = old | {
-                f: points for f, points in own.items() if not np.array_equal(points, old[f])
-            }
+            contours[name] = old | {f: ring for f, ring in nested.items() if not np.array_equal(ring, old[f])}
         self.result = replace(self.result, contours=contours)
 
-    def _spliced(self, old: ByFrame, new: ByFrame, name: str) -> ByFrame:
-        kept = {frame: value for frame, value in old.get(name, {}).items() if frame not in self.changed}
-        return old | {name: dict(sorted((kept | _within(new[name], self.changed)).items()))}
 
-
-def _within(by_frame: dict[int, Any], frames: range) -> dict[int, Any]:
-    return {frame: value for frame, value in by_frame.items() if frame in frames}
-
-
-def _changed(
-    result: Tracking, structure: str, frame: int, points: ArrayLike | None, shape: tuple[int, int, int]
-) -> Tracings:
-    """The structure's tracings after the change."""
-    own = dict(result.tracings.get(structure, {}))
-    if points is None:
-        if own.pop(frame, None) is None:
-            raise InputError(f"{structure!r} has no tracing on frame {frame} to remove.")
-        if not any(f in result.span for f in own):
-            raise InputError(f"Frame {frame} holds the only tracing of {structure!r}. Add another first.")
-        return own
-    # One tracing of each other structure, so that names and nesting are checked as `track` checks them.
-    beside = {
-        name: {f: keys[f] for f in [frame if frame in keys else min(keys)]}
-        for name, keys in result.tracings.items()
-    }
-    checked = check_seeds(
-        {**beside, structure: {frame: points}}, shape, clicks=METHODS[result.method].takes_clicks
-    )
-    return dict(sorted((own | checked[structure]).items()))
+def _within(values: dict[int, Any], frames: range) -> dict[int, Any]:
+    return {frame: value for frame, value in values.items() if frame in frames}
 
 
 def snap(
@@ -172,12 +177,14 @@ def snap(
     The border is learnt from the structure's nearest tracings in `seeds` on other frames, or from
     the outline itself if there are none. The other parameters are those of `track`.
     """
-    runner = runner_on(frames, "volume", "ribbon", None, 0, backend)
-    checked = check_seeds({structure: {frame: points}}, runner.shape, clicks=False)
-    ((frame, outline),) = checked[structure].items()
-    others = {f: own for f, own in seeds.get(structure, {}).items() if int(f) != frame and np.size(own) > 2}
-    nearest = {f: others[f] for f in sorted(others, key=lambda f: abs(int(f) - frame))[:SNAP_LESSONS]}
-    lessons = check_seeds({structure: nearest}, runner.shape)[structure] if nearest else {}
-    job = runner.job({structure: lessons | {frame: outline}}, range(runner.shape[0]))
+    images = as_sequence(frames, backend)
+    shape, pixel_mm = images.frames.shape, images.calibration.pixel_mm
+    runner = Runner(backend or backends.backend, images.frames, pixel_mm, "volume", "ribbon", None, 0)
+    ((frame, outline),) = check_seeds({structure: {frame: points}}, shape, clicks=False)[structure].items()
+    given = by_frame(structure, seeds.get(structure, {}), shape)
+    others = {f: seed for f, seed in given.items() if int(f) != frame and np.size(seed) > 2}
+    nearest = {f: others[f] for f in sorted(others, key=lambda f: abs(int(f) - frame))[:SNAP_TRAINING_FRAMES]}
+    training = check_seeds({structure: nearest}, shape)[structure] if nearest else {}
+    job = runner.job({structure: training | {frame: outline}}, range(shape[0]))
     moved = runner.resampling.to_original(snapped(job.source, job.tracings[structure], frame))
     return moved if polygons.self_crossing(moved) is None else outline  # a hairline has no border to move to

@@ -8,12 +8,12 @@ from PIL import Image
 from . import phantoms
 from .errors import InputError
 from .io.atomic import write_together
-from .results.result import Analysis, Decisions, Result
+from .results import Analysis, Decisions, Result
 from .study import Editing, Options, Study
 from .study.edits import Calibrate
 from .threads import in_threads
 
-FRAMES, SIZE_PX, KEYS = 801, 384, (0, 200, 400, 600, 800)
+FRAMES, SIZE_PX, TRACED_FRAMES = 801, 384, (0, 200, 400, 600, 800)
 SEEDS = "phantom-seeds.json"
 
 
@@ -24,7 +24,7 @@ class Demo:
         self.out, self.folder, self.phantom = out, out / "phantom", phantoms.pullback(FRAMES, SIZE_PX)
         seeds = {
             name: {frame: points.round(1).tolist() for frame, points in own.items()}
-            for name, own in self.phantom.seeds(KEYS).items()
+            for name, own in self.phantom.seeds(TRACED_FRAMES).items()
         }
         write_together(out, {SEEDS: json.dumps(seeds).encode()})
         self.folder.mkdir(exist_ok=True)
@@ -56,4 +56,6 @@ class Demo:
         return editing
 
     def errors_px(self, result: Result) -> dict[str, float]:
-        return {name: self.phantom.error_px({name: own}, KEYS) for name, own in result.contours.items()}
+        return {
+            name: self.phantom.error_px({name: own}, TRACED_FRAMES) for name, own in result.contours.items()
+        }

@@ -1,8 +1,39 @@
-"""The errors that a user can act on. Each carries one message that names the cause."""
+"""The errors that a user can act on."""
 
 
 class InputError(ValueError):
-    """Frames, tracings, files or options that cannot be used."""
+    """Frames, tracings, files or options that cannot be used.
+
+    The message names the cause. Its parts are kept too, so that the editor can word it for its page.
+
+    Attributes
+    ----------
+    problem : str
+        What is wrong. With a `structure`, it continues a sentence about that structure's outline.
+    structure, frame
+        The seed that is at fault, if one is.
+    hint : str or None
+        Advice that holds only for the command and for Python, such as an option to give.
+    setting : str or None
+        The value whose change would put it right, such as "pixel_mm".
+    """
+
+    def __init__(
+        self, problem: str, *, structure: str | None = None, frame: int | None = None,
+        hint: str | None = None, setting: str | None = None,
+    ) -> None:  # fmt: skip
+        super().__init__(problem)
+        self.problem, self.structure, self.frame = problem, structure, frame
+        self.hint, self.setting = hint, setting
+
+    def __str__(self) -> str:
+        subject = self.structure and f"Seed {self.structure!r}"
+        place = f"on frame {self.frame}" if subject and self.frame is not None else None
+        return " ".join(filter(None, (subject, place, self.problem, self.hint)))
+
+
+class ConflictError(InputError):
+    """Another program changed a stored result after it was read, so it was not overwritten."""
 
 
 class BackendError(ImportError):

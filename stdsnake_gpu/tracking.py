@@ -1,50 +1,28 @@
-"""track(): checks the input, picks a method and returns a Tracking."""
+"""track(): checks the input, runs a method and returns a Result."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Container, Mapping
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from . import backends
+from .arrays import as_frames
 from .backends import Backend
+from .calibration import Calibration
 from .engine.job import Catheter
 from .errors import InputError
 from .methods import DEFAULT_METHODS, METHODS
-from .quality import review
-from .runner import Ends, Runner
+from .results import Decisions, Ends, Frames, Result, Settings, Source, Work
+from .results.changes import with_tracked
+from .results.result import BY_FRAME
+from .runner import Found, Learnt, Progress, Runner
 from .seeds import Contours, Seeds, check_seeds
 from .sequence import Kind, Sequence, check_shape
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Tracking:
-    """Every structure on every frame, in host memory."""
-
-    contours: Contours  # structure -> frame -> (m, 2) of x, y in pixels
-    confidence: dict[str, dict[int, float]]  # from 0 to 1; a tracing has 1 unless it is flagged
-    flags: dict[str, dict[int, str]]  # why a frame needs a look, for the few that do
-    tracings: Contours  # the seeds, as they were checked
-    shape: tuple[int, int, int] | None = None  # of the frames
-    span: range  # the frames that were tracked
-    ends: Ends = field(default_factory=dict)  # as stated
-    expected_error_px: dict[str, dict[int, float]] = field(default_factory=dict)
-    kind: Kind
-    method: str
-    catheter: Catheter | None  # as stated or found; only the polar method uses one
-    random_seed: int = 0
-    backend: str
-
-    @property
-    def suggested_frame(self) -> int | None:
-        """The frame to trace next; None if all are traced."""
-        return review.suggested_frame(self.confidence, self.tracings)
-
-    def __repr__(self) -> str:
-        counts = ", ".join(f"{name!r} on {len(frames)} frames" for name, frames in self.contours.items())
-        return f"<Tracking by {self.method} of {counts}>"
+from .structures import ROLES, StatedRoles, default_role
+from .version import VERSION
 
 
 def track(
@@ -53,28 +31,35 @@ def track(
     *,
     kind: Kind = "ivus",
     method: str | None = None,
+    calibration: Calibration | None = None,
+    roles: StatedRoles | None = None,
     catheter: tuple[float, ...] | None = None,
     span: range | None = None,
-    ends: Ends | None = None,
+    ends: Mapping[str, tuple[int | None, int | None]] | None = None,
     random_seed: int = 0,
-    progress: Callable[[float], None] | None = None,
+    progress: Progress = None,
     backend: Backend | None = None,
-) -> Tracking:
+) -> Result:
     """Follow each traced structure through every frame of a sequence.
 
     Parameters
     ----------
     frames : Sequence, or array of shape (n_frames, height, width)
-        Grey values, integer or float, indexed ``[frame, y, x]``: a NumPy, memory-mapped or CuPy
-        array, or what `read` returned. Never modified.
-        A Sequence's unequal pixel spacing is honoured.
-    seeds : {structure name: {frame index: array of shape (n, 2)}}
+        Grey values, integer or float, indexed ``[frame, y, x]``: what `read` returned, or any array
+        with ``__array__`` or DLPack, such as NumPy's, CuPy's or PyTorch's. Never modified.
+    seeds : {structure name: {frame index: array of shape (n, 2)}}, or {structure name: mask}
         Closed outlines as (x, y) in pixels; x is the column, (0, 0) the first pixel's centre.
-        They may run either way and repeat their first point. "lumen" is kept inside "eem".
-    kind : {"ivus", "volume", "cine"}
+        They may run either way and repeat their first point. A mask is a boolean array of the
+        frames' shape, and each frame on which it is not empty counts as traced.
+    kind : {"ivus", "oct", "volume", "cine"}
         What the first axis runs along: the catheter's path, a CT or MR stack, or time.
     method : {"polar", "ribbon", "pardo2003", "rueckert1995", "kass1988"}, optional
         The default is "polar" for a pullback and "ribbon" otherwise.
+    calibration : Calibration, optional
+        The pixel size and the spacing of the frames. It overrides what a Sequence's header states.
+    roles : {structure name: role}, optional
+        Which structure is the "lumen", "eem", "stent", "endo", "epi" or "rv". By default, it is the
+        one with that name. The lumen is kept inside the EEM.
     catheter : (x, y) or (x, y, radius), optional
         The catheter in pixels, for the polar method. What is not stated is found in the frames.
     span : range, optional
@@ -90,7 +75,7 @@ def track(
 
     Returns
     -------
-    Tracking
+    Result
         ``.contours[name][frame]`` is an (m, 2) NumPy array of (x, y), on either back end.
         A frame beyond a structure's ends has no entry. A traced frame comes back as it was traced,
         less any repeated point.
@@ -105,63 +90,116 @@ def track(
     method = DEFAULT_METHODS[kind] if method is None else method
     if method not in METHODS:
         raise InputError(f"The method must be one of {', '.join(METHODS)}, got {method!r}.")
-    runner = runner_on(frames, kind, method, _check_catheter(catheter, method), random_seed, backend)
-    tracings = check_seeds(seeds, runner.shape, clicks=METHODS[method].takes_clicks)
-    span, ends = _check_span(span, tracings, runner.shape[0]), _check_ends(ends or {}, tracings)
-    found = runner.follow(runner.learn(tracings, span), tracings, span, ends, progress)
-    return Tracking(
-        **found._asdict(), tracings=tracings, shape=runner.shape, span=span, ends=ends, kind=kind,
-        method=method, random_seed=random_seed, backend=runner.backend.name,
+    if not isinstance(calibration, Calibration | None):
+        raise InputError(f"The calibration must be a Calibration, got a {type(calibration).__name__}.")
+    images = as_sequence(frames, backend)
+    checked = check_seeds(seeds, images.frames.shape, clicks=METHODS[method].takes_clicks, roles=roles)
+    decisions = Decisions(
+        ends=_check_ends(ends or {}, checked),
+        roles=check_roles(roles or {}, checked),
+        catheter=check_catheter(catheter, method),
+        calibration=calibration or Calibration(),
+    )
+    result = untracked(images, replace(Work.of(checked), decisions=decisions), kind, method, random_seed)
+    result = replace(result, images=images)
+    return retrack(result, images.frames, checked, span, progress=progress, backend=backend)
+
+
+def as_sequence(frames: Any, backend: Backend | None = None) -> Sequence:
+    """Frames as `track` takes them, checked."""
+    sequence = frames if isinstance(frames, Sequence) else Sequence(frames)
+    array = as_frames(sequence.frames, (backend or backends.backend).xp)
+    if array.dtype.kind not in "buif":
+        raise InputError(f"Frames must hold integer or float grey values, got {array.dtype}.")
+    check_shape(tuple(array.shape))
+    return sequence if array is sequence.frames else replace(sequence, frames=array)
+
+
+def untracked(
+    images: Sequence, work: Work, kind: Kind, method: str, random_seed: int = 0, source: Source | None = None
+) -> Result:
+    """A result that holds this work, and no contours yet."""
+    settings = Settings(
+        kind=kind, method=method, frames=Frames(first=0, last=images.frames.shape[0] - 1),
+        random_seed=int(random_seed),
+    )  # fmt: skip
+    return Result(
+        **vars(work.work), version=VERSION, backend=backends.backend.name, settings=settings,
+        source=source or Source.of(images.frames), warnings=images.warnings,
+        calibration=work.decisions.calibration.overriding(calibration_at_seeds(images, work)),
     )  # fmt: skip
 
 
-def runner_on(
-    frames: Any, kind: Kind, method: str, catheter: Catheter | None, random_seed: int, backend: Backend | None
-) -> Runner:
-    """For frames as `track` takes them."""
-    pixel_mm = frames.calibration.pixel_mm if isinstance(frames, Sequence) else None
-    return Runner(
-        backend or backends.backend, _check_frames(frames), pixel_mm, kind, method, catheter, random_seed
-    )
+def calibration_at_seeds(images: Sequence, work: Work) -> Calibration:
+    """The input's calibration where the seeds lie, since an ultrasound frame may have several scales."""
+    if not images.regions or not work.structures:
+        return images.calibration
+    points = [points for by_frame in work.seeds().values() for points in by_frame.values()]
+    return images.calibration_at(np.concatenate(points))
 
 
-def _check_frames(frames: Any) -> Any:
-    frames = frames.frames if isinstance(frames, Sequence) else frames
-    if isinstance(frames, list | tuple):
-        for number, frame in enumerate(frames):
-            if np.shape(frame) != np.shape(frames[0]):
-                raise InputError(
-                    f"Frames differ in size: frame 0 has the shape {np.shape(frames[0])}, "
-                    f"and frame {number} has {np.shape(frame)}."
-                )
-        frames = np.asarray(frames)
-    if not isinstance(getattr(frames, "dtype", None), np.dtype):
-        raise InputError(f"Frames must be an array or what read() returns, got a {type(frames).__name__}.")
-    if frames.dtype.kind not in "buif":
-        raise InputError(f"Frames must hold integer or float grey values, got {frames.dtype}.")
-    check_shape(tuple(frames.shape))
-    return frames
+def retrack(
+    result: Result, frames: Any, seeds: Contours, span: range | None = None, *,
+    only: Mapping[str, Container[int]] | None = None, progress: Progress = None,
+    backend: Backend | None = None,
+) -> Result:  # fmt: skip
+    """Learn from checked `seeds` and track them through a span, with the result's settings and decisions.
+
+    The new contours replace the result's within the span, or `only` on the given frames of each structure.
+    """
+    span = _check_span(span, seeds, result.source.frames)
+    stated = result.decisions.catheter if METHODS[result.method].uses_catheter else None
+    tracker = Tracker(result, frames, stated, backend)
+    learnt = tracker.runner.learn(tracker.by_role(seeds), span)
+    found = tracker.follow(learnt, seeds, span, progress)
+    result = with_tracked(result, found._asdict(), only or dict.fromkeys(found.contours, span))
+    if only is None:
+        covered = Frames(first=span[0], last=span[-1])
+        result = replace(result, settings=replace(result.settings, frames=covered, catheter=found.catheter))
+    return replace(result, learnt=learnt, version=VERSION, backend=tracker.runner.backend.name)
 
 
-def _check_span(span: range | None, tracings: Contours, count: int) -> range:
-    if span is None:
-        return range(count)
-    if span.step != 1 or not 0 <= span.start < span.stop <= count:
-        raise InputError(
-            f"The frames to track must be consecutive and within 0:{count}, but start at {span.start} "
-            f"and stop before {span.stop}."
+class Tracker:
+    """Runs a result's method. A method knows a structure that has a role by that role, not by its name."""
+
+    def __init__(
+        self, result: Result, frames: Any, catheter: Catheter | None, backend: Backend | None
+    ) -> None:
+        self._result, settings = result, result.settings
+        self.runner = Runner(
+            backend or backends.backend, frames, result.calibration.pixel_mm, settings.kind, settings.method,
+            catheter, settings.random_seed,
+        )  # fmt: skip
+
+    def alias(self, name: str) -> str:
+        return self._result.role(name) or (f"{name} without that role" if default_role(name) else name)
+
+    def by_role(self, by_name: Mapping[str, Any]) -> dict[str, Any]:
+        return {self.alias(name): value for name, value in by_name.items()}
+
+    def follow(
+        self, learnt: Learnt, seeds: Contours, span: range, progress: Progress, only: str | None = None
+    ) -> Found:
+        """As `Runner.follow`, within the result's ends and with its names."""
+        names = {self.alias(name): name for name in (*self._result.contours, *seeds)}
+        ends = {name: self._result.ends(name) for name in names.values()}
+        bounds = self.by_role({name: (stated.first, stated.last) for name, stated in ends.items()})
+        found = self.runner.follow(
+            learnt, self.by_role(seeds), span, bounds, progress, only=only and self.alias(only)
         )
-    for name, own in tracings.items():
-        if not any(frame in span for frame in own):
-            raise InputError(f"Seed {name!r} has no tracing on frames {span.start} to {span.stop - 1}.")
-    return span
+        named: dict[str, Any] = {
+            part: {names.get(alias, alias): values for alias, values in by_alias.items()}
+            for part, by_alias in found._asdict().items()
+            if part in BY_FRAME
+        }
+        return found._replace(**named)
 
 
-def _check_catheter(stated: tuple[float, ...] | None, method: str) -> Catheter | None:
+def check_catheter(stated: tuple[float, ...] | None, method: str) -> Catheter | None:
     if stated is None:
         return None
     if not METHODS[method].uses_catheter:
-        raise InputError(f"Only the polar method uses a catheter, but the method is {method}.")
+        raise InputError(f"A catheter is stated, but the method is {method}, which uses none.")
     if len(stated) not in (2, 3) or not all(0 <= value < math.inf for value in stated):
         raise InputError(
             f"The catheter must be x, y and optionally a radius, in pixels; got {tuple(stated)}."
@@ -169,14 +207,42 @@ def _check_catheter(stated: tuple[float, ...] | None, method: str) -> Catheter |
     return Catheter(*map(float, stated))
 
 
-def _check_ends(ends: Ends, tracings: Contours) -> Ends:
-    for name, own in ends.items():
-        if name not in tracings:
+def check_roles(roles: StatedRoles, structures: Container[str]) -> dict[str, Any]:
+    for name, role in roles.items():
+        if name not in structures:
+            raise InputError(f"A role is stated for {name!r}, but no structure has that name.")
+        if role not in (*ROLES, None):
+            raise InputError(f"The role of {name!r} must be one of {', '.join(ROLES)}, got {role!r}.")
+        if role and list(roles.values()).count(role) > 1:
+            raise InputError(f"Only one structure can have the role {role}.")
+    return dict(roles)
+
+
+def _check_span(span: range | None, seeds: Contours, count: int) -> range:
+    if span is None:
+        return range(count)
+    if span.step != 1 or not 0 <= span.start < span.stop <= count:
+        raise InputError(
+            f"The frames to track must be consecutive and within 0:{count}, but start at {span.start} "
+            f"and stop before {span.stop}."
+        )
+    for name, tracings in seeds.items():
+        if not any(frame in span for frame in tracings):
+            raise InputError(f"has no tracing on frames {span.start} to {span.stop - 1}.", structure=name)
+    return span
+
+
+def _check_ends(ends: Mapping[str, Any], seeds: Contours) -> dict[str, Ends]:
+    checked = {}
+    for name, pair in ends.items():
+        if name not in seeds:
             raise InputError(
-                f"Ends are stated for {name!r}, but the seeds hold {', '.join(map(repr, tracings))}."
+                f"Ends are stated for {name!r}, but the seeds hold {', '.join(map(repr, seeds))}."
             )
-        stated = [end for end in own if end is not None] if isinstance(own, tuple | list) else []
+        stated = [end for end in pair if end is not None] if isinstance(pair, tuple | list) else []
         whole = all(isinstance(end, Integral) and end >= 0 for end in stated)
-        if not isinstance(own, tuple | list) or len(own) != 2 or not whole or stated != sorted(stated):
-            raise InputError(f"The ends of {name!r} must be a first and a last frame, or None, got {own}.")
-    return dict(ends)
+        if not isinstance(pair, tuple | list) or len(pair) != 2 or not whole or stated != sorted(stated):
+            raise InputError(f"The ends of {name!r} must be a first and a last frame, or None, got {pair}.")
+        first, last = (None if end is None else int(end) for end in pair)
+        checked[name] = Ends(first=first, last=last)
+    return checked

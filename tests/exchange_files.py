@@ -12,8 +12,9 @@ pytest.importorskip("orjson")
 from stdsnake_gpu import read
 from stdsnake_gpu.geometry import polygons
 from stdsnake_gpu.io.json_files import result_bytes
-from stdsnake_gpu.results.result import Decisions, Frames, Result, Settings, Source
+from stdsnake_gpu.results import Frames, Result, Settings, Source
 
+from .results import decisions_of
 from .shapes import circle
 
 SAMPLES = Path(__file__).parents[2] / "shared" / "data" / "formats"
@@ -50,7 +51,7 @@ def disc_mask():
 
 
 def write_result(folder, input_path, contours, kind, series=None, **decisions):
-    sequence, decided = read(input_path, series=series), Decisions(**decisions)
+    sequence, decided = read(input_path, series=series), decisions_of(**decisions)
     result = Result(
         version="0",
         backend="cpu",

@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 
 from stdsnake_gpu import Calibration
+from stdsnake_gpu.io.json_files import validated
+from stdsnake_gpu.results import Decisions, Frames, Gating, Result, Settings, Source, Tracing
 
 from .shapes import circle
-
-pytest.importorskip("pydantic")
-from stdsnake_gpu.results.result import Decisions, Frames, Result, Settings, Source, Tracing
 
 PULLBACK = Calibration(pixel_mm=(0.02, 0.02), fps=5, pullback_mm_s=0.5)  # a frame every 0.1 mm
 
@@ -31,11 +30,17 @@ def result_of(
             name: {frame: Tracing(points=own[frame].tolist()) for frame in traced if frame in own}
             for name, own in contours.items()
         },
-        decisions=Decisions(**decisions),
-        gating=gating,
+        decisions=decisions_of(**decisions),
+        gating=Gating(**gating) if isinstance(gating, dict) else gating,
         confidence={name: dict.fromkeys(own, 0.9) for name, own in contours.items()},
         contours=contours,
     )
+
+
+def decisions_of(**decisions):
+    """Decisions whose parts may be given as they are stored."""
+    pytest.importorskip("pydantic")
+    return validated(Decisions, decisions, "A test's decisions")
 
 
 def tube(areas_mm2, x=200, y=200):

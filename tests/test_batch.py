@@ -75,7 +75,7 @@ def wait_for(condition, running=None):
 
 
 def is_saving_a_later_case():
-    return any(Path("out").glob("p*")) and any(Path("out/.drafts").glob("*"))
+    return any(Path("out").glob("p*")) and any(Path("out").glob(".p*.part"))
 
 
 def has_ended(process):
@@ -107,7 +107,7 @@ def test_a_local_cluster_is_private_and_dies_with_its_client_and_a_second_run_do
     assert statuses() == {"bad": "failed"} | {f"p{number}": "ok" for number in range(24)}
     assert whole_cases().items() >= before.items()
     assert not any(name in Path("out/cohort.csv").read_text() for name in ("Smith", "Jones"))
-    assert not Path("out/.drafts").exists()
+    assert not [*Path("out").glob(".*")]
 
     write_manifest(24)
     assert "Cases tracked: 0. Finished earlier: 24." in batch().stdout

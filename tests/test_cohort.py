@@ -1,8 +1,8 @@
 """What a second run of a case does, and what it keeps."""
 
 import csv
+import errno
 import io
-import json
 import os
 import shutil
 from dataclasses import replace
@@ -15,11 +15,11 @@ pytest.importorskip("orjson")
 pytest.importorskip("pydantic")
 
 from stdsnake_gpu import Calibration
-from stdsnake_gpu.cohort import Case, Outcome
+from stdsnake_gpu.cohort import Case, CaseOutcome
 from stdsnake_gpu.cohort.case import finished, run_case
 from stdsnake_gpu.cohort.table import cohort_bytes
 from stdsnake_gpu.io.json_files import read_result, result_bytes
-from stdsnake_gpu.results.result import Decisions, Exclusion, Tracing
+from stdsnake_gpu.results import Decisions, Exclusion, Tracing
 from stdsnake_gpu.study import Editing, Options, Study
 from stdsnake_gpu.study.edits import Configure, Style, Trace
 
@@ -48,8 +48,8 @@ def edit(tracings=None, **decisions):
     """Save as an editor does. A tracing of None is deleted."""
     result = read_result(RESULT)
     own = {frame: one for frame, one in (result.tracings["lumen"] | (tracings or {})).items() if one}
-    changes = {"tracings": {"lumen": own}, "decisions": result.decisions.model_copy(update=decisions)}
-    RESULT.write_bytes(result_bytes(result.model_copy(update=changes)))
+    changes = {"tracings": {"lumen": own}, "decisions": replace(result.decisions, **decisions)}
+    RESULT.write_bytes(result_bytes(replace(result, **changes)))
 
 
 def row(outcome):
@@ -60,7 +60,7 @@ def test_the_row_has_the_numbers_of_the_geometry():
     found = row(run_case(stating(calibration=Calibration(pixel_mm=(0.5, 0.5)))))
     assert (found["id"], found["status"], found["kind"]) == ("a", "ok", "volume")
     assert float(found["lumen_min_area_mm2"]) == pytest.approx(3.1416 * (TRUTH[0][2] / 2) ** 2, rel=0.05)
-    assert row(Outcome(id="=1+1", status="failed", messages=("/data/Smith",))) == {
+    assert row(CaseOutcome(id="=1+1", status="failed", messages=("/data/Smith",))) == {
         "id": "'=1+1", "status": "failed", "version": "", "backend": "",
     }  # fmt: skip
 
@@ -133,7 +133,7 @@ def test_a_case_that_is_its_own_seeds_follows_the_manifest_and_keeps_corrections
     def run(**options):
         return row(run_case(replace(stating(**options), seeds_path=RESULT)))
 
-    wide = Decisions(exclusions=[SHADOW.model_copy(update={"first": 3})])
+    wide = Decisions(exclusions=[replace(SHADOW, first=3)])
     assert run(decisions=wide, calibration=Calibration(pixel_mm=(2, 2)))["lumen_frames_measured"] == "3"
     narrowed = run(decisions=Decisions(exclusions=[SHADOW]))
     assert narrowed["lumen_frames_measured"] == "6"
@@ -149,10 +149,10 @@ def test_a_case_that_is_its_own_seeds_follows_the_manifest_and_keeps_corrections
 def test_a_correction_saved_during_the_run_is_kept(monkeypatch):
     save, edits = Study.save, [{3: WIDER}]
 
-    def edited_meanwhile(study, result):
+    def edited_meanwhile(study, *more):
         if edits:
             edit(edits.pop())
-        return save(study, result)
+        return save(study, *more)
 
     monkeypatch.setattr(Study, "save", edited_meanwhile)
     assert run_case(CASE, again=True).tracked
@@ -169,12 +169,10 @@ def test_another_input_replaces_a_result_only_if_nobody_corrected_it():
 
 
 def test_a_failure_while_saving_leaves_no_folder(monkeypatch):
-    def half_saved(study, result):
-        study.out.mkdir(parents=True)
-        (study.out / "contours.json").write_text(json.dumps({}))
-        raise OSError("No space left on device")
+    def full_disk(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
 
     shutil.rmtree("out")
-    monkeypatch.setattr(Study, "save", half_saved)
-    assert run_case(CASE).messages == ("No space left on device",)
-    assert [path.name for path in Path("out").rglob("*")] == [".drafts"]
+    monkeypatch.setattr(os, "fsync", full_disk)
+    assert run_case(CASE).messages == (f"[Errno 28] No space left on device: {str(CASE.folder)!r}",)
+    assert not [*Path("out").rglob("*")]

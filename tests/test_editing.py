@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from stdsnake_gpu import InputError, track
+from stdsnake_gpu import InputError
 
 from .shapes import circle, off_circle
 from .study_files import TRUTH, write_frames, write_seeds
@@ -21,9 +21,10 @@ pytest.importorskip("orjson")
 pytest.importorskip("pydantic")
 from stdsnake_gpu.io.json_files import read_result, result_bytes
 from stdsnake_gpu.measure import measure
-from stdsnake_gpu.results.result import Exclusion, Landmark
+from stdsnake_gpu.results import Exclusion, Landmark
 from stdsnake_gpu.study import ConflictError, Editing, Options, Study, edits
-from stdsnake_gpu.study.folder import table_files
+from stdsnake_gpu.study.folder import derived_files
+from stdsnake_gpu.tracking import retrack
 
 OUT, RESULT = Path("out"), Path("out/contours.json")
 
@@ -132,14 +133,14 @@ def test_releasing_never_takes_a_structures_last_tracing(editing):
 
 def test_accepting_a_doubted_tracing_settles_it_for_good(tracked, monkeypatch):
     def doubting(*args, **options):
-        tracking = track(*args, **options)
+        tracking = retrack(*args, **options)
         tracking.flags.setdefault("disc", {})[4], tracking.confidence["disc"][4] = (
             "tracing fits no border",
             0.1,
         )
         return tracking
 
-    monkeypatch.setattr("stdsnake_gpu.study.retracking.track", doubting)
+    monkeypatch.setattr("stdsnake_gpu.study.retracking.retrack", doubting)
     tracked.apply(edits.Track())
     assert 4 in read_result(RESULT).flags["disc"]
     tracked.apply(edits.Accept(first=4, last=4))
@@ -176,7 +177,7 @@ def test_two_editors_that_save_at_the_same_moment_lose_nothing(editing, monkeypa
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot lock a folder")
 def test_what_a_killed_save_left_behind_spoils_no_later_one(editing):
     editing.apply(trace(0))
-    (OUT / ".contours.json.0123.part").write_text('{"format": 1, "tra')
+    (OUT / ".contours.json.0123456789abcdef0123456789abcdef.part").write_text('{"format": 1, "tra')
     with (OUT / "edits.jsonl").open("a") as log:
         log.write('{"time": "20')
     Editing(Path("Jane Doe"), OUT).apply(trace(2))
@@ -291,7 +292,7 @@ def test_what_is_kept_between_edits_changes_no_file_and_no_number(editing):
         act()
         result = editing.now.result
         assert RESULT.read_bytes() == result_bytes(result)
-        assert table_files(result, editing.now.measured) == table_files(result, measure(result))
+        assert derived_files(result, editing.now.measured) == derived_files(result, measure(result))
 
 
 def test_a_failed_save_changes_nothing(tracked, monkeypatch):

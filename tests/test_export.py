@@ -21,7 +21,7 @@ from stdsnake_gpu import Calibration, InputError
 from stdsnake_gpu.export import FORMATS, export
 from stdsnake_gpu.geometry import polygons
 from stdsnake_gpu.io.tracings import read_tracings
-from stdsnake_gpu.results.result import Exclusion
+from stdsnake_gpu.results import Exclusion
 
 from .shapes import circle
 

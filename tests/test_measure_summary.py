@@ -2,6 +2,7 @@
 
 import csv
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -240,7 +241,7 @@ def test_the_table_of_frames():
     gating = {"source": "images", "end_diastolic": [184, 200], "frames_per_beat": 16}
     segments = [{"name": "@mid", "first": 150, "last": 200}, {"name": "all", "first": 0, "last": 400}]
     result = result_of({**ARTERY, "plaque": {200: tube([1])[0]}}, gating=gating, segments=segments)
-    rows = table_of(result.model_copy(update={"flags": {"lumen": {200: "shadow"}}}))
+    rows = table_of(replace(result, flags={"lumen": {200: "shadow"}}))
     keys = "lumen_flag", "lesion", "segment", "end_diastolic", "position_mm"
     assert [rows[200][key] for key in keys] == ["shadow", "1", "'@mid; all", "1", "20.0000"]
     assert [rows[221][key] for key in keys] == ["", "", "all", "0", "22.1000"]

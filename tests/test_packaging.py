@@ -10,11 +10,14 @@ from packaging.requirements import Requirement
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
-    "errors version", "threads calibration", "sequence", "backends", "geometry", "phantoms features",
-    "models", "engine", "quality", "methods", "runner seeds", "tracking", "corrections", "results", "measure",
-    "io", "export report", "study", "demo notes selfcheck", "cohort editor", "__init__", "cli",
+    "errors structures version", "arrays threads calibration", "sequence", "backends", "geometry",
+    "phantoms features", "models", "engine", "quality", "methods", "runner seeds", "results", "tracking",
+    "corrections", "measure", "io", "export report", "study", "demo notes selfcheck", "cohort editor",
+    "__init__", "cli",
 ]  # fmt: skip
 RANK = {name: rank for rank, row in enumerate(LAYERS) for name in row.split()}
+# A result hands saving itself, and drawing itself in a notebook, to the layers above.
+UPWARD = {("results", "study")}
 
 
 def test_imports_run_downward():
@@ -26,7 +29,8 @@ def test_imports_run_downward():
                 for name in node.names:
                     target = f"{module}.{name.name}".split(".")[1]
                     rank = RANK.get(target, RANK["__init__"])
-                    assert target == parts[1] or rank < RANK[parts[1]], f"{file} imports {target}"
+                    allowed = target == parts[1] or (parts[1], target) in UPWARD
+                    assert allowed or rank < RANK[parts[1]], f"{file} imports {target}"
 
 
 def test_the_wheel_lists_every_package():

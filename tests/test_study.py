@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from stdsnake_gpu import Calibration, Catheter, InputError, Sequence
+from stdsnake_gpu import Calibration, Catheter, InputError, Sequence, track
+from stdsnake_gpu.runner import Runner
 from stdsnake_gpu.sequence import LazyFrames
 
 from .shapes import circle, discs, off_circle
@@ -21,11 +22,12 @@ pytest.importorskip("jinja2")
 pytest.importorskip("orjson")
 pytest.importorskip("pydantic")
 from stdsnake_gpu.io.json_files import read_result, result_bytes
-from stdsnake_gpu.results.result import Decisions
+from stdsnake_gpu.results import Analysis, Decisions, Segment
 from stdsnake_gpu.study import Options, Study, open_result, retracking, write_result
 from stdsnake_gpu.study import run as study_module
 
 SAMPLES = Path(__file__).parents[2] / "shared" / "data" / "formats"
+OUTLINE = {"lumen": {2: circle(*TRUTH[2])}}
 DECISIONS = {
     "exclusions": [{"first": 1, "last": 2, "structure": "lumen", "reason": "side branch"}],
     "segments": [{"first": 0, "last": 4, "name": "proximal"}],
@@ -56,7 +58,7 @@ def table():
 def test_what_a_result_holds():
     stored = run(reader="R1")
     assert (stored["format"], stored["settings"]["kind"], stored["settings"]["method"]) == (
-        1,
+        2,
         "ivus",
         "polar",
     )
@@ -177,7 +179,7 @@ def test_a_result_of_another_input_is_neither_used_nor_overwritten(seeds, out):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "format 2.*Upgrade"),
+        ({"format": 3}, "format 3.*Upgrade"),
         ({"notes": "mine"}, "damaged at notes"),
         ({"decisions": {"segments": [{"first": 4, "last": 1, "name": "a"}]}}, "decisions.segments.0"),
         ({"contours": {"lumen": {"0": "none"}}}, "wrong shape"),
@@ -283,14 +285,14 @@ def test_the_input_is_never_overwritten():
 
 def test_flags_are_stored_and_a_structure_found_absent_loses_its_stored_contours(monkeypatch):
     run()
-    track = retracking.track
+    follow = Runner.follow
 
-    def track_with_an_end(*args, **options):
-        result = track(*args, **options)
-        kept = {"lumen": {frame: points for frame, points in result.contours["lumen"].items() if frame < 4}}
-        return replace(result, contours=kept, flags={"lumen": {3: "it splits"}})
+    def follow_to_an_end(*args, **options):
+        found = follow(*args, **options)
+        kept = {"lumen": {frame: points for frame, points in found.contours["lumen"].items() if frame < 4}}
+        return found._replace(contours=kept, flags={"lumen": {3: "it splits"}})
 
-    monkeypatch.setattr(retracking, "track", track_with_an_end)
+    monkeypatch.setattr(Runner, "follow", follow_to_an_end)
     stored = run(span=slice(1, 6))
     assert (list(stored["contours"]["lumen"]), stored["flags"]) == (
         list("012367"),
@@ -300,16 +302,18 @@ def test_flags_are_stored_and_a_structure_found_absent_loses_its_stored_contours
 
 
 def test_a_single_point_reaches_the_tracker_and_is_kept(monkeypatch):
-    track, given = retracking.track, {}
+    retrack, given = retracking.retrack, {}
 
-    def track_from_a_click(frames, seeds, **options):
-        given.update(seeds=seeds["lumen"][2].tolist(), method=options["method"], seed=options["random_seed"])
-        return track(frames, {"lumen": {2: circle(*TRUTH[2])}})
+    def track_from_a_click(result, frames, seeds, span, **options):
+        given.update(seeds=seeds["lumen"][2].tolist(), method=result.method, seed=result.settings.random_seed)
+        return retrack(
+            replace(result, settings=replace(result.settings, method="ribbon")), frames, OUTLINE, span
+        )
 
-    monkeypatch.setattr(retracking, "track", track_from_a_click)
+    monkeypatch.setattr(retracking, "retrack", track_from_a_click)
     Path("seeds.json").write_text('{"lumen": {"2": [[47, 36]]}}')
     run(random_seed=7)
-    assert run("out")["clicks"] == {"lumen": {"2": [47, 36]}}
+    assert run("out", method="rueckert1995")["clicks"] == {"lumen": {"2": [47, 36]}}
     assert given == {"seeds": [[47, 36]], "method": "rueckert1995", "seed": 7}
 
 
@@ -319,7 +323,7 @@ def test_gating_and_the_report_decode_only_the_cross_sections_again(monkeypatch)
     monkeypatch.setattr(study_module, "read", lambda path, series: Sequence(lazy))
     study = Study(Path("Jane Doe"), Path("seeds.json"), Path("out"), Options())
     decoded.clear()
-    retracking.track(lazy, {"lumen": {2: circle(*TRUTH[2])}})
+    track(lazy, OUTLINE)
     alone = decoded.total()
     study.save(study.track())
     assert decoded.total() - 2 * alone <= 9
@@ -327,9 +331,9 @@ def test_gating_and_the_report_decode_only_the_cross_sections_again(monkeypatch)
 
 
 def test_a_segment_is_restated_by_its_name_and_the_analysis_is_kept():
-    first = [{"name": "a", "first": 0, "last": 3}, {"name": "b", "first": 4, "last": 7}]
-    run(decisions=Decisions(segments=first, analysis={"pictures": False}))
-    run(decisions=Decisions(segments=[first[0] | {"last": 2}]))
+    first = [Segment(name="a", first=0, last=3), Segment(name="b", first=4, last=7)]
+    run(decisions=Decisions(segments=first, analysis=Analysis(pictures=False)))
+    run(decisions=Decisions(segments=[replace(first[0], last=2)]))
     assert {own["name"]: own["last"] for own in summary()["segments"]} == {"a": 2, "b": 7}
     assert "image/jpeg" not in Path("out/report.html").read_text("utf-8")
 

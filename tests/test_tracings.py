@@ -14,7 +14,7 @@ from stdsnake_gpu import InputError, Sequence, read
 from stdsnake_gpu.geometry import polygons
 from stdsnake_gpu.geometry.shape import Shape
 from stdsnake_gpu.io.tracings import read_seeds, read_tracings
-from stdsnake_gpu.results.result import Exclusion, Source
+from stdsnake_gpu.results import Exclusion, Source
 
 from .shapes import circle
 

@@ -127,7 +127,7 @@ def test_threads_and_forked_processes_can_track_at_once():
         ({}, "1 to 64 structures"),
         ({"EEM": {2: TRACED}, "eem": {3: TRACED}}, "differ only in spelling"),
         ({"Lumen": {2: TRACED}, "EEM": {2: circle(46, 36, 9)}}, "swapped"),
-        ({"lumen": {2: circle(12, 12, 8)}, "eem": {2: TRACED}}, "most of seed 'lumen' lies outside"),
+        ({"lumen": {2: circle(12, 12, 8)}, "eem": {2: TRACED}}, "'lumen' on frame 2 lies mostly outside"),
     ],
 )
 def test_a_bad_seed_is_named(seeds, message):
@@ -154,13 +154,13 @@ def test_a_frame_with_nan_is_named(backend, kind, dtype, value):
         ([*FRAMES, FRAMES[0].T], {}, "differ in size.*frame 6"),
         (FRAMES.astype(complex), {}, "complex"),
         ("frames/", {}, "must be an array"),
-        (FRAMES, {"kind": "xray"}, "ivus, volume, cine, got 'xray'"),
+        (FRAMES, {"kind": "xray"}, "volume, cine.*got 'xray'"),
         (FRAMES, {"method": "magic"}, "polar, ribbon.*'magic'"),
         (FRAMES, {"span": range(3, 9)}, "within 0:6"),
         (FRAMES, {"span": range(3, 6)}, "no tracing on frames 3 to 5"),
         (FRAMES, {"catheter": (np.nan, 3)}, "catheter must be"),
         (FRAMES, {"catheter": (46, 36, 30)}, "wider than"),
-        (FRAMES, {"catheter": (46, 36), "kind": "cine"}, "Only the polar method"),
+        (FRAMES, {"catheter": (46, 36), "kind": "cine"}, "method is ribbon, which uses none"),
     ],
 )
 def test_bad_frames_and_options_are_named(frames, options, message):

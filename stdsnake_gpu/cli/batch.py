@@ -13,7 +13,7 @@ from .console import progress_bar, say
 from .track import request
 
 if TYPE_CHECKING:
-    from ..cohort import Case, Outcome, Row
+    from ..cohort import Case, CaseOutcome, Row
 
 _YES, _NO = ("yes", "y", "true", "1"), ("no", "n", "false", "0")
 
@@ -35,7 +35,7 @@ def batch(
 ) -> None:
     """Track a cohort. A second run does only what is missing or has changed."""
     from ..cohort import COHORT, FAILURES, read_manifest, run_cohort
-    from ..study.folder import check_writable
+    from ..study.store import check_writable
 
     check_writable(out)
     began, parser = time.perf_counter(), RowParser(out.absolute())
@@ -47,10 +47,10 @@ def batch(
     if unused:
         say(f"These columns are no option of track, and are not used: {', '.join(unused)}.")
     cases = {row.id: parser.case(row) for row in rows}
-    ended: list[Outcome] = []
+    ended: list[CaseOutcome] = []
     with progress_bar("Cases") as progress:
 
-        def report(outcome: "Outcome") -> None:
+        def report(outcome: "CaseOutcome") -> None:
             ended.append(outcome)
             progress(len(ended) / len(cases))
             if outcome.tracked or outcome.status == "failed":
@@ -65,7 +65,7 @@ def batch(
         raise InputError(f"{failures:,} of {len(ended):,} cases failed. The reasons are in {out / FAILURES}")
 
 
-def _say_totals(outcomes: list["Outcome"], seconds: float) -> None:
+def _say_totals(outcomes: list["CaseOutcome"], seconds: float) -> None:
     done = [outcome for outcome in outcomes if outcome.status == "ok"]
     tracked = sum(outcome.tracked for outcome in done)
     rate = f" in {seconds:.1f} s, or {tracked / seconds * 3600:,.0f} an hour" if tracked else ""

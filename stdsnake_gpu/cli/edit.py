@@ -61,7 +61,7 @@ def _opened(
 ) -> "Editing":
     from ..demo import Demo
     from ..study import RESULT, Editing
-    from ..study.folder import check_writable, stored_input
+    from ..study.store import check_writable, stored_input
 
     if given and given.name == RESULT:
         given = given.parent

@@ -10,11 +10,12 @@ import typer
 from .. import Calibration, Catheter
 from ..backends.caches import on_compiling
 from ..methods import DEFAULT_METHODS, METHODS
+from ..results import Analysis, Decisions, Result
+from ..structures import ROLES
 from . import values
 from .console import progress_bar, say
 
 if TYPE_CHECKING:
-    from ..results.result import Result
     from ..study import Study
 
 
@@ -37,14 +38,17 @@ def request(
         ),
     ],
     out: Annotated[Path, _option("DIR", "Where the contours, tables and report go.")],
-    series: Annotated[str | None, _option("S", "Which series, where the input holds several.")] = None,
+    series: Annotated[
+        str | None,
+        _option("S", "Which series, where the input holds several; or polar, for raw OCT."),
+    ] = None,
     structure: Annotated[
         list[str] | None,
         _option("NAME", "Take only this structure or label from the seeds; OLD=NEW renames it. Repeatable."),
     ] = None,
     kind: Annotated[
         str | None,
-        _option("K", "ivus, volume or cine. Default: as the header says, else ivus for a lumen or eem."),
+        _option("K", f"{', '.join(DEFAULT_METHODS)}. Default: the header's, else ivus for a lumen or eem."),
     ] = None,
     method: Annotated[
         str | None, _option("M", f"{', '.join(METHODS)}. Default: polar for ivus, else ribbon.")
@@ -69,6 +73,14 @@ def request(
     ] = None,
     exclude: Annotated[
         list[str] | None, _option("NAME:A-B:WHY", "Do not measure a structure on frames A to B. Repeatable.")
+    ] = None,
+    include: Annotated[
+        list[str] | None,
+        _option("A-B", "Measure frames A to B even if they were taken for no vessel. Repeatable."),
+    ] = None,
+    role: Annotated[
+        list[str] | None,
+        _option("NAME:ROLE", f"What a structure is: {', '.join(ROLES)} or none. Repeatable."),
     ] = None,
     segment: Annotated[
         list[str] | None, _option("NAME:A-B", "Also measure frames A to B alone. Repeatable.")
@@ -99,13 +111,12 @@ def request(
     ] = None,
 ) -> tuple:
     """The arguments of a `Study`. `batch` parses the rows of a manifest with this too."""
-    from ..results.result import Analysis, Decisions
     from ..study import Options
 
     sizes = values.numbers("--pixel-mm", pixel_mm, "x", (1, 2), "0.02 or 0.7x0.8")
     disc = values.numbers("--catheter", catheter, ",", (2, 3), "240,240 or 240,240,29")
     analysis = Analysis(
-        range=values.frame_run(measured),
+        range=None if measured is None else values.frame_run("--range", measured),
         sampling=values.choice("--sampling", sampling, ("frame", "mm", "gated")),
         reference=values.choice("--reference", reference, ("mean", "proximal", "distal", "largest")),
         cohort_frames=values.positive("--cohort-frames", cohort_frames),
@@ -128,6 +139,8 @@ def request(
         ),
         decisions=Decisions(
             exclusions=[values.exclusion(text) for text in exclude or ()],
+            inclusions=[values.frame_run("--include", text) for text in include or ()],
+            roles=dict(map(values.role, role or ())),
             segments=[values.segment(text) for text in segment or ()],
             ends=dict(map(values.ends, ends or ())),
             analysis=analysis,
@@ -146,7 +159,7 @@ def track(**given: Any) -> None:
     say(f"The report is {study.out / REPORT}")
 
 
-def run_study(study: "Study") -> "Result":
+def run_study(study: "Study") -> Result:
     from ..notes import notes_on
     from ..study import RESULT, SUMMARY, TABLE
 

@@ -2,12 +2,11 @@
 
 import math
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..errors import InputError
-
-if TYPE_CHECKING:
-    from ..results.result import Ends, Exclusion, Frames, Segment
+from ..results import Ends, Exclusion, Frames, Segment
+from ..structures import ROLES, Role
 
 RUN = r"\s*(?P<first>\d{1,9})\s*(?:-\s*(?P<last>\d{1,9})\s*)?"  # both ends included; or one frame
 
@@ -45,30 +44,28 @@ def frame_slice(text: str | None) -> slice | None:
     return slice(*(int(end) if end else None for end in match.groups()))
 
 
-def frame_run(text: str | None) -> "Frames | None":
-    from ..results.result import Frames
-
-    return None if text is None else Frames(**_run("--range", _match("--range", text, RUN, "100-400")))
+def frame_run(option: str, text: str) -> Frames:
+    return Frames(**_run(option, _match(option, text, RUN, "100-400")))
 
 
-def exclusion(text: str) -> "Exclusion":
-    from ..results.result import Exclusion
+def role(text: str) -> tuple[str, Role | None]:
+    match = _match("--role", text, r"(?P<name>.+)[:=]\s*(?P<role>\w+)", "'Lumen LAD:lumen'")
+    chosen = choice("--role", match["role"], (*ROLES, "none"))
+    return match["name"], None if chosen == "none" else chosen
 
+
+def exclusion(text: str) -> Exclusion:
     pattern = rf"(?P<name>.+?):{RUN}:(?!\s*\d+\s*(?::|$))(?P<why>.+)"
     match = _match("--exclude", text, pattern, "'eem:120-135:side branch', with a reason")
     return Exclusion(structure=match["name"], reason=match["why"].strip(), **_run("--exclude", match))
 
 
-def segment(text: str) -> "Segment":
-    from ..results.result import Segment
-
+def segment(text: str) -> Segment:
     match = _match("--segment", text, rf"(?P<name>[^:]+):{RUN}", "'mid LAD:200-450'")
     return Segment(name=match["name"].strip(), **_run("--segment", match))
 
 
-def ends(text: str) -> "tuple[str, Ends]":
-    from ..results.result import Ends
-
+def ends(text: str) -> tuple[str, Ends]:
     pattern = r"(?P<name>.+):\s*(?P<first>\d{1,9})?\s*-\s*(?P<last>\d{1,9})?"
     match = _match("--ends", text, pattern, "stent:200-450, bone:12- or bone:-80")
     if match["first"] and match["last"]:

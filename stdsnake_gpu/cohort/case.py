@@ -1,30 +1,24 @@
-"""One case of a cohort: what it still needs, and doing that so that its folder is never half-written."""
+"""One case of a cohort: what it still needs, and doing that."""
 
-import shutil
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from ..calibration import Calibration
-from ..errors import InputError
-from ..io.atomic import write_together
-from ..io.json_files import parsed, read_result, result_bytes
-from ..measure import measure
+from ..errors import ConflictError, InputError
+from ..io.json_files import parsed
+from ..measure import Measurements, measure
 from ..notes import notes_on
-from ..report import report_bytes
-from ..results.result import Result, Work
-from ..study import REPORT, RESULT, SUMMARY, TABLE, Options, Study, open_result
-from ..study.folder import result_files
-from ..study.locking import turn_at
-from ..study.run import is_result
-from .ledger import FILES, LEDGER, NOTES, Ledger, Stamp, Way, recipe_of, result_stamp
-from .merging import is_corrected, merged
+from ..results import Result, Work
+from ..results.merging import merge
+from ..study import RESULT, SUMMARY, Options, Study, open_result
+from ..study.folder import derived_files
+from ..study.inputs import input_stamp
+from ..study.run import is_result_in
+from ..study.store import DERIVED, Stamp, Store
+from .ledger import NOTES, Ledger, recipe_of
 
-DRAFTS = ".drafts"
-_ATTEMPTS = 3
+_ATTEMPTS = 3  # at a case that the editor, or another run, saves meanwhile
 
 
 @dataclass(frozen=True)
@@ -36,7 +30,7 @@ class Case:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Outcome:
+class CaseOutcome:
     id: str
     status: Literal["ok", "failed", "pending"]
     tracked: bool = False  # in this run
@@ -46,149 +40,110 @@ class Outcome:
     messages: tuple[str, ...] = ()  # why it failed, or warnings; they may hold paths
 
 
-class _Overtaken(InputError):
-    """The editor, or another run, saved the case meanwhile."""
-
-
-def failed(name: str, error: BaseException) -> Outcome:
+def failed(name: str, error: BaseException) -> CaseOutcome:
     reason = str(error) if isinstance(error, InputError | OSError) else f"{type(error).__name__}: {error}"
-    return Outcome(id=name, status="failed", messages=(reason,))
+    return CaseOutcome(id=name, status="failed", messages=(reason,))
 
 
-def finished(case: Case) -> Outcome | None:
+def finished(case: Case) -> CaseOutcome | None:
     """The outcome of a case that needs nothing."""
     with suppress(InputError, OSError):
         ledger = Ledger.of(case.folder)
-        if ledger and _is_written(case.folder, ledger) and ledger.recipe == _recipe(case):
+        if ledger and _is_written(case.folder, ledger) and _is_unchanged(case, ledger):
             return _outcome(case.folder, ledger)
     return None
 
 
-def run_case(case: Case, again: bool = False) -> Outcome:
+def run_case(case: Case, again: bool = False) -> CaseOutcome:
     """Do what the case needs; with `again`, track it anyway. No failure of the case is raised."""
     try:
         for _ in range(_ATTEMPTS - 1):
-            with suppress(_Overtaken):
+            with suppress(ConflictError):
                 return _attempt(case, again)
         return _attempt(case, again)
     except Exception as error:  # whatever it is, the other cases go on
         return failed(case.folder.name, error)
 
 
-def _attempt(case: Case, again: bool) -> Outcome:
+def _attempt(case: Case, again: bool) -> CaseOutcome:
     if not again and (outcome := finished(case)):
         return outcome
-    stamp, ledger, recipe = result_stamp(case.folder), Ledger.of(case.folder), _recipe(case)
-    with _draft(case.folder) as draft:
-        if stamp and ledger and ledger.recipe == recipe and not again:
-            return _measure(case, ledger, draft, stamp)
-        return _track(case, ledger, recipe, draft, stamp)
+    ledger = Ledger.of(case.folder)
+    if not again and ledger and Stamp.of(case.folder) and _is_unchanged(case, ledger):
+        return _measure(case, ledger)
+    return _track(case, ledger)
 
 
-def _measure(case: Case, ledger: Ledger, draft: Path, stamp: Stamp) -> Outcome:
+def _measure(case: Case, ledger: Ledger) -> CaseOutcome:
     """Bring the tables and the report in line with a corrected result, which stays as it is."""
+    store = Store(case.folder, case.input_path, case.options.series)
     result, sequence = open_result(case.folder, case.input_path)
-    measured = measure(result)
-    files = result_files(result, measured, case.input_path, case.options.series)
-    del files[RESULT]
-    files[REPORT] = report_bytes(result, sequence, measured)
-    ledger = ledger.model_copy(update={"result": stamp, "version": result.version, "backend": result.backend})
-    write_together(draft, files | ledger.as_file())
-    _publish(draft, case.folder, stamp, [*files, LEDGER])
+    ledger = replace(
+        ledger, result=_size_and_time(store.stamp), version=result.version, backend=result.backend
+    )
+    store.commit(
+        None, derived_files(result, measure(result), sequence), last_files=lambda _: ledger.as_file()
+    )
     return _outcome(case.folder, ledger)
 
 
-def _track(case: Case, earlier: Ledger | None, recipe: str, draft: Path, stamp: Stamp | None) -> Outcome:
-    study = Study(case.input_path, case.seeds_path, draft, case.options)
+def _track(case: Case, earlier: Ledger | None) -> CaseOutcome:
+    recipe = _recipe(case)
+    study = Study(case.input_path, case.seeds_path, case.folder, case.options, afresh=True)
     given, way = study.work, (study.kind, study.method)
-    if own_seeds := is_result(case.seeds_path, case.folder):  # its decisions include the last manifest's
-        given = given.model_copy(update={"decisions": study.stated})
-    before = earlier.given if earlier else Work()
-    if case.folder.resolve() in (case.input_path.resolve(), case.seeds_path.resolve().parent):
-        Study(case.input_path, case.seeds_path, case.folder, case.options)  # refuses to overwrite either
-    if stamp:
-        stored = read_result(case.folder / RESULT)
-        chosen = (stored.settings.kind, stored.settings.method) if earlier and earlier.way == way else way
-        if own_seeds or chosen != way or is_corrected(before, stored):
-            study = _with_corrections(study, merged(before, given, stored), stored, chosen, case.folder)
-    result = study.track()
-    notes = list(notes_on(study, result, study.save(result)))
+    if is_result_in(case.seeds_path, case.folder):  # its decisions include those of the last manifest
+        given = replace(given, decisions=study.stated)
+    if stored := study.store.read():
+        given_before = earlier.given if earlier else Work()
+        kept_way = (stored.kind, stored.method) if earlier and earlier.way == way else way
+        if stored.source != study.source and (kept_way != way or _is_corrected(stored, given_before)):
+            raise InputError(
+                f"{case.folder / RESULT} holds corrections that were made on another input "
+                f"({stored.source}), so it is left as it is. Move the folder away to start afresh."
+            )
+        study.work, (study.kind, study.method) = merge(stored, given, given_before), kept_way
+    result, notes = study.track(), []
     ledger = Ledger(
-        recipe=recipe,
-        given=given,
-        way=way,
-        result=result_stamp(draft),
-        version=result.version,
-        backend=result.backend,
-    )
-    write_together(draft, {NOTES: "\n".join([*notes, ""]).encode(errors="replace")} | ledger.as_file())
-    _publish(draft, case.folder, stamp, list(FILES))
+        recipe=recipe, companions=study.input_stamp if study.has_companions else None, given=given, way=way,
+        result=None, version=result.version, backend=result.backend,
+    )  # fmt: skip
+
+    def last_files(measured: Measurements, stamp: Stamp | None) -> dict[str, bytes]:
+        notes.extend(notes_on(study, result, measured))
+        text = "\n".join([*notes, ""]).encode(errors="replace")
+        return {NOTES: text} | replace(ledger, result=_size_and_time(stamp)).as_file()
+
+    study.save(result, last_files)
     warnings = tuple(note for note in notes if note.startswith("Warning"))
     return _outcome(case.folder, ledger, tracked=True, messages=warnings)
 
 
-def _with_corrections(fresh: Study, work: Work, stored: Result, way: Way, folder: Path) -> Study:
-    """The same study, with the corrections among its seeds."""
-    if stored.source != fresh.source:
-        raise InputError(
-            f"{folder / RESULT} holds corrections that were made on another input ({stored.source}), "
-            "so it is left as it is. Move the folder away to start afresh."
-        )
-    untyped = Calibration() if fresh.work.decisions.calibration.pixel_mm else fresh.calibration
-    seeds = stored.model_copy(update=dict(work) | {"calibration": untyped})
-    write_together(fresh.out, {"seeds.json": result_bytes(seeds)})
-    options = Options(
-        series=fresh.series, kind=way[0], method=way[1], frames=fresh.options.frames,
-        random_seed=fresh.random_seed,
-    )  # fmt: skip
-    study = Study(fresh.input_path, fresh.out / "seeds.json", fresh.out, options)
-    (fresh.out / "seeds.json").unlink()
-    return study
-
-
-@contextmanager
-def _draft(folder: Path) -> Iterator[Path]:
-    """A place to write that nobody reads. The drafts that a killed run left of this case are removed."""
-    drafts = folder.parent / DRAFTS
-    for stale in drafts.glob("*"):
-        if stale.stem == folder.name:
-            _discard(stale)
-    draft = drafts / f"{folder.name}.{uuid.uuid4().hex}"
-    try:
-        yield draft
-    finally:
-        _discard(draft)
-
-
-def _discard(draft: Path) -> None:
-    """It is renamed first, so that a worker that still has it cannot publish what is left."""
-    with suppress(OSError):
-        shutil.rmtree(draft.rename(draft.with_suffix(f".{uuid.uuid4().hex}")))
-
-
-def _publish(draft: Path, folder: Path, stamp: Stamp | None, names: list[str]) -> None:
-    """A new case appears in one step. In an older one, each file is replaced and all others are kept."""
-    with turn_at(folder) if folder.exists() else nullcontext():
-        if result_stamp(folder) != stamp or not all((draft / name).exists() for name in names):
-            raise _Overtaken(f"{folder} kept changing during this run, so it was not overwritten.")
-        if folder.exists():
-            for name in names:
-                (draft / name).replace(folder / name)
-        else:
-            draft.rename(folder)
+def _is_corrected(stored: Result, given_before: Work) -> bool:
+    return vars(stored.work) != vars(given_before)
 
 
 def _recipe(case: Case) -> str:
     return recipe_of(case.input_path, case.seeds_path, case.options, case.folder)
 
 
+def _is_unchanged(case: Case, ledger: Ledger) -> bool:
+    """Whether the case's options, seeds and input are as they were when it was tracked."""
+    if ledger.companions and ledger.companions != input_stamp(case.input_path, True, case.folder):
+        return False
+    return ledger.recipe == _recipe(case)
+
+
 def _is_written(folder: Path, ledger: Ledger) -> bool:
-    present = all((folder / name).is_file() for name in (RESULT, TABLE, SUMMARY, REPORT))
-    return present and ledger.result == result_stamp(folder)
+    present = all((folder / name).is_file() for name in (RESULT, *DERIVED))
+    return present and ledger.result == _size_and_time(Stamp.of(folder))
 
 
-def _outcome(folder: Path, ledger: Ledger, **more: Any) -> Outcome:
+def _size_and_time(stamp: Stamp | None) -> tuple[int, int] | None:
+    return (stamp.size, stamp.modified_ns) if stamp else None
+
+
+def _outcome(folder: Path, ledger: Ledger, **more: Any) -> CaseOutcome:
     summary = parsed(folder / SUMMARY)
-    return Outcome(
+    return CaseOutcome(
         id=folder.name, status="ok", version=ledger.version, backend=ledger.backend, summary=summary, **more
     )

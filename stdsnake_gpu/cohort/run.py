@@ -4,13 +4,13 @@ import os
 import time
 from collections.abc import Callable, Generator
 from concurrent.futures import CancelledError
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
 from ..io.atomic import write_together
-from .case import DRAFTS, Case, Outcome, failed, finished, run_case
+from .case import Case, CaseOutcome, failed, finished, run_case
 from .table import COHORT, cohort_bytes
 
 if TYPE_CHECKING:
@@ -26,10 +26,10 @@ def run_cohort(
     *,
     scheduler: str | None = None,
     again: bool = False,
-    report: Callable[[Outcome], None] = lambda outcome: None,
-) -> list[Outcome]:
+    report: Callable[[CaseOutcome], None] = lambda outcome: None,
+) -> list[CaseOutcome]:
     """Bring every case up to date, and call `report` as each ends. An error stands for a bad row."""
-    outcomes = {name: Outcome(id=name, status="pending") for name in cases}
+    outcomes = {name: CaseOutcome(id=name, status="pending") for name in cases}
     for name, case in cases.items():
         known = failed(name, case) if isinstance(case, InputError) else None if again else finished(case)
         if known:
@@ -48,12 +48,10 @@ def run_cohort(
                 report(outcome)
     finally:
         _write(out, outcomes)
-        with suppress(OSError):
-            (out / DRAFTS).rmdir()
     return list(outcomes.values())
 
 
-def _write(out: Path, outcomes: dict[str, Outcome]) -> float:
+def _write(out: Path, outcomes: dict[str, CaseOutcome]) -> float:
     """Returns the time from which it is worth writing again."""
     began = time.monotonic()
     reasons = "".join(f"{own.id}: {own.messages[0]}\n" for own in outcomes.values() if own.status == "failed")
@@ -64,7 +62,7 @@ def _write(out: Path, outcomes: dict[str, Outcome]) -> float:
     return began + (time.monotonic() - began) / _WRITING_SHARE
 
 
-def _on_cluster(cases: list[Case], scheduler: str | None, again: bool) -> Generator[Outcome, None, None]:
+def _on_cluster(cases: list[Case], scheduler: str | None, again: bool) -> Generator[CaseOutcome, None, None]:
     if not cases:
         return
     from .cluster import connected
@@ -78,7 +76,9 @@ def _on_cluster(cases: list[Case], scheduler: str | None, again: bool) -> Genera
                 yield failed(case.folder.name, InputError(reason))
 
 
-def _side_by_side(client: "Client", cases: list[Case], again: bool) -> Generator[Outcome, None, list[Case]]:
+def _side_by_side(
+    client: "Client", cases: list[Case], again: bool
+) -> Generator[CaseOutcome, None, list[Case]]:
     """Yields outcomes as they come, and returns the cases that Dask gave up on."""
     from distributed import KilledWorker, as_completed
 
@@ -99,7 +99,7 @@ def _side_by_side(client: "Client", cases: list[Case], again: bool) -> Generator
     return suspects
 
 
-def _on_worker(case: Case, again: bool) -> Outcome:
+def _on_worker(case: Case, again: bool) -> CaseOutcome:
     """A worker runs as many cases at once as it has threads, so each takes one unless told otherwise."""
     os.environ.setdefault("NUMBA_NUM_THREADS", "1")
     return run_case(case, again)

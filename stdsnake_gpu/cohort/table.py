@@ -8,13 +8,13 @@ from typing import Any
 
 from ..engine.nesting import plain_name
 from ..io.spreadsheet import as_text
-from .case import Outcome
+from .case import CaseOutcome
 
 COHORT = "cohort.csv"
 _FIRST = ("id", "status", "version", "backend")
 
 
-def cohort_bytes(outcomes: Iterable[Outcome]) -> bytes:
+def cohort_bytes(outcomes: Iterable[CaseOutcome]) -> bytes:
     """A column that no case has a value for is left out."""
     rows = [_row(outcome) for outcome in outcomes]
     text = io.StringIO()
@@ -32,7 +32,7 @@ def _in_order(columns: list[str]) -> list[str]:
     )
 
 
-def _row(outcome: Outcome) -> dict[str, Any]:
+def _row(outcome: CaseOutcome) -> dict[str, Any]:
     row = {column: as_text(getattr(outcome, column)) for column in _FIRST}
     for column, value in _figures(outcome.summary) if outcome.summary else ():
         column = as_text(column)

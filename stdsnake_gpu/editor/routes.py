@@ -20,8 +20,8 @@ from starlette.routing import Mount, Route
 from ..errors import InputError
 from ..export import export
 from ..report.drawing import shaded
-from ..results.result import Part
 from ..study import RESULT, SUMMARY, TABLE, ConflictError
+from ..study.edits import Message
 from .background import Background
 from .state import about
 from .tabs import Order, Tabs
@@ -38,7 +38,7 @@ REPORT_POLICY = (
 Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
 
 
-class Picture(Part):
+class Picture(Message):
     """A window of grey values. JPEG keeps up through a tunnel; the exact PNG is asked for in a pause."""
 
     low: float
@@ -64,7 +64,7 @@ class Cut(Picture):
     y1: Coordinate
 
 
-class Since(Part):
+class Since(Message):
     since: int = -1  # the revision that the tab has, if any
 
 

@@ -7,14 +7,15 @@ import numpy as np
 
 from ..engine.nesting import plain_name
 from ..export import FORMATS
+from ..io.json_files import plain
 from ..io.styles import COLOURS, styles
 from ..methods import METHODS
 from ..report import tables, words
 from ..report.drawing import window_of
+from ..results.changes import doubted_tracings, is_tracked
 from ..results.result import Result
 from ..study import Editing
 from ..study.editing import Revision, Step
-from ..study.outlines import doubted_tracings, is_tracked
 from .wording import reworded
 
 OFFERED = "lumen", "eem"  # on a pullback
@@ -27,7 +28,7 @@ def about(editing: Editing) -> dict[str, Any]:
     """What does not change while the editor is open."""
     sequence, grid = editing.sequence, editing.sequence.calibration.geometry
     return {
-        **dict(editing.source),
+        **plain(editing.source),
         "folder": str(editing.out.resolve()),  # names the work in the browser, however it was typed
         "notes": [reworded(note) for note in sequence.notes],
         "kindIsStated": sequence.kind is not None,
@@ -51,8 +52,8 @@ def state(editing: Editing, now: Revision, earlier: Result | None) -> dict[str, 
     calibration = result.calibration
     return {
         "revision": now.number,
-        "settings": result.settings.model_dump(),
-        "decisions": result.decisions.model_dump(),
+        "settings": plain(result.settings),
+        "decisions": plain(result.decisions),
         "calibration": {
             key: getattr(calibration, key) for key in ("pixel_mm", "fps", "pullback_mm_s", "frame_mm")
         },

@@ -7,20 +7,20 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from ..errors import InputError
-from ..results.result import Part, Result
+from ..results.result import Result
 from ..study import ConflictError, Editing
-from ..study.edits import AnyEdit
+from ..study.edits import AnyEdit, Message
 from .state import state
 from .wording import reworded
 
 REMEMBERED = 16  # revisions, from which a tab is sent only the contours that changed
 
 
-class Step(Part):
+class Step(Message):
     action: Literal["undo", "redo"]
 
 
-class Order(Part):
+class Order(Message):
     """An edit, as a tab sends it."""
 
     id: str = Field(max_length=64)

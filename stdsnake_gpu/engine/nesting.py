@@ -5,21 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..geometry import polygons
+from ..structures import nested_pair, plain_name  # noqa: F401
 from .job import Tracings, Track
 from .rays import angles_of, outline_at
 
 GAP_PX = 0.25  # more than rounding a stored contour can close
-
-
-def plain_name(name: str) -> str:
-    """The form in which structures' names are compared."""
-    return name.strip().casefold()
-
-
-def nested_pair(names: Iterable[str]) -> tuple[str, str] | None:
-    """The structures named lumen and eem, in any letter case, if both are there."""
-    spelt = {plain_name(name): name for name in names}
-    return (spelt["lumen"], spelt["eem"]) if {"lumen", "eem"} <= spelt.keys() else None
 
 
 def nest(tracks: dict[str, Track], tracings: dict[str, Tracings], frames: Iterable[int]) -> None:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -53,9 +54,7 @@ def export(
     if not (folder / RESULT).is_file():
         raise InputError(f"{folder} holds no {RESULT}. Give the folder that `track` wrote to.")
     result = read_result(folder / RESULT)
-    result = result.model_copy(
-        update={"contours": {name: own for name, own in result.contours.items() if own}}
-    )
+    result = replace(result, contours={name: own for name, own in result.contours.items() if own})
     if not result.contours:
         raise InputError(f"{folder / RESULT} holds no contour.")
 

@@ -1,6 +1,7 @@
 """A closed surface for each structure, in a file that names its space and unit."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from trimesh import Trimesh
@@ -19,7 +20,7 @@ def meshes(job: Job, suffix: str) -> Iterator[tuple[Path, Trimesh, bytes]]:
     if job.may_be_placed and (typed.pixel_mm or typed.frame_mm) and not is_pullback(result.settings.kind):
         source = job.images().calibration
         if source.geometry:
-            result = result.model_copy(update={"calibration": source})
+            result = replace(result, calibration=source)
             job.tell(
                 "The surface lies on the input's grid, as masks do. Typed sizes serve only for measuring."
             )

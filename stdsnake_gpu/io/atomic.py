@@ -1,41 +1,27 @@
-"""Files that appear whole or not at all."""
+"""Files that appear whole or not at all, and the lock that keeps two writers apart."""
 
 import hashlib
 import os
+import re
 import shutil
 import signal
 import threading
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
+LOCK = ".lock"
+_DRAFT = re.compile(r"\.(?P<name>.*)\.[0-9a-f]{32}\.part")
 
-def write_together(
-    folder: Path, contents: dict[str, bytes], last_check: Callable[[], None] | None = None
-) -> None:
-    """Write every file in full beside its place, and only then, unless `last_check` raises, move them all in.
 
-    A name with ".private." in it is readable by its owner alone.
-    """
+def write_together(folder: Path, contents: Mapping[str, bytes]) -> None:
+    """Write every file in full, and only then move them all into the folder."""
     folder.mkdir(parents=True, exist_ok=True)
-    drafts = {name: folder / f".{name}.{uuid.uuid4().hex}.part" for name in contents}
-    try:
-        for name, draft in drafts.items():
-            draft.touch(0o600 if ".private." in name else 0o666)
-            with draft.open("wb") as file:
-                file.write(contents[name])
-                file.flush()
-                os.fsync(file.fileno())
-        if last_check:
-            last_check()
-        with _uninterrupted():
-            for name, draft in drafts.items():
-                draft.replace(folder / name)
-    finally:
-        for draft in drafts.values():
-            draft.unlink(missing_ok=True)
+    with draft_of(folder) as draft:
+        write_files(draft, contents)
+        publish(draft, folder, contents)
 
 
 def write_folder(parent: Path, place: str, write: Callable[[Path], None]) -> tuple[list[Path], list[Path]]:
@@ -46,9 +32,7 @@ def write_folder(parent: Path, place: str, write: Callable[[Path], None]) -> tup
     """
     folder = parent / place
     ledger = folder.with_name(f".{folder.name}.sha256")
-    draft = parent / f".{folder.name}.{uuid.uuid4().hex}.part"
-    draft.mkdir()
-    try:
+    with draft_of(parent, place) as draft:
         write(draft)
         entries = {file.name: _entry(file) for file in sorted(draft.iterdir())}
         for name in entries:
@@ -57,17 +41,92 @@ def write_folder(parent: Path, place: str, write: Callable[[Path], None]) -> tup
         (draft / ledger.name).write_bytes(b"\n".join(entries.values()))
         ours = set(ledger.read_bytes().splitlines()) if ledger.is_file() else set()
         folder.mkdir(parents=True, exist_ok=True)
-        stale = {file for file in folder.iterdir() if file.is_file() and _entry(file) in ours}
-        in_the_way = [file for name in entries if (file := folder / name).exists() and file not in stale]
+        earlier = {file.name for file in folder.iterdir() if file.is_file() and _entry(file) in ours}
+        in_the_way = [file for name in entries if (file := folder / name).exists() and name not in earlier]
         with _uninterrupted():
             renamed = [file.replace(_unused(file)) for file in in_the_way]
-            written = [(draft / name).replace(folder / name) for name in entries]
-            for path in stale.difference(written):
-                path.unlink()
+            publish(draft, folder, entries, outdated=earlier.difference(entries))
             (draft / ledger.name).replace(ledger)
-        return written, renamed
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+    return [folder / name for name in entries], renamed
+
+
+@contextmanager
+def draft_of(folder: Path, place: str = "") -> Iterator[Path]:
+    """An empty folder in which to prepare the files of `folder/place`. Nobody else can read it.
+
+    It lies inside `folder`, or beside it if that does not exist yet. Whatever is left in it is removed, and
+    so are the drafts of killed writers. An OSError names the file that was meant, not its draft.
+    """
+    parent, name = (folder, "draft") if folder.is_dir() else (folder.absolute().parent, folder.name[:48])
+    hidden = parent / f".{name}.{uuid.uuid4().hex}.part"
+    draft = hidden / "files"
+    try:
+        parent.mkdir(parents=True, exist_ok=True)
+        remove_abandoned_drafts(parent, None if parent is folder else name)
+        with _holding(hidden.with_suffix(LOCK)):
+            try:
+                hidden.mkdir(0o700)
+                draft.mkdir()
+                yield draft
+            finally:
+                shutil.rmtree(hidden, ignore_errors=True)
+    except OSError as error:
+        path = Path(os.fsdecode(error.filename)) if isinstance(error.filename, str | os.PathLike) else hidden
+        if error.errno is None or not path.is_relative_to(hidden):
+            raise
+        meant = folder / place / (path.relative_to(draft) if path.is_relative_to(draft) else "")
+        raise OSError(error.errno, error.strerror, str(meant)) from None
+
+
+def remove_abandoned_drafts(folder: Path, name: str | None = None) -> None:
+    """A writer holds its draft's lock for as long as it lives, so a draft whose lock is free is abandoned."""
+    for draft in folder.glob(".*.part"):
+        if (match := _DRAFT.fullmatch(draft.name)) and name in (None, match["name"]):
+            from filelock import FileLock
+
+            with suppress(OSError, NotImplementedError):  # which includes the lock's Timeout
+                with FileLock(lock := draft.with_suffix(LOCK), timeout=0):
+                    shutil.rmtree(draft) if draft.is_dir() else draft.unlink(missing_ok=True)
+                lock.unlink()
+
+
+def write_files(draft: Path, contents: Mapping[str, bytes]) -> None:
+    """A name with ".private." in it is readable by its owner alone."""
+    for name, content in contents.items():
+        (draft / name).touch(0o600 if ".private." in name else 0o666)
+        with (draft / name).open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+
+
+def publish(draft: Path, folder: Path, names: Iterable[str], outdated: Iterable[str] = ()) -> None:
+    """Remove the folder's outdated files, and move the draft's in, in this order."""
+    with _uninterrupted():
+        for name in outdated:
+            (folder / name).unlink(missing_ok=True)
+        for name in names:
+            (draft / name).replace(folder / name)
+
+
+def locked(folder: Path) -> AbstractContextManager[None]:
+    """Wait until no other program or thread is writing to a folder. The lock ends with its process."""
+    return _holding(folder / LOCK)
+
+
+@contextmanager
+def _holding(lock: Path) -> Iterator[None]:
+    """The lock's file is removed while it is held, which filelock allows for by taking a new one."""
+    from filelock import FileLock
+
+    with ExitStack() as held:
+        with suppress(OSError, NotImplementedError):  # not every file system has locks
+            held.enter_context(FileLock(lock).acquire(poll_interval=0.005))
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # Windows removes it on release instead
+                lock.unlink()
 
 
 def _entry(path: Path) -> bytes:

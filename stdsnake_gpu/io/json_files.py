@@ -1,67 +1,106 @@
-"""Our JSON: the plain mapping of seeds, and `contours.json`."""
+"""JSON files, and a result as `contours.json`. Writing one needs orjson, and reading one pydantic."""
 
 import json
+import os
 from collections import Counter
+from dataclasses import MISSING, Field, fields, is_dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
-import orjson
-from pydantic import ValidationError
 
+from ..engine.job import Catheter
 from ..errors import InputError
-from ..results.result import FORMAT, Result, Source, Tracing, Work
+from ..results.result import BY_FRAME, IN_MEMORY, Result, Source, Tracing
 
 RESULT = "contours.json"
+FORMAT = 2  # it only adds optional keys to format 1
 MAX_BYTES = 1 << 30
-Texts: TypeAlias = dict[int, tuple[object, orjson.Fragment]]  # by id, which holding the object keeps unique
+# These keys are always written. Every other one is left out while it has its default.
+ALWAYS_WRITTEN = frozenset({
+    "tracings", "clicks", "replaced", "decisions", "flags", "confidence", "contours", "origin", "reader",
+    "time", "exclusions", "segments", "landmarks", "point", "ends", "first", "last", "catheter",
+    "random_seed", "calibration", "pixel_mm", "fps", "pullback_mm_s", "end_diastolic", "frames_per_beat",
+})  # fmt: skip
+OutlineTexts: TypeAlias = dict[int, tuple[object, Any]]  # by id, which holding the object keeps unique
+
+
+def plain(value: Any) -> Any:
+    """A part of a result in the types that orjson writes, with the keys that `contours.json` has."""
+    if is_dataclass(value):
+        return {part.name: plain(getattr(value, part.name)) for part in _written_fields(value)}
+    if isinstance(value, Catheter):
+        return value._asdict()
+    if isinstance(value, dict):
+        return {key: plain(entry) for key, entry in value.items()}
+    if isinstance(value, list) and value and is_dataclass(value[0]):
+        return [plain(entry) for entry in value]
+    return value
+
+
+def json_bytes(document: Any) -> bytes:
+    import orjson
+
+    options = orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_UTC_Z
+    return orjson.dumps(document, option=options)
+
+
+def result_bytes(result: Result, texts: OutlineTexts | None = None) -> bytes:
+    """`texts` keeps each outline's JSON from one call to the next, which makes saving an edit quick."""
+    from orjson import Fragment
+
+    texts = {} if texts is None else texts
+    known = texts.copy()
+    texts.clear()
+
+    def written(value: Any, decimals: int | None) -> Any:
+        if isinstance(value, dict):
+            return {key: written(entry, decimals) for key, entry in value.items()}
+        if isinstance(value, list | tuple):
+            return [written(entry, decimals) for entry in value]
+        if isinstance(value, np.ndarray | Tracing):
+            if not (entry := known.get(id(value))):
+                outline = plain(value) if is_dataclass(value) else np.ascontiguousarray(value).round(decimals)
+                entry = value, Fragment(bytes(memoryview(json_bytes(outline))))  # without orjson's spare room
+            texts[id(value)] = entry
+            return entry[1]
+        return round(value, decimals) if decimals and isinstance(value, float) else plain(value)
+
+    parts = {
+        part.name: written(getattr(result, part.name), part.metadata.get("decimals"))
+        for part in _written_fields(result)
+    }
+    origins = {name: {f: result.origin(name, f) for f in frames} for name, frames in result.contours.items()}
+    # The short parts come first, for someone who opens the file.
+    short = {name: value for name, value in parts.items() if name not in ("tracings", "replaced", *BY_FRAME)}
+    return json_bytes({"format": FORMAT} | short | {"origins": origins} | parts) + b"\n"
+
+
+def _written_fields(instance: Any) -> list[Field]:
+    def is_unstated(part: Field) -> bool:
+        value = getattr(instance, part.name)
+        if isinstance(value, dict):
+            return all(entry == {} for entry in value.values())
+        return value == (part.default if part.default_factory is MISSING else part.default_factory())
+
+    stored = (part for part in fields(instance) if part.name not in IN_MEMORY)
+    return [part for part in stored if part.name in ALWAYS_WRITTEN or not is_unstated(part)]
+
+
+def load(path: str | os.PathLike[str]) -> Result:
+    """Read the result that `Result.save`, `stdsnake track` or the editor wrote.
+
+    Parameters
+    ----------
+    path : folder, or the `contours.json` in it
+    """
+    return read_result(Path(path, RESULT) if Path(path).is_dir() else Path(path))
 
 
 def read_result(path: Path, source: Source | None = None) -> Result:
     """A stored result. Given a `source`, one that was made from another input is refused."""
     return as_result(path, parsed(path), source)
-
-
-def result_bytes(result: Result, texts: Texts | None = None) -> bytes:
-    """`texts` keeps each outline's JSON from one call to the next, which makes saving an edit quick."""
-    texts = {} if texts is None else texts
-    known = texts.copy()
-    texts.clear()
-
-    def text(outline: np.ndarray | Tracing) -> orjson.Fragment:
-        texts[id(outline)] = entry = known.get(id(outline)) or (outline, _outline_text(outline))
-        return entry[1]
-
-    def each(part: dict[str, dict[int, Any]]) -> dict[str, dict[int, orjson.Fragment]]:
-        return {name: {frame: text(outline) for frame, outline in own.items()} for name, own in part.items()}
-
-    parts = {"version", "backend", "source", "settings", "calibration"}
-    described = result.model_dump(
-        mode="json", include=parts | {part for part in ("flags", "gating") if getattr(result, part)}
-    )
-    document = {
-        "format": FORMAT,
-        **described,
-        "tracings": each(result.tracings),
-        "replaced": [text(own) for own in result.replaced],
-        **result.model_dump(mode="json", include=Work.model_fields.keys() - {"tracings", "replaced"}),
-        "origins": {name: {f: result.origin(name, f) for f in own} for name, own in result.contours.items()},
-        "confidence": {
-            name: {f: round(c, 3) for f, c in own.items()} for name, own in result.confidence.items()
-        },
-        "contours": each(result.contours),
-    }
-    return orjson.dumps(document, option=orjson.OPT_NON_STR_KEYS | orjson.OPT_APPEND_NEWLINE)
-
-
-def _outline_text(outline: np.ndarray | Tracing) -> orjson.Fragment:
-    plain = (
-        outline.model_dump(mode="json")
-        if isinstance(outline, Tracing)
-        else np.ascontiguousarray(outline).round(2)
-    )
-    text = orjson.dumps(plain, option=orjson.OPT_SERIALIZE_NUMPY)
-    return orjson.Fragment(bytes(memoryview(text)))  # a copy, without the room that orjson left for more
 
 
 def parsed(path: Path) -> Any:
@@ -89,32 +128,46 @@ def is_result(document: Any) -> bool:
 def as_result(path: Path, document: Any, source: Source | None) -> Result:
     if not is_result(document):
         raise InputError(f"{path} is not a result of stdsnake: it has no format number.")
-    if (number := document.pop("format")) != FORMAT:
+    if (number := document.pop("format")) not in range(1, FORMAT + 1):
         raise InputError(
-            f"{path} has format {number!r}, but this version reads format {FORMAT}. Upgrade stdsnake."
+            f"{path} has format {number!r}, but this version reads formats up to {FORMAT}. Upgrade stdsnake."
         )
-    origins = document.pop("origins", {})
-    try:
-        result = Result.model_validate(document)
-        for own in result.contours.values():
-            own.update({frame: np.array(points, float).reshape(-1, 2) for frame, points in own.items()})
-        untraced = [
-            f"frame {frame} of {name!r} as {origin}"
-            for name, own in origins.items()
-            for frame, origin in own.items()
-            if origin != "tracked" and int(frame) not in result.tracings.get(name, {})
-        ]
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(
-            f"{path} is damaged at {'.'.join(map(str, first['loc'])) or 'its top level'}: {first['msg']}."
-        ) from None
-    except (AttributeError, TypeError, ValueError):
-        raise InputError(f"{path} is damaged: its contours or origins have the wrong shape.") from None
-    if untraced:
-        raise InputError(f"{path} marks {untraced[0]}, but has no entry for it in `tracings`.")
+    origins = validated(dict[str, dict[int, str]], document.pop("origins", {}), f"{path}, in `origins`,")
+    result: Result = validated(Result, document, str(path))
+    for name, contours in result.contours.items():
+        if contours.keys() - result.confidence.get(name, {}).keys():
+            raise InputError(f"{path} is damaged: a contour of {name!r} has no confidence.")
+    for name, by_frame in origins.items():
+        for frame, origin in by_frame.items():
+            if origin != "tracked" and frame not in result.tracings.get(name, {}):
+                raise InputError(
+                    f"{path} marks frame {frame} of {name!r} as {origin}, but has no entry for it in "
+                    "`tracings`."
+                )
     if source and result.source != source:
         raise InputError(
             f"{path} was made from another input ({result.source}), not from this one ({source})."
         )
     return result
+
+
+def validated(kind: Any, document: Any, label: str) -> Any:
+    """Parsed JSON as an instance of a dataclass, or an error that says where it is damaged."""
+    from pydantic import ValidationError
+
+    try:
+        return _adapter(kind).validate_python(document)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "its top level"
+        reason = str(first.get("ctx", {}).get("error", first["msg"])).rstrip(".")
+        if first["type"] == "unexpected_keyword_argument":
+            reason = "this version knows no such key"
+        raise InputError(f"{label} is damaged at {place}: {reason}.") from None
+
+
+@cache
+def _adapter(kind: Any) -> Any:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(kind)

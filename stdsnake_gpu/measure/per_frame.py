@@ -106,7 +106,7 @@ def _expected_errors(result: "Result", name: str) -> np.ndarray | None:
 
     It is 0 for a tracing, and NaN without a contour. A tracked contour that lacks one gets the median.
     """
-    if not (stated := getattr(result, "expected_error", {}).get(name)):
+    if not (stated := result.expected_error_px.get(name)):
         return None
     errors = np.full(result.source.frames, np.nan)
     errors[list(result.contours[name])] = np.median(list(stated.values()))

@@ -22,7 +22,7 @@ def not_vessel(result: "Result") -> dict[int, str]:
     kind = result.settings.kind
     reasons = NOT_VESSEL if is_pullback(kind) else {BLANK, DAMAGED} if kind == "cine" else set()
     flagged = {f: flag for flags in result.flags.values() for f, flag in flags.items() if flag in reasons}
-    for run in getattr(result.decisions, "inclusions", ()):
+    for run in result.decisions.inclusions:
         flagged = {frame: flag for frame, flag in flagged.items() if not run.first <= frame <= run.last}
     return dict(sorted(flagged.items()))
 

@@ -11,7 +11,7 @@ from .per_frame import PerFrame
 from .pullback import nominal_positions, runs_of
 
 if TYPE_CHECKING:
-    from ..results.result import Result, Sampling
+    from ..results import Result, Sampling
 
 Figures: TypeAlias = dict[str, Any]  # plain Python values, with None for whatever is unknown
 BRIDGED_MM = 1.0

@@ -16,7 +16,7 @@ from .review import review
 from .uncertainty import add_caveats, add_intervals
 
 if TYPE_CHECKING:
-    from ..results.result import Result, Sampling
+    from ..results import Result, Sampling
 
 FORMAT = 1
 GAP = 1.5  # times the usual distance between slices
@@ -41,7 +41,7 @@ def summarise(result: "Result", per_frame: PerFrame) -> Figures:
         "version": VERSION,
         "kind": result.settings.kind,
         "unit": per_frame.unit,
-        "notes": [*getattr(result, "notes", ()), *_notes(*reported[0]), *_left_out_notes(left_out)],
+        "notes": [*result.warnings, *_notes(*reported[0]), *_left_out_notes(left_out)],
         "whole": reported[0][1],
         "segments": [
             {"name": segment.name, **figures}

@@ -1,1 +1,9 @@
-"""A result, and the store that keeps it."""
+"""The result of tracking, and the store that keeps it in a folder."""
+
+from .decisions import Analysis, Decisions, Ends, Exclusion, Frames, Landmark, Reference, Sampling, Segment
+from .result import Gating, Replaced, Result, Settings, Source, Tracing, Work
+
+__all__ = [
+    "Analysis", "Decisions", "Ends", "Exclusion", "Frames", "Gating", "Landmark", "Reference", "Replaced",
+    "Result", "Sampling", "Segment", "Settings", "Source", "Tracing", "Work",
+]  # fmt: skip

@@ -1,242 +1,191 @@
-"""A stored result: the contours, who made them, the analyst's decisions, and what it was made from."""
+"""A result: the contours, who made them, the analyst's decisions, and what it was made from."""
 
 import hashlib
+import os
 from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    NonNegativeInt,
-    PositiveFloat,
-    SkipValidation,
-    WrapSerializer,
-    model_serializer,
-    model_validator,
-)
+from numpy.typing import DTypeLike
 
+from ..arrays import to_numpy
 from ..calibration import Calibration
-from ..engine.nesting import plain_name
+from ..engine.job import Catheter
+from ..errors import InputError
 from ..geometry import polygons
-from ..sequence import Kind
+from ..geometry.masks import fill_stack
+from ..quality import review
+from ..seeds import Contours
+from ..sequence import Kind, Sequence, check_shape
+from ..structures import Role, nested_pair, structures_by_role
+from .decisions import Decisions, Ends, Frames
+from .fields import Deferred, FrameNumber, Limits, Part, Point, Positive, ReadBy, Ring
 
-FORMAT = 1
 FINGERPRINT_FRAMES = 8
-Entry = TypeVar("Entry")
-Sampling: TypeAlias = Literal["frame", "mm", "gated"]
-Reference: TypeAlias = Literal["mean", "proximal", "distal", "largest"]
-Colour: TypeAlias = Annotated[str, Field(pattern="^#[0-9a-f]{6}$")]
 
 
-def _without_rare_unknowns(calibration: Calibration, dump: Any) -> dict[str, Any]:
-    usual = "pixel_mm", "fps", "pullback_mm_s"
-    return {name: value for name, value in dump(calibration).items() if value is not None or name in usual}
-
-
-StoredCalibration = Annotated[Calibration, WrapSerializer(_without_rare_unknowns)]
-
-
-class Part(BaseModel):
-    # A field that is not understood is refused, since writing the file again would lose it.
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, arbitrary_types_allowed=True)
-
-
+@dataclass(frozen=True, kw_only=True)
 class Tracing(Part):
-    """A contour that a person answers for. Tracking starts from it, and never moves it."""
+    """A contour that a person answers for. Tracking starts from it, and never moves it.
+
+    ``np.asarray(tracing)`` gives its points, so a result's tracings serve as seeds.
+    """
 
     origin: Literal["traced", "imported", "accepted"] = "traced"
     reader: str | None = None
     time: datetime | None = None
-    points: list[tuple[float, float]] = Field(min_length=3)
-    knots: list[tuple[float, float]] | None = None  # of the spline that it was drawn as, in the editor
+    points: Annotated[list[Point], Limits(min_length=3)]
+    knots: list[Point] | None = None  # of the spline that it was drawn as, in the editor
     confirmed: bool = False  # tracking doubted it, and a person accepted it as it is
 
-    @model_serializer(mode="wrap")
-    def _without_unstated(self, dump: Any) -> dict[str, Any]:
-        rare = "knots", "confirmed", "overruled"
-        return {name: value for name, value in dump(self).items() if value or name not in rare}
+    def __post_init__(self) -> None:
+        # Lists, tuples and arrays of the same points must make equal tracings.
+        points = self.points.tolist() if isinstance(self.points, np.ndarray) else self.points
+        object.__setattr__(self, "points", list(map(tuple, points)))
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.points, dtype or float)
 
     @property
     def beyond_doubt(self) -> bool:
         return self.confirmed or self.origin == "accepted"
 
     def same_outline(self, other: "Tracing") -> bool:
-        ours, theirs = (polygons.canonical(np.array(tracing.points)) for tracing in (self, other))
-        return np.array_equal(ours, theirs)
+        return np.array_equal(polygons.canonical(np.asarray(self)), polygons.canonical(np.asarray(other)))
+
+    def set_aside(self, structure: str, frame: int, overruled: bool = False) -> "Replaced":
+        return Replaced(structure=structure, frame=frame, overruled=overruled, **vars(self))
 
 
+@dataclass(frozen=True, kw_only=True)
 class Replaced(Tracing):
-    """A tracing that a later one on the same frame took the place of."""
+    """A tracing that was removed, or whose place a later one on the same frame took."""
 
     structure: str
-    frame: NonNegativeInt
+    frame: FrameNumber
     overruled: bool = False  # by a person's edit, so that the same seed does not bring it back
 
 
-class Frames(Part):
-    """A run of frames, with both ends included."""
-
-    first: NonNegativeInt
-    last: NonNegativeInt
-
-    @model_validator(mode="after")
-    def _in_order(self) -> Self:
-        _check_order(self.first, self.last)
-        return self
-
-    @property
-    def numbers(self) -> range:
-        return range(self.first, self.last + 1)
-
-
-class Exclusion(Frames):
-    structure: str
-    reason: str
-
-
-class Segment(Frames):
-    name: str
-
-
-class Landmark(Part):
-    name: str
-    frame: NonNegativeInt
-    point: tuple[float, float] | None = None
-
-
-class Ends(Part):
-    """The first and last frame that a structure is on; None where it runs to the end of the sequence."""
-
-    first: NonNegativeInt | None = None
-    last: NonNegativeInt | None = None
-
-    @model_validator(mode="after")
-    def _in_order(self) -> Self:
-        if self.last is not None:
-            _check_order(self.first or 0, self.last)
-        return self
-
-    def __contains__(self, frame: int) -> bool:
-        return (self.first or 0) <= frame and (self.last is None or frame <= self.last)
-
-
-class Disc(Part):
-    x: float
-    y: float
-    radius: float = 0.0
-
-
-class Analysis(Part):
-    """How to measure and report. None means the default."""
-
-    range: Frames | None = None  # of the headline numbers
-    sampling: Sampling | None = None
-    reference: Reference | None = None  # for stenosis and remodelling
-    cohort_frames: PositiveFloat | None = None  # the cohort's median frame count at 1 mm
-    pulse_pressure_mmhg: PositiveFloat | None = None
-    pressure_site: Literal["central", "brachial"] | None = None
-    slice_mm: PositiveFloat | None = None  # the thickness of a cine loop's slice
-    pictures: bool | None = None
-
-
-class Decisions(Part):
-    """What the analyst has stated. Tracking again keeps all of it."""
-
-    exclusions: list[Exclusion] = []
-    segments: list[Segment] = []
-    landmarks: list[Landmark] = []
-    ends: dict[str, Ends] = {}
-    catheter: Disc | None = None
-    calibration: StoredCalibration = Calibration()
-    analysis: Analysis = Analysis()
-    colours: dict[str, Colour] = {}  # a structure that has one need not be traced yet
-
-    @model_serializer(mode="wrap")
-    def _without_unstated(self, dump: Any) -> dict[str, Any]:
-        dumped = dump(self)
-        stated = {name: value for name, value in dumped.pop("analysis", {}).items() if value is not None}
-        optional = {"analysis": stated, "colours": dumped.pop("colours", {})}
-        return dumped | {name: value for name, value in optional.items() if value}
-
-    def updated(self, newer: "Decisions") -> "Decisions":
-        """Both sets together; where only one value can stand, the newer."""
-        restated = {segment.name for segment in newer.segments}
-        segments = [old for old in self.segments if old.name not in restated or old in newer.segments]
-        chosen = {name: value for name, value in newer.analysis if value is not None}
-        return Decisions(
-            exclusions=_distinct([*self.exclusions, *newer.exclusions]),
-            segments=_distinct([*segments, *newer.segments]),
-            landmarks=_distinct([*self.landmarks, *newer.landmarks]),
-            ends=self.ends | newer.ends,
-            catheter=newer.catheter or self.catheter,
-            calibration=newer.calibration.overriding(self.calibration),
-            analysis=self.analysis.model_copy(update=chosen),
-            colours=self.colours | newer.colours,
-        )
-
-
+@dataclass(frozen=True, kw_only=True)
 class Source(Part):
     """Tells one input from another, and names no patient."""
 
     frames: int
     height: int
     width: int
-    fingerprint: str
+    fingerprint: str = Deferred()  # type: ignore[assignment]
 
     @classmethod
     def of(cls, frames: Any) -> Self:
+        """Hashing can take longer than tracking a stack, so it waits until the fingerprint is asked for."""
+        check_shape(tuple(frames.shape))
         count, height, width = frames.shape
-        digest = hashlib.sha256()
-        for number in sorted(
-            {(count - 1) * i // (FINGERPRINT_FRAMES - 1) for i in range(FINGERPRINT_FRAMES)}
-        ):
-            digest.update(np.asarray(frames[number], "<f4").tobytes())
-        return cls(frames=count, height=height, width=width, fingerprint=digest.hexdigest())
+        numbers = sorted({(count - 1) * i // (FINGERPRINT_FRAMES - 1) for i in range(FINGERPRINT_FRAMES)})
+        fingerprint: Any = partial(_fingerprint, [frames[number].copy() for number in numbers])
+        return cls(frames=count, height=height, width=width, fingerprint=fingerprint)
 
     def __str__(self) -> str:
         return f"{self.frames} frames of {self.width} × {self.height}, fingerprint {self.fingerprint[:8]}"
 
 
+def _fingerprint(frames: list[Any]) -> str:
+    digest = hashlib.sha256()
+    for frame in frames:
+        digest.update(np.ascontiguousarray(to_numpy(frame), "<f4").data)
+    return digest.hexdigest()
+
+
+@dataclass(frozen=True, kw_only=True)
 class Settings(Part):
     kind: Kind
     method: str
     frames: Frames  # those that the last run tracked
-    catheter: Disc | None = None  # as stated or found
-    random_seed: NonNegativeInt = 0
+    catheter: Catheter | None = None  # as stated or found
+    random_seed: Annotated[int, Limits(ge=0)] = 0
 
 
+@dataclass(frozen=True, kw_only=True)
 class Gating(Part):
     """The heartbeat in a pullback. No frames means that none was found."""
 
     source: Literal["images", "r_waves"]
-    end_diastolic: list[NonNegativeInt] = []
-    frames_per_beat: PositiveFloat | None = None
+    end_diastolic: list[FrameNumber] = field(default_factory=list)
+    frames_per_beat: Positive | None = None
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Work(Part):
     """All that people have put in, which no later run may lose."""
 
-    tracings: dict[str, dict[int, Tracing]] = {}
-    clicks: dict[str, dict[int, tuple[float, float]]] = {}  # seeds that are one point inside a structure
-    replaced: list[Replaced] = []
-    decisions: Decisions = Field(default_factory=Decisions)
+    tracings: dict[str, dict[int, Tracing]] = field(default_factory=dict)
+    clicks: dict[str, dict[int, Point]] = field(default_factory=dict)  # seeds that are one point inside
+    replaced: list[Replaced] = field(default_factory=list)
+    decisions: Decisions = field(default_factory=Decisions)
+
+    @classmethod
+    def of(cls, seeds: Contours, **provenance: Any) -> Self:
+        """Checked seeds as tracings and clicks. `provenance` is the tracings' origin, reader and time."""
+        work = cls()
+        for name, by_frame in seeds.items():
+            for frame, points in by_frame.items():
+                if len(points) == 1:
+                    work.clicks.setdefault(name, {})[frame] = tuple(points[0].tolist())
+                else:
+                    work.tracings.setdefault(name, {})[frame] = Tracing(points=points.tolist(), **provenance)
+        return work
 
     @property
     def structures(self) -> list[str]:
         return list({**self.tracings, **self.clicks})
 
+    @property
+    def work(self) -> "Work":
+        """These parts alone, without what a subclass adds."""
+        return Work(**{part.name: getattr(self, part.name) for part in fields(Work)})
+
+    def seeds(self, names: Iterable[str] | None = None, *, clicks: bool = True) -> Contours:
+        """The tracings and clicks of these structures, or of all, as `track` takes them.
+
+        Without `clicks`, only a structure that has no tracing is given its clicks.
+        """
+        seeds = {}
+        for name in self.structures if names is None else names:
+            traced = self.tracings.get(name, {})
+            clicked = self.clicks.get(name, {}) if clicks or not traced else {}
+            points = {**{frame: [point] for frame, point in clicked.items()}, **traced}
+            seeds[name] = {frame: np.array(points[frame]) for frame in sorted(points)}
+        return seeds
+
+    def _names(self) -> list[str]:
+        return [*self.structures, *self.decisions.colours]
+
+    def structure_with(self, role: Role) -> str | None:
+        """The name of the structure that plays a role, such as "lumen"."""
+        return structures_by_role(self._names(), self.decisions.roles).get(role)
+
+    def role(self, structure: str) -> Role | None:
+        """The role that was stated for a structure, or else the one that it is named after."""
+        by_role = structures_by_role([*self._names(), structure], self.decisions.roles)
+        return next((role for role, name in by_role.items() if name == structure), None)
+
+    @property
+    def nested_pair(self) -> tuple[str, str] | None:
+        """The names of the lumen and the EEM, if there are both."""
+        return nested_pair(self._names(), self.decisions.roles)
+
     def ends(self, structure: str) -> Ends:
         """Where a structure stops: as stated, or for a stent with several tracings, at the outermost."""
         traced = self.tracings.get(structure, {})
-        if structure not in self.decisions.ends and plain_name(structure) == "stent" and len(traced) > 1:
+        if structure not in self.decisions.ends and len(traced) > 1 and self.role(structure) == "stent":
             return Ends(first=min(traced), last=max(traced))
         return self.decisions.ends.get(structure, Ends())
 
-    def overrules(self, seeds: "Work") -> set[tuple[str, int]]:
-        """The structure and frame of each seed that a person has corrected or removed in this work."""
+    def overrules(self, given: "Work") -> set[tuple[str, int]]:
+        """The structure and frame of each given seed that a person has corrected or removed in this work."""
 
         def holds(work: Work, old: Replaced) -> bool:
             tracing = work.tracings.get(old.structure, {}).get(old.frame)
@@ -245,73 +194,126 @@ class Work(Part):
         return {
             (old.structure, old.frame)
             for old in self.replaced
-            if old.overruled and holds(seeds, old) and not holds(self, old)
+            if old.overruled and holds(given, old) and not holds(self, old)
         }
 
-    def joined(self, seeds: "Work") -> "Work":
-        """This work with the seeds'. A new tracing takes its frame, and the one before it is kept aside.
 
-        A seed that a person has overruled stays aside. Seeds that are an older copy of this work undo
-        neither a correction nor a decision.
-        """
-        tracings = {name: dict(own) for name, own in self.tracings.items()}
-        replaced, overruled = [*self.replaced, *seeds.replaced], self.overrules(seeds)
-        for name, own in seeds.tracings.items():
-            for frame, tracing in own.items():
-                if (name, frame) in overruled:
-                    continue
-                if earlier := tracings.setdefault(name, {}).get(frame):
-                    outdated = Replaced(structure=name, frame=frame, **dict(tracing)) in self.replaced
-                    if earlier.same_outline(tracing) or (outdated and isinstance(seeds, Result)):
-                        continue
-                    replaced.append(Replaced(structure=name, frame=frame, **dict(earlier)))
-                tracings[name][frame] = tracing
-        return Work(
-            tracings={name: dict(sorted(own.items())) for name, own in tracings.items()},
-            clicks={
-                name: self.clicks.get(name, {}) | seeds.clicks.get(name, {})
-                for name in self.clicks | seeds.clicks
-            },
-            replaced=_distinct(replaced),
-            decisions=seeds.decisions.updated(self.decisions),
-        )
+def _by_frame(decimals: int | None = None) -> dict[str, Any]:
+    """Marks a part that maps structure to frame to a value, and is stored to so many decimals.
+
+    That is enough to have it stored, renamed, and replaced where its frames are tracked again.
+    """
+    return {"by_frame": True, "decimals": decimals}
 
 
+_IN_MEMORY = {"in_memory": True}  # marks a part that is neither stored nor pickled
+_NOT_READ = ReadBy(lambda stored: None)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Result(Work):
-    """The contents of `contours.json`."""
+    """Every structure on every frame. `track` returns one, and `contours.json` stores one.
+
+    Attributes
+    ----------
+    contours : {structure: {frame: array of shape (m, 2)}}
+        Closed outlines as (x, y) in pixels. A frame beyond a structure's ends has no entry.
+    confidence : {structure: {frame: float}}
+        From 0 to 1. A tracing has 1 unless it is flagged.
+    flags : {structure: {frame: str}}
+        Why a frame needs a look, for the few that do.
+    expected_error_px : {structure: {frame: float}}
+        How far a contour is likely to be from the border, where the method can tell.
+    tracings : {structure: {frame: Tracing}}
+        The outlines that people gave or accepted.
+    decisions : Decisions
+        What the analyst stated, such as ends, exclusions and roles.
+    calibration : Calibration
+        The stated one over the input's.
+    warnings : tuple of str
+        What the reader of the input doubted, such as its pixel size. None names a file.
+    images : Sequence or None
+        The frames that `track` was given, not a copy. A result that was loaded has none.
+    """
 
     version: str
     backend: str
     source: Source
     settings: Settings
-    calibration: StoredCalibration  # in force: the typed one over the input's own
-    confidence: dict[str, dict[int, float]]
-    flags: dict[str, dict[int, str]] = {}  # why a frame needs a look
+    calibration: Calibration
+    warnings: tuple[str, ...] = ()
     gating: Gating | None = None  # None if it was not looked for
-    contours: dict[str, dict[int, SkipValidation[np.ndarray]]]
+    flags: dict[str, dict[int, str]] = field(default_factory=dict, metadata=_by_frame())
+    confidence: dict[str, dict[int, float]] = field(default_factory=dict, metadata=_by_frame(3))
+    expected_error_px: dict[str, dict[int, float]] = field(default_factory=dict, metadata=_by_frame(2))
+    contours: dict[str, dict[int, Ring]] = field(default_factory=dict, metadata=_by_frame(2))
+    images: Annotated[Sequence | None, _NOT_READ] = field(default=None, metadata=_IN_MEMORY)
+    learnt: Annotated[Any, _NOT_READ] = field(default=None, metadata=_IN_MEMORY)  # kept for corrections
 
-    @model_validator(mode="after")
-    def _all_rated(self) -> Self:
-        if any(own.keys() - self.confidence.get(name, {}).keys() for name, own in self.contours.items()):
-            raise ValueError("a contour has no confidence")
-        return self
+    @property
+    def kind(self) -> Kind:
+        return self.settings.kind
+
+    @property
+    def method(self) -> str:
+        return self.settings.method
+
+    @property
+    def catheter(self) -> Catheter | None:
+        """As stated or found, if the method uses one."""
+        return self.settings.catheter
 
     @property
     def frames(self) -> range:
         """From the first frame that was ever tracked to the last."""
         known = [self.settings.frames.first, self.settings.frames.last]
-        known += [end(own) for own in self.contours.values() if own for end in (min, max)]
+        known += [end(by_frame) for by_frame in self.contours.values() if by_frame for end in (min, max)]
         return range(min(known), max(known) + 1)
 
+    @property
+    def frames_shape(self) -> tuple[int, int, int]:
+        """(n_frames, height, width) of the input."""
+        return self.source.frames, self.source.height, self.source.width
+
+    @property
+    def suggested_frame(self) -> int | None:
+        """The frame to trace next; None if all are traced."""
+        seeded = {name: {*self.tracings.get(name, ()), *self.clicks.get(name, ())} for name in self.contours}
+        return review.suggested_frame(self.confidence, seeded)
+
     def origin(self, structure: str, frame: int) -> str:
+        """Who made a contour: "traced", "imported", "accepted" or "tracked"."""
         tracing = self.tracings.get(structure, {}).get(frame)
         return tracing.origin if tracing else "tracked"
 
+    def masks(self, structure: str) -> np.ndarray:
+        """A boolean array of the frames' shape, true where a pixel's centre lies inside the structure."""
+        if structure not in self.contours:
+            raise InputError(
+                f"No structure is named {structure!r}. There are: {', '.join(map(repr, self.contours))}."
+            )
+        return fill_stack(self.contours[structure], self.frames_shape)
 
-def _check_order(first: int, last: int) -> None:
-    if last < first:
-        raise ValueError(f"the last frame, {last}, comes before the first, {first}")
+    def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write `contours.json`, the tables and, if the result has its `images`, the report.
+
+        `stdsnake_gpu.load` reads the result again. Unless `overwrite` is true, a folder is refused if it
+        holds the result of another input, or work from a file or the editor that this result lacks.
+        """
+        from ..study.folder import save
+
+        save(self, Path(folder), overwrite)
+
+    def _names(self) -> list[str]:
+        return [*super()._names(), *self.contours]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | dict.fromkeys(IN_MEMORY)
+
+    def __repr__(self) -> str:
+        counts = ", ".join(f"{name!r} on {len(frames)} frames" for name, frames in self.contours.items())
+        return f"<Result by {self.method} of {counts or 'nothing yet'}>"
 
 
-def _distinct(entries: Iterable[Entry]) -> list[Entry]:
-    return list({repr(entry): entry for entry in entries}.values())
+BY_FRAME = tuple(part.name for part in fields(Result) if "by_frame" in part.metadata)
+IN_MEMORY = tuple(part.name for part in fields(Result) if "in_memory" in part.metadata)

@@ -11,8 +11,9 @@ from ..backends import Backend
 from ..geometry import polygons
 from ..methods import METHODS
 from ..phantoms.vessels import vessel
+from ..results import Result
 from ..sequence import Kind
-from ..tracking import Tracking, track
+from ..tracking import track
 
 MOST_ERROR_PX = 2.0  # from the truth, on average
 MOST_APART_PX = 0.5  # between the back ends, on average
@@ -24,13 +25,13 @@ class Trial:
     kind: Kind
     phantom: phantoms.Phantom
 
-    def run(self, backend: Backend) -> Tracking:
+    def run(self, backend: Backend) -> Result:
         seeds = self.phantom.seeds([len(self.phantom.frames) // 2])
         return track(self.phantom, seeds, kind=self.kind, method=self.method, backend=backend)
 
 
 @dataclass
-class TrackingCheck:
+class ResultCheck:
     frames: int
     error_px: float  # of the card's contours, or without a card the CPU's
     cpu_s: float
@@ -53,10 +54,10 @@ def trials(pullback_frames: int = 512, frames: int = 24, size_px: int = 256) -> 
             yield Trial(method, "cine", _drawn(vessel(24, noise=8), pixel, frames))
 
 
-def check_tracking(trial: Trial, cpu: Backend, card: Backend | None) -> TrackingCheck:
+def check_tracking(trial: Trial, cpu: Backend, card: Backend | None) -> ResultCheck:
     """The kernels must have run before, or their compilation is timed too."""
     expected, seconds = _timed(trial, cpu)
-    check = TrackingCheck(len(trial.phantom.frames), trial.phantom.error_px(expected.contours), seconds)
+    check = ResultCheck(len(trial.phantom.frames), trial.phantom.error_px(expected.contours), seconds)
     if card:
         try:
             trial.run(card)
@@ -87,12 +88,12 @@ def _with_streaks(phantom: phantoms.Phantom) -> phantoms.Phantom:
     return phantom
 
 
-def _timed(trial: Trial, backend: Backend) -> tuple[Tracking, float]:
+def _timed(trial: Trial, backend: Backend) -> tuple[Result, float]:
     began = time.perf_counter()
     return trial.run(backend), time.perf_counter() - began
 
 
-def _apart(one: Tracking, other: Tracking) -> float:
+def _apart(one: Result, other: Result) -> float:
     distances = [
         polygons.mean_distance(own[frame], other.contours[name][frame])
         for name, own in one.contours.items()

@@ -1,10 +1,25 @@
 """From files to files: a run of tracking, edits to its result, and the folder that holds it."""
 
-from .editing import ConflictError, Editing
-from .folder import LOG, PRIVATE, REPORT, RESULT, SUMMARY, TABLE, open_result, write_report, write_result
+from typing import TYPE_CHECKING, Any
+
+from ..errors import ConflictError
+from .folder import open_result, write_report, write_result
 from .run import Options, Study
+from .store import LOG, PRIVATE, REPORT, RESULT, SUMMARY, TABLE
+
+if TYPE_CHECKING:
+    from .editing import Editing
 
 __all__ = [
     "LOG", "PRIVATE", "REPORT", "RESULT", "SUMMARY", "TABLE", "ConflictError", "Editing", "Options", "Study",
     "open_result", "write_report", "write_result",
 ]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    """Edits are checked by pydantic, which is too slow to import for every run."""
+    if name != "Editing":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from .editing import Editing
+
+    return Editing

@@ -6,50 +6,29 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import orjson
 
-from ..backends import backend
-from ..corrections import LESSONS, snap
+from ..corrections import TRAINING_FRAMES, snap
 from ..engine.job import spread_out
-from ..errors import InputError
-from ..io import read
-from ..io.atomic import write_together
-from ..io.json_files import Texts, result_bytes
+from ..errors import ConflictError, InputError
+from ..io.json_files import result_bytes
 from ..measure import Measurements, measure
-from ..methods import DEFAULT_METHODS
 from ..report import report_bytes
-from ..results.result import Frames, Result, Settings, Source
-from ..sequence import Kind, LazyFrames, Sequence
+from ..results import Result
+from ..sequence import LazyFrames, Sequence
 from ..tracking import track
-from ..version import VERSION
 from .edits import Edit
-from .folder import (
-    FILES,
-    LOG,
-    REPORT,
-    SUMMARY,
-    TABLE,
-    check_reader,
-    check_writable,
-    result_stamp,
-    stored_files,
-    stored_result,
-    stored_series,
-    table_files,
-)  # fmt: skip
-from .locking import turn_at
+from .folder import derived_files
 from .retracking import Context
+from .run import Options, Study
+from .store import LOG, REPORT, SUMMARY
 
 UNDO_STEPS = 200
 DECODED_BYTES = 256 << 20  # of frames, kept since corrections come back to the same span
-
-
-class ConflictError(InputError):
-    """The result has changed since the edit was begun, so the edit was not made."""
 
 
 @dataclass(eq=False)
@@ -88,20 +67,14 @@ class Editing:
         series: str | None = None,
         reader: str | None = None,
     ) -> None:
-        check_reader(reader)
-        self.input_path, self.reader = input_path, reader
-        self.series = series or (stored_series(out, input_path) if out else None)
-        self.sequence = _remembering(read(input_path, series=self.series))
-        self.source = Source.of(self.sequence.frames)
-        self.out = out or Path(f"stdsnake-{self.source.fingerprint[:8]}")
-        check_writable(self.out)
+        self.study = study = Study(input_path, None, out, Options(series=series, reader=reader))
+        self.input_path, self.out, self.source, self.reader = input_path, study.out, study.source, reader
+        self.sequence, self._store = _remembering(study.sequence), study.store
         self.undone: list[Step] = []
         self.done: deque[Step] = deque(maxlen=UNDO_STEPS)
         self.taken_up = -1  # the last revision that another program wrote
         self._lock = threading.RLock()
-        self._texts: Texts = {}
-        self._stamp = result_stamp(self.out)
-        self.now = Revision(0, stored_result(self.out, self.source) or _blank(self.sequence, self.source))
+        self.now = Revision(0, study.stored or study.plan())
 
     def apply(self, edit: Edit, progress: Callable[[float], None] | None = None) -> None:
         """Save what the edit states, then track what follows from it, and save that.
@@ -128,13 +101,12 @@ class Editing:
     def refresh(self) -> bool:
         """Take up what another program has written to the result, and say whether there was any."""
         with self._lock:
-            if (stamp := result_stamp(self.out)) == self._stamp:
+            if not self._store.has_changed():
                 return False
             try:
-                result = stored_result(self.out, self.source)
+                result = self._store.read(self.source)
             except InputError as error:
                 raise ConflictError(f"Another program has replaced the result. {error}") from None
-            self._stamp = stamp
             if result is None:  # it was deleted, and is written again with the next edit or the tables
                 return False
             self.now = self.now.next(result)
@@ -152,7 +124,7 @@ class Editing:
         track(tiny, seeds, kind=self.now.result.settings.kind)
         snap(tiny, {}, "eem", 1, seeds["eem"][1])
         with self._lock:
-            result_bytes(self.now.result, self._texts)
+            result_bytes(self.now.result, self._store.texts)
 
     def frames_round(self, frame: int) -> list[int]:
         """Those that a correction of this frame reads, nearest first, as far as they can be kept decoded."""
@@ -160,16 +132,16 @@ class Editing:
         for own in self.now.result.tracings.values():
             before = max((f for f in own if f < frame), default=0)
             after = min((f for f in own if f > frame), default=self.source.frames - 1)
-            wanted.update(range(before, after + 1), spread_out(own, LESSONS))
+            wanted.update(range(before, after + 1), spread_out(own, TRAINING_FRAMES))
         return sorted(wanted, key=lambda f: abs(f - frame))[: _frames_kept(self.sequence.frames) // 2]
 
     def write_tables(self) -> None:
         """Saving removes the tables and the report, so that neither is ever out of date."""
         with self._lock:
-            if self.now.measured and not self._stamp:
+            if self.now.measured and not self._store.stamp:
                 self._save(self.now.result, None)
             if (measured := self.now.measured) and not (self.out / SUMMARY).exists():
-                self._write(table_files(self.now.result, measured))
+                self._write(derived_files(self.now.result, measured))
 
     def write_report(self) -> Path:
         with self._lock:
@@ -190,8 +162,8 @@ class Editing:
                     self._write({REPORT: page})
 
     def _write(self, contents: dict[str, bytes]) -> None:
-        with turn_at(self.out, FILES):
-            write_together(self.out, contents, self._refuse_if_changed)
+        self._refuse_if_changed()
+        self._store.commit(None, contents)
 
     def _keep(self, edit: Edit, before: Result, result: Result) -> None:
         if result is not self.now.result:
@@ -208,17 +180,11 @@ class Editing:
             back.append(Step(edit, before))
 
     def _save(self, result: Result, entry: dict[str, Any] | None) -> None:
-        def prepare() -> None:
+        try:
+            self._store.commit(result, before=partial(self._log, entry) if entry else None)
+        except ConflictError:
             self._refuse_if_changed()
-            if entry:
-                self._log(entry)
-            for name in (SUMMARY, TABLE, REPORT):
-                (self.out / name).unlink(missing_ok=True)
-
-        contents = stored_files(result, self.input_path, self.series, self._texts)
-        with turn_at(self.out, FILES):
-            write_together(self.out, contents, prepare)
-            self._stamp = result_stamp(self.out)
+            raise
         self.now = self.now.next(result)
 
     def _log(self, entry: dict[str, Any]) -> None:
@@ -244,21 +210,4 @@ def _remembering(sequence: Sequence) -> Sequence:
     if not isinstance(frames := sequence.frames, LazyFrames):
         return sequence
     decode = lru_cache(_frames_kept(frames))(frames.__getitem__)
-    return replace(sequence, frames=LazyFrames(decode, frames.shape, frames.dtype))
-
-
-def _blank(sequence: Sequence, source: Source) -> Result:
-    kind = sequence.kind or _likely_kind(sequence)
-    frames = Frames(first=0, last=source.frames - 1)
-    return Result(
-        version=VERSION, backend=backend.name, source=source, calibration=sequence.calibration,
-        settings=Settings(kind=kind, method=DEFAULT_METHODS[kind], frames=frames), confidence={}, contours={},
-    )  # fmt: skip
-
-
-def _likely_kind(sequence: Sequence) -> Kind:
-    """For an input whose header does not tell. Scanners export a pullback as many square 8-bit frames."""
-    (count, height, width), calibration = sequence.frames.shape, sequence.calibration
-    if sequence.frames.dtype == "uint8" and height == width and count > 100 and not calibration.geometry:
-        return "ivus"
-    return "cine" if calibration.fps else "volume"
+    return replace(sequence, frames=LazyFrames(decode, frames.shape, frames.dtype, frames.damaged))

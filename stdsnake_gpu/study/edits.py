@@ -1,34 +1,34 @@
 """What an analyst can do to a stored result. An edit is plain data, to be sent and logged."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import AfterValidator, ConfigDict, Field, NonNegativeInt, PositiveFloat
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    model_validator,
+)
 
 from ..calibration import Calibration
-from ..corrections import snap
-from ..engine.nesting import plain_name
+from ..corrections import check_beside, snap
 from ..errors import InputError
 from ..measure.thumbnails import Thumbnails
 from ..methods import DEFAULT_METHODS, METHODS
-from ..results.result import (
-    Colour,
-    Ends,
-    Exclusion,
-    Frames,
-    Landmark,
-    Part,
-    Result,
-    Sampling,
-    Segment,
-    Tracing,
-)
-from ..seeds import check_seeds
+from ..results import Ends, Exclusion, Frames, Landmark, Result, Sampling, Segment, Tracing
+from ..results.changes import doubted_tracings, renamed, with_decisions, with_tracings, within_ends
+from ..results.fields import Colour, Point
+from ..results.result import BY_FRAME
 from ..sequence import Kind, is_pullback
-from .outlines import BY_FRAME, doubted_tracings, with_tracings, within_ends
-from .retracking import Context, corrected, filled, seeds_of, tracked, tracked_on
+from ..structures import plain_name
+from ..tracking import calibration_at_seeds
+from .retracking import Context, corrected, filled, tracked, tracked_on
 
 
 def _plain(text: str) -> str:
@@ -38,15 +38,18 @@ def _plain(text: str) -> str:
 
 
 Name: TypeAlias = Annotated[str, AfterValidator(_plain)]
-Point: TypeAlias = tuple[float, float]
 Mark: TypeAlias = Exclusion | Segment | Landmark
 MARKS = {Exclusion: "exclusions", Segment: "segments", Landmark: "landmarks"}
 
 
-class Edit(Part):
-    """A change in two steps: what the analyst stated, which is quick, and the tracking that follows."""
+class Message(BaseModel):
+    """What a program or the editor's page sends, which is checked as it arrives."""
 
-    model_config = ConfigDict(defer_build=True)  # a run of `track` need not wait for these
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class Edit(Message):
+    """A change in two steps: what the analyst stated, which is quick, and the tracking that follows."""
 
     def stated(self, result: Result, context: Context) -> Result:
         return result
@@ -69,9 +72,23 @@ class _OnFrame(Edit):
             raise InputError(
                 f"Frame {self.frame} is beyond the end of {self.structure!r}. Move that end first."
             )
-        outline = _checked(result, self.structure, {self.frame: points})[self.frame]
+        outline = check_beside(result, self.structure, {self.frame: points})[self.frame]
         tracing = Tracing(reader=context.reader, time=_now(), points=outline.tolist(), knots=knots)
         return _calibrated(with_tracings(result, self.structure, {self.frame: tracing}), result, context)
+
+
+class _OnFrames(Edit):
+    first: NonNegativeInt
+    last: NonNegativeInt
+
+    @property
+    def numbers(self) -> range:
+        return Frames(first=self.first, last=self.last).numbers
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        Frames(first=self.first, last=self.last)
+        return self
 
 
 class Trace(_OnFrame):
@@ -124,7 +141,7 @@ class Erase(_OnFrame):
         return with_tracings(result, self.structure, {self.frame: None})
 
 
-class Accept(Frames, Edit):
+class Accept(_OnFrames):
     """Answer for every tracked contour on these frames, so that it never moves again.
 
     A tracing that was in doubt is confirmed.
@@ -137,7 +154,7 @@ class Accept(Frames, Edit):
         for name, own in result.contours.items():
             frames = [f for f in own if self.first <= f <= self.last and result.origin(name, f) == "tracked"]
             if frames:
-                outlines = _checked(accepted, name, {f: _on_image(result, own[f]) for f in frames})
+                outlines = check_beside(accepted, name, {f: _on_image(result, own[f]) for f in frames})
                 tracings = {
                     frame: Tracing(
                         origin="accepted", reader=context.reader, time=time, points=points.tolist()
@@ -153,13 +170,13 @@ class Accept(Frames, Edit):
 
     def _confirmed(self, result: Result, name: str) -> dict[int, Tracing]:
         return {
-            frame: result.tracings[name][frame].model_copy(update={"confirmed": True})
+            frame: replace(result.tracings[name][frame], confirmed=True)
             for frame in doubted_tracings(result, name)
             if frame in self.numbers
         }
 
 
-class Release(Frames, Edit):
+class Release(_OnFrames):
     """Give every accepted contour on these frames back to tracking. No other contour moves."""
 
     action: Literal["release"] = "release"
@@ -173,7 +190,7 @@ class Release(Frames, Edit):
         if released is result:
             raise InputError("There is no accepted contour to release here.")
         # They stay in place, as tracked, in case the tracking that follows is cancelled.
-        return released.model_copy(update={part: getattr(result, part) for part in BY_FRAME})
+        return replace(released, **{part: getattr(result, part) for part in BY_FRAME})
 
     def followed(self, before: Result, after: Result, context: Context) -> Result:
         return tracked_on(after, self._accepted(before), context)
@@ -212,20 +229,8 @@ class Style(Edit):
         for other in {*result.structures, *decisions.colours} - {old}:
             if plain_name(other) == plain_name(name):
                 raise InputError(f"There is already a structure named {other!r}.")
-
-        def keyed(part: dict[str, Any]) -> dict[str, Any]:
-            return {name if own == old else own: value for own, value in part.items()}
-
-        def listed(entries: list[Any]) -> list[Any]:
-            return [e.model_copy(update={"structure": name}) if e.structure == old else e for e in entries]
-
-        parts = {part: keyed(getattr(result, part)) for part in (*BY_FRAME, "tracings", "clicks")}
-        return _decided(
-            result.model_copy(update={**parts, "replaced": listed(result.replaced)}),
-            colours=keyed(decisions.colours) | {name: self.colour},
-            ends=keyed(decisions.ends),
-            exclusions=listed(decisions.exclusions),
-        )
+        result = renamed(result, old, name) if old else result
+        return with_decisions(result, colours=result.decisions.colours | {name: self.colour})
 
 
 class Drop(Edit):
@@ -237,11 +242,12 @@ class Drop(Edit):
     def stated(self, result: Result, context: Context) -> Result:
         name, decisions = self.structure, result.decisions
         seeded = dict.fromkeys([*result.tracings.get(name, {}), *result.clicks.get(name, {})])
-        return _decided(
+        return with_decisions(
             with_tracings(result, name, seeded),
             colours={own: colour for own, colour in decisions.colours.items() if own != name},
             ends={own: ends for own, ends in decisions.ends.items() if own != name},
             exclusions=[own for own in decisions.exclusions if own.structure != name],
+            roles={other: role for other, role in decisions.roles.items() if other != name},
         )
 
 
@@ -256,28 +262,33 @@ class Note(Edit):
         mark, part = self.mark, MARKS[type(self.mark)]
         others = [own for own in getattr(result.decisions, part) if own != mark]
         if self.remove:
-            return _decided(result, **{part: others})
+            return with_decisions(result, **{part: others})
         _check_frame(result, mark.frame if isinstance(mark, Landmark) else mark.last)
         _plain(mark.reason if isinstance(mark, Exclusion) else mark.name)
-        return _decided(result, **{part: [*others, mark]})
+        return with_decisions(result, **{part: [*others, mark]})
 
 
-class End(Ends, Edit):
+class End(Edit):
     """State the first and the last frame that a structure is on."""
 
     action: Literal["end"] = "end"
     structure: Name
+    first: NonNegativeInt | None = None
+    last: NonNegativeInt | None = None
 
     def stated(self, result: Result, context: Context) -> Result:
+        stated = Ends(first=self.first, last=self.last)
         _check_frame(result, max(self.first or 0, self.last or 0))
         for frame in result.tracings.get(self.structure, {}):
-            if frame not in self:
+            if frame not in stated:
                 raise InputError(
                     f"{self.structure!r} is {result.origin(self.structure, frame)} on frame {frame}, "
                     "beyond that end. Remove that outline first, or exclude the frames instead."
                 )
-        ends = result.decisions.ends | {self.structure: Ends(first=self.first, last=self.last)}
-        return within_ends(_decided(result, ends={name: own for name, own in ends.items() if own != Ends()}))
+        ends = result.decisions.ends | {self.structure: stated}
+        return within_ends(
+            with_decisions(result, ends={name: own for name, own in ends.items() if own != Ends()})
+        )
 
     def followed(self, before: Result, after: Result, context: Context) -> Result:
         return filled(after, self.structure, context)
@@ -294,7 +305,7 @@ class Calibrate(Edit):
 
     def stated(self, result: Result, context: Context) -> Result:
         typed = Calibration(**self.model_dump(exclude={"action"}))
-        return _calibrated(_decided(result, calibration=typed), result, context)
+        return _calibrated(with_decisions(result, calibration=typed), result, context)
 
 
 class Configure(Edit):
@@ -313,11 +324,11 @@ class Configure(Edit):
             raise InputError(f"The method must be one of {', '.join(METHODS)}, got {method!r}.")
         catheter = settings.catheter if METHODS[method].uses_catheter else None
         changes = {
-            "settings": settings.model_copy(update={"kind": kind, "method": method, "catheter": catheter}),
+            "settings": replace(settings, kind=kind, method=method, catheter=catheter),
             "gating": result.gating if is_pullback(kind) else None,
         }
-        analysis = analysis.model_copy(update={"sampling": self.sampling or analysis.sampling})
-        return _decided(result.model_copy(update=changes), analysis=analysis)
+        analysis = replace(analysis, sampling=self.sampling or analysis.sampling)
+        return with_decisions(replace(result, **changes), analysis=analysis)
 
 
 AnyEdit: TypeAlias = Annotated[
@@ -338,29 +349,14 @@ AnyEdit: TypeAlias = Annotated[
 ]
 
 
-def _checked(result: Result, structure: str, outlines: dict[int, Any]) -> dict[int, np.ndarray]:
-    """Refuse what `track` would refuse, alone or beside the other structures' tracings."""
-    beside = {
-        name: {f: own[f].points for f in own.keys() & outlines.keys() or [next(iter(own))]}
-        for name, own in result.tracings.items()
-        if own
-    }
-    shape = result.source.frames, result.source.height, result.source.width
-    return check_seeds(beside | {structure: outlines}, shape, clicks=False)[structure]
-
-
 def _calibrated(result: Result, before: Result, context: Context) -> Result:
     """The typed calibration over the input's where the tracings lie, as `stdsnake track` has it."""
     own = context.sequence.calibration
-    if context.sequence.regions and (seeds := seeds_of(result, result.structures, result.settings.method)):
-        own = context.sequence.calibration_at(np.concatenate([p for s in seeds.values() for p in s.values()]))
+    if context.sequence.regions and result.structures:
+        own = calibration_at_seeds(context.sequence, result)
     elif not own.pixel_mm and not before.decisions.calibration.pixel_mm:  # a seeds file may have stated one
         own = Calibration(pixel_mm=before.calibration.pixel_mm).overriding(own)
-    return result.model_copy(update={"calibration": result.decisions.calibration.overriding(own)})
-
-
-def _decided(result: Result, **changes: Any) -> Result:
-    return result.model_copy(update={"decisions": result.decisions.model_copy(update=changes)})
+    return replace(result, calibration=result.decisions.calibration.overriding(own))
 
 
 def _on_image(result: Result, points: np.ndarray) -> np.ndarray:

@@ -1,42 +1,34 @@
-"""One study from files to files, keeping all the work that its output folder already holds."""
+"""Plans and runs one case, from files to files. The command, the editor and a cohort all start here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..backends import backend
 from ..calibration import Calibration
 from ..engine.job import Catheter
-from ..engine.nesting import plain_name
 from ..errors import InputError
 from ..io import read
-from ..io.atomic import write_together
 from ..io.tracings import Imported, read_seeds
 from ..measure import Measurements, measure
 from ..measure.thumbnails import Thumbnails
-from ..methods import CLICK_METHOD, DEFAULT_METHODS, METHODS
-from ..report import report_bytes
-from ..results.result import Decisions, Disc, Frames, Result, Settings, Source, Work
-from ..seeds import Contours
-from ..sequence import Kind
-from ..version import VERSION
-from .folder import (
-    FILES,
-    REPORT,
-    RESULT,
-    check_reader,
-    check_writable,
-    result_files,
-    result_stamp,
-    stored_result,
-    stored_series,
-)
-from .locking import turn_at
-from .outlines import BY_FRAME
-from .retracking import Context, seeds_of, tracked
+from ..methods import CLICK_METHOD, DEFAULT_METHODS
+from ..results import Decisions, Result, Source, Work
+from ..results.merging import merge, merge_decisions
+from ..results.result import BY_FRAME
+from ..runner import Progress
+from ..sequence import Kind, Sequence
+from ..structures import plain_name
+from ..tracking import calibration_at_seeds, check_catheter, check_roles, untracked
+from .folder import derived_files
+from .inputs import has_companions, input_stamp
+from .retracking import Context, tracked
+from .store import FILES, RESULT, Stamp, Store, check_writable, stored_series
+
+PULLBACK_FRAMES = 100  # an export with more frames than this is likelier a pullback than a stack
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,55 +43,90 @@ class Options:
     random_seed: int | None = None
     catheter: Catheter | None = None
     calibration: Calibration = field(default_factory=Calibration)
-    decisions: Decisions = field(default_factory=Decisions)  # exclusions, segments, ends and analysis
+    decisions: Decisions = field(default_factory=Decisions)  # all but the catheter and the calibration
     reader: str | None = None
 
     def __post_init__(self) -> None:
-        check_reader(self.reader)
+        if self.reader and not self.reader.isprintable():
+            raise InputError(f"The reader's name must be plain text, got {self.reader!r}.")
         if not 0 <= (self.random_seed or 0) < 1 << 32:
             raise InputError(f"The random seed must be from 0 to {(1 << 32) - 1}, got {self.random_seed}.")
 
 
-class Study:
-    """Opening one checks the input, the seeds and the output folder, and writes nothing."""
+def likely_kind(sequence: Sequence, work: Work) -> Kind:
+    """What a sequence is, where nobody has said: by its header, its structures, or the look of its frames."""
+    if sequence.kind:
+        return sequence.kind
+    if work.structure_with("lumen") or work.structure_with("eem"):
+        return "ivus"
+    (count, *_, height, width), calibration = sequence.frames.shape, sequence.calibration
+    like_a_pullback = sequence.frames.dtype == "uint8" and height == width and count > PULLBACK_FRAMES
+    if like_a_pullback and not calibration.geometry and not work.structures:
+        return "ivus"
+    return "cine" if calibration.fps else "volume"
 
-    def __init__(self, input_path: Path, seeds_path: Path, out: Path, options: Options) -> None:
-        check_writable(out)
-        self.input_path, self.out, self.options = input_path, out, options
-        self.series = options.series or stored_series(out, input_path)
+
+class Study:
+    """Opening one checks the input, the seeds and the output folder, and writes nothing.
+
+    The editor gives no seeds, and may give no folder; it is then named after the input's fingerprint.
+    With `afresh`, what the folder holds is not read, and will be replaced.
+
+    Attributes
+    ----------
+    given : Work
+        What the seeds file holds.
+    stored : Result or None
+        What the folder holds.
+    stated : Decisions
+        What the options decide.
+    work : Work
+        Those three merged. With `kind` and `method`, it is what `plan` and `track` start from.
+    """
+
+    def __init__(
+        self, input_path: Path, seeds_path: Path | None, out: Path | None, options: Options, *,
+        afresh: bool = False,
+    ) -> None:  # fmt: skip
+        self.input_path, self.options = input_path, options
+        if out:
+            check_writable(out)
+        self.series = options.series or (stored_series(out, input_path) if out and not afresh else None)
         self.sequence = read(input_path, series=self.series)
         self.source = Source.of(self.sequence.frames)
-        self._stamp = result_stamp(self.out)
-        self.given = read_seeds(
-            seeds_path, self.sequence, self.source, options.reader, structures=options.structures
-        )
-        again = self.given if isinstance(self.given, Result) and is_result(seeds_path, out) else None
-        _check_apart(out, input_path, None if again else seeds_path)
-        self.stored = again if again and not options.structures else stored_result(out, self.source)
-        work = self.stored.joined(self.given) if self.stored else self.given
+        if not out:
+            check_writable(out := Path(f"stdsnake-{self.source.fingerprint[:8]}"))
+        self.out, self.store = out, Store(out, input_path, self.series)
+        self.has_companions = has_companions(input_path, self.sequence)
+        self.input_stamp = input_stamp(input_path, self.has_companions, out)
+
+        self.given, self.stored = self._read_work(seeds_path, afresh)
+        work = merge(self.stored, self.given) if self.stored else self.given.work
         self.stated = self._stated(work)
-        self.work = Work(
-            tracings=work.tracings, clicks=work.clicks, replaced=work.replaced,
-            decisions=work.decisions.updated(self.stated),
-        )  # fmt: skip
-        if not self.work.structures:
+        self.work = replace(work, decisions=merge_decisions(work.decisions, self.stated))
+        if seeds_path and not self.work.structures:
             raise InputError(f"{seeds_path} holds no tracings.")
 
-        earlier = next((work for work in (self.stored, self.given) if isinstance(work, Result)), None)
-        settings = earlier and earlier.settings
-        vessel = any(plain_name(name) in ("lumen", "eem") for name in self.work.structures)
-        usual: Kind = self.sequence.kind or (
-            "ivus" if vessel else "cine" if self.sequence.calibration.fps else "volume"
-        )
-        self.kind: Kind = options.kind or (settings.kind if settings else usual)
-        inherited = settings.method if settings and settings.kind == self.kind else None
+        self._earlier = earlier = self.stored or (self.given if isinstance(self.given, Result) else None)
+        self.kind: Kind = options.kind or (earlier.kind if earlier else likely_kind(self.sequence, self.work))
+        inherited = earlier.method if earlier and earlier.kind == self.kind else None
         clicked = CLICK_METHOD if self.given.clicks and not self.given.tracings else None
         self.method = options.method or inherited or clicked or DEFAULT_METHODS[self.kind]
-        self.random_seed = (
-            (settings.random_seed if settings else 0) if options.random_seed is None else options.random_seed
-        )
-        self.calibration, self.pixel_source = self._calibration(earlier)
         self._thumbnails: Thumbnails | None = None
+
+    def _read_work(self, seeds_path: Path | None, afresh: bool) -> tuple[Work, Result | None]:
+        given, structures = Work(), self.options.structures
+        if seeds_path:
+            given = read_seeds(
+                seeds_path, self.sequence, self.source, self.options.reader, structures=structures
+            )
+        is_stored = seeds_path and isinstance(given, Result) and is_result_in(seeds_path, self.out)
+        _check_apart(self.out, self.input_path, None if is_stored else seeds_path)
+        if afresh:
+            return given, None
+        if is_stored and isinstance(given, Result) and not structures:
+            return given, given  # a large result is slow to read twice
+        return given, self.store.read(self.source)
 
     def _stated(self, work: Work) -> Decisions:
         """The options' decisions, with their frames checked and their structures spelt as in the seeds."""
@@ -112,94 +139,112 @@ class Study:
                 )
             return spelling[plain_name(name)]
 
-        for run in (*stated.exclusions, *stated.segments, *stated.ends.values(), stated.analysis.range):
+        runs = *stated.exclusions, *stated.inclusions, *stated.segments, *stated.ends.values()
+        for run in (*runs, stated.analysis.range):
             if run and (last := max(run.first or 0, run.last or 0)) >= self.source.frames:
                 raise InputError(
                     f"Frame {last} was named, but the sequence has frames 0 to {self.source.frames - 1}."
                 )
-        changes = {
-            "exclusions": [
-                own.model_copy(update={"structure": spelt(own.structure)}) for own in stated.exclusions
-            ],
-            "ends": {spelt(name): ends for name, ends in stated.ends.items()},
-            "catheter": _disc(self.options.catheter),
-            "calibration": self.options.calibration,
-        }
-        return stated.model_copy(update=changes)
-
-    def _calibration(self, earlier: Result | None) -> tuple[Calibration, str | None]:
-        """The typed one over the input's where the seeds lie, and in words, where its pixel size is from."""
-        seeds = [points for own in self._seeds().values() for points in own.values()]
-        typed, own = self.work.decisions.calibration, self.sequence.calibration_at(np.concatenate(seeds))
-        sources = {
-            "as typed": typed,
-            "from the input": own,
-            "from the seeds file": self.given.stated if isinstance(self.given, Imported) else Calibration(),
-            "from the earlier result": earlier.calibration if earlier else Calibration(),
-        }
-        source = next((words for words, calibration in sources.items() if calibration.pixel_mm), None)
-        return replace(typed.overriding(own), pixel_mm=sources[source].pixel_mm if source else None), source
-
-    def _seeds(self) -> Contours:
-        return seeds_of(self.work, self.work.structures, self.method)
-
-    def track(self, progress: Callable[[float], None] | None = None) -> Result:
-        if self.options.catheter and not METHODS[self.method].uses_catheter:
-            raise InputError(f"Only the polar method uses a catheter, but the method is {self.method}.")
-        chosen = self.options.frames or slice(None)
-        span = range(chosen.start or 0, self.source.frames if chosen.stop is None else chosen.stop)
-        names = [
-            name
-            for name, own in self._seeds().items()
-            if any(frame in span for frame in own)
-            or (name in self.given.structures and any(frame in self.work.ends(name) for frame in span))
-        ]
-        self._thumbnails = Thumbnails(self.sequence.frames, self._covered(span), self.work, self.kind)
-        return tracked(
-            self._start(), Context(self.sequence, progress=progress), names, span, self._thumbnails
+        roles = check_roles({spelt(name): role for name, role in stated.roles.items()}, work.structures)
+        displaced = {name: None for name, role in work.decisions.roles.items() if role in roles.values()}
+        return replace(
+            stated,
+            exclusions=[replace(run, structure=spelt(run.structure)) for run in stated.exclusions],
+            ends={spelt(name): ends for name, ends in stated.ends.items()},
+            roles=displaced | roles,
+            catheter=self.options.catheter and Catheter(*map(float, self.options.catheter)),
+            calibration=self.options.calibration,
         )
 
-    def _covered(self, span: range) -> range:
-        """The frames that the result will cover. `track` refuses a span that is not within the sequence."""
-        stored = [frame for own in self.stored.contours.values() for frame in own] if self.stored else []
-        known = np.clip([span.start, span.stop - 1, *stored], 0, self.source.frames - 1)
-        return range(known.min(), known.max() + 1)
+    def _pixel_size(self) -> tuple[tuple[float, float] | None, str | None]:
+        earlier = self._earlier
+        was_typed = earlier and earlier.decisions.calibration.pixel_mm  # and may have been withdrawn since
+        sources = {
+            "as typed": self.work.decisions.calibration,
+            "from the input": calibration_at_seeds(self.sequence, self.work),
+            "from the seeds file": self.given.stated if isinstance(self.given, Imported) else Calibration(),
+            "from the earlier result": earlier.calibration if earlier and not was_typed else Calibration(),
+        }
+        return next(
+            ((known.pixel_mm, words) for words, known in sources.items() if known.pixel_mm), (None, None)
+        )
 
-    def _start(self) -> Result:
-        """The stored contours under this run's tracings and settings."""
+    @property
+    def pixel_source(self) -> str | None:
+        """Where the pixel size is from, in words."""
+        return self._pixel_size()[1]
+
+    def plan(self) -> Result:
+        """What tracking starts from: the stored contours, under this run's tracings and settings."""
+        check_catheter(self.options.catheter, self.method)
+        random_seed = self.options.random_seed
+        if random_seed is None:
+            random_seed = self._earlier.settings.random_seed if self._earlier else 0
+        result = untracked(self.sequence, self.work, self.kind, self.method, random_seed, self.source)
         parts: dict[str, Any] = {part: {} for part in BY_FRAME}
         for name in self.work.structures:
-            for part, own in parts.items():
-                own[name] = dict(getattr(self.stored, part).get(name, {})) if self.stored else {}
+            for part, by_name in parts.items():
+                by_name[name] = dict(getattr(self.stored, part).get(name, {})) if self.stored else {}
             for frame, tracing in self.work.tracings.get(name, {}).items():
                 if frame in parts["contours"][name]:
-                    parts["contours"][name][frame] = np.array(tracing.points)
+                    parts["contours"][name][frame] = np.array(tracing)
                     if tracing.beyond_doubt:
                         parts["confidence"][name][frame] = 1.0
                         parts["flags"][name].pop(frame, None)
-        frames = Frames(first=0, last=self.source.frames - 1)
-        settings = Settings(kind=self.kind, method=self.method, frames=frames, random_seed=self.random_seed)
-        return Result(
-            **dict(self.work), **parts, version=VERSION, backend=backend.name, source=self.source,
-            settings=settings, calibration=self.calibration,
-        )  # fmt: skip
+        return replace(
+            result, **parts, calibration=replace(result.calibration, pixel_mm=self._pixel_size()[0])
+        )
 
-    def save(self, result: Result) -> Measurements:
-        """Write the result's files and its report, all or none."""
+    def track(self, progress: Progress = None) -> Result:
+        plan, chosen = self.plan(), self.options.frames or slice(None)
+        span = range(chosen.start or 0, self.source.frames if chosen.stop is None else chosen.stop)
+        names = [
+            name
+            for name, seeds in plan.seeds().items()
+            if any(frame in span for frame in seeds)
+            or (name in self.given.structures and any(frame in plan.ends(name) for frame in span))
+        ]
+        self._thumbnails = Thumbnails(self.sequence.frames, self._covered(span), self.work, self.kind)
+        try:
+            return tracked(plan, Context(self.sequence, progress=progress), names, span, self._thumbnails)
+        except (InputError, OSError):
+            self.check_input()  # the likelier cause
+            raise
+
+    def _covered(self, span: range) -> range:
+        """The frames that the result will cover. Tracking refuses a span that is not within the sequence."""
+        stored = [f for contours in self.stored.contours.values() for f in contours] if self.stored else []
+        known = np.clip([span.start, span.stop - 1, *stored], 0, self.source.frames - 1)
+        return range(known.min(), known.max() + 1)
+
+    def save(
+        self,
+        result: Result,
+        last_files: Callable[[Measurements, Stamp | None], Mapping[str, bytes]] | None = None,
+    ) -> Measurements:
+        """Write the result, its tables and its report, all or none. `last_files` is as for `Store.commit`."""
         measured = measure(result)
-        contents = result_files(result, measured, self.input_path, self.series)
-        contents[REPORT] = report_bytes(result, self.sequence, measured, self._thumbnails)
-        with turn_at(self.out, FILES):
-            write_together(self.out, contents, last_check=self._refuse_if_changed)
-            self._stamp = result_stamp(self.out)
+        files = derived_files(result, measured, self.sequence, self._thumbnails)
+        self.check_input()
+        self.store.commit(result, files, last_files=last_files and partial(last_files, measured))
         return measured
 
-    def _refuse_if_changed(self) -> None:
-        if result_stamp(self.out) != self._stamp:
+    def check_input(self) -> None:
+        """Frames are decoded as they are needed, so an input that changed may have given a mix of both."""
+        try:
+            unchanged = input_stamp(self.input_path, self.has_companions, self.out) == self.input_stamp
+        except OSError:
+            unchanged = False
+        if not unchanged:
             raise InputError(
-                f"{self.out / RESULT} was changed during this run, so it was not overwritten. "
-                "Run the command again to join the two."
+                f"The input {self.input_path} changed during this run, so nothing was saved. "
+                "Try again once it is complete."
             )
+
+
+def is_result_in(seeds_path: Path, out: Path) -> bool:
+    """Whether the seeds are the result in `out`."""
+    return _same_file(seeds_path, out / RESULT) or _same_file(seeds_path, out)
 
 
 def _check_apart(out: Path, input_path: Path, seeds_path: Path | None) -> None:
@@ -207,18 +252,9 @@ def _check_apart(out: Path, input_path: Path, seeds_path: Path | None) -> None:
         for name in FILES:
             if path and _same_file(path, out / name):
                 raise InputError(
-                    f"Writing {out / name} would overwrite the {label}. Choose another output folder."
+                    f"Writing {out / name} would overwrite the {label}.", hint="Choose another output folder."
                 )
-
-
-def is_result(seeds_path: Path, out: Path) -> bool:
-    """Whether the seeds are the result in `out`."""
-    return _same_file(seeds_path, out / RESULT) or _same_file(seeds_path, out)
 
 
 def _same_file(one: Path, other: Path) -> bool:
     return one.exists() and other.exists() and one.samefile(other)
-
-
-def _disc(catheter: Catheter | None) -> Disc | None:
-    return Disc(**catheter._asdict()) if catheter else None

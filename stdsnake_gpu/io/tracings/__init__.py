@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from ...calibration import Calibration
 from ...errors import InputError
 from ...geometry import polygons
 from ...geometry.shape import SPECK_PX2, Shape
-from ...results.result import Result, Source, Tracing, Work
+from ...results.result import Result, Source, Work
 from ...seeds import Contours, check_seeds
 from ...sequence import MAX_FRAMES, MAX_SIDE_PX, Sequence
 from ..json_files import RESULT, as_result, is_result, parsed
@@ -26,10 +26,11 @@ from .tracing_file import TracingFile, add_outline
 __all__ = ["Imported", "TracingFile", "read_seeds", "read_tracings"]
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Imported(Work):
     """The seeds in a file that is not a stored result, with what else that file tells."""
 
-    stated: Calibration = Calibration()
+    stated: Calibration = field(default_factory=Calibration)
     notes: tuple[str, ...] = ()
 
 
@@ -77,22 +78,14 @@ def read_seeds(
     if found.result:
         return found.result
     saved = datetime.fromtimestamp(int(path.stat().st_mtime), UTC)
-    work = Imported(stated=found.calibration, notes=found.notes)
     if origin == "imported":
         found = replace(
             found, contours={name: _without_specks(name, own) for name, own in found.contours.items()}
         )
     checked = origin == "traced" and not structures  # picking may rename
-    for name, own in (
-        found.contours if checked else check_seeds(found.contours, sequence.frames.shape)
-    ).items():
-        for frame, points in own.items():
-            if len(points) == 1:
-                work.clicks.setdefault(name, {})[frame] = tuple(points[0].tolist())
-            else:
-                tracing = Tracing(origin=origin, reader=reader, time=saved, points=points.tolist())
-                work.tracings.setdefault(name, {})[frame] = tracing
-    return work
+    seeds = found.contours if checked else check_seeds(found.contours, sequence.frames.shape)
+    work = Imported.of(seeds, origin=origin, reader=reader, time=saved)
+    return replace(work, stated=found.calibration, notes=found.notes)
 
 
 def _without_specks(name: str, outlines: dict[int, Any]) -> dict[int, Any]:

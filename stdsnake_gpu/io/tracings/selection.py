@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from ...engine.nesting import plain_name
 from ...errors import InputError
-from ...results.result import Result
+from ...results import Result
+from ...results.changes import BY_STRUCTURE
 
 _FRAMES = re.compile(r"(.+)@\s*(\d{1,9}(?:-\d{1,9})?(?:\s*,\s*\d{1,9}(?:-\d{1,9})?)*)\s*")
 _NAMES_SHOWN = 40
@@ -64,7 +65,7 @@ def picked(entries: dict[str, dict[int, Entry]], picks: list[Pick]) -> dict[str,
 def picked_result(result: Result, picks: list[Pick]) -> Result:
     names = {plain_name(single_part(pick)): pick.name for pick in picks}
     exclusions = [
-        own.model_copy(update={"structure": names[plain_name(own.structure)]})
+        replace(own, structure=names[plain_name(own.structure)])
         for own in result.decisions.exclusions
         if plain_name(own.structure) in names
     ]
@@ -73,12 +74,12 @@ def picked_result(result: Result, picks: list[Pick]) -> Result:
         for name, own in result.decisions.ends.items()
         if plain_name(name) in names
     }
-    parts = {
-        part: picked(getattr(result, part), picks)
-        for part in ("contours", "confidence", "flags", "tracings", "clicks")
+    roles = {
+        pick.name: result.role(pick.parts[0]) for pick in picks if pick.parts[0] in result.decisions.roles
     }
-    decisions = result.decisions.model_copy(update={"exclusions": exclusions, "ends": ends})
-    return result.model_copy(update={**parts, "decisions": decisions})
+    parts = {part: picked(getattr(result, part), picks) for part in BY_STRUCTURE}
+    decisions = replace(result.decisions, exclusions=exclusions, ends=ends, roles=roles)
+    return replace(result, **parts, decisions=decisions)
 
 
 def single_part(pick: Pick) -> str:

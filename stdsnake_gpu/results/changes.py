@@ -1,0 +1,116 @@
+"""Results with other tracings, contours or names. What does not change is shared, never copied."""
+
+from collections.abc import Container, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..quality.review import DOUBTFUL
+from ..structures import default_role, plain_name
+from .fields import Point
+from .result import BY_FRAME, Result, Tracing
+
+BY_STRUCTURE = (*BY_FRAME, "tracings", "clicks")  # the parts that map structure to frame to a value
+
+
+def is_tracked(result: Result, structure: str) -> bool:
+    """Whether a structure has more than the outlines that it was given."""
+    traced = result.tracings.get(structure, {})
+    return any(
+        frame not in traced or traced[frame].origin == "accepted"
+        for frame in result.contours.get(structure, {})
+    )
+
+
+def doubted_tracings(result: Result, structure: str) -> list[int]:
+    """The frames whose tracing is itself in doubt."""
+    flags, confidence = result.flags.get(structure, {}), result.confidence.get(structure, {})
+    return [f for f in result.tracings.get(structure, {}) if f in flags or confidence.get(f, 1) < DOUBTFUL]
+
+
+def with_decisions(result: Result, **changes: Any) -> Result:
+    return replace(result, decisions=replace(result.decisions, **changes))
+
+
+def with_tracings(result: Result, structure: str, changes: Mapping[int, Tracing | Point | None]) -> Result:
+    """Tracings or clicks added, replaced or, for None, removed. Displaced tracings are set aside.
+
+    A structure that loses its last seed loses its contours too.
+    """
+    earlier = result.tracings.get(structure, {})
+    displaced = [earlier[f].set_aside(structure, f, overruled=True) for f in sorted(changes.keys() & earlier)]
+    parts = {part: dict(getattr(result, part).get(structure, {})) for part in BY_STRUCTURE}
+    for frame, seed in changes.items():
+        for values in parts.values():
+            values.pop(frame, None)
+        if isinstance(seed, Tracing):
+            parts["tracings"][frame], parts["confidence"][frame] = seed, 1.0
+            parts["contours"][frame] = np.array(seed)
+        elif seed:
+            parts["clicks"][frame] = seed
+    seeded = parts["tracings"] or parts["clicks"]
+    changed: dict[str, Any] = {
+        part: _with(getattr(result, part), structure, values if seeded else {})
+        for part, values in parts.items()
+    }
+    return replace(result, **changed, replaced=[*result.replaced, *displaced])
+
+
+def with_tracked(result: Result, found: Mapping[str, Any], frames: Mapping[str, Container[int]]) -> Result:
+    """What tracking `found`, part by part, in place of what the result has on each structure's `frames`.
+
+    No tracing moves, and an accepted one is never put in doubt again.
+    """
+    parts: dict[str, Any] = {part: dict(getattr(result, part)) for part in BY_FRAME}
+    for name, tracked in frames.items():
+        in_place = result.tracings.get(name, {}).keys() & result.contours.get(name, {}).keys()
+        accepted = {frame for frame in in_place if result.tracings[name][frame].beyond_doubt}
+        for part, by_name in parts.items():
+            old, new = by_name.get(name, {}), found.get(part, {}).get(name, {})
+            fixed = in_place if part == "contours" else accepted
+            kept = {f: value for f, value in old.items() if f in fixed or f not in tracked}
+            by_name[name] = {f: value for f, value in new.items() if f in tracked and f not in fixed} | kept
+    return within_ends(replace(result, **parts))
+
+
+def within_ends(result: Result) -> Result:
+    """In frame order, and with no tracked contour beyond its structure's ends."""
+    parts: dict[str, Any] = {part: {} for part in BY_FRAME}
+    for name, contours in result.contours.items():
+        ends, traced = result.ends(name), result.tracings.get(name, {})
+        inside = range(ends.first or 0, result.source.frames if ends.last is None else ends.last + 1)
+        frames = [frame for frame in sorted(contours) if frame in inside or frame in traced]
+        for part, by_name in parts.items():
+            values = getattr(result, part).get(name)
+            by_name[name] = {frame: values[frame] for frame in frames if frame in values} if values else {}
+    return replace(result, **parts)
+
+
+def renamed(result: Result, old: str, new: str) -> Result:
+    """A structure under another name. It keeps its role, unless the new name is that of a free role."""
+
+    def rename(part: Any) -> Any:
+        if isinstance(part, dict):
+            return {new if name == old else name: value for name, value in part.items()}
+        if isinstance(part, list):
+            return [replace(entry, structure=new) if is_of_old(entry) else entry for entry in part]
+        return part
+
+    def is_of_old(entry: Any) -> bool:
+        return plain_name(getattr(entry, "structure", "")) == plain_name(old)
+
+    decisions = {name: rename(part) for name, part in vars(result.decisions).items()}
+    named_role = default_role(new)
+    if named_role and result.structure_with(named_role) in (None, old):
+        decisions["roles"].pop(new, None)
+    elif role := result.role(old):
+        decisions["roles"][new] = role
+    parts = {part: rename(getattr(result, part)) for part in (*BY_STRUCTURE, "replaced")}
+    return with_decisions(replace(result, **parts), **decisions)
+
+
+def _with(part: dict[str, dict], structure: str, values: dict) -> dict[str, dict]:
+    if values:
+        return part | {structure: dict(sorted(values.items()))}
+    return {name: by_frame for name, by_frame in part.items() if name != structure}

@@ -1,0 +1,100 @@
+"""What an analyst can state about a case, other than its tracings."""
+
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from ..calibration import Calibration
+from ..engine.job import Catheter
+from ..errors import InputError
+from ..structures import Role
+from .fields import Colour, FrameNumber, Part, Point, Positive
+
+Sampling: TypeAlias = Literal["frame", "mm", "gated"]
+Reference: TypeAlias = Literal["mean", "proximal", "distal", "largest"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Frames(Part):
+    """A run of frames, with both ends included."""
+
+    first: FrameNumber
+    last: FrameNumber
+
+    def __post_init__(self) -> None:
+        _check_order(self.first, self.last)
+
+    @property
+    def numbers(self) -> range:
+        return range(self.first, self.last + 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exclusion(Frames):
+    structure: str
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Segment(Frames):
+    name: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Landmark(Part):
+    name: str
+    frame: FrameNumber
+    point: Point | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ends(Part):
+    """The first and last frame that a structure is on; None where it runs to the end of the sequence."""
+
+    first: FrameNumber | None = None
+    last: FrameNumber | None = None
+
+    def __post_init__(self) -> None:
+        if self.last is not None:
+            _check_order(self.first or 0, self.last)
+
+    def __contains__(self, frame: int) -> bool:
+        return (self.first or 0) <= frame and (self.last is None or frame <= self.last)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Analysis(Part):
+    """How to measure and report. None means the default."""
+
+    range: Frames | None = None  # of the headline numbers
+    sampling: Sampling | None = None
+    reference: Reference | None = None  # for stenosis and remodelling
+    cohort_frames: Positive | None = None  # the cohort's median frame count at 1 mm
+    pulse_pressure_mmhg: Positive | None = None
+    pressure_site: Literal["central", "brachial"] | None = None
+    slice_mm: Positive | None = None  # the thickness of a cine loop's slice
+    pictures: bool | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decisions(Part):
+    """What the analyst has stated. Tracking again keeps all of it.
+
+    A new decision needs only its line here, since storing, merging and renaming go by a field's type.
+    Every dict is keyed by structure.
+    """
+
+    exclusions: list[Exclusion] = field(default_factory=list)
+    inclusions: list[Frames] = field(default_factory=list)  # measured even if flagged as not vessel
+    segments: list[Segment] = field(default_factory=list)
+    landmarks: list[Landmark] = field(default_factory=list)
+    ends: dict[str, Ends] = field(default_factory=dict)
+    catheter: Catheter | None = None
+    calibration: Calibration = field(default_factory=Calibration)
+    analysis: Analysis = field(default_factory=Analysis)
+    colours: dict[str, Colour] = field(default_factory=dict)  # the structure need not be traced yet
+    roles: dict[str, Role | None] = field(default_factory=dict)  # where the name does not give it
+
+
+def _check_order(first: int, last: int) -> None:
+    if last < first:
+        raise InputError(f"The last frame, {last}, comes before the first, {first}.")

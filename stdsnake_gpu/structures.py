@@ -1,0 +1,32 @@
+"""How structures are named, and what role each plays in tracking and measuring."""
+
+from collections.abc import Iterable, Mapping
+from typing import Literal, TypeAlias, get_args
+
+Role: TypeAlias = Literal["lumen", "eem", "stent", "endo", "epi", "rv"]
+StatedRoles: TypeAlias = Mapping[str, Role | None]  # by structure; None means no role, whatever the name
+
+ROLES: tuple[Role, ...] = get_args(Role)
+
+
+def plain_name(name: str) -> str:
+    """The form in which structures' names are compared."""
+    return name.strip().casefold()
+
+
+def default_role(name: str) -> Role | None:
+    """A structure that is named after a role, in any letter case, has that role."""
+    return next((role for role in ROLES if role == plain_name(name)), None)
+
+
+def structures_by_role(names: Iterable[str], stated: StatedRoles | None = None) -> dict[Role, str]:
+    """Which structure plays each role. One that is stated to have a role outranks one named after it."""
+    stated, names = stated or {}, list(names)
+    by_name = {role: name for name in names if name not in stated and (role := default_role(name))}
+    return by_name | {role: name for name in names if (role := stated.get(name))}
+
+
+def nested_pair(names: Iterable[str], stated: StatedRoles | None = None) -> tuple[str, str] | None:
+    """The names of the lumen and the EEM, if both are there."""
+    by_role = structures_by_role(names, stated)
+    return (by_role["lumen"], by_role["eem"]) if {"lumen", "eem"} <= by_role.keys() else None

@@ -1,0 +1,139 @@
+"""A result's folder. The command, the editor, a cohort and `Result.save` all write through `Store.commit`."""
+
+import json
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import ConflictError, InputError
+from ..io.atomic import draft_of, locked, publish, remove_abandoned_drafts, write_files
+from ..io.json_files import RESULT, OutlineTexts, parsed, read_result, result_bytes
+from ..results import Result, Source
+from ..version import VERSION
+
+TABLE, SUMMARY, REPORT = "frames.csv", "summary.json", "report.html"
+PRIVATE, LOG = "source.private.json", "edits.jsonl"
+DERIVED = TABLE, SUMMARY, REPORT  # made from the result, and so out of date once it changes
+FILES = RESULT, *DERIVED, PRIVATE  # those that are replaced whole
+
+
+class Stamp(NamedTuple):
+    """Changes whenever `contours.json` is written. Copying a folder with its times changes only the inode."""
+
+    size: int
+    modified_ns: int
+    inode: int
+
+    @classmethod
+    def of(cls, folder: Path) -> "Stamp | None":
+        try:
+            status = (folder / RESULT).stat()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        return cls(status.st_size, status.st_mtime_ns, status.st_ino)
+
+
+class Store:
+    """One program's view of a result's folder. It never overwrites a result that it has not seen.
+
+    `input_path` and `series` are noted in the folder with each result that is committed.
+    """
+
+    def __init__(self, folder: Path, input_path: Path | None = None, series: str | None = None) -> None:
+        self.folder, self.input_path, self.series = folder, input_path, series
+        self.stamp = Stamp.of(folder)  # of the result that was last read or written
+        self.texts: OutlineTexts = {}
+
+    def read(self, source: Source | None = None) -> Result | None:
+        """The stored result, if there is one. Given a `source`, one of another input is refused."""
+        remove_abandoned_drafts(self.folder)
+        stamp = Stamp.of(self.folder)
+        try:
+            result = read_result(self.folder / RESULT, source) if stamp else None
+        except InputError as error:
+            raise InputError(f"{error} It is left as it is.", hint="Choose another output folder.") from None
+        self.stamp = stamp
+        return result
+
+    def has_changed(self) -> bool:
+        """Whether another program has written or deleted the result since."""
+        return Stamp.of(self.folder) != self.stamp
+
+    def commit(
+        self, result: Result | None, files: Mapping[str, bytes] | None = None, *,
+        before: Callable[[], None] | None = None,
+        last_files: Callable[[Stamp | None], Mapping[str, bytes]] | None = None,
+    ) -> None:  # fmt: skip
+        """Write a result and other files, all or none. Tables and a report that are not renewed are removed.
+
+        With no result, the files are added to the one that is stored. `before` is called once no other
+        program can write, and stops the commit if it raises. `last_files` makes further files from the
+        result's new stamp, and they are put in place last.
+
+        Raises ConflictError if the stored result has changed since it was read.
+        """
+        contents = dict(files or {})
+        if result:
+            contents[RESULT] = result_bytes(replace(result, version=VERSION), self.texts)
+        if self.input_path and (result or last_files):
+            series = {"series": self.series} if self.series else {}
+            contents[PRIVATE] = json.dumps({"input": str(self.input_path.resolve())} | series).encode()
+        with draft_of(self.folder) as draft:
+            write_files(draft, contents)
+            stamp = Stamp.of(draft) if result else self.stamp
+            write_files(draft, last := last_files(stamp) if last_files else {})
+            if not before and not self.stamp and _became(draft, self.folder):
+                self.stamp = stamp
+                return
+            self.folder.mkdir(exist_ok=True)
+            with locked(self.folder):
+                if self.has_changed():
+                    raise ConflictError(
+                        f"{self.folder / RESULT} was changed during this run, so it was not overwritten.",
+                        hint="Run the command again to join the two.",
+                    )
+                if before:
+                    before()
+                outdated = [name for name in DERIVED if result and name not in contents]
+                publish(draft, self.folder, [*contents, *last], outdated)
+                self.stamp = Stamp.of(self.folder)
+
+
+def _became(draft: Path, folder: Path) -> bool:
+    """A folder that does not exist yet appears in one step, with all its files."""
+    try:
+        return not os.path.lexists(folder) and bool(draft.rename(folder))
+    except OSError:  # another program has just made it
+        return False
+
+
+def stored_input(folder: Path) -> Path:
+    """Where the input of a stored result is."""
+    hint = "Name it with --input."
+    if "input" not in (private := _private(folder)):
+        raise InputError(f"{folder} has no {PRIVATE} that says where its input is.", hint=hint)
+    if not (input_path := Path(private["input"])).exists():
+        raise InputError(f"The input of {folder} is no longer at {input_path}.", hint=hint)
+    return input_path
+
+
+def stored_series(folder: Path, input_path: Path | None = None) -> str | None:
+    """The series that an earlier run picked; given an input, only if it was picked from that one."""
+    private = _private(folder)
+    return None if input_path and private.get("input") != str(input_path.resolve()) else private.get("series")
+
+
+def check_writable(out: Path) -> None:
+    existing = next(path for path in (out.absolute(), *out.absolute().parents) if path.exists())
+    if not existing.is_dir():
+        raise InputError(f"The output folder {out} cannot be made: {existing} is a file.")
+    if not os.access(existing, os.W_OK | os.X_OK):
+        raise InputError(f"The output folder {out} cannot be written: {existing} is read-only.")
+
+
+def _private(folder: Path) -> dict[str, str]:
+    private = parsed(folder / PRIVATE) if (folder / PRIVATE).exists() else {}
+    entries = private.items() if isinstance(private, dict) else ()
+    return {key: value for key, value in entries if isinstance(value, str)}
