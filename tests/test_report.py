@@ -28,7 +28,7 @@ HOSTILE = "</script><script>window.ran=1</script><img src=x onerror='window.ran=
 
 def report(folder, contours=ARTERY, frames=FRAMES, calibration=CALIBRATION, changes=None, **options):
     result = result_of(contours, calibration, size=frames.shape[1:], **{"traced": [0, 29]} | options)
-    return write_report(folder, replace(result, **changes), Sequence(frames))
+    return write_report(folder, replace(result, **changes or {}), Sequence(frames))
 
 
 def pictures(path):
