@@ -1,10 +1,13 @@
 """Stored results whose contours are plain geometry."""
 
+import csv
+
 import numpy as np
 import pytest
 
 from stdsnake_gpu import Calibration
 from stdsnake_gpu.io.json_files import validated
+from stdsnake_gpu.measure import measure
 from stdsnake_gpu.results import Decisions, Frames, Gating, Result, Settings, Source, Tracing
 
 from .shapes import circle
@@ -41,6 +44,12 @@ def decisions_of(**decisions):
     """Decisions whose parts may be given as they are stored."""
     pytest.importorskip("pydantic")
     return validated(Decisions, decisions, "A test's decisions")
+
+
+def table_of(result):
+    from stdsnake_gpu.io.frame_table import frame_table_bytes
+
+    return list(csv.DictReader(frame_table_bytes(result, measure(result)).decode().splitlines()))
 
 
 def tube(areas_mm2, x=200, y=200):

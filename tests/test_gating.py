@@ -19,16 +19,17 @@ DATA = Path(__file__).parents[2] / "shared" / "data" / "pullback"
 UNKNOWN = Calibration()
 
 
-def gating_of(circles, calibration=UNKNOWN, frames=None):
+def gating_of(circles, calibration=UNKNOWN, frames=None, flags=None):
     frames = discs(circles) if frames is None else frames
-    result = result_of({"lumen": [circle(*own) for own in circles]}, calibration, traced=[0], size=(72, 96))
+    result = result_of({"lumen": [circle(*disc) for disc in circles]}, calibration, size=(72, 96))
+    result.flags["lumen"] = flags or {}
     return find_gating(result, Thumbnails(frames, result.frames, result, "ivus"))
 
 
 def beating(phases):
     """A vessel that rests, at its widest, at each whole phase."""
     squeeze = np.sin(np.pi * phases) ** 2
-    return [(44 + 5 * own + 3 * i / len(phases), 36, 20 - 3 * own) for i, own in enumerate(squeeze)]
+    return [(44 + 5 * share + 3 * i / len(phases), 36, 20 - 3 * share) for i, share in enumerate(squeeze)]
 
 
 @pytest.mark.parametrize(("period", "fps"), [(9.5, None), (16, None), (25, 30), (11.5, 30), (70, 60)])
@@ -51,6 +52,23 @@ def test_no_beat_is_made_up(motion, count):
     circles = [(44 + shift, 36, 18 + shift) for shift in shifts.get(motion, np.zeros(count))]
     found = gating_of(circles, frames=np.zeros((count, 72, 96), np.uint8) if motion == "blank" else None)
     assert (found.end_diastolic, found.frames_per_beat) == ([], None)
+
+
+@pytest.mark.parametrize("stretch", [slice(170, None), slice(0, 45), slice(70, 123), slice(88, 90)])
+@pytest.mark.parametrize(("fault", "flag"), [("blank", None), ("frozen", None), ("guide", "guide catheter")])
+def test_frames_that_show_no_vessel_do_not_lose_the_beat(stretch, fault, flag):
+    circles = beating(np.arange(205) / 16 + 0.5)
+    frames, spoilt = discs(circles), range(205)[stretch]
+    frames[stretch] = {
+        "blank": 0,
+        "frozen": frames[spoilt[0] - 1],
+        "guide": discs([(44, 36, 6)] * len(spoilt)),
+    }[fault]
+    found = gating_of(circles, frames=frames, flags=dict.fromkeys(spoilt if flag else (), flag))
+    seen = np.array([frame for frame in found.end_diastolic if frame not in spoilt])
+    clear = [frame for frame in range(8, 205, 16) if not spoilt[0] - 8 <= frame <= spoilt[-1] + 8]
+    assert found.frames_per_beat == pytest.approx(16, abs=1)
+    assert max(abs(seen - frame).min() for frame in clear) <= 1
 
 
 def test_r_waves_come_before_the_images():

@@ -1,6 +1,5 @@
 """The numbers of pullbacks, stacks and cine loops, against their definitions."""
 
-import csv
 import json
 from dataclasses import replace
 
@@ -11,7 +10,7 @@ from stdsnake_gpu import Calibration
 from stdsnake_gpu.calibration import Geometry
 from stdsnake_gpu.measure import measure
 
-from .results import PULLBACK, result_of, tube
+from .results import PULLBACK, result_of, table_of, tube
 from .shapes import circle
 
 approx = pytest.approx
@@ -29,12 +28,6 @@ def close(value):
 def summary_of(contours=ARTERY, calibration=PULLBACK, **options):
     summary = measure(result_of(contours, calibration, **options)).summary
     return json.loads(json.dumps(summary, allow_nan=False))
-
-
-def table_of(result):
-    from stdsnake_gpu.io.frame_table import frame_table_bytes
-
-    return list(csv.DictReader(frame_table_bytes(result, measure(result)).decode().splitlines()))
 
 
 def test_volumes_and_atheroma():

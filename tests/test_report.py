@@ -5,6 +5,7 @@ import io
 import re
 import shutil
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -178,3 +179,41 @@ def test_names_stay_text_for_stacks_and_cine(tmp_path, page, kind, headline):
     assert (page.evaluate("window.ran"), page.locator("img").count()) == (None, 0)
     drawn = np.asarray(Image.open(io.BytesIO(page.locator("#solid").screenshot())).convert("L"))
     assert (drawn > 40).mean() > 0.03
+
+
+def test_a_stent_is_pictured_with_the_references_of_its_expansion(tmp_path):
+    lumen = [circle(46, 36, {1: 22, 7: 21, 8: 8, 9: 21, 27: 22}.get(frame, 20)) for frame in range(30)]
+    stent = {frame: circle(46, 36, 18 if frame == 15 else 19) for frame in range(12, 21)}
+    landmarks = [{"name": "branch", "frame": 10}]
+    path = report(tmp_path, {"lumen": lumen, "stent": stent}, traced=[12, 20], landmarks=landmarks)
+    shown = dict(re.findall(r'aria-label="(\w[^"]*?) frame (\d+)', path.read_text("utf-8")))
+    assert [shown[f"{side} reference for expansion"] for side in ("Distal", "Proximal")] == ["11", "27"]
+    assert [shown[f"{side} reference for stenosis"] for side in ("Distal", "Proximal")] == ["1", "9"]
+
+
+def test_a_stack_has_slices_and_names_the_editor_and_the_readers_warning(tmp_path, page):
+    changes = {"warnings": ("The header names no unit.",), "flags": {"organ": {4: "no border shows"}}}
+    path = report(
+        tmp_path, {"organ": ARTERY["eem"]}, calibration=Calibration(), changes=changes, kind="volume"
+    )
+    page.goto(path.as_uri())
+    assert re.match(r"The header names no unit.*under Calibration", page.inner_text(".notes"), re.DOTALL)
+    assert "Slice 4 is doubtful" in page.inner_text(".tiles").replace("slice", "Slice")
+    assert not re.search(r"(?<!--)\bframe", page.inner_text("main"), re.IGNORECASE)
+
+
+def test_print_is_legible_and_no_name_overprints(tmp_path, page):
+    segments = [{"name": f"distal left anterior descending {i}", "first": i, "last": i} for i in range(4)]
+    landmarks = [{"name": "first diagonal branch", "frame": frame} for frame in (2, 28, 29)]
+    page.goto(report(tmp_path, segments=segments, landmarks=landmarks).as_uri())
+    page.set_viewport_size({"width": 703, "height": 1000})  # A4 less its margins
+    page.emulate_media(media="print")
+    boxes = [label.bounding_box() for label in page.locator("#chart .label").all()]
+    assert len(boxes) == 7
+    for a, b in combinations(boxes, 2):
+        assert any(
+            a[x] + a[size] <= b[x] or b[x] + b[size] <= a[x] for x, size in (("x", "width"), ("y", "height"))
+        )
+    sizes = "cells => cells.map(cell => parseFloat(getComputedStyle(cell).fontSize) * cell.currentCSSZoom)"
+    assert min(page.eval_on_selector_all("td, th", sizes)) * 0.75 >= 8  # points
+    assert "no reference lies beyond it" in page.inner_text("#landmarks")

@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from ..geometry import polygons
+from ..results import Result
 from .region import Figures, Region, ratio
 
 DISCS = 20  # as is usual in echocardiography
@@ -38,12 +39,14 @@ def over_the_cycle(region: Region, name: str, smallest: int, largest: int) -> Fi
         "distensibility_per_1000_mmhg": ratio(ratio(change, least), pressure, 1000),
         f"compliance_{unit}2_per_mmhg": ratio(change, pressure),
         "regional_compliance_ul_per_mmhg": slice_mm and ratio(change, pressure, slice_mm),
-        **(_ejection(region, name, smallest, largest) if is_left_ventricle(name) else {}),
+        **(_ejection(region, name, smallest, largest) if _is_left_ventricle(region.result, name) else {}),
     }
 
 
-def is_left_ventricle(name: str) -> bool:
-    """Whether a name means the left ventricle's cavity. Discs would give most others a false volume."""
+def _is_left_ventricle(result: Result, name: str) -> bool:
+    """By its role, or else its name. Discs would give most other structures a false volume."""
+    if role := result.role(name):
+        return role == "endo"
     words = set(re.findall("[a-z]+", name.casefold()))
     return bool(words & LEFT_VENTRICLE) and not words & OTHER_BORDERS
 

@@ -8,10 +8,9 @@ and the chain starts afresh after a stretch of them.
 
 import numpy as np
 
-from ..engine.nesting import plain_name
 from ..geometry import polygons
 from ..quality.flags import AORTA, GUIDE
-from ..results.result import Gating, Result
+from ..results import Gating, Result
 from .pullback import not_vessel, runs_of
 from .thumbnails import Overview, Thumbnails
 
@@ -27,8 +26,13 @@ GRID = 40  # frames are compared on at most this many pixels a side
 BLOCK = 128
 
 
-def find_gating(result: Result, thumbnails: Thumbnails) -> Gating:
-    """From the file's R waves if it has them, and otherwise from the frames of `thumbnails.span`."""
+def find_gating(result: Result, thumbnails: Thumbnails) -> Gating | None:
+    """From the file's R waves if it has them, and otherwise from the frames of `thumbnails.span`.
+
+    Only IVUS is gated. An OCT pullback is over in two or three beats.
+    """
+    if result.kind != "ivus":
+        return None
     calibration, span = result.calibration, thumbnails.span
     times = calibration.times(result.source.frames)
     if calibration.r_waves_s and times is not None and (found := _from_r_waves(calibration.r_waves_s, times)):
@@ -147,7 +151,7 @@ def _unbroken_runs(is_vessel: np.ndarray, is_live: np.ndarray, period: int) -> l
 
 
 def _lumen_areas(result: Result, span: range, is_vessel: np.ndarray) -> np.ndarray:
-    contours = result.contours.get(min(result.contours, key=lambda name: plain_name(name) != "lumen"), {})
+    contours = result.contours.get(result.structure_with("lumen") or next(iter(result.contours), ""), {})
     areas = np.array([polygons.area(contours[frame]) if frame in contours else np.nan for frame in span])
     return _interpolated(np.where(is_vessel, areas, np.nan))
 

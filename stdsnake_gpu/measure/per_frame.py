@@ -55,7 +55,7 @@ def valid_frames(result: "Result", structure: str) -> list[int]:
 
 def measure_frames(result: "Result", earlier: PerFrame | None = None) -> PerFrame:
     count, calibration = result.source.frames, result.calibration
-    roles = {plain_name(name): name for name in result.contours if plain_name(name) in ROLES}
+    roles = {str(role): name for name in result.contours if (role := result.role(name)) in ROLES}
     valid = {
         name: {f: found[f] for f in valid_frames(result, name)} for name, found in result.contours.items()
     }
@@ -135,7 +135,7 @@ def _measure_batch(
     scale, views, rows = result.calibration.pixel_mm or (1.0, 1.0), {}, np.array(frames)
     for name in names:
         outlines = Outlines([result.contours[name][frame] for frame in frames], scale)
-        view = views[plain_name(name)] = RadialView(outlines, outlines.centroid)
+        view = views[result.role(name)] = RadialView(outlines, outlines.centroid)
         found = outlines.area, perimeters(outlines, scale), *diameters(view)
         for quantity, values in zip(BORDER, found, strict=True):
             borders[name][quantity][rows] = values

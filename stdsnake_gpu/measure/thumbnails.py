@@ -2,15 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
 from ..geometry import polygons
+from ..results import Work
 from ..sequence import Kind, damaged_frames, is_pullback
-
-if TYPE_CHECKING:
-    from ..results.result import Work
 
 THUMBNAIL_PX = 72  # about as many pixels lie along a thumbnail's shorter side
 CUT_FRAMES, BAND_BYTES = 1200, 16 << 20  # the most for the report's cut
@@ -101,7 +99,7 @@ class Thumbnails:
 
     ndim = 3
 
-    def __init__(self, frames: Any, span: range, work: "Work", kind: Kind) -> None:
+    def __init__(self, frames: Any, span: range, work: Work, kind: Kind) -> None:
         self._frames, self.span, self.shape, self.dtype = frames, span, frames.shape, frames.dtype
         self.damaged = damaged_frames(frames)
         step = max(min(self.shape[1:]) // THUMBNAIL_PX, 1)
@@ -125,7 +123,7 @@ def _thinned(span: range, most: int) -> range:
     return span[:: math.ceil(len(span) / most)]
 
 
-def _likely_column(work: "Work", kind: Kind, width: int) -> float:
+def _likely_column(work: Work, kind: Kind, width: int) -> float:
     """A pullback's catheter, which is in the middle of an uncropped export; or the middle of the seeds."""
     if is_pullback(kind) and work.decisions.catheter:
         return work.decisions.catheter.x

@@ -8,17 +8,15 @@ errors are taken to be independent of the EEM's.
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..quality.flags import BRANCH, SHADOW
 from ..quality.review import DOUBTFUL, LOW
+from ..results import Result
+from ..results.changes import is_tracked
 from .per_frame import PerFrame
 from .region import Figures, Region, frame_word
-
-if TYPE_CHECKING:
-    from ..results.result import Result
 
 # The error model.
 OFFSET_PER_ERROR = 0.9  # the standard deviation of a contour's mean outward offset, over its expected error
@@ -92,7 +90,7 @@ def _interval(low: np.ndarray, high: np.ndarray, most: float = np.inf) -> Figure
     return {"low": max(float(low), 0.0), "high": min(float(high), most)}
 
 
-def doubt(result: "Result", name: str, frame: int) -> str | None:
+def doubt(result: Result, name: str, frame: int) -> str | None:
     """Why a contour is doubtful, if it is."""
     low = result.confidence[name].get(frame, 1) < DOUBTFUL
     return result.flags.get(name, {}).get(frame) or (LOW if low else None)
@@ -145,14 +143,14 @@ _OF_BOTH_EXTREMES = "_pct", "_per_mmhg", "_per_1000_mmhg", "_ml"  # the endings 
 _SUMS = "volume_mm3", "slab_volume_mm3", "surface_area_mm2", "length_mm"
 
 
-def _is_untracked(result: "Result", name: str) -> bool:
+def _is_untracked(result: Result, name: str) -> bool:
     """Whether a structure has only its tracings, and is missing from frames that it should be on."""
-    frames, tracings = result.contours[name], result.tracings.get(name, {})
-    if not frames or any(frame not in tracings or tracings[frame].origin == "accepted" for frame in frames):
+    frames = result.contours[name]
+    if not frames or is_tracked(result, name):
         return False
     ends = result.ends(name)
     expected = [frame for frame in result.frames if frame in ends]
-    if result.settings.kind == "volume" and len(frames) > 1:  # a solid that is traced throughout
+    if result.kind == "volume" and len(frames) > 1:  # a solid that is traced throughout
         expected = [frame for frame in expected if min(frames) <= frame <= max(frames)]
     return any(frame not in frames for frame in expected)
 
@@ -161,7 +159,7 @@ def _not_tracked(names: list[str]) -> str:
     return f"{' and '.join(names)} {'is' if len(names) == 1 else 'are'} not tracked yet"
 
 
-def _doubted(result: "Result", frames: dict[str, list[int]], summed: bool) -> str | None:
+def _doubted(result: Result, frames: dict[str, list[int]], summed: bool) -> str | None:
     """Shadows and side branches are bridged well enough for a sum, unless confidence is low there too."""
     reasons = {
         frame: reason
@@ -172,7 +170,7 @@ def _doubted(result: "Result", frames: dict[str, list[int]], summed: bool) -> st
     }
     if not reasons:
         return None
-    word, reason = frame_word(result.settings.kind), Counter(reasons.values()).most_common(1)[0][0]
+    word, reason = frame_word(result.kind), Counter(reasons.values()).most_common(1)[0][0]
     if len(reasons) == 1:
         return f"{word} {min(reasons)} is doubtful: {reason}"
     if summed:

@@ -1,0 +1,118 @@
+"""Caveats, intervals, and a review that ends."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from stdsnake_gpu.measure import measure, uncertainty
+
+from .results import result_of, table_of, tube
+
+approx = pytest.approx
+FRAMES = np.arange(301)  # 30 mm
+LUMEN = 10 - 7 * np.exp(-(((FRAMES - 150) / 40) ** 2))
+ARTERY = {"lumen": tube(LUMEN), "eem": tube([14] * 301)}
+GATING = {"source": "images", "end_diastolic": list(range(0, 301, 5)), "frames_per_beat": 5}
+
+
+def with_errors(result, lumen_px, eem_px=0.5):
+    errors = {"lumen": lumen_px, "eem": eem_px}
+    by_frame = {name: dict(enumerate(np.broadcast_to(px, 301).tolist())) for name, px in errors.items()}
+    return replace(result, expected_error_px=by_frame)
+
+
+def test_a_number_from_a_doubtful_frame_says_so():
+    result = replace(result_of(ARTERY), flags={"eem": {150: "shadow"}})
+    result.confidence["lumen"][20] = 0.1
+    whole = measure(result).summary["whole"]
+    assert "min_lumen_area_mm2" not in whole["stenosis"]["caveat"]
+    assert whole["plaque"]["caveat"]["max_burden_pct"] == "frame 150 is doubtful: shadow"
+    assert whole["plaque"]["caveat"]["percent_atheroma_volume"] == "frame 20 is doubtful: low confidence"
+    assert "caveat" not in repr(measure(result_of(ARTERY)).summary)
+
+
+def test_a_number_from_a_border_that_is_not_tracked_says_so():
+    traced = {frame: ARTERY["lumen"][frame] for frame in (0, 100)}
+    whole = measure(result_of({**ARTERY, "lumen": traced}, traced=traced)).summary["whole"]
+    assert whole["stenosis"]["caveat"]["min_lumen_area_mm2"] == "lumen is not tracked yet"
+    assert whole["plaque"]["caveat"]["percent_atheroma_volume"] == "lumen is not tracked yet"
+    assert "caveat" not in whole["structures"]["eem"]
+
+
+def test_the_cohort_has_intervals_and_caveats_beside_their_numbers():
+    pytest.importorskip("dask")
+    from stdsnake_gpu.cohort.case import CaseOutcome
+    from stdsnake_gpu.cohort.table import cohort_bytes
+
+    def case_of(result):
+        return CaseOutcome(id="case", status="ok", summary=measure(result).summary)
+
+    landmarks = [{"name": "septal branch", "frame": 60}]
+    doubted = replace(
+        with_errors(result_of(ARTERY, landmarks=landmarks), 2), flags={"lumen": {150: "shadow"}}
+    )
+    header, plain, second = cohort_bytes(map(case_of, (result_of(ARTERY), doubted))).decode().splitlines()
+    name = "stenosis_min_lumen_area_mm2"
+    assert f"{name},{name}_low,{name}_high,{name}_caveat," in header
+    for text in "frame 150 is doubtful: shadow", "septal branch at 60":
+        assert (text in plain, text in second) == (False, True)
+
+
+def test_intervals_cover_errors_that_follow_the_model():
+    """The areas' errors are drawn from the full covariance matrix."""
+    whole = measure(with_errors(result_of(ARTERY, gating=GATING), 3, 2)).summary["whole"]
+    along, random = FRAMES[::5] / 10, np.random.default_rng(0)
+    local = np.exp(-abs(along - along[:, None]) / uncertainty.CORRELATION_MM)
+    correlation = uncertainty.COMMON_SHARE + (1 - uncertainty.COMMON_SHARE) * local
+    lumen, eem = (
+        areas
+        + random.multivariate_normal(0 * along, correlation, 4000)
+        * (uncertainty.OFFSET_PER_ERROR * error_mm * 2 * np.sqrt(np.pi * areas))
+        for areas, error_mm in ((LUMEN[::5], 0.06), (np.full(61, 14.0), 0.04))
+    )
+    for part, key, truths, least, most in (
+        ("plaque", "percent_atheroma_volume", 100 - 100 * lumen.sum(1) / eem.sum(1), 0.93, 0.97),
+        ("plaque", "volume_mm3", np.trapezoid(eem - lumen, along), 0.93, 0.97),
+        ("stenosis", "min_lumen_area_mm2", lumen.min(1), 0.9, 0.99),
+        ("plaque", "max_burden_pct", (100 - 100 * lumen / eem).max(1), 0.9, 0.99),
+    ):
+        interval = whole[part]["interval"][key]
+        assert least < np.mean((interval["low"] < truths) & (truths < interval["high"])) < most, key
+
+
+def test_the_expected_error_is_given_in_millimetres_and_is_none_for_a_tracing():
+    rows = table_of(with_errors(result_of(ARTERY, traced=[7]), 3))
+    assert [rows[frame]["lumen_expected_error_mm"] for frame in (6, 7)] == ["0.06", "0"]
+    assert "interval" not in repr(measure(result_of(ARTERY)).summary)
+
+
+def test_sure_contours_need_no_review():
+    review = measure(with_errors(result_of(ARTERY, gating=GATING), 0.5)).summary["review"]
+    assert review == {"doubtful": [], "frames": [], "suggested_frame": None, "complete": True}
+
+
+def test_review_is_asked_only_where_a_number_could_change():
+    errors = np.full(301, 0.5)
+    errors[[20, 150, 151, 260, 280]] = 4, 4, 30, 30, 30  # too small to matter on 20; 151 is not measured
+    result = replace(with_errors(result_of(ARTERY, gating=GATING), errors), flags={"lumen": {280: "shadow"}})
+    review = measure(result).summary["review"]
+    assert [(run["first"], run["last"], run["reason"]) for run in review["doubtful"]] == [
+        (150, 150, "could hold the minimum lumen"),
+        (260, 260, "could move a volume"),
+    ]
+    assert [row["frame"] for row in table_of(result) if row["review"] == "1"] == ["150", "260"]
+
+
+def test_a_review_ends_once_its_frames_are_traced():
+    asked = measure(with_errors(result_of(ARTERY, gating=GATING), 4, 4)).summary["review"]
+    assert 150 in asked["frames"]
+    assert len(asked["frames"]) < 15
+    traced = result_of(ARTERY, gating=GATING, traced=asked["frames"])
+    assert measure(with_errors(traced, 4, 4)).summary["review"]["complete"]
+
+
+def test_without_expected_errors_doubtful_measured_frames_are_listed_but_no_shadow():
+    flags = {"eem": dict.fromkeys(range(100, 200), "shadow") | dict.fromkeys(range(21, 33), "side branch")}
+    review = measure(replace(result_of(ARTERY, gating=GATING), flags=flags)).summary["review"]
+    assert (review["frames"], review["suggested_frame"] in (25, 30)) == ([25, 30], True)
