@@ -10,6 +10,11 @@ from .errors import InputError
 
 Vector: TypeAlias = tuple[float, float, float]
 
+# How wide an image can be. Catheters for the aorta show 60 mm, and a scan of the whole body 2 m.
+PULLBACK_FIELD_MM = (1.0, 90.0)
+OTHER_FIELD_MM = (0.01, 2500.0)
+SPACING_TOLERANCE = 0.02  # within which a distance between frames agrees with a pullback rate
+
 
 @dataclass(frozen=True, kw_only=True)
 class Geometry:
@@ -36,6 +41,11 @@ class Calibration:
     geometry: Geometry | None = None
 
     def __post_init__(self) -> None:
+        if self.pixel_mm is not None:
+            if np.shape(self.pixel_mm) not in ((), (2,)):
+                raise InputError(f"The pixel size must be one number, or x and y; got {self.pixel_mm}.")
+            sizes = np.broadcast_to(self.pixel_mm, 2).astype(float)
+            object.__setattr__(self, "pixel_mm", tuple(sizes.tolist()))
         values = [("pixel size", size) for size in self.pixel_mm or ()]
         rates = [("frame rate", self.fps), ("pullback rate", self.pullback_mm_s)]
         steps = [("distance between frames", self.frame_mm), ("distance for each beat", self.mm_per_beat)]
@@ -76,3 +86,37 @@ class Calibration:
         if self.pullback_mm_s and (times := self.times(count)) is not None:
             return (times[moving] - times[first]) * self.pullback_mm_s
         return None
+
+
+def check_typed(
+    typed: Calibration, in_force: Calibration, shape: tuple[int, int, int], pullback: bool
+) -> None:
+    """Refuse typed values that cannot be right for frames of this shape, or that would have no effect.
+
+    `in_force` is the calibration that they lead to. The error's `setting` names the field at fault.
+    """
+    count, height, width = shape
+    if typed.pixel_mm:
+        across, down = width * typed.pixel_mm[0], height * typed.pixel_mm[1]
+        least, most = PULLBACK_FIELD_MM if pullback else OTHER_FIELD_MM
+        if max(across, down) < least or min(across, down) > most:
+            raise InputError(
+                f"A pixel of {typed.pixel_mm[0]:g} mm makes the image {across:,.4g} by {down:,.4g} mm, but "
+                f"{'a pullback' if pullback else 'an image'} is {least:g} to {most:,g} mm wide.",
+                setting="pixel_mm", hint="Check --pixel-mm" + (", and --kind." if pullback else "."),
+            )  # fmt: skip
+    if not typed.pullback_mm_s or count < 2:
+        return
+    times = in_force.times(count)
+    step_mm = None if times is None else typed.pullback_mm_s * float(np.ptp(times)) / (count - 1)
+    if typed.frame_mm and not math.isclose(step_mm or 0, typed.frame_mm, rel_tol=SPACING_TOLERANCE):
+        implied = f", which puts them {step_mm:.3g} mm apart" if step_mm else ""
+        raise InputError(
+            f"The frames are stated to be {typed.frame_mm:g} mm apart, and also to be placed by a pullback "
+            f"rate{implied}. State only one of the two.", setting="pullback_mm_s",
+        )  # fmt: skip
+    if step_mm is None:
+        raise InputError(
+            "A pullback rate places the frames only together with a frame rate, and the input has none.",
+            setting="fps", hint="Give --fps too, or --frame-mm instead.",
+        )  # fmt: skip

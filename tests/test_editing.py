@@ -22,9 +22,9 @@ pytest.importorskip("pydantic")
 from stdsnake_gpu.io.json_files import read_result, result_bytes
 from stdsnake_gpu.measure import measure
 from stdsnake_gpu.results import Exclusion, Landmark
+from stdsnake_gpu.runner import Runner
 from stdsnake_gpu.study import ConflictError, Editing, Options, Study, edits
 from stdsnake_gpu.study.folder import derived_files
-from stdsnake_gpu.tracking import retrack
 
 OUT, RESULT = Path("out"), Path("out/contours.json")
 
@@ -133,14 +133,15 @@ def test_releasing_never_takes_a_structures_last_tracing(editing):
 
 def test_accepting_a_doubted_tracing_settles_it_for_good(tracked, monkeypatch):
     def doubting(*args, **options):
-        tracking = retrack(*args, **options)
+        tracking = follow(*args, **options)
         tracking.flags.setdefault("disc", {})[4], tracking.confidence["disc"][4] = (
             "tracing fits no border",
             0.1,
         )
         return tracking
 
-    monkeypatch.setattr("stdsnake_gpu.study.retracking.retrack", doubting)
+    follow = Runner.follow
+    monkeypatch.setattr(Runner, "follow", doubting)
     tracked.apply(edits.Track())
     assert 4 in read_result(RESULT).flags["disc"]
     tracked.apply(edits.Accept(first=4, last=4))

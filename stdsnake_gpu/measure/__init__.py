@@ -1,27 +1,57 @@
 """Numbers from contours: areas, diameters, volumes, lesions, gating, meshes and agreement."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
+from ..results import Result
+from ..sequence import is_pullback
+from .gating import find_gating
 from .per_frame import PerFrame, measure_frames
 from .summary import summarise
-
-if TYPE_CHECKING:
-    from ..results.result import Result
+from .table import Column, frame_table
+from .thumbnails import Thumbnails
 
 __all__ = ["Measurements", "measure"]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Measurements:
-    per_frame: PerFrame  # the columns of `frames.csv`, as arrays
-    summary: dict[str, Any]  # the contents of `summary.json`, in plain Python types
+    """What `measure` returns.
 
-
-def measure(result: "Result", earlier: Measurements | None = None) -> Measurements:
-    """Every quantity of a result, from the result alone. `result.decisions` says how to measure.
-
-    `earlier` saves time after an edit: a frame whose contours are the same arrays is not measured again.
+    Attributes
+    ----------
+    result : Result
+        The result that was measured, with its heartbeat if measuring had to find that.
+    per_frame : PerFrame
+        Each quantity as an array that is indexed by frame number.
+    summary : dict
+        The contents of `summary.json`, in plain Python types.
     """
+
+    result: Result
+    per_frame: PerFrame
+    summary: dict[str, Any]
+
+    @cached_property
+    def table(self) -> dict[str, Column]:
+        """The columns of `frames.csv` by their headers, as ``pandas.DataFrame`` takes them."""
+        return frame_table(self.result, self.per_frame, self.summary)
+
+
+def measure(result: Result, earlier: Measurements | None = None) -> Measurements:
+    """Measure every quantity of a result. `result.decisions` says how.
+
+    Parameters
+    ----------
+    result : Result
+        From `track`, `correct` or `load`. A pullback's heartbeat is found in its `images`, unless it
+        has been found before.
+    earlier : Measurements, optional
+        Saves time after an edit: a frame whose contours are the same arrays is not measured again.
+    """
+    if result.images and is_pullback(result.kind) and not result.gating:
+        thumbnails = Thumbnails(result.images.frames, result.frames, result, result.kind)
+        result = replace(result, gating=find_gating(result, thumbnails))
     per_frame = measure_frames(result, earlier.per_frame if earlier else None)
-    return Measurements(per_frame, summarise(result, per_frame))
+    return Measurements(result, per_frame, summarise(result, per_frame))

@@ -9,12 +9,11 @@ from ..io import read
 from ..io.frame_table import frame_table_bytes
 from ..io.json_files import RESULT, read_result
 from ..measure import Measurements, measure
-from ..measure.gating import find_gating
 from ..measure.thumbnails import Thumbnails
 from ..report import report_bytes
 from ..results import Result, Source
 from ..results.merging import merge, merge_decisions
-from ..sequence import Sequence, is_pullback
+from ..sequence import Sequence
 from .store import LOG, PRIVATE, REPORT, SUMMARY, TABLE, Store, check_writable, stored_input, stored_series
 
 
@@ -26,11 +25,8 @@ def save(result: Result, folder: Path, overwrite: bool) -> None:
         result = _keeping_work(stored, result, folder)
     elif overwrite:
         (folder / PRIVATE).unlink(missing_ok=True)  # it may name another input
-    images, thumbnails = result.images, None
-    if images and is_pullback(result.kind) and not result.gating:
-        thumbnails = Thumbnails(images.frames, result.frames, result, result.kind)
-        result = replace(result, gating=find_gating(result, thumbnails))
-    store.commit(result, derived_files(result, measure(result), images, thumbnails))
+    measured = measure(result)
+    store.commit(measured.result, derived_files(measured.result, measured, result.images))
 
 
 def _keeping_work(stored: Result, result: Result, folder: Path) -> Result:
@@ -96,7 +92,7 @@ def derived_files(
 
     summary = orjson.dumps(_rounded(measured.summary), option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
     report = {REPORT: report_bytes(result, sequence, measured, thumbnails)} if sequence else {}
-    return {TABLE: frame_table_bytes(result, measured), SUMMARY: summary} | report
+    return {TABLE: frame_table_bytes(measured), SUMMARY: summary} | report
 
 
 def _rounded(value: Any) -> Any:
