@@ -13,6 +13,7 @@ SIDE = 16  # samples along each side of the box that is compared
 BOX_RADII = 3  # from the box's middle to its side, so that the structure is a tenth of it
 SIGNIFICANT = 2.5  # standard errors; a smaller change is taken for noise or anatomy
 MOST_ERROR = 0.1  # of a slope; a scene of one grey says nothing about the gain
+MOST_UNEXPLAINED = 0.8  # of the differences between two frames; with more left, anatomy has changed
 MOST_SLOPE = 1.2  # a fourfold change of gain; more means a blank frame
 
 
@@ -68,11 +69,12 @@ def _line_between(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np
         residuals = changes - slope[:, None] * levels
     scatter = 1.48 * _medians(np.abs(residuals - _medians(residuals)[:, None])).astype(float)
     error = 1.25 * scatter * math.sqrt(2 / third) / span
-    slope = _if_significant(slope, error) * (np.abs(slope) < MOST_SLOPE) * (error < MOST_ERROR)
+    explains = scatter < MOST_UNEXPLAINED * 1.48 * _medians(np.abs(changes))
+    slope = _if_significant(slope, error) * ((np.abs(slope) < MOST_SLOPE) & (error < MOST_ERROR) & explains)
     # The line is turned about the middle level, so that the grey's zero plays no part.
     pivot = levels[:, levels.shape[1] // 2]
     shift = _medians(changes - slope.astype(np.float32)[:, None] * (levels - pivot[:, None]))
-    shift = _if_significant(shift, 1.25 * scatter / math.sqrt(3 * third)) - slope * pivot
+    shift = shift * explains - slope * pivot
     return (2 + slope) / (2 - slope), 2 * shift / (2 - slope)
 
 
