@@ -1,39 +1,28 @@
 /** The commands that take more than a line. */
 
+import { describe } from "./descriptions.js";
 import { underPointer } from "./gestures.js";
-import { goTo, jump, scrubTo, step } from "./navigation.js";
+import { goTo, scrubTo, step } from "./navigation.js";
 import { cancelTracking, submit } from "./outbox.js";
 import { chosenRun, frameWord, holds, runText } from "./queries.js";
 import { about, state, update } from "./store.js";
 import { toast } from "./toast.js";
-import { draftHere, finishDraft, here, knotsHere, outlineHere, setKnots } from "./tracing.js";
+import {
+  draftHere,
+  finishDraft,
+  here,
+  isDrawnHere,
+  knotsHere,
+  outlineHere,
+  setKnots,
+  stepDraft,
+} from "./tracing.js";
 
-/** @type {Record<string, string>} */
-const NOUNS = {
-  trace: "tracing",
-  snap: "snap",
-  find: "one-click outline",
-  erase: "removal",
-  accept: "acceptance",
-  release: "release",
-  track: "tracking",
-  style: "name and colour",
-  drop: "removal",
-  note: "mark",
-  end: "ends",
-  calibrate: "calibration",
-  configure: "settings",
-};
-
-/** @param {string} name */
-export function chooseStructure(name) {
-  if (name !== state.draft?.structure) finishDraft();
-  update({ structure: name });
-}
+/** @import {Place} from "./types.js" */
 
 export function track() {
   finishDraft();
-  if (!state.queue.some(({ edit }) => edit.action === "track")) submit({ action: "track" });
+  if (state.queue.at(-1)?.edit.action !== "track") submit({ action: "track" });
 }
 
 /** Accepting one frame moves on to the next, so that the key can be pressed again and again.
@@ -43,7 +32,6 @@ export async function accept() {
   if (state.tracking || state.queue.some(({ edit }) => !["accept", "note"].includes(edit.action)))
     return toast("Not accepted, since the contours may still move. Wait until the work is saved.");
   if (state.draft && holds(run, state.draft.frame)) return toast("Close or discard the open outline first.");
-  if (!ranged && state.picture?.frame !== state.frame) return;
   const open = state.work.structures.some(
     ({ name }) =>
       state.outlines.get(name)?.get(run.first)?.origin === "tracked" ||
@@ -66,28 +54,31 @@ export async function release() {
 }
 
 /** Removes the point under the pointer, or else a draft's last point, or else the tracing. */
-export function remove() {
-  const { knot } = underPointer(state.tool === "points" ? state.pointer : null);
+export async function remove() {
+  const { knot } = underPointer(state.tool === "points" && isDrawnHere() ? state.pointer : null);
+  const place = here();
   if (knot >= 0 || draftHere()) setKnots(knotsHere().toSpliced(knot, 1));
-  else if (outlineHere()) submit({ action: "erase", ...here() });
+  else if (outlineHere() && (await submit({ action: "erase", ...place })))
+    toast(`Removed the tracing on ${frameWord()} ${place.frame}.`);
 }
 
-/** Within a draft, undo takes back one point. Otherwise it shows the frame that it changes.
+/** While an outline is open, on any frame, these act on its points. Both show the frame that they change.
  * @param {"undo" | "redo"} action */
-export async function travel(action) {
-  if (action === "undo" && draftHere()) return setKnots(knotsHere().slice(0, -1));
+export async function undoOrRedo(action) {
+  if (state.draft) return stepDraft(state.draft, action);
   if (!(await submit({ action }))) return;
   const taken = action === "undo" ? state.work.redo : state.work.undo;
   if (!taken) return;
-  if (taken.frame !== undefined) goTo(taken.frame);
-  toast(`${action === "undo" ? "Undid" : "Redid"} the ${NOUNS[taken.action]}.`);
+  if (taken.frame !== undefined && !state.draft && !state.dragged) goTo(taken.frame);
+  toast(`${action === "undo" ? "Undid" : "Redid"} ${describe(taken)}.`);
 }
 
-/** Backs out of one thing at a time. */
+/** Backs out of one thing at a time. Tracking comes last, since it costs most to begin again. */
 export function escape() {
-  if (state.tracking || state.queue[0]?.edit.action === "track") cancelTracking();
-  else if (state.draft) update({ draft: null });
-  else update({ selection: null, playing: false, tool: "points" });
+  if (state.draft) update({ draft: null });
+  else if (state.selection || state.playing || state.tool !== "points")
+    update({ selection: null, playing: false, tool: "points" });
+  else if (state.tracking || state.queue[0]?.edit.action === "track") cancelTracking();
 }
 
 /** @param {"first" | "last"} end */
@@ -107,17 +98,23 @@ export function goToSuggested() {
   const doubted = state.work.doubtful
     .filter((run) => holds(run, state.frame))
     .map(({ structure }) => structure);
-  if (doubted.length && !doubted.includes(state.structure)) chooseStructure(doubted[0]);
+  if (doubted.length && !doubted.includes(state.structure)) update({ structure: doubted[0] });
 }
 
-/** Goes to the middle of a doubtful stretch. @param {1 | -1} direction */
+/** Goes to the middle of a doubtful stretch, and makes its border the active one. @param {1 | -1} direction */
 export function jumpToDoubt(direction) {
-  const middles = state.work.doubtful.map(({ first, last }) => Math.floor((first + last) / 2));
-  jump(
-    middles.sort((a, b) => a - b),
-    direction,
-    "doubtful stretch",
-  );
+  const names = state.work.structures.map(({ name }) => name);
+  /** How far a place lies ahead. Borders that share a frame follow each other. @param {Place} place */
+  const ahead = ({ frame, structure }) =>
+    direction *
+    ((frame - state.frame) * names.length + names.indexOf(structure) - names.indexOf(state.structure));
+  const [next] = state.work.doubtful
+    .map(({ structure, first, last }) => ({ structure, frame: Math.floor((first + last) / 2) }))
+    .filter((place) => ahead(place) > 0)
+    .sort((a, b) => ahead(a) - ahead(b));
+  if (!next) return toast(`There is no ${direction > 0 ? "later" : "earlier"} doubtful stretch.`);
+  goTo(next.frame);
+  update({ structure: next.structure });
 }
 
 export function toggleGating() {

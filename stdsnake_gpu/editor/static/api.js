@@ -1,28 +1,35 @@
 /** Every call to the server. Addresses are relative to the page's base, which holds the token. */
 
-/** @import {About, Order, Tracking, Work} from "./types.js" */
+/** @import {About, Edit, Tracking, Work} from "./types.js" */
 
 export const NO_ANSWER = 0;
+export const RESTARTED = 403; // another server has the port, with another token
 export const CONFLICT = 409;
 export const REFUSED = [413, 422];
+const CHECK_MS = 10_000; // after which a form gives up asking, and its edit waits like any other
 
 export class ServerError extends Error {
-  /** @param {string} message @param {number} status */
-  constructor(message, status) {
+  /** @param {string} message @param {number} status @param {string} [field]  of a form, that is at fault */
+  constructor(message, status, field = "") {
     super(message);
     this.status = status;
+    this.field = field;
   }
 }
 
 /** @param {string} path @param {RequestInit} [options] */
 async function call(path, options) {
   const response = await fetch(path, options).catch(() => null);
-  if (!response || response.status === 403) {
+  if (!response) {
     const advice = "If it has stopped, run stdsnake edit again and open the address that it prints.";
     throw new ServerError(`The server does not answer. ${advice}`, NO_ANSWER);
   }
-  if (!response.ok) throw new ServerError(await response.text(), response.status);
-  return response;
+  if (response.ok) return response;
+  const message =
+    response.status === RESTARTED
+      ? "The editor was started again, so this tab can no longer save. Go on at the address that it printed."
+      : await response.text();
+  throw new ServerError(message, response.status, response.headers.get("X-Field") ?? "");
 }
 
 /** @param {string} path @param {RequestInit} [options] */
@@ -40,7 +47,17 @@ export const getStatus = () => json("status");
 /** @param {number} since  a revision, or -1 @returns {Promise<Work>} */
 export const getWork = (since) => json(`state?since=${since}`);
 
-/** @param {Order} order @param {number} since @returns {Promise<{remark: string | null, state: Work}>} */
+/** The ids of the orders that the server has saved. @returns {Promise<string[]>} */
+export const getSaved = () => json("edits");
+
+/** Fails if the edit would be refused. It saves nothing, and waits for no tracking. @param {Edit} edit */
+export const postCheck = (edit) =>
+  call("checks", { method: "POST", body: JSON.stringify(edit), signal: AbortSignal.timeout(CHECK_MS) });
+
+/**
+ * @param {{id: string, tab: string, seen: number, edit: Edit}} order @param {number} since
+ * @returns {Promise<{remark: string | null, changed: boolean, state: Work}>}
+ */
 export const postEdit = (order, since) => post(`edits?since=${since}`, order);
 
 /** Stop the tracking that follows an edit. The edit itself is kept. @param {{id: string}} order */
@@ -48,6 +65,12 @@ export const postCancel = ({ id }) => post(`edits/${id}/cancel`);
 
 /** @param {string} format @returns {Promise<{folder: string, files: string[], notes: string[]}>} */
 export const postExport = (format) => post(`exports/${format}`);
+
+/** The files of the last export, as a ZIP file. @param {string} format */
+export const getExport = async (format) => (await call(`exports/${format}`)).blob();
+
+/** For each format, why this result cannot be written in it. @returns {Promise<Record<string, string | null>>} */
+export const getFormats = () => json("exports");
 
 /** @param {string} address */
 export const getPicture = async (address) => createImageBitmap(await (await call(address)).blob());

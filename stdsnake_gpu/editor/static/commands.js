@@ -2,7 +2,6 @@
 
 import {
   accept,
-  chooseStructure,
   escape,
   goToSuggested,
   jumpToDoubt,
@@ -11,17 +10,18 @@ import {
   selectEnd,
   toggleGating,
   track,
-  travel,
+  undoOrRedo,
 } from "./actions.js";
+import { askCalibration } from "./calibration.js";
 import { moveCut, turnCut } from "./cut.js";
 import * as dialogs from "./dialogs.js";
 import { find } from "./dom.js";
-import { openExport } from "./exporting.js";
+import { openExport, openReport } from "./exporting.js";
 import { jump, scrubTo, step } from "./navigation.js";
 import { cancelTracking } from "./outbox.js";
 import { frameWord, hasOutlines, isTracked, tracedFrames } from "./queries.js";
 import { about, state, update } from "./store.js";
-import { curveHere, finishDraft, LEAST_KNOTS, onImage, snapOutline } from "./tracing.js";
+import { chooseStructure, curveHere, finishDraft, LEAST_KNOTS, onImage, snapOutline } from "./tracing.js";
 import { fit, zoomBy } from "./viewport.js";
 
 /**
@@ -30,6 +30,7 @@ import { fit, zoomBy } from "./viewport.js";
  * @property {string[]} keys  as `keyName` spells them; the first is the one shown
  * @property {(key: string) => unknown} run
  * @property {string} [shown]  in the help, instead of the first key
+ * @property {boolean} [needsSight]  it changes or vouches for borders, so they must be on show
  * @property {boolean} [repeats]  while its key is held
  * @property {() => boolean} [enabled]
  * @property {() => boolean} [pressed]
@@ -67,12 +68,14 @@ export const GROUPS = {
       label: "Snap to the border",
       keys: ["S"],
       run: snapOutline,
+      needsSight: true,
       enabled: () => (curveHere()?.length ?? 0) >= LEAST_KNOTS,
     },
     remove: {
       label: "Remove a point, or the tracing",
       keys: ["Delete", "Backspace"],
       run: remove,
+      needsSight: true,
       enabled: () => Boolean(curveHere()),
     },
     structure: {
@@ -84,14 +87,15 @@ export const GROUPS = {
     undo: {
       label: "Undo",
       keys: ["Ctrl+Z"],
-      run: () => travel("undo"),
+      run: () => undoOrRedo("undo"),
       enabled: () => Boolean(state.work.undo || state.draft || state.queue.length),
     },
     redo: {
       label: "Redo",
       keys: ["Ctrl+Shift+Z", "Ctrl+Y"],
-      run: () => travel("redo"),
-      enabled: () => Boolean(state.work.redo || state.queue.length),
+      run: () => undoOrRedo("redo"),
+      enabled: () =>
+        Boolean(state.draft ? state.draft.undone?.length : state.work.redo || state.queue.length),
     },
     escape: { label: "Cancel, or clear the selection", keys: ["Esc"], run: escape },
   },
@@ -117,20 +121,32 @@ export const GROUPS = {
       ...bothWays("Select from here, to here", ["I", "O"], (way) => selectEnd(way < 0 ? "first" : "last")),
       repeats: false,
     },
-    accept: { label: "Accept the frame or the selection", keys: ["A"], run: accept, enabled: canAccept },
-    release: { label: "Release what was accepted", keys: ["Shift+A"], run: release, enabled: isTracked },
+    accept: {
+      label: "Accept the frame or the selection",
+      keys: ["A"],
+      run: accept,
+      needsSight: true,
+      enabled: canAccept,
+    },
+    release: {
+      label: "Release what was accepted",
+      keys: ["Shift+A"],
+      run: release,
+      needsSight: true,
+      enabled: isTracked,
+    },
     exclude: { label: "Exclude a border", keys: ["X"], run: dialogs.askExclusion },
     segment: { label: "Name a segment", keys: ["M"], run: dialogs.askSegment },
     landmark: { label: "Name a landmark", keys: ["L"], run: dialogs.askLandmark },
     ends: { label: "Mark a structure's ends", keys: ["E"], run: dialogs.askEnds },
-    calibrate: { label: "Calibration", keys: ["K"], run: dialogs.askCalibration },
+    calibrate: { label: "Calibration", keys: ["K"], run: askCalibration },
     settings: { label: "Settings", keys: [], run: dialogs.askSettings },
     add: { label: "Add a structure", keys: [], run: () => dialogs.askStyle() },
     export: { label: "Export", keys: ["Ctrl+E"], run: openExport, enabled: hasOutlines },
     report: {
       label: "Open the report",
       keys: ["Shift+R"],
-      run: () => open("report", "_blank", "noopener"),
+      run: openReport,
       enabled: hasOutlines,
     },
   },

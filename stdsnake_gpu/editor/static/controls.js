@@ -2,7 +2,11 @@
 
 import { COMMANDS, GROUPS } from "./commands.js";
 import { byId, element, icon } from "./dom.js";
-import { watch } from "./store.js";
+import { bordersOnShow } from "./queries.js";
+import { state, watch } from "./store.js";
+import { toast } from "./toast.js";
+
+/** @import {Command} from "./commands.js" */
 
 /** @type {Record<string, string>} */
 const KEY_NAMES = {
@@ -16,21 +20,23 @@ const KEY_NAMES = {
 
 export function startControls() {
   addEventListener("keydown", onKey);
-  // A button that was clicked would otherwise keep Space and Enter for itself.
-  addEventListener("click", (event) => {
-    if (event.detail && event.target instanceof Element) event.target.closest("button")?.blur();
-  });
+  // A button that was clicked would otherwise keep Space and Enter for itself. It loses the focus before it
+  // acts, or a dialog that it opens would hand the focus back.
+  const blurButton = (/** @type {MouseEvent} */ { detail, target }) =>
+    detail && target instanceof Element && target.closest("button")?.blur();
+  addEventListener("click", blurButton, { capture: true });
   bindButtons();
   byId("shortcuts").prepend(
     ...Object.entries(GROUPS).map(([title, group]) => helpColumn(title, Object.values(group))),
   );
 }
 
-/** Such as "Ctrl+Shift+Z". Shift is not named where it only reaches a symbol. @param {KeyboardEvent} event */
-function keyName({ key, ctrlKey, metaKey, shiftKey }) {
+/** Such as "Ctrl+Shift+Z". Shift and Alt are not named where they only reach a symbol. @param {KeyboardEvent} event */
+function keyName({ key, altKey, ctrlKey, metaKey, shiftKey }) {
   const name = KEY_NAMES[key] ?? (key.length === 1 ? key.toUpperCase() : key);
-  const shifted = shiftKey && (key.length > 1 || /[a-z]/i.test(key));
-  return `${ctrlKey || metaKey ? "Ctrl+" : ""}${shifted ? "Shift+" : ""}${name}`;
+  const symbol = key.length === 1 && !/[a-z\d ]/i.test(key);
+  const shifted = shiftKey && !symbol && !/^\d$/.test(key);
+  return `${ctrlKey || metaKey ? "Ctrl+" : ""}${altKey && !symbol ? "Alt+" : ""}${shifted ? "Shift+" : ""}${name}`;
 }
 
 /** @param {KeyboardEvent} event */
@@ -45,7 +51,14 @@ function onKey(event) {
   const command = Object.values(COMMANDS).find(({ keys }) => keys.includes(name));
   if (!command) return;
   event.preventDefault();
-  if ((command.enabled?.() ?? true) && (command.repeats || !event.repeat)) command.run(name);
+  if ((command.enabled?.() ?? true) && (command.repeats || !event.repeat)) run(command, name);
+}
+
+/** A key that comes before its frame's picture does nothing. @param {Command} command @param {string} key */
+function run(command, key) {
+  if (!command.needsSight || bordersOnShow()) command.run(key);
+  else if (state.bordersHidden) toast("Nothing was changed, since the borders are hidden. H shows them.");
+  else if (state.playing) toast("Nothing was changed, since the sequence is playing. Space pauses it.");
 }
 
 function bindButtons() {
@@ -54,10 +67,10 @@ function bindButtons() {
     if (symbol) button.prepend(icon(symbol));
     if (!name) return [];
     const command = COMMANDS[name];
-    const own = key ?? command.keys[0];
-    button.title = own ? `${command.label} (${own})` : command.label;
+    const shortcut = key ?? command.keys[0];
+    button.title = shortcut ? `${command.label} (${shortcut})` : command.label;
     if (!button.textContent) button.ariaLabel = command.label;
-    button.onclick = () => command.run(own);
+    button.onclick = () => run(command, shortcut);
     return [{ button, command }];
   });
   watch(
@@ -71,7 +84,7 @@ function bindButtons() {
   );
 }
 
-/** @param {string} title @param {(typeof COMMANDS)[string][]} commands */
+/** @param {string} title @param {Command[]} commands */
 function helpColumn(title, commands) {
   const rows = commands
     .filter(({ keys }) => keys.length)

@@ -1,13 +1,14 @@
 /** The line through every frame that the long view and the side view show. */
 
 import { distance, mean } from "./geometry.js";
+import { isPullback } from "./queries.js";
 import { about, MIDDLE, state, update, watch } from "./store.js";
 
 /** @import {Point, Structure} from "./types.js" */
 
 const MARGIN = 1.15; // of the borders' reach
 const SAMPLED = 200; // outlines, to aim by
-const ANGLES = { ivus: 70, volume: 0, cine: 90 }; // IVUS scanners draw their scale along the axes
+const ANGLES = { ivus: 70, oct: 70, volume: 0, cine: 90 }; // IVUS scanners draw their scale along the axes
 
 /** @returns {Point} */
 export function cutDirection() {
@@ -36,7 +37,7 @@ export function startAiming() {
   });
   watch(["work", "structure"], () => {
     const { settings, structures } = state.work;
-    const aimed = structures.filter(({ name }) => settings.kind === "ivus" || name === state.structure);
+    const aimed = structures.filter(({ name }) => isPullback() || name === state.structure);
     const next = JSON.stringify([
       settings,
       aimed.map(({ name, tracked }) => [name, tracked, state.outlines.has(name)]),
@@ -55,7 +56,7 @@ function aim(structures) {
   const whole = Math.min(about.width, about.height) / 2;
   if (!points.length) return moveCut({ centre: MIDDLE, reach: whole });
   /** @type {Point} */
-  const centre = catheter ? [catheter.x, catheter.y] : kind === "ivus" ? MIDDLE : mean(points);
+  const centre = catheter ? [catheter.x, catheter.y] : isPullback() ? MIDDLE : mean(points);
   if (!structures.some(({ tracked }) => tracked)) return moveCut({ centre, reach: whole });
   const farthest = points.reduce((most, point) => Math.max(most, distance(centre, point)), 0);
   moveCut({ centre, reach: Math.max(farthest * MARGIN, kind === "volume" ? whole / 2 : 0) });

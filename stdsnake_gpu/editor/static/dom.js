@@ -28,9 +28,11 @@ export function element(tag, properties, ...children) {
 /** @param {string} className @param {(Node | string)[]} children */
 export const span = (className, ...children) => element("span", { className }, ...children);
 
-/** A button that shows one of the page's symbols.
- * @param {string} symbol @param {string} title @param {() => void} onclick */
-export function iconButton(symbol, title, onclick) {
+/** A button that shows one of the page's symbols. The second half of a double click does nothing, since
+ * another row's button may have moved under the pointer.
+ * @param {string} symbol @param {string} title @param {() => void} action */
+export function iconButton(symbol, title, action) {
+  const onclick = (/** @type {MouseEvent} */ { detail }) => detail > 1 || action();
   return element("button", { className: "icon", title, ariaLabel: title, onclick }, icon(symbol));
 }
 
@@ -98,24 +100,43 @@ export function drawBorder(pen, points, style) {
 
 /** @typedef {{move?: (event: PointerEvent) => void, end?: (event: PointerEvent) => void, abort?: () => void}} Drag */
 
-/** Follow each press on `target` until it is released.
+/** Follow each press on `target` until it is released. A drag that can be aborted holds back the keys,
+ * and Esc aborts it.
  * @param {HTMLElement} target @param {(event: PointerEvent) => Drag | undefined} begin */
 export function onDrag(target, begin) {
   /** @type {Drag | undefined} */
   let drag;
-  target.addEventListener("pointerdown", (event) => {
-    drag ??= begin(event);
-    if (drag) target.setPointerCapture(event.pointerId);
-  });
-  target.addEventListener("pointermove", (event) => drag?.move?.(event));
-  target.addEventListener("pointerup", (event) => {
-    drag?.end?.(event);
-    drag = undefined;
-  });
-  target.addEventListener("pointercancel", () => {
+  let pointer = 0;
+  const abort = () => {
     drag?.abort?.();
     drag = undefined;
+  };
+  target.addEventListener("pointerdown", (event) => {
+    if (drag) return abort(); // a second finger
+    [drag, pointer] = [begin(event), event.pointerId];
+    if (drag) target.setPointerCapture(pointer);
   });
+  target.addEventListener("pointermove", (event) => event.pointerId === pointer && drag?.move?.(event));
+  target.addEventListener("pointerup", (event) => {
+    const ended = drag;
+    drag = undefined;
+    ended?.end?.(event);
+  });
+  target.addEventListener("pointercancel", abort);
+  target.addEventListener("lostpointercapture", abort);
+  const holdKeys = (/** @type {KeyboardEvent} */ event) => {
+    if (!drag?.abort) return;
+    event.stopPropagation();
+    if (event.key === "Escape") abort();
+  };
+  addEventListener("keydown", holdKeys, { capture: true });
+}
+
+/** A typed number, whose decimal mark is a point or a comma; NaN for anything else.
+ * A number field would not do: it drops the mark that the browser's language lacks. @param {string} text */
+export function decimal(text) {
+  const plain = text.trim().replace(",", ".").replace("−", "-");
+  return /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(plain) ? Number(plain) : NaN;
 }
 
 /** The first of 1, 2, 5, 10, 20 and so on, or of their tenths, that is no less. @param {number} least */

@@ -1,8 +1,11 @@
-/** The export dialog. Files are written where the server runs, and can be downloaded from there. */
+/** The export dialog and the report. Both wait until every edit is saved. */
 
-import { postExport } from "./api.js";
+import { getExport, getFormats, postExport } from "./api.js";
 import { byId, element, find, span } from "./dom.js";
-import { about } from "./store.js";
+import { allSaved } from "./outbox.js";
+import { frameWord } from "./queries.js";
+import { about, state } from "./store.js";
+import { toast } from "./toast.js";
 
 /** @type {Record<string, [string, string]>} */
 const DESCRIPTIONS = {
@@ -16,43 +19,88 @@ const DESCRIPTIONS = {
   imagej: ["ImageJ", "A set of ROIs"],
   echoplaque: ["echoPlaque", "XML, also read by DeepIVUS"],
 };
+const WAITING = "Waiting until every edit is saved…";
+const UNSAVED = "since an edit is not saved. Save or discard it first.";
+const DOWNLOAD_MS = 60_000; // for which the browser may take to begin reading a download
 
-const [choices, outcome] = [find("#formats", HTMLFieldSetElement), byId("exported")];
+const [dialog, choices] = [find("#export", HTMLDialogElement), find("#formats", HTMLFieldSetElement)];
+const outcome = byId("exported");
+let openings = 0;
 
-export function openExport() {
-  const buttons = ["tables", ...about.formats].map((format) => {
-    const [name, detail] = DESCRIPTIONS[format] ?? [format, ""];
-    return element(
-      "button",
-      { onclick: () => write(format) },
-      element("strong", {}, name),
-      span("muted", detail),
-    );
-  });
-  choices.replaceChildren(...buttons);
+/** @param {string} tone @param {string} text */
+const paragraph = (tone, text) => element("p", { className: tone }, text);
+
+/** @param {unknown} error */
+const complaint = (error) => paragraph("warning", /** @type {Error} */ (error).message);
+
+export async function openExport() {
+  openings++;
+  choices.disabled = false;
+  choices.replaceChildren();
   outcome.replaceChildren();
-  find("#export", HTMLDialogElement).showModal();
+  dialog.showModal();
+  const obstacles = await getFormats().catch(() => null); // writing says why the server cannot be asked
+  choices.replaceChildren(
+    ...["tables", ...about.formats].map((format) => formatButton(format, obstacles?.[format])),
+  );
 }
 
-/** @param {string} format */
+/** @param {string} format @param {string | null} [obstacle]  why this result cannot be written so */
+function formatButton(format, obstacle) {
+  const [name, detail] = DESCRIPTIONS[format] ?? [format, ""];
+  return element(
+    "button",
+    { disabled: Boolean(obstacle), onclick: () => write(format) },
+    element("strong", {}, name),
+    span("muted", obstacle ?? detail),
+  );
+}
+
+/** Closing the dialog calls off an export that is still waiting. @param {string} format */
 async function write(format) {
+  const opening = openings;
   choices.disabled = true;
-  outcome.replaceChildren(element("p", { className: "muted" }, "Writing…"));
+  outcome.replaceChildren(paragraph("muted", WAITING));
+  const saved = await allSaved();
+  if (!dialog.open || opening !== openings) return;
   try {
+    if (!saved) throw new Error(`Nothing was written, ${UNSAVED}`);
+    outcome.replaceChildren(paragraph("muted", "Writing…"));
     const { folder, files, notes } = await postExport(format);
     const named = files.length > 4 ? `${files.length} files` : files.join(", ");
-    const download = element(
-      "a",
-      { href: `exports/${format}`, download: `${format}.zip` },
-      "Download a copy",
-    );
+    const link = element("button", { className: "link", onclick: () => download(format) }, "Download a copy");
+    if (state.draft) notes.push(`The open outline on ${frameWord()} ${state.draft.frame} is not in it.`);
     outcome.replaceChildren(
-      element("p", {}, `Wrote ${named} to ${folder}. `, download),
-      ...notes.map((note) => element("p", { className: "muted" }, note)),
+      element("p", {}, `Wrote ${named} to ${folder}. `, link),
+      ...notes.map((note) => paragraph("muted", note)),
     );
   } catch (error) {
-    outcome.replaceChildren(element("p", { className: "warning" }, /** @type {Error} */ (error).message));
+    outcome.replaceChildren(complaint(error));
   } finally {
     choices.disabled = false;
   }
+}
+
+/** The page fetches the copy itself, since a link that fails tells it nothing. @param {string} format */
+async function download(format) {
+  outcome.querySelector(".warning")?.remove();
+  try {
+    const href = URL.createObjectURL(await getExport(format));
+    element("a", { href, download: `${format}.zip` }).click();
+    setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_MS);
+  } catch (error) {
+    outcome.append(paragraph("warning", `The download failed. ${complaint(error).textContent}`));
+  }
+}
+
+/** A browser opens a tab only at the moment of a click, so the tab does the waiting. */
+export async function openReport() {
+  const tab = state.failure ? null : open();
+  if (tab) {
+    tab.opener = null;
+    tab.document.body?.append(state.queue.length ? WAITING : "Writing the report…");
+  }
+  if (await allSaved()) return tab?.location.replace(new URL("report", document.baseURI));
+  tab?.close();
+  if (state.failure) toast(`The report was not opened, ${UNSAVED}`, "warning");
 }

@@ -4,7 +4,7 @@ import { onDrag } from "./dom.js";
 import { distance, leastAt, nearestEdge } from "./geometry.js";
 import { step } from "./navigation.js";
 import { submit } from "./outbox.js";
-import { outlineOf } from "./queries.js";
+import { bordersOnShow } from "./queries.js";
 import { spline, withKnot } from "./spline.js";
 import { state, update } from "./store.js";
 import { redrawn } from "./stroke.js";
@@ -15,6 +15,7 @@ import {
   extendDraft,
   finishDraft,
   here,
+  isDrawnHere,
   knotsHere,
   LEAST_KNOTS,
   onImage,
@@ -69,19 +70,24 @@ export function underPointer(point = state.pointer) {
   };
 }
 
-/** @param {PointerEvent} press @returns {Drag | undefined} */
+/** Only the left button edits, but for a right click on a point. The mouse never changes the active structure.
+ * @param {PointerEvent} press @returns {Drag | undefined} */
 function begin(press) {
   const point = pointOf(press);
-  const editable = !state.playing && !state.bordersHidden && state.picture?.frame === state.frame;
-  const { knot, onCurve } = underPointer(editable && state.tool === "points" ? point : null);
+  const { knot, onCurve } = underPointer(bordersOnShow() && state.tool === "points" ? point : null);
+  const removeKnot = whileUnchanged(
+    () => knot >= 0 && isDrawnHere() && setKnots(knotsHere().toSpliced(knot, 1)),
+  );
 
-  if (knot >= 0 && (press.button === 2 || press.altKey)) return void setKnots(knotsHere().toSpliced(knot, 1));
-  if (press.button === 2) return dragWindow(press);
-  if (press.button === 1 || press.shiftKey || !editable) return panOrClick(press, () => {});
+  if (press.button === 2) return dragOrClick(press, dragWindow(press), removeKnot);
+  if (press.button > 2) return undefined;
+  if (press.button === 1 || press.shiftKey || press.ctrlKey || press.metaKey || !bordersOnShow())
+    return dragOrClick(press, dragImage(press), () => {});
+  if (press.altKey) return dragOrClick(press, dragImage(press), removeKnot);
   if (state.tool === "redraw") return drawStroke(point);
-  if (state.tool === "find") return panOrClick(press, () => findBorder(point));
+  if (state.tool === "find") return dragOrClick(press, dragImage(press), () => findBorder(point));
   if (knot >= 0) return dragKnot(press, knotsHere(), knot);
-  if (!onCurve) return panOrClick(press, () => pickStructure(point) || extendDraft(onImage(point)));
+  if (!onCurve) return dragOrClick(press, dragImage(press), () => extendDraft(onImage(point)));
   const added = withKnot(knotsHere(), point);
   return dragKnot(press, added.knots, added.index);
 }
@@ -89,21 +95,33 @@ function begin(press) {
 /** @param {PointerEvent} press @param {PointerEvent} event */
 const slipped = (press, event) => Math.hypot(event.x - press.x, event.y - press.y) > SLIP_PX;
 
-/** @param {PointerEvent} press @param {() => void} click @returns {Drag} */
-function panOrClick(press, click) {
-  const held = pointOf(press);
+/** @param {PointerEvent} press @param {Drag} drag @param {() => void} click @returns {Drag} */
+function dragOrClick(press, drag, click) {
   let moved = false;
   return {
     move(event) {
       moved ||= slipped(press, event);
-      if (moved) pan(held, pointOf(event));
+      if (moved) drag.move?.(event);
     },
-    end: () => moved || click(),
+    end: (event) => moved || slipped(press, event) || click(),
+    abort() {},
   };
 }
 
+/** @param {PointerEvent} press @returns {Drag} */
+function dragImage(press) {
+  const held = pointOf(press);
+  return { move: (event) => pan(held, pointOf(event)) };
+}
+
+/** An action that lapses if the points that it was meant for are replaced first. @param {() => void} action */
+function whileUnchanged(action) {
+  const shown = `${knotsHere()}`;
+  return () => shown === `${knotsHere()}` && action();
+}
+
 /** A click on a draft's first or last point closes it, so a double click does too.
- * On a contour that nobody drew, a click starts a new outline, as it does beside it.
+ * On a contour that was not drawn here, a click starts a new outline, as it does beside it.
  * @param {PointerEvent} press @param {Point[]} knots @param {number} index @returns {Drag} */
 function dragKnot(press, knots, index) {
   const [seen, place, added] = [state.work.revision, JSON.stringify(here()), knots !== knotsHere()];
@@ -117,8 +135,7 @@ function dragKnot(press, knots, index) {
     end() {
       update({ dragged: null });
       if (place !== JSON.stringify(here())) return;
-      const drawn = draftHere() || !["tracked", "accepted"].includes(outlineHere()?.origin ?? "");
-      if (!moved && !drawn) extendDraft(onImage(pointOf(press)));
+      if (!moved && !isDrawnHere()) extendDraft(onImage(pointOf(press)));
       else if (moved || added) setKnots(knots, seen);
       else if (draftHere() && knots.length >= LEAST_KNOTS && [0, knots.length - 1].includes(index))
         finishDraft();
@@ -130,7 +147,6 @@ function dragKnot(press, knots, index) {
 /** @param {Point} start @returns {Drag} */
 function drawStroke(start) {
   finishDraft();
-  if (!underPointer(start).near) pickStructure(start);
   const [seen, place, outline] = [state.work.revision, here(), outlineHere()];
   const stroke = [onImage(start)];
   return {
@@ -155,16 +171,4 @@ function drawStroke(start) {
 async function findBorder(point) {
   finishDraft();
   if (await submit({ action: "find", ...here(), point: onImage(point) })) update({ tool: "points" });
-}
-
-/** A click on another border makes it the active one, unless the active one is still to be traced here.
- * @param {Point} point */
-function pickStructure(point) {
-  if (draftHere() || !outlineHere()) return false;
-  const picked = state.work.structures.find(({ name }) => {
-    const outline = outlineOf(name, state.frame);
-    return outline && nearestEdge(outline.points, point).gap * scale()[0] < GRAB_PX;
-  });
-  if (picked) update({ structure: picked.name });
-  return Boolean(picked);
 }

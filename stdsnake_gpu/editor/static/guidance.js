@@ -2,10 +2,15 @@
 
 import { byId, element } from "./dom.js";
 import { submit } from "./outbox.js";
-import { activeStructure, frameWord, hasOutlines, holds, isTracked, runText } from "./queries.js";
+import { activeStructure, frameWord, hasOutlines, holds, isPullback, isTracked, runText } from "./queries.js";
 import { about, state, watch } from "./store.js";
 import { toast } from "./toast.js";
 import { draftHere, LEAST_KNOTS, outlineHere } from "./tracing.js";
+
+const LONGEST_NAME = 16; // characters, so that the keys keep their room
+
+/** @param {string} name */
+const shortened = (name) => (name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME - 1)}…` : name);
 
 export function startGuidance() {
   const kinds = [...byId("kinds").querySelectorAll("button")];
@@ -20,18 +25,18 @@ export function startGuidance() {
     byId("welcome").hidden = revision < 0 || isTracked();
     byId("welcome").dataset.step = hasOutlines() ? "track" : "trace";
     for (const button of kinds) button.ariaPressed = `${button.value === settings.kind}`;
-    document.body.dataset.kind = settings.kind;
+    document.body.dataset.kind = isPullback() ? "pullback" : settings.kind;
   });
   let shown = "";
   watch(["work", "picture", "structure", "tool", "draft", "queue", "selection", "bordersHidden"], () => {
-    const [text, keys = {}] = hint();
-    const wording = JSON.stringify([text, keys]);
+    const [text, shortcuts = {}] = hint();
+    const wording = JSON.stringify([text, shortcuts]);
     if (wording === shown) return;
     shown = wording;
-    const offers = Object.entries(keys).map(([key, what]) =>
+    const offers = Object.entries(shortcuts).map(([key, what]) =>
       element("span", {}, element("kbd", {}, key), what),
     );
-    byId("hint").replaceChildren(element("span", {}, text), ...offers);
+    byId("hint").replaceChildren(element("span", { title: text }, text), ...offers);
   });
 }
 
@@ -39,10 +44,13 @@ export function startGuidance() {
 function hint() {
   const [structure, frame, { draft, selection, tool }] = [activeStructure(), frameWord(), state];
   if (!structure) return ["Loading…"];
-  const { label } = structure;
+  const label = shortened(structure.label);
   if (state.bordersHidden) return ["The borders are hidden.", { H: "show them" }];
-  if (draft && !draftHere())
-    return [`An outline is open on ${frame} ${draft.frame}.`, { Enter: "close it", Esc: "discard it" }];
+  if (draft && !draftHere()) {
+    const closing = draft.knots.length >= LEAST_KNOTS && { Enter: "close it" };
+    const where = draft.frame === state.frame ? "for another structure" : `on ${frame} ${draft.frame}`;
+    return [`An outline is open ${where}.`, { ...closing, Esc: "discard it" }];
+  }
   if (draft) {
     const closing = draft.knots.length >= LEAST_KNOTS && { Enter: "close", S: "close and snap" };
     return ["Keep clicking round the border.", { ...closing, Esc: "discard" }];
@@ -76,6 +84,7 @@ function hint() {
   const next = state.work.structures.findIndex(
     ({ name }) => name !== structure.name && !state.outlines.has(name),
   );
-  const other = next >= 0 && next < 9 && { [next + 1]: `trace ${state.work.structures[next].label}` };
+  const other = next >= 0 &&
+    next < 9 && { [next + 1]: `trace ${shortened(state.work.structures[next].label)}` };
   return [`Drag a point to adjust it, or trace another ${frame}.`, { ...other, S: "snap", T: "track" }];
 }

@@ -2,7 +2,7 @@
 
 import { axisMapping, framesInSight } from "./axis.js";
 import { byId, cleared, find } from "./dom.js";
-import { gatedFrames } from "./queries.js";
+import { gatedFrames, isPullback } from "./queries.js";
 import { drawCrossings } from "./section.js";
 import { about, state, watch } from "./store.js";
 
@@ -12,7 +12,7 @@ export function startLongView() {
   watch(["section", "work", "visible", "gatedOnly", "bordersHidden", "layout"], () => {
     if (!canvas.clientWidth) return;
     const [{ pen, height }, x] = [cleared(canvas), axisMapping()];
-    byId("long-title").textContent = state.work.settings.kind === "ivus" ? "Longitudinal" : "Over time";
+    byId("long-title").textContent = isPullback() ? "Longitudinal" : "Over time";
     if (state.section) drawPicture(pen, state.section, height);
     drawCrossings(pen, framesInSight(), (frame, share) => [x(frame), share * height]);
   });

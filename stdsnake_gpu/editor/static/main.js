@@ -1,6 +1,7 @@
 /** Starts the editor. The frame comes first, and the result follows. */
 
 import { startAxis } from "./axis.js";
+import { startCalibration } from "./calibration.js";
 import { startControls } from "./controls.js";
 import { startAiming } from "./cut.js";
 import { startDialogs } from "./dialogs.js";
@@ -19,6 +20,7 @@ import { about, state, update, watch } from "./store.js";
 import { keepInStep, refresh } from "./sync.js";
 import { startTimeline } from "./timeline.js";
 import { startViewer } from "./viewer.js";
+import { startVocabulary } from "./vocabulary.js";
 import { startWindowing } from "./windowing.js";
 
 const resizes = new ResizeObserver(() => update({ layout: state.layout + 1 }));
@@ -42,6 +44,9 @@ await refresh();
 // The first slice of a stack seldom shows anything to trace.
 if (!left && !state.frame && state.work.settings.kind === "volume")
   goTo(tracedFrames()[0] ?? (about.frames - 1) / 2);
+await startRescue();
+startControls();
+startVocabulary();
 startAiming();
 startSection();
 startLongView();
@@ -50,7 +55,6 @@ startTimeline();
 startPanel();
 startGuidance();
 startDialogs();
+startCalibration();
 startGestures();
-startControls();
-await startRescue();
 keepInStep();

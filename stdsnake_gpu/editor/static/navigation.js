@@ -5,7 +5,7 @@ import { gatedFrames, holds } from "./queries.js";
 import { about, state, update, watch } from "./store.js";
 import { toast } from "./toast.js";
 
-const USUAL_RATES = { ivus: 30, volume: 10, cine: 20 }; // frames a second
+const USUAL_RATES = { ivus: 30, oct: 30, volume: 10, cine: 20 }; // frames a second
 const GATED_RATE = 8;
 
 /** Go to a frame, and bring it into the timeline's sight. @param {number} wanted */

@@ -1,14 +1,14 @@
 /** The side panel: the structures, the numbers and the analyst's marks. */
 
-import { chooseStructure } from "./actions.js";
 import { askStyle } from "./dialogs.js";
 import { byId, element, iconButton, span, swatch } from "./dom.js";
 import { goTo } from "./navigation.js";
 import { submit } from "./outbox.js";
 import { areaUnit, frameWord, isTracked, outlineOf, reasonAt, runText } from "./queries.js";
 import { about, state, watch } from "./store.js";
+import { chooseStructure } from "./tracing.js";
 
-/** @import {Edit, Structure} from "./types.js" */
+/** @import {Edit, Mark, Structure} from "./types.js" */
 
 export function startPanel() {
   /** @type {(() => void)[]} */
@@ -108,9 +108,8 @@ function showNumbers() {
 function showMarks() {
   const { exclusions, segments, landmarks, ends } = state.work.decisions;
   const labelOf = (/** @type {string} */ name) =>
-    state.work.structures.find((own) => own.name === name)?.label ?? name;
-  const removal = (/** @type {Extract<Edit, {action: "note"}>["mark"]} */ mark) =>
-    /** @type {Edit} */ ({ action: "note", mark, remove: true });
+    state.work.structures.find((structure) => structure.name === name)?.label ?? name;
+  const removal = (/** @type {Mark} */ mark) => /** @type {Edit} */ ({ action: "note", mark, remove: true });
   byId("marks").replaceChildren(
     ...segments.map((mark) => markRow(mark.name, mark, removal(mark))),
     ...landmarks.map((mark) => markRow(mark.name, { first: mark.frame, last: mark.frame }, removal(mark))),

@@ -2,13 +2,19 @@
 
 import { state } from "./store.js";
 
-/** @import {Outline, Run} from "./types.js" */
+/** @import {Outline, Place, Run} from "./types.js" */
 
 export const activeStructure = () => state.work.structures.find(({ name }) => name === state.structure);
 
 export const isTracked = () => state.work.structures.some(({ tracked }) => tracked);
 
 export const hasOutlines = () => state.outlines.size > 0;
+
+export const isPullback = () => ["ivus", "oct"].includes(state.work.settings.kind);
+
+/** Whether the user can see the borders of the current frame, and so may change them. */
+export const bordersOnShow = () =>
+  !state.playing && !state.bordersHidden && state.picture?.frame === state.frame;
 
 /** The word for one image of this sequence. */
 export const frameWord = () => (state.work.settings.kind === "volume" ? "slice" : "frame");
@@ -36,10 +42,16 @@ export function outlineOf(name, frame) {
   return state.outlines.get(name)?.get(frame);
 }
 
+/** What a person has put in a place, as text to compare; empty for a tracked contour. @param {Place} place */
+export function tracingText({ structure, frame }) {
+  const outline = outlineOf(structure, frame);
+  return outline && outline.origin !== "tracked" ? `${outline.points}` : "";
+}
+
 /** The frames on which a person drew any structure, or this one. @param {string} [name] */
 export function tracedFrames(name) {
-  const outlines = [...state.outlines].flatMap(([own, byFrame]) =>
-    !name || own === name ? [...byFrame] : [],
+  const outlines = [...state.outlines].flatMap(([structure, byFrame]) =>
+    !name || structure === name ? [...byFrame] : [],
   );
   const traced = outlines.filter(([, { origin }]) => origin === "traced" || origin === "imported");
   return [...new Set(traced.map(([frame]) => frame))].sort((a, b) => a - b);

@@ -1,61 +1,125 @@
-/** Keeps unsaved outlines in the browser, so that they outlive a reload, a closed tab or a lost server. */
+/** Keeps every unsaved edit in the browser, so that it outlives a reload, a closed tab or a lost server. */
 
-import { discard, offer } from "./outbox.js";
-import { about, state, TAB, update, watch } from "./store.js";
+import { getSaved } from "./api.js";
+import { goTo } from "./navigation.js";
+import { discard, offer, orderFor, OVERTAKEN } from "./outbox.js";
+import { tracingText } from "./queries.js";
+import { about, onChange, state, TAB, update } from "./store.js";
+import { toast } from "./toast.js";
 
-/** @import {Draft, Edit} from "./types.js" */
-/** @typedef {{draft: Draft | null, edits: Edit[]}} Unsaved */
+/** @import {Draft, Edit, Order, Place} from "./types.js" */
+
+/**
+ * @typedef {object} Unsaved
+ * @property {Draft | null} draft
+ * @property {Order[]} [orders]
+ * @property {Edit[]} [edits]  in place of `orders`, as version 0.2.0 stored them
+ * @property {string} [start]  of the server that they were meant for
+ */
 
 const PREFIX = `stdsnake ${about.fingerprint} ${about.folder} `;
+const KEY = PREFIX + TAB;
 
 /** @param {string} key */
 const lockOn = (key) => `${key} ${document.baseURI}`;
 
+let leaving = false;
+
 export async function startRescue() {
   // A tab holds a lock for life, so a key without one was left behind: by a tab that closed, or by one whose
   // server has stopped and that can never save again.
-  navigator.locks.request(lockOn(PREFIX + TAB), () => new Promise(() => {}));
-  const { held = [] } = await navigator.locks.query();
-  const left = Object.keys(localStorage).filter(
-    (key) => key.startsWith(PREFIX) && !held.some(({ name }) => name === lockOn(key)),
+  navigator.locks.request(lockOn(KEY), () => new Promise(() => {}));
+  receiveFromAddress();
+  const [{ held = [] }, saved] = await Promise.all([navigator.locks.query(), getSaved()]);
+  const others = Object.keys(localStorage).filter(
+    (key) => key.startsWith(PREFIX) && key !== KEY && !held.some(({ name }) => name === lockOn(key)),
   );
-  const taken = left.filter((key) => restore(JSON.parse(localStorage[key])));
+  const remainders = [KEY, ...others].map((key) => restore(JSON.parse(localStorage[key] ?? "{}"), saved));
   remember();
-  taken.forEach((key) => localStorage.removeItem(key));
+  others.forEach((key, i) => store(key, remainders[i + 1], []));
 
-  watch(["draft", "queue"], remember);
-  addEventListener("pagehide", remember);
+  onChange(["draft", "queue"], remember);
   addEventListener("storage", ({ key, newValue }) => {
-    if (key !== PREFIX + TAB || newValue) return;
-    discard(); // a tab of the next server has taken it over
-    update({ draft: null });
+    if (key !== KEY) return;
+    update({ draft: newValue ? state.draft : null }); // a tab of the next server has taken the rest over
+    discard();
   });
   addEventListener("beforeunload", (event) => {
-    if (state.queue.length > 1 || state.failure) event.preventDefault();
+    if (!leaving && (state.queue.length > 1 || state.failure)) event.preventDefault();
   });
 }
 
-function remember() {
-  const edits = state.queue.map(({ edit }) => edit).filter((edit) => "points" in edit);
-  if (state.draft || edits.length) localStorage[PREFIX + TAB] = JSON.stringify({ draft: state.draft, edits });
-  else localStorage.removeItem(PREFIX + TAB);
+/** Go on at the next server's address. Another port has another storage, so the edits travel along.
+ * @param {string} address */
+export function moveTo(address) {
+  const target = new URL(address);
+  if (target.origin !== location.origin && localStorage[KEY])
+    target.hash = `${new URLSearchParams({ key: KEY, unsaved: localStorage[KEY] })}`;
+  leaving = true;
+  location.assign(target);
 }
 
-/** Only one outline can be open, so a second waits for the next page.
- * @param {Unsaved} unsaved @returns {boolean} whether it was taken */
-function restore({ draft, edits }) {
-  if (draft && state.draft) return false;
-  const missing = edits.filter((edit) => !isSaved(edit));
+function receiveFromAddress() {
+  const { key, unsaved } = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+  if (key?.startsWith("stdsnake ") && unsaved) localStorage[key] = unsaved;
+  history.replaceState(null, "", location.href.split("#")[0]);
+}
+
+const remember = () => store(KEY, state.draft, state.queue);
+
+/** @param {string} key @param {Draft | null} draft @param {Order[]} orders */
+function store(key, draft, orders) {
+  if (draft || orders.length) localStorage[key] = JSON.stringify({ draft, orders, start: about.start });
+  else localStorage.removeItem(key);
+}
+
+/**
+ * The first order may have been saved just before its server stopped. Saving it again changes nothing, and
+ * finishes its tracking.
+ * @param {Unsaved} unsaved @param {string[]} saved  the orders that this server has carried out
+ * @returns {Draft | null} a second open outline, which waits for the next page
+ */
+function restore({ draft = null, edits = [], orders = edits.map((edit) => orderFor(edit)), start }, saved) {
+  const familiar = new Set([
+    "",
+    draft?.replaces,
+    ...orders.flatMap(({ edit, replaces }) => [replaces, "points" in edit ? `${edit.points}` : ""]),
+  ]);
+  /** Someone else's tracing may have taken the place meanwhile. @param {number} seen @param {Place | Edit} place */
+  const seenNow = (seen, place) =>
+    seen === OVERTAKEN || ("frame" in place && !familiar.has(tracingText(place)))
+      ? OVERTAKEN
+      : state.work.revision;
+
+  const wanted = start === about.start ? orders : withoutUndoing(orders);
+  // A saved renaming is sent again, which changes nothing, so that the edits behind it follow the new name.
+  const missing = wanted
+    .filter(({ id, edit }) => !saved.includes(id) || (edit.action === "style" && wanted.length > 1))
+    .map((order) => ({ ...order, seen: seenNow(order.seen, order.edit) }));
+  const remainder = state.draft && draft;
+  if (draft && !remainder) update({ draft: { ...draft, seen: seenNow(draft.seen, draft) } });
   if (missing.length) offer(missing);
-  if (draft) update({ draft: { ...draft, seen: state.work.revision } });
-  const place = draft ?? missing[0];
-  if (place && "frame" in place) update({ frame: place.frame, structure: place.structure });
-  return true;
+  const place = state.draft ?? missing.map(({ edit }) => edit).find((edit) => "frame" in edit);
+  if (place) {
+    goTo(place.frame);
+    update({ structure: place.structure });
+  }
+  return remainder;
 }
 
-/** @param {Edit} edit */
-function isSaved(edit) {
-  return (
-    "points" in edit && `${state.outlines.get(edit.structure)?.get(edit.frame)?.points}` === `${edit.points}`
-  );
+/** The history ends with its server, so undo and redo can act only on the edits that wait with them.
+ * @param {Order[]} orders */
+function withoutUndoing(orders) {
+  /** @type {Order[][]} */
+  const [kept, undone] = [[], []];
+  let unsure = false;
+  for (const order of orders) {
+    const { action } = order.edit;
+    const step = action === "undo" ? kept.pop() : action === "redo" ? undone.pop() : order;
+    if (step === order) undone.length = 0;
+    if (step) (action === "undo" ? undone : kept).push(step);
+    unsure ||= !step || (action === "undo" && step === orders[0]);
+  }
+  if (unsure) toast("The server stopped before an undo or redo was done. Check your last edits.", "warning");
+  return kept;
 }

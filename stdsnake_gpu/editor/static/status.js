@@ -1,12 +1,14 @@
 /** Where the user is, and whether their work is safe. */
 
+import { NO_ANSWER, RESTARTED } from "./api.js";
 import { byId, find } from "./dom.js";
 import { goTo } from "./navigation.js";
-import { discard, retry } from "./outbox.js";
+import { discard, retry, waitingText } from "./outbox.js";
 import { frameWord } from "./queries.js";
+import { moveTo } from "./rescue.js";
 import { about, state, watch } from "./store.js";
 
-const KINDS = { ivus: "IVUS pullback", volume: "Image stack", cine: "Cine loop" };
+const KINDS = { ivus: "IVUS pullback", oct: "OCT pullback", volume: "Image stack", cine: "Cine loop" };
 
 export function startStatus() {
   const number = find("#frame-number", HTMLInputElement);
@@ -16,6 +18,10 @@ export function startStatus() {
   byId("frame-count").textContent = `/ ${about.frames - 1}`;
   byId("retry").onclick = retry;
   byId("discard").onclick = discard;
+  byId("new-address").onsubmit = (event) => {
+    event.preventDefault();
+    moveTo(find("#new-address input", HTMLInputElement).value);
+  };
 
   watch(["frame"], () => (number.valueAsNumber = state.frame));
   watch(["picture", "work"], () => {
@@ -28,6 +34,19 @@ export function startStatus() {
       byId("subject").textContent = `${KINDS[state.work.settings.kind]} · ${size}`;
   });
   watch(["work", "queue", "failure", "offline", "tracking"], showSaving);
+  watch(["queue", "failure", "offline"], showAlarm);
+}
+
+function showAlarm() {
+  const { queue, failure, offline } = state;
+  const restarted = offline?.status === RESTARTED;
+  const lead = queue.length > 1 ? `${queue.length} edits are not saved` : "Not saved";
+  const reason = (restarted ? offline : (failure ?? offline))?.message;
+  byId("alarm").hidden = !failure && !offline;
+  byId("alarm-text").textContent = failure ? `${lead}: ${waitingText()}. ${reason}` : (reason ?? "");
+  byId("alarm-choices").hidden = !failure || restarted;
+  byId("retry").textContent = failure?.retry ?? "";
+  byId("new-address").hidden = !restarted && offline?.status !== NO_ANSWER;
 }
 
 function showSaving() {
@@ -46,12 +65,6 @@ function showSaving() {
     className: tone,
     title: `The work is kept in ${about.folder}`,
   });
-
-  byId("alarm").hidden = !failure && !offline;
-  const lead = queue.length > 1 ? `${queue.length} edits are not saved.` : "Not saved.";
-  byId("alarm-text").textContent = failure ? `${lead} ${failure.message}` : offline;
-  byId("alarm-choices").hidden = !failure;
-  byId("retry").textContent = failure?.retry ?? "";
 
   const bar = find("#progress progress", HTMLProgressElement);
   byId("progress").hidden = !tracking && (Boolean(failure) || queue[0]?.edit.action !== "track");

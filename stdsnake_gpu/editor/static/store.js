@@ -2,11 +2,15 @@
 
 import { getAbout } from "./api.js";
 
-/** @import {Draft, Order, Outline, Point, Run, Tracking, Work} from "./types.js" */
+/** @import {ServerError} from "./api.js" */
+/** @import {Draft, Failure, Order, Outline, Point, Run, Tracking, Work} from "./types.js" */
 
 export const about = await getAbout();
 
-export const TAB = crypto.randomUUID();
+/** Names this tab, through reloads too. A duplicated tab copies the storage, which is empty by then. */
+export const TAB = sessionStorage.getItem("tab") ?? crypto.randomUUID();
+sessionStorage.removeItem("tab");
+addEventListener("pagehide", () => sessionStorage.setItem("tab", TAB));
 
 /** @type {Work} Stands in until the result has loaded, so that the first frame need not wait for it. */
 const NO_WORK = {
@@ -43,11 +47,11 @@ const current = {
   changed: /** @type {Run | null} */ (null), // by the last edit
   tracking: /** @type {Tracking | null} */ (null), // for any tab
   overview: 0,
-  offline: /** @type {string | null} */ (null),
+  offline: /** @type {ServerError | null} */ (null),
 
   // Edits that it does not have yet.
   queue: /** @type {Order[]} */ ([]),
-  failure: /** @type {{message: string, retry: string} | null} */ (null),
+  failure: /** @type {Failure | null} */ (null),
   draft: /** @type {Draft | null} */ (null),
   dragged: /** @type {Outline | null} */ (null),
   stroke: /** @type {Point[] | null} */ (null),
@@ -79,15 +83,25 @@ export const state = current;
 
 /** @type {{keys: (keyof State)[], redraw: () => void, stale: boolean}[]} */
 const watchers = [];
+/** @type {{keys: (keyof State)[], react: () => void}[]} */
+const listeners = [];
 let scheduled = false;
 
 /** @param {Partial<State>} changes */
 export function update(changes) {
-  for (const watcher of watchers) {
-    watcher.stale ||= watcher.keys.some((key) => key in changes && changes[key] !== current[key]);
-  }
+  /** @param {{keys: (keyof State)[]}} follower */
+  const affected = ({ keys }) => keys.some((key) => key in changes && changes[key] !== current[key]);
+  for (const watcher of watchers) watcher.stale ||= affected(watcher);
+  const reactions = listeners.filter(affected);
   Object.assign(current, changes);
   schedule();
+  reactions.forEach(({ react }) => react());
+}
+
+/** Call `react` as soon as one of `keys` changes, even in a hidden tab, which draws nothing.
+ * @param {(keyof State)[]} keys @param {() => void} react */
+export function onChange(keys, react) {
+  listeners.push({ keys, react });
 }
 
 /** Call `redraw` soon, and again whenever one of `keys` changes.

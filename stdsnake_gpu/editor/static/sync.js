@@ -1,8 +1,9 @@
 /** Keeps this tab's copy of the result up to date, whoever changes it. */
 
 import { getStatus, getWork } from "./api.js";
-import { state, TAB, update } from "./store.js";
+import { state, update } from "./store.js";
 
+/** @import {ServerError} from "./api.js" */
 /** @import {Work} from "./types.js" */
 
 const IDLE_MS = 700;
@@ -10,9 +11,17 @@ const BUSY_MS = 200;
 const QUICK_EDIT_MS = 600; // most edits are answered by then, and asking would only slow them
 
 let quietUntil = 0;
+let answered = ""; // a status that arrives late may still speak of this order
 
 export function expectReply() {
+  answered = "";
   quietUntil = performance.now() + QUICK_EDIT_MS;
+}
+
+/** @param {{id: string}} order */
+export function noteReply({ id }) {
+  answered = id;
+  update({ tracking: null });
 }
 
 /** @returns {Promise<void>} */
@@ -28,19 +37,20 @@ export async function absorb(work, since) {
 
   const outlines = new Map();
   for (const [name, changes] of Object.entries(work.outlines)) {
-    const own = new Map(work.whole ? [] : state.outlines.get(name));
+    const byFrame = new Map(work.whole ? [] : state.outlines.get(name));
     for (const [frame, outline] of Object.entries(changes)) {
-      if (outline) own.set(Number(frame), outline);
-      else own.delete(Number(frame));
+      if (outline) byFrame.set(Number(frame), outline);
+      else byFrame.delete(Number(frame));
     }
-    outlines.set(name, own);
+    outlines.set(name, byFrame);
   }
   const names = work.structures.map(({ name }) => name);
+  const place = state.work.structures.findIndex(({ name }) => name === state.structure); // it may be renamed
   update({
     work,
     outlines,
     changed: work.whole ? null : runOfChanges(work),
-    structure: names.includes(state.structure) ? state.structure : names[0],
+    structure: names.includes(state.structure) ? state.structure : (names[place] ?? names[0]),
   });
 }
 
@@ -67,10 +77,14 @@ const milestone = (share) => [1, 0.4, 0.1].find((mark) => share >= mark) ?? 0;
 async function look() {
   try {
     const { revision, tracking, overview } = await getStatus();
-    const answered = tracking?.tab === TAB && tracking.id !== state.queue[0]?.id;
-    update({ tracking: answered ? null : tracking, overview: milestone(overview), offline: null });
+    update({
+      tracking: tracking?.id === answered ? null : tracking,
+      overview: milestone(overview),
+      offline: null,
+    });
     if (revision > state.work.revision) await refresh();
   } catch (error) {
-    update({ offline: /** @type {Error} */ (error).message });
+    const offline = /** @type {ServerError} */ (error);
+    if (offline.message !== state.offline?.message) update({ offline, tracking: null });
   }
 }

@@ -3,11 +3,12 @@
 import { clamp } from "./geometry.js";
 import { goTo } from "./navigation.js";
 import { submit } from "./outbox.js";
-import { outlineOf } from "./queries.js";
+import { outlineOf, tracingText } from "./queries.js";
 import { fitKnots, spline } from "./spline.js";
 import { about, state, update } from "./store.js";
+import { toast } from "./toast.js";
 
-/** @import {Point} from "./types.js" */
+/** @import {Draft, Point} from "./types.js" */
 
 export const LEAST_KNOTS = 3;
 
@@ -21,6 +22,16 @@ export const outlineHere = () => outlineOf(state.structure, state.frame);
 export function draftHere() {
   const { draft } = state;
   return draft?.structure === state.structure && draft.frame === state.frame ? draft : null;
+}
+
+/** Whether a click adds or removes a point here. Other outlines are reshaped only by a drag. */
+export const isDrawnHere = () =>
+  Boolean(draftHere()) || ["traced", "unsaved"].includes(outlineHere()?.origin ?? "");
+
+/** An open outline of another structure is saved first. @param {string} name */
+export function chooseStructure(name) {
+  if (name !== state.draft?.structure) finishDraft();
+  update({ structure: name });
 }
 
 /** The draft's curve, or else the outline's. */
@@ -53,15 +64,35 @@ const clicked = (knots) => ({ points: spline(knots).map(onImage), knots: knots.m
  * @param {Point[]} knots @param {number} [seen] */
 export function setKnots(knots, seen) {
   const draft = draftHere();
-  if (draft) update({ draft: knots.length ? { ...draft, knots } : null });
+  if (draft) update({ draft: knots.length ? { ...draft, knots, undone: [] } : null });
   else if (knots.length >= LEAST_KNOTS) submit({ action: "trace", ...here(), ...clicked(knots) }, seen);
+  else toast(`An outline needs ${LEAST_KNOTS} points.`);
 }
 
 /** Add a point to the draft. A draft elsewhere is finished first. @param {Point} point */
 export function extendDraft(point) {
   if (!draftHere()) finishDraft();
-  const draft = state.draft ?? { ...here(), knots: [], seen: state.work.revision };
-  update({ draft: { ...draft, knots: [...draft.knots, point] } });
+  const draft = state.draft ?? {
+    ...here(),
+    knots: [],
+    seen: state.work.revision,
+    replaces: tracingText(here()),
+  };
+  update({ draft: { ...draft, knots: [...draft.knots, point], undone: [] } });
+}
+
+/** Show the draft, and take back its last point or put that back. @param {Draft} draft @param {"undo" | "redo"} action */
+export function stepDraft(draft, action) {
+  const points = [...draft.knots, ...(draft.undone ?? [])];
+  const count = draft.knots.length + (action === "undo" ? -1 : 1);
+  showDraft({ ...draft, knots: points.slice(0, count), undone: points.slice(count) });
+  if (!count) update({ draft: null });
+}
+
+/** @param {Draft} draft */
+function showDraft(draft) {
+  update({ draft, structure: draft.structure, playing: false });
+  goTo(draft.frame);
 }
 
 /** Save the draft. If it is refused, it comes back to be mended. @param {"trace" | "snap"} [action] */
@@ -75,9 +106,7 @@ export async function finishDraft(action = "trace") {
     { action, structure, frame, points, ...(action === "trace" && { knots }) },
     seen,
   );
-  if (saved || (state.draft?.knots.length ?? 0) >= LEAST_KNOTS) return;
-  update({ draft, structure });
-  goTo(frame);
+  if (!saved && (state.draft?.knots.length ?? 0) < LEAST_KNOTS) showDraft(draft);
 }
 
 export function snapOutline() {

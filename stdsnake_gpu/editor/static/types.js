@@ -2,7 +2,7 @@
 
 /** @typedef {[number, number]} Point  x and y in pixels; (0, 0) is the first pixel's centre */
 /** @typedef {{first: number, last: number}} Run  frames, with both ends included */
-/** @typedef {"ivus" | "volume" | "cine"} Kind */
+/** @typedef {"ivus" | "oct" | "volume" | "cine"} Kind */
 
 /**
  * @typedef {object} About  what does not change while the editor is open
@@ -11,6 +11,7 @@
  * @property {number} height
  * @property {string} fingerprint
  * @property {string} folder
+ * @property {string} start  differs each time that the server is started
  * @property {string[]} notes
  * @property {boolean} kindIsStated
  * @property {boolean} feetFirst  whether the frames run towards the head
@@ -47,6 +48,7 @@
 /** @typedef {Run & {structure: string, reason: string}} Stretch  excluded, or doubtful */
 /** @typedef {Run & {name: string}} Segment */
 /** @typedef {{name: string, frame: number}} Landmark */
+/** @typedef {Stretch | Segment | Landmark} Mark */
 /** @typedef {{first: number | null, last: number | null}} Ends */
 
 /**
@@ -94,14 +96,26 @@
  *   | Calibration & {action: "calibrate"}
  *   | {action: "style", structure: string | null, name: string, colour: string}
  *   | {action: "drop", structure: string}
- *   | {action: "note", mark: Stretch | Segment | Landmark, remove?: boolean}
+ *   | {action: "note", mark: Mark | Mark[], remove?: boolean}
  *   | {action: "configure", kind?: string, method?: string, sampling?: string}
  *   | {action: "track" | "undo" | "redo"}
  * )} Edit
  */
 
-/** @typedef {{id: string, tab: string, seen: number, edit: Edit}} Order  an edit on its way */
-/** @typedef {{id: string, tab: string, share: number}} Tracking  how far that of an order has come */
-/** @typedef {Place & {knots: Point[], seen: number}} Draft  an outline that is being clicked */
+/**
+ * @typedef {object} Order  an edit on its way
+ * @property {string} id
+ * @property {Edit} edit
+ * @property {number} seen  the revision on show when the user began it
+ * @property {string} replaces  the tracing that was then in its place, as `tracingText` gives it
+ */
+
+/** @typedef {{id: string, share: number}} Tracking  how far that of an order has come */
+/** @typedef {{message: string, retry: string, seen?: number}} Failure  `seen` is the other side of a conflict */
+
+/**
+ * @typedef {Place & Pick<Order, "seen" | "replaces"> & {knots: Point[], undone?: Point[]}} Draft
+ *   an outline that is being clicked, with the points that undo has taken back
+ */
 
 export {};

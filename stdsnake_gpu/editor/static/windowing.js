@@ -1,6 +1,6 @@
 /** The window: which grey values are drawn black and white. */
 
-import { find } from "./dom.js";
+import { decimal, find } from "./dom.js";
 import { about, state, update, watch } from "./store.js";
 
 /** @import {Drag} from "./dom.js" */
@@ -37,7 +37,7 @@ export function startWindowing() {
     update({ window: about.windows[presets.value] });
     presets.blur();
   };
-  level.onchange = width.onchange = () => setWindow(level.valueAsNumber, width.valueAsNumber);
+  level.onchange = width.onchange = () => setWindow(decimal(level.value), decimal(width.value));
 
   watch(["window"], () => {
     const [low, high] = state.window;

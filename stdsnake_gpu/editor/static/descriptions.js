@@ -1,0 +1,36 @@
+/** Edits in words, for the list of what is not saved and for undo. */
+
+import { frameWord, runText } from "./queries.js";
+
+/** @import {Edit, Mark, Step} from "./types.js" */
+
+/** @type {Record<string, string>} */
+const NOUNS = {
+  trace: "tracing",
+  snap: "snap",
+  find: "one-click outline",
+  erase: "removal",
+  accept: "acceptance",
+  release: "release",
+  include: "choice of what is measured",
+  track: "tracking",
+  style: "name and colour",
+  drop: "removal of a structure",
+  note: "mark",
+  end: "ends",
+  calibrate: "calibration",
+  configure: "settings",
+};
+
+/** Such as "the tracing on frame 12". @param {Edit | Step} edit */
+export function describe(edit) {
+  if ("mark" in edit) return `the ${edit.remove ? "removal of the " : ""}${markText([edit.mark].flat()[0])}`;
+  const noun = NOUNS[edit.action] ?? edit.action;
+  return "frame" in edit ? `the ${noun} on ${frameWord()} ${edit.frame}` : `the ${noun}`;
+}
+
+/** @param {Mark} mark */
+function markText(mark) {
+  if ("reason" in mark) return `exclusion of ${runText(mark)}`;
+  return `${"frame" in mark ? "landmark" : "segment"} “${mark.name}”`;
+}
