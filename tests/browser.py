@@ -17,7 +17,7 @@ playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
 expect.set_options(timeout=60_000)  # the first run compiles the kernels
 
-COMMAND = [sys.executable, str(Path(__file__).parents[1] / "stdsnake.py")]
+ROOT = Path(__file__).parents[1]
 # Looks on every screen frame, where `expect` would wait up to a second between looks.
 UNTIL = """async (wanted) => {
     for (const began = performance.now(); !(%s); await new Promise(requestAnimationFrame))
@@ -35,9 +35,10 @@ def chromium():
 
 
 @contextmanager
-def command(*args, port=0):
-    """The running command, and the address that it printed."""
-    args = [*COMMAND, "edit", *map(str, args), "--no-browser", "--port", str(port)]
+def command(*args, port=0, setup=""):
+    """The running command, and the address that it printed. `setup` is Python for it to run first."""
+    script = f"import sys; sys.path.insert(0, {str(ROOT)!r})\n{setup}\nimport stdsnake; stdsnake.main()"
+    args = [sys.executable, "-c", script, "edit", *map(str, args), "--no-browser", "--port", str(port)]
     with subprocess.Popen(args, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield process, re.search(r"http://\S+", process.stdout.readline())[0]
@@ -54,7 +55,12 @@ class Tab:
 
     def __init__(self, context, address, size_px):
         self.page, self.size_px = context.new_page(), size_px
+        self.page.on("dialog", lambda dialog: dialog.accept())  # the question before leaving unsaved edits
         self.page.goto(address)
+        self.wait_until_ready()
+
+    def reload(self):
+        self.page.reload()
         self.wait_until_ready()
 
     def wait_until_ready(self):
@@ -79,6 +85,10 @@ class Tab:
     def saved(self):
         self.settle()
         self.until("document.getElementById('saving').textContent === 'Saved'")
+
+    def tracks(self):
+        """Wait until the server says that it is tracking."""
+        self.until("document.querySelector('#progress:not([hidden]) progress[value]')")
 
     def do(self, *keys):
         self.press(*keys)
@@ -114,9 +124,14 @@ class Tab:
         self.click(points)
         self.do("Enter")
 
-    def answer(self, **fields):
-        """Fill in the open dialog, and save it."""
+    def fill_in(self, **fields):
+        """Fill in the open dialog and confirm it, without waiting for the save."""
         for name, value in fields.items():
             self.page.fill(f"dialog[open] [name={name}]", str(value))
         self.page.click("dialog[open] .primary")
+        self.until("!document.querySelector('dialog[open]:not(:has(.complaint))')")
+        assert self.page.locator("dialog[open] .complaint").all_inner_texts() == []
+
+    def answer(self, **fields):
+        self.fill_in(**fields)
         self.saved()

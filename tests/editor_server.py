@@ -11,11 +11,11 @@ for _library in ("jinja2", "orjson", "pydantic", "starlette", "uvicorn"):
 
 
 @contextmanager
-def served(input_path):
+def served(input_path, port=0):
     from stdsnake_gpu.editor import Server
     from stdsnake_gpu.study import Editing
 
-    server = Server(Editing(Path(input_path), Path("out").absolute()), port=0)
+    server = Server(Editing(Path(input_path), Path("out").absolute()), port)
     thread = threading.Thread(target=server.serve_until_stopped)
     thread.start()
     try:

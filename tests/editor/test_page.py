@@ -13,49 +13,9 @@ from numpy.testing import assert_allclose
 from stdsnake_gpu import phantoms
 from stdsnake_gpu.geometry import polygons
 
-from .browser import Tab, chromium, command, expect, stored
-from .editor_server import served
-from .shapes import circle, discs, off_circle
-
-SIZE, DISC = 128, (60, 66, 30)
-KNOTS = circle(*DISC, 6)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
-
-
-@pytest.fixture
-def context(browser, tmp_path, monkeypatch):
-    """Fails on a script's error, and on any request that leaves the editor."""
-    monkeypatch.chdir(tmp_path)
-    np.save("discs.npy", discs([DISC] * 12, shape=(SIZE, SIZE), noise=6))
-    errors, hosts = [], set()
-    with browser.new_context(viewport={"width": 1400, "height": 900}) as opened:
-        opened.on("weberror", lambda error: errors.append(error.error))
-        opened.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
-        yield opened
-    assert not errors
-    assert hosts - {None} == {"127.0.0.1"}
-
-
-@pytest.fixture
-def server(context):
-    with served("discs.npy") as running:
-        yield running
-
-
-@pytest.fixture
-def tab(context, server):
-    opened = Tab(context, server.address, SIZE)
-    opened.shows(6)  # a stack opens in its middle
-    return opened
-
-
-def tracing(frame=6, name="region"):
-    return stored()["tracings"][name][str(frame)]
+from ..browser import Tab, command, expect, stored
+from ..shapes import circle, off_circle
+from .scene import DISC, KNOTS, SIZE, tracing
 
 
 def test_a_pullback_from_the_first_click_to_the_report(context):
@@ -73,9 +33,10 @@ def test_a_pullback_from_the_first_click_to_the_report(context):
         tab.do("t")
         tracked = stored()
         found = {
-            name: {int(f): np.array(c) for f, c in own.items()} for name, own in tracked["contours"].items()
+            name: {int(f): np.array(c) for f, c in contours.items()}
+            for name, contours in tracked["contours"].items()
         }
-        assert [len(own) for own in found.values()] == [300, 300]
+        assert [len(contours) for contours in found.values()] == [300, 300]
         assert phantom.error_px(found) < 1.5
         assert tracked["tracings"]["eem"]["80"]["reader"] == "A. Reader"
 
@@ -233,13 +194,8 @@ def test_a_refused_outline_is_not_lost_to_the_next_one(tab):
     assert len(tracing()["knots"]) == 5
 
 
-def endless(*args, progress, **options):
-    while True:
-        progress(0.25)
-
-
-def test_tracking_shows_progress_and_can_be_cancelled(tab, monkeypatch):
-    monkeypatch.setattr("stdsnake_gpu.study.retracking.track", endless)
+def test_tracking_shows_progress_and_can_be_cancelled(tab, gate):
+    gate.clear()
     tab.trace(KNOTS)
     before = stored()
     tab.press("t")
@@ -250,8 +206,8 @@ def test_tracking_shows_progress_and_can_be_cancelled(tab, monkeypatch):
     assert stored() == before
 
 
-def test_tracking_can_still_be_cancelled_after_a_reload(tab, monkeypatch):
-    monkeypatch.setattr("stdsnake_gpu.study.retracking.track", endless)
+def test_tracking_can_still_be_cancelled_after_a_reload(tab, gate):
+    gate.clear()
     tab.trace(KNOTS)
     tab.press("t")
     expect(tab.page.locator("#progress progress")).to_have_attribute("value", "0.25")
@@ -263,11 +219,11 @@ def test_tracking_can_still_be_cancelled_after_a_reload(tab, monkeypatch):
     assert list(stored()["contours"]["region"]) == ["2", "6"]
 
 
-def test_only_a_contour_that_is_on_show_is_accepted(tab, monkeypatch):
+def test_only_a_contour_that_is_on_show_is_accepted(tab, gate):
     tab.trace(KNOTS)
     tab.do("t")
     tab.go(2)
-    monkeypatch.setattr("stdsnake_gpu.study.retracking.track", endless)
+    gate.clear()
     tab.press("t", "a")  # tracking may yet move it
     assert "still" in tab.text("#toast")
     tab.do("Escape")
@@ -300,7 +256,7 @@ def test_a_structure_is_named_coloured_and_ended_and_its_name_stays_text(tab):
     tab.do("t")
     tab.go(8)
     tab.press("e")
-    tab.page.click("text=Ends on this frame")
+    tab.page.click("text=Ends on this slice")
     tab.answer()
     assert list(stored()["contours"][name]) == list(map(str, range(9)))
     assert tab.text("#structures .name") == name
@@ -342,8 +298,7 @@ def test_looking_changes_nothing_and_a_click_lands_where_it_is_seen(tab):
 def test_a_reload_keeps_an_open_outline(tab):
     tab.go(3)
     tab.click(KNOTS[:4])
-    tab.page.reload()
-    tab.wait_until_ready()
+    tab.reload()
     tab.shows(3)
     tab.trace(KNOTS[4:])
     assert_allclose(tracing(3)["knots"], KNOTS, atol=0.3)
@@ -379,10 +334,12 @@ def test_a_form_that_was_open_meanwhile_overwrites_nothing_unasked(context, serv
 
 def test_a_frame_that_cannot_be_had_is_blank_until_the_connection_is_back(context, tab):
     context.set_offline(True)
-    tab.press("ArrowRight")
+    with tab.page.expect_event(
+        "requestfailed", lambda request: "frames/7" in request.url and "png" in request.url
+    ):
+        tab.press("ArrowRight")
     expect(tab.page.locator("#saving")).to_have_text("Offline")
     expect(tab.page.locator("#image[data-frame]")).to_have_count(0)
-    tab.page.wait_for_timeout(400)  # until the exact picture has been asked for too
     context.set_offline(False)
     expect(tab.page.locator("#image")).to_have_attribute("data-frame", "7")
 
