@@ -59,7 +59,7 @@ def tracked(tab):
 @pytest.fixture
 def pullback(tab):
     """The discs as a pullback, whose lumen and EEM are traced on frame 6. The lumen is active."""
-    tab.page.click("#kinds >> text=Pullback")
+    tab.page.click("#kinds >> text=IVUS")
     tab.saved()
     for key, knots in (("2", KNOTS), ("1", circle(*DISC[:2], 18, 6))):
         tab.press(key)

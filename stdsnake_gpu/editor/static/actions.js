@@ -4,7 +4,7 @@ import { describe } from "./descriptions.js";
 import { underPointer } from "./gestures.js";
 import { goTo, scrubTo, step } from "./navigation.js";
 import { cancelTracking, submit } from "./outbox.js";
-import { chosenRun, frameWord, holds, runText } from "./queries.js";
+import { chosenRun, frameWord, holds, leftOutAt, runText } from "./queries.js";
 import { about, state, update } from "./store.js";
 import { toast } from "./toast.js";
 import {
@@ -51,6 +51,12 @@ export async function release() {
   if (!(await submit({ action: "release", ...run }))) return;
   update({ selection: null });
   toast(`Released ${frameWord()}${run.last > run.first ? "s" : ""} ${runText(run)}.`);
+}
+
+/** Overrules the leaving out of the selection, or else of the stretch round the current frame. */
+export async function include() {
+  const { first, last } = state.selection ?? leftOutAt(state.frame) ?? chosenRun();
+  if (await submit({ action: "include", first, last })) update({ selection: null });
 }
 
 /** Removes the point under the pointer, or else a draft's last point, or else the tracing. */
@@ -101,17 +107,14 @@ export function goToSuggested() {
   if (doubted.length && !doubted.includes(state.structure)) update({ structure: doubted[0] });
 }
 
-/** Goes to the middle of a doubtful stretch, and makes its border the active one. @param {1 | -1} direction */
+/** Goes into a doubtful stretch, and makes its border the active one. @param {1 | -1} direction */
 export function jumpToDoubt(direction) {
   const names = state.work.structures.map(({ name }) => name);
   /** How far a place lies ahead. Borders that share a frame follow each other. @param {Place} place */
   const ahead = ({ frame, structure }) =>
     direction *
     ((frame - state.frame) * names.length + names.indexOf(structure) - names.indexOf(state.structure));
-  const [next] = state.work.doubtful
-    .map(({ structure, first, last }) => ({ structure, frame: Math.floor((first + last) / 2) }))
-    .filter((place) => ahead(place) > 0)
-    .sort((a, b) => ahead(a) - ahead(b));
+  const [next] = state.work.doubtful.filter((place) => ahead(place) > 0).sort((a, b) => ahead(a) - ahead(b));
   if (!next) return toast(`There is no ${direction > 0 ? "later" : "earlier"} doubtful stretch.`);
   goTo(next.frame);
   update({ structure: next.structure });

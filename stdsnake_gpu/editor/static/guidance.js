@@ -2,7 +2,16 @@
 
 import { byId, element } from "./dom.js";
 import { submit } from "./outbox.js";
-import { activeStructure, frameWord, hasOutlines, holds, isPullback, isTracked, runText } from "./queries.js";
+import {
+  activeStructure,
+  frameWord,
+  hasOutlines,
+  holds,
+  isPullback,
+  isTracked,
+  leftOutAt,
+  runText,
+} from "./queries.js";
 import { about, state, watch } from "./store.js";
 import { toast } from "./toast.js";
 import { draftHere, LEAST_KNOTS, outlineHere } from "./tracing.js";
@@ -69,6 +78,8 @@ function hint() {
       outlineHere() ? `Draw along the part of ${label} that is wrong.` : `Draw all round ${label}.`,
       { Esc: "back" },
     ];
+  const leftOut = leftOutAt(state.frame);
+  if (leftOut) return [`This ${frame} is left out: ${leftOut.reason}.`, { U: `measure ${runText(leftOut)}` }];
   if (!outlineHere())
     return [
       `Click a few points round ${label}.`,

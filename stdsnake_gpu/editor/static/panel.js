@@ -4,11 +4,11 @@ import { askStyle } from "./dialogs.js";
 import { byId, element, iconButton, span, swatch } from "./dom.js";
 import { goTo } from "./navigation.js";
 import { submit } from "./outbox.js";
-import { areaUnit, frameWord, isTracked, outlineOf, reasonAt, runText } from "./queries.js";
+import { areaUnit, frameWord, isTracked, leftOutAt, outlineOf, reasonAt, runText } from "./queries.js";
 import { about, state, watch } from "./store.js";
 import { chooseStructure } from "./tracing.js";
 
-/** @import {Edit, Mark, Structure} from "./types.js" */
+/** @import {Edit, Mark, Run, Structure, Tile} from "./types.js" */
 
 export function startPanel() {
   /** @type {(() => void)[]} */
@@ -27,6 +27,7 @@ export function startPanel() {
   });
   watch(["work"], () => {
     showNumbers();
+    showLeftOut();
     showMarks();
   });
 }
@@ -75,29 +76,31 @@ function statusOf(name) {
     reasonAt("doubtful", name, state.frame),
   ];
   if (excluded !== undefined) return [`excluded: ${excluded}`, "muted"];
+  const leftOut = leftOutAt(state.frame);
+  if (leftOut) return [`left out: ${leftOut.reason}`, "muted"];
   if (!origin) return [`not on this ${frameWord()}`, "faint"];
   if (doubt && origin !== "unsaved") return [`${origin}: ${doubt}`, "warning"];
   return [origin, origin === "tracked" || origin === "unsaved" ? "muted" : "good"];
 }
 
+/** @param {Tile} tile */
+function numberRow({ name, value, unit, detail, frame, interval, caveat }) {
+  const parts = [
+    span("name", name),
+    span("value", value, span("unit", ` ${unit}`)),
+    span("detail", [detail, interval].filter(Boolean).join(" · ")),
+    ...(caveat ? [span("caveat warning", caveat)] : []),
+  ];
+  const body =
+    frame === null
+      ? element("div", {}, ...parts)
+      : element("button", { onclick: () => goTo(frame) }, ...parts);
+  return element("li", {}, body);
+}
+
 function showNumbers() {
-  const { headline, scope, doubtful, suggested, calibration, positions, settings } = state.work;
-  const rows = headline.map(({ name, value, unit, detail }) => {
-    const frame = detail.match(/(?:frame|slice) (\d+)$/)?.[1];
-    const parts = [
-      span("name", name),
-      span("value", value, span("unit", ` ${unit}`)),
-      span("detail", detail),
-    ];
-    return element(
-      "li",
-      {},
-      frame
-        ? element("button", { onclick: () => goTo(Number(frame)) }, ...parts)
-        : element("div", {}, ...parts),
-    );
-  });
-  byId("numbers").replaceChildren(...rows);
+  const { tiles, scope, doubtful, suggested, calibration, positions, settings } = state.work;
+  byId("numbers").replaceChildren(...tiles.map(numberRow));
   byId("scope").textContent = scope;
   byId("uncalibrated").hidden = Boolean(calibration.pixel_mm && (positions || settings.kind === "cine"));
   byId("results").hidden = byId("review").hidden = !isTracked();
@@ -105,8 +108,18 @@ function showNumbers() {
   byId("doubts").textContent = `${doubtful.length}`;
 }
 
+function showLeftOut() {
+  const rows = state.work.leftOut.map(({ first, last, reason }) => {
+    const title = `Measure ${runText({ first, last })} all the same`;
+    const overrule = iconButton("accept", title, () => submit({ action: "include", first, last }));
+    return runRow(reason, { first, last }, overrule);
+  });
+  byId("left-out").hidden = !rows.length;
+  byId("left-out-runs").replaceChildren(...rows);
+}
+
 function showMarks() {
-  const { exclusions, segments, landmarks, ends } = state.work.decisions;
+  const { exclusions, inclusions, segments, landmarks, ends } = state.work.decisions;
   const labelOf = (/** @type {string} */ name) =>
     state.work.structures.find((structure) => structure.name === name)?.label ?? name;
   const removal = (/** @type {Mark} */ mark) => /** @type {Edit} */ ({ action: "note", mark, remove: true });
@@ -115,6 +128,9 @@ function showMarks() {
     ...landmarks.map((mark) => markRow(mark.name, { first: mark.frame, last: mark.frame }, removal(mark))),
     ...exclusions.map((mark) =>
       markRow(`${labelOf(mark.structure)} excluded: ${mark.reason}`, mark, removal(mark)),
+    ),
+    ...inclusions.map((run) =>
+      markRow("Measured all the same", run, { action: "include", ...run, remove: true }),
     ),
     ...Object.entries(ends).map(([structure, { first, last }]) => {
       const run = { first: first ?? 0, last: last ?? about.frames - 1 };
@@ -128,18 +144,22 @@ function showMarks() {
   );
 }
 
-/** @param {string} text @param {import("./types.js").Run} run @param {Edit} removal */
+/** @param {string} text @param {Run} run @param {Edit} removal */
 function markRow(text, run, removal) {
+  return runRow(
+    text,
+    run,
+    iconButton("close", `Remove ${text}`, () => submit(removal)),
+  );
+}
+
+/** @param {string} text @param {Run} run @param {HTMLElement} action */
+function runRow(text, run, action) {
   const visit = element(
     "button",
     { title: text, onclick: () => goTo(run.first) },
     span("name", text),
     span("muted", runText(run)),
   );
-  return element(
-    "li",
-    {},
-    visit,
-    iconButton("close", `Remove ${text}`, () => submit(removal)),
-  );
+  return element("li", {}, visit, action);
 }

@@ -68,4 +68,7 @@ export function stretchesOf(kind, name) {
 export const reasonAt = (kind, name, frame) =>
   stretchesOf(kind, name).find((run) => holds(run, frame))?.reason;
 
+/** The stretch round a frame that is left out as not vessel, if there is one. @param {number} frame */
+export const leftOutAt = (frame) => state.work.leftOut.find((run) => holds(run, frame));
+
 export const areaUnit = () => (state.work.calibration.pixel_mm ? "mm²" : "px²");

@@ -48,7 +48,10 @@ export function drawCrossings(pen, inSight, place) {
   const stride = Math.ceil(inSight.length / MOST_CROSSINGS);
   const thinned = inSight.filter((_, i) => i % stride === 0);
   for (const { name, colour, tracked } of state.work.structures) {
-    const [outlines, excluded] = [state.outlines.get(name), stretchesOf("excluded", name)];
+    const [outlines, excluded] = [
+      state.outlines.get(name),
+      [...stretchesOf("excluded", name), ...state.work.leftOut],
+    ];
     const frames = tracked ? thinned : inSight;
     const met = frames.map((frame) => {
       const outline = outlines?.get(frame);

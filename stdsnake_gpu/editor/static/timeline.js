@@ -120,7 +120,7 @@ function drawLane(pen, { name, colour }, middle) {
     [`${colour}66`, runsOf(outlines.map(([frame]) => frame)), 2],
     [`${themed("warning")}b0`, stretchesOf("doubtful", name), 5],
     [themed("good"), runsOf(accepted.map(([frame]) => frame)), 6],
-    [themed("faint"), stretchesOf("excluded", name), 10],
+    [themed("faint"), [...stretchesOf("excluded", name), ...state.work.leftOut], 10],
   ];
   for (const [fill, runs, thickness] of layers) {
     pen.fillStyle = fill;

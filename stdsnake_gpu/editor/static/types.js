@@ -54,6 +54,7 @@
 /**
  * @typedef {object} Decisions
  * @property {Stretch[]} exclusions
+ * @property {Run[]} inclusions  measured even if they are not vessel
  * @property {Segment[]} segments
  * @property {Landmark[]} landmarks
  * @property {Record<string, Ends>} ends
@@ -62,6 +63,17 @@
  */
 
 /** @typedef {{action: string, structure?: string | null, frame?: number}} Step  in the history */
+
+/**
+ * @typedef {object} Tile  one number of the results
+ * @property {string} name
+ * @property {string} value
+ * @property {string} unit
+ * @property {string} detail
+ * @property {number | null} frame  that it comes from
+ * @property {string} interval
+ * @property {string} caveat  why it may be wrong, such as a doubtful frame
+ */
 
 /**
  * @typedef {object} Work  the result at one revision
@@ -75,10 +87,11 @@
  * @property {boolean} whole  whether `outlines` holds all of them, or only the changes
  * @property {Record<string, Record<string, Outline | null>>} outlines
  * @property {number[]} gated
- * @property {Stretch[]} doubtful
+ * @property {(Stretch & {frame: number})[]} doubtful  each with the frame to look at
+ * @property {(Run & {reason: string})[]} leftOut  as not vessel
  * @property {Record<string, number[]>} flagged  the frames whose tracing is itself in doubt
  * @property {number | null} suggested
- * @property {{name: string, value: string, unit: string, detail: string}[]} headline
+ * @property {Tile[]} tiles
  * @property {string | null} scope
  * @property {Step | null} undo
  * @property {Step | null} redo
@@ -92,6 +105,7 @@
  *   | Place & {action: "find", point: Point}
  *   | Place & {action: "erase"}
  *   | Run & {action: "accept" | "release"}
+ *   | Run & {action: "include", remove?: boolean}
  *   | Ends & {action: "end", structure: string}
  *   | Calibration & {action: "calibrate"}
  *   | {action: "style", structure: string | null, name: string, colour: string}

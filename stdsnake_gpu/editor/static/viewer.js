@@ -5,7 +5,7 @@ import { byId, cleared, drawBorder, drawLine, roundStep, themed } from "./dom.js
 import { between, clamp, edgeLengths, sum } from "./geometry.js";
 import { underPointer } from "./gestures.js";
 import { Pictures } from "./pictures.js";
-import { activeStructure, outlineOf, reasonAt } from "./queries.js";
+import { activeStructure, leftOutAt, outlineOf, reasonAt } from "./queries.js";
 import { spline } from "./spline.js";
 import { about, state, update, watch } from "./store.js";
 import { toast } from "./toast.js";
@@ -71,7 +71,7 @@ function draw() {
     const active = name === state.structure;
     const outline = (active && !draftHere() && state.dragged) || outlineOf(name, frame);
     if (!outline) continue;
-    const excluded = reasonAt("excluded", name, frame) !== undefined;
+    const excluded = reasonAt("excluded", name, frame) !== undefined || Boolean(leftOutAt(frame));
     const alpha = active && draftHere() ? 0.3 : excluded ? 0.6 : 1;
     const style = { colour, width: active ? 1.8 : 1.3, dash: excluded ? [2, 6] : [], alpha, closed: true };
     drawBorder(pen, outline.points.map(toScreen), style);
