@@ -84,7 +84,8 @@ class Tab:
 
     def saved(self):
         self.settle()
-        self.until("document.getElementById('saving').textContent === 'Saved'")
+        self.until("['Saved', 'Not saved'].includes(document.getElementById('saving').textContent)")
+        assert self.page.text_content("#saving") != "Not saved", self.text("#alarm")
 
     def tracks(self):
         """Wait until the server says that it is tracking."""

@@ -61,13 +61,13 @@ def test_every_edit_that_waits_for_tracking_outlives_a_killed_server(context):
 
 
 def test_waiting_edits_follow_the_editor_to_another_port(context):
-    with served("discs.npy") as first, served("discs.npy") as second:
+    with served("discs.npy") as first:
         tab = Tab(context, first.address, SIZE)
         tab.shows(6)
         tab.trace(KNOTS)
         tab.do("t")
         tab.go(2)
-        first.handle_exit(0, None)
+    with served("discs.npy") as second:
         expect(tab.page.locator("#saving")).to_have_text("Offline")
         tab.press("i", "a")
         tab.page.fill("#new-address input", second.address)

@@ -44,7 +44,7 @@ function onKey(event) {
   const [name, { target }] = [keyName(event), event];
   if (document.querySelector("dialog[open]")) return;
   if (target instanceof HTMLInputElement || target instanceof HTMLSelectElement) {
-    if (name === "Enter" || name === "Esc") target.blur();
+    if ((name === "Enter" && !target.form) || name === "Esc") target.blur();
     return;
   }
   if (target instanceof HTMLButtonElement && (name === "Enter" || name === "Space")) return;
