@@ -9,6 +9,7 @@ from contextlib import suppress
 from ..errors import InputError
 from ..measure.thumbnails import Overview
 from ..study import Editing
+from ..study.editing import Revision
 
 FIRST_FRAME_S = 1.0  # the page has the processor to itself for this long
 GIVE_WAY_S, SLOW_STEP_S = 0.3, 0.05  # for so long after each move, the overview gains a frame only so often
@@ -26,7 +27,8 @@ class Background(threading.Thread):
         self._editing, self.overview = editing, Overview.whole(editing.sequence.frames)
         self._wanted: deque[int] = deque()
         self._slow_until = self._busy_until = 0.0
-        self._reported, self._paused_on = editing.now, 0
+        self._reported: Revision | None = None  # a killed server may have left no report
+        self._paused_on = 0
         self._woken, self._closed = threading.Event(), threading.Event()
 
     def give_way(self) -> None:

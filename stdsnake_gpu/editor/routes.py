@@ -1,6 +1,7 @@
 """The addresses that the page calls. None takes a path: files are looked up in fixed tables."""
 
 import io
+import secrets
 import zipfile
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -8,7 +9,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import orjson
 from PIL import Image
-from pydantic import Field, ValidationError
+from pydantic import Field, RootModel, ValidationError
 from starlette.applications import Starlette
 from starlette.background import BackgroundTask
 from starlette.concurrency import run_in_threadpool
@@ -18,21 +19,21 @@ from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, R
 from starlette.routing import Mount, Route
 
 from ..errors import InputError
-from ..export import export
+from ..export import FORMATS, export, obstacle
 from ..report.drawing import shaded
 from ..study import RESULT, SUMMARY, TABLE, ConflictError
-from ..study.edits import Message
+from ..study.edits import AnyEdit, Message
 from .background import Background
+from .refusals import field_at_fault, page_message
 from .state import about
-from .tabs import Order, Tabs
-from .wording import reworded
+from .tabs import Order, StoppingError, Tabs
 
 STATIC = Path(__file__).with_name("static")
 MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 FILES = {file.name: file for file in STATIC.iterdir() if file.suffix in MEDIA_TYPES}
 TABLES = "tables"  # offered beside the formats of `export`
 REPORT_POLICY = (
-    "sandbox allow-scripts allow-modals; default-src 'none'; img-src data:; "
+    "sandbox allow-scripts allow-modals allow-downloads; default-src 'none'; img-src data:; "
     "style-src 'unsafe-inline'; script-src 'unsafe-inline'"
 )
 Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
@@ -64,6 +65,10 @@ class Cut(Picture):
     y1: Coordinate
 
 
+class Proposal(RootModel[AnyEdit]):
+    """An edit that a form asks about."""
+
+
 class Since(Message):
     since: int = -1  # the revision that the tab has, if any
 
@@ -74,25 +79,33 @@ class Routes:
     def __init__(self, tabs: Tabs, background: Background, token: str) -> None:
         self.tabs, self.editing, self.token = tabs, tabs.editing, token
         self.background, self.overview = background, background.overview
+        self._start = secrets.token_hex(
+            8
+        )  # tells this server from the last, and unlike the token is no secret
         self._exported: dict[str, list[Path]] = {}
 
     def app(self) -> Starlette:
         routes = [
             Route("/static/{name}", self.static),
-            Route("/about", lambda request: _json(about(self.editing))),
+            Route("/about", lambda request: _json(about(self.editing) | {"start": self._start})),
             Route("/status", lambda request: _json(self.tabs.status() | {"overview": self.overview.share})),
             Route("/state", lambda request: _json(self.tabs.state(_since(request)))),
             Route("/frames/{frame:int}", self.frame),
             Route("/cut", self.cut),
             Route("/edits", self.edit, methods=["POST"]),
+            Route("/edits", lambda request: _json(self.tabs.accepted_orders())),
+            Route("/checks", self.check, methods=["POST"]),
             Route("/edits/{id}/cancel", self.cancel, methods=["POST"]),
+            Route("/exports", self.obstacles),
             Route("/exports/{format}", self.export, methods=["POST"]),
             Route("/exports/{format}", self.download),
             Route("/report", self.report),
         ]
         return Starlette(
             routes=[Route("/", self.page), Mount(f"/{self.token}", routes=routes)],
-            exception_handlers=dict.fromkeys((InputError, ValidationError, OSError), _refusal),
+            exception_handlers=dict.fromkeys(
+                (InputError, ValidationError, OSError, StoppingError), self._refusal
+            ),
         )
 
     def page(self, request: Request) -> Response:
@@ -122,24 +135,34 @@ class Routes:
         self.background.expect_edit()
 
         def carry_out() -> Response:
-            response = _json({"remark": self.tabs.carry_out(order), "state": self.tabs.state(since)})
+            response = _json(self.tabs.carry_out(order)._asdict() | {"state": self.tabs.state(since)})
             response.background = BackgroundTask(self.tabs.write_tables)
             return response
 
         return await run_in_threadpool(carry_out)
 
+    async def check(self, request: Request) -> Response:
+        edit = Proposal.model_validate_json(await request.body()).root
+        await run_in_threadpool(self.editing.check, edit)
+        return _json({})
+
     async def cancel(self, request: Request) -> Response:
         self.tabs.cancel(request.path_params["id"])
         return _json({})
 
+    def obstacles(self, request: Request) -> Response:
+        result = self.editing.now.result
+        return _json({name: obstacle(result, self.editing.sequence, name) for name in FORMATS})
+
     def export(self, request: Request) -> Response:
         name, out = request.path_params["format"], self.editing.out
         notes: list[str] = []
+        self.tabs.wait_for_edit()
         if name == TABLES:
             self.editing.write_report()
-            files = [out / own for own in (TABLE, SUMMARY, RESULT)]
+            files = [out / file for file in (TABLE, SUMMARY, RESULT)]
         else:
-            files = export(out, name, self.editing.sequence, tell=lambda note: notes.append(reworded(note)))
+            files = export(out, name, self.editing.sequence, tell=notes.append)
         self._exported[name] = files
         return _json({"folder": str(files[0].parent), "files": [file.name for file in files], "notes": notes})
 
@@ -154,8 +177,15 @@ class Routes:
         return Response(packed.getvalue(), media_type="application/zip")
 
     def report(self, request: Request) -> Response:
+        self.tabs.wait_for_edit()
         page = self.editing.write_report().read_bytes()
         return HTMLResponse(page, headers={"Content-Security-Policy": REPORT_POLICY})
+
+    def _refusal(self, request: Request, error: Exception) -> Response:
+        statuses = {StoppingError: 503, OSError: 507, ConflictError: 409, Exception: 422}
+        status = next(status for kind, status in statuses.items() if isinstance(error, kind))
+        message = page_message(error, self.editing.now.result)
+        return PlainTextResponse(message, status, {"X-Field": field_at_fault(error)})
 
 
 def _since(request: Request) -> int:
@@ -165,13 +195,3 @@ def _since(request: Request) -> int:
 def _json(document: Any) -> Response:
     options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
     return Response(orjson.dumps(document, option=options), media_type="application/json")
-
-
-def _refusal(request: Request, error: Exception) -> Response:
-    if isinstance(error, ValidationError):
-        first = error.errors()[0]
-        where = next((part for part in first["loc"][::-1] if isinstance(part, str)), "request")
-        return PlainTextResponse(f"The {where} cannot be used: {first['msg']}.", 422)
-    if isinstance(error, OSError):
-        return PlainTextResponse(f"{error.strerror or error}: {error.filename or 'the output folder'}.", 507)
-    return PlainTextResponse(reworded(str(error)), 409 if isinstance(error, ConflictError) else 422)

@@ -1,25 +1,30 @@
 """What the page is told. static/types.js describes the same shapes."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from ..engine.nesting import plain_name
 from ..export import FORMATS
 from ..io.json_files import plain
 from ..io.styles import COLOURS, styles
+from ..measure.pullback import frame_positions
 from ..methods import METHODS
 from ..report import tables, words
 from ..report.drawing import window_of
 from ..results.changes import doubted_tracings, is_tracked
 from ..results.result import Result
+from ..structures import Role
 from ..study import Editing
 from ..study.editing import Revision, Step
-from .wording import reworded
 
-OFFERED = "lumen", "eem"  # on a pullback
-FIRST_NAME = "region"  # otherwise
+# A pullback lists these borders before they are traced, and any other kind lists one.
+OFFERED: dict[str, tuple[Role, ...]] = {
+    "ivus": ("lumen", "eem"),
+    "oct": ("lumen",),
+}
+FIRST_NAME = "region"
 CT_WINDOWS = {"Soft tissue": (-160.0, 240.0), "Bone": (-500.0, 1300.0), "Lung": (-1350.0, 150.0)}
 AIR_HU = -500
 
@@ -30,7 +35,7 @@ def about(editing: Editing) -> dict[str, Any]:
     return {
         **plain(editing.source),
         "folder": str(editing.out.resolve()),  # names the work in the browser, however it was typed
-        "notes": [reworded(note) for note in sequence.notes],
+        "notes": sequence.notes,
         "kindIsStated": sequence.kind is not None,
         "feetFirst": bool(grid and grid.origins[-1][2] > grid.origins[0][2]),
         "windows": _windows(np.asarray(sequence.frames[editing.source.frames // 2])),
@@ -47,7 +52,9 @@ def state(editing: Editing, now: Revision, earlier: Result | None) -> dict[str, 
     names = _names(result)
     looks = styles(result, names)
     areas = (
-        {name: own["area"].round(3) for name, own in measured.per_frame.borders.items()} if measured else {}
+        {name: columns["area"].round(3) for name, columns in measured.per_frame.borders.items()}
+        if measured
+        else {}
     )
     calibration = result.calibration
     return {
@@ -57,7 +64,7 @@ def state(editing: Editing, now: Revision, earlier: Result | None) -> dict[str, 
         "calibration": {
             key: getattr(calibration, key) for key in ("pixel_mm", "fps", "pullback_mm_s", "frame_mm")
         },
-        "positions": None if result.settings.kind == "cine" else calibration.positions(result.source.frames),
+        "positions": frame_positions(result),
         "structures": [
             {
                 "name": name,
@@ -73,10 +80,11 @@ def state(editing: Editing, now: Revision, earlier: Result | None) -> dict[str, 
         "whole": earlier is None,
         "outlines": {name: _changes(result, earlier, name) for name in result.structures},
         "gated": result.gating.end_diastolic if result.gating else [],
-        "doubtful": summary["review"]["doubtful"] if summary else [],
+        "doubtful": _doubtful(summary["review"]) if summary else [],
+        "leftOut": summary["left_out"] if summary else [],
         "flagged": {name: doubted_tracings(result, name) for name in result.tracings},
         "suggested": summary and summary["review"]["suggested_frame"],
-        "headline": [tile._asdict() for tile in tables.headline(summary)] if summary else [],
+        "tiles": [tile._asdict() for tile in tables.tiles(summary)] if summary else [],
         "scope": summary and f"Measured {words.scope(summary['whole'], result.settings.kind)}",
         "undo": _last(editing.done),
         "redo": _last(editing.undone),
@@ -90,22 +98,35 @@ def _windows(grey: np.ndarray) -> dict[str, tuple[float, float]]:
 
 
 def _names(result: Result) -> list[str]:
-    names = {plain_name(name): name for name in (*result.structures, *result.decisions.colours)}
-    offered = OFFERED if result.settings.kind == "ivus" else () if names else (FIRST_NAME,)
-    return list(({name: name for name in offered} | names).values())
+    """A pullback's borders come first, so that their keys stay the same whatever they are called."""
+    names = [*result.structures, *result.decisions.colours]
+    offered = [result.structure_with(role) or role for role in OFFERED.get(result.kind, ())]
+    return list(dict.fromkeys([*offered, *names])) or [FIRST_NAME]
+
+
+def _doubtful(review: dict[str, Any]) -> list[dict[str, Any]]:
+    """Each stretch with its middle measured frame, since a gated pullback is not measured on every one."""
+
+    def middle(stretch: dict[str, Any]) -> int:
+        frames = review["frames"][
+            bisect_left(review["frames"], stretch["first"]) : bisect_right(review["frames"], stretch["last"])
+        ]
+        return frames[(len(frames) - 1) // 2] if frames else stretch["first"]
+
+    return [stretch | {"frame": middle(stretch)} for stretch in review["doubtful"]]
 
 
 def _changes(result: Result, earlier: Result | None, name: str) -> dict[int, dict[str, Any] | None]:
     """Edits share what they leave alone, so the same object is the same outline."""
     ours, theirs = _outlines(result, name), _outlines(earlier, name) if earlier else {}
     changes: dict[int, dict[str, Any] | None] = dict.fromkeys(theirs.keys() - ours.keys())
-    for frame, own in ours.items():
-        if own is theirs.get(frame):
+    for frame, outline in ours.items():
+        if outline is theirs.get(frame):
             continue
-        if isinstance(own, np.ndarray):
-            changes[frame] = {"origin": "tracked", "points": np.ascontiguousarray(own).round(2)}
+        if isinstance(outline, np.ndarray):
+            changes[frame] = {"origin": "tracked", "points": np.ascontiguousarray(outline).round(2)}
         else:
-            changes[frame] = {"origin": own.origin, "points": own.points, "knots": own.knots}
+            changes[frame] = {"origin": outline.origin, "points": outline.points, "knots": outline.knots}
     return changes
 
 

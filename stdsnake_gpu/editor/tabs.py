@@ -2,7 +2,7 @@
 
 import threading
 from contextlib import suppress
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -10,8 +10,8 @@ from ..errors import InputError
 from ..results.result import Result
 from ..study import ConflictError, Editing
 from ..study.edits import AnyEdit, Message
+from .refusals import page_message
 from .state import state
-from .wording import reworded
 
 REMEMBERED = 16  # revisions, from which a tab is sent only the contours that changed
 
@@ -25,8 +25,17 @@ class Order(Message):
 
     id: str = Field(max_length=64)
     tab: str = Field(min_length=1, max_length=64)
-    seen: int  # the revision that the tab showed when the edit was begun
+    seen: int  # the revision that the tab showed when the edit was begun; -1 if it is known to be overtaken
     edit: Annotated[AnyEdit | Step, Field(discriminator="action")]
+
+
+class Receipt(NamedTuple):
+    changed: bool  # whether there is something to undo
+    remark: str | None = None  # if the edit was saved, but could not be finished
+
+
+class StoppingError(Exception):
+    """The server was stopped before an order was finished, so the page must keep it."""
 
 
 class _CancelledError(Exception):
@@ -36,48 +45,69 @@ class _CancelledError(Exception):
 class Tabs:
     def __init__(self, editing: Editing) -> None:
         self.editing = editing
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._last_change: dict[str, int] = {}  # the revision that each tab made last
         self._sent: dict[int, Result] = {}
         self._tracking: dict[str, Any] | None = None
         self._cancelled: str | None = None
         self._closing = False
+        self.saved: dict[str, Receipt] = {}  # by the order's id
 
-    def carry_out(self, order: Order) -> str | None:
-        """Raises if nothing was saved. Returns a remark if the edit was saved, but could not be finished."""
+    def carry_out(self, order: Order) -> Receipt:
+        """Raises if nothing was saved. An order that is sent again is not carried out again."""
+        with self._lock:
+            if order.id not in self.saved:
+                self._refuse_if_unseen(order)
+                before = self.editing.now
+                try:
+                    remark = self._apply(order)
+                finally:
+                    self._tracking = None
+                    if changed := self.editing.now is not before:
+                        self._last_change[order.tab] = self.editing.now.number
+                self.saved[order.id] = Receipt(changed, remark)
+            return self.saved[order.id]
 
+    def _apply(self, order: Order) -> str | None:
         def progress(share: float) -> None:
             if self._closing or self._cancelled == order.id:
                 raise _CancelledError
-            self._tracking = {"id": order.id, "tab": order.tab, "share": share}
+            self._tracking = {"id": order.id, "share": share}
 
-        with self._turn:
-            self._refuse_if_unseen(order)
-            before = self.editing.now
-            try:
-                if isinstance(order.edit, Step):
-                    getattr(self.editing, order.edit.action)()
-                else:
-                    self.editing.apply(order.edit, progress)
-            except _CancelledError:
-                return "Tracking was cancelled. Your tracings are saved."
-            except ConflictError:
+        before = self.editing.now
+        try:
+            if isinstance(order.edit, Step):
+                getattr(self.editing, order.edit.action)()
+            else:
+                self.editing.apply(order.edit, progress)
+        except _CancelledError:
+            if self._closing:
+                raise StoppingError("The editor was stopped while it was tracking.") from None
+            return "Tracking was cancelled. Your tracings are saved."
+        except ConflictError:
+            raise
+        except (InputError, OSError) as error:
+            if self.editing.now is before:
                 raise
-            except (InputError, OSError) as error:
-                if self.editing.now is before:
-                    raise
-                return f"The edit is saved, but the tracking that follows it is not. {reworded(str(error))}"
-            finally:
-                self._tracking = None
-                if self.editing.now is not before:
-                    self._last_change[order.tab] = self.editing.now.number
+            cause = page_message(error, before.result)
+            return f"The edit is saved, but the tracking that follows it is not. {cause}"
         return None
+
+    def accepted_orders(self) -> list[str]:
+        """The ids of those that are saved, or whose tracking has begun."""
+        tracking = self._tracking
+        return [*self.saved, *([tracking["id"]] if tracking else [])]
 
     def write_tables(self) -> None:
         """After the reply. If this fails they are missing, and the report or an export says why."""
-        with self._turn, suppress(InputError, OSError):
+        with self._lock, suppress(InputError, OSError):
             self.editing.refresh()
             self.editing.write_tables()
+
+    def wait_for_edit(self) -> None:
+        """Until any tab's edit is finished, with its tracking."""
+        with self._lock:
+            self.editing.refresh()
 
     def cancel(self, order_id: str) -> None:
         self._cancelled = order_id
@@ -86,21 +116,25 @@ class Tabs:
         self._closing = True
 
     def status(self) -> dict[str, Any]:
-        if self._turn.acquire(blocking=False):
-            try:
-                self.editing.refresh()
-            finally:
-                self._turn.release()
+        self._refresh_if_idle()
         return {"revision": self.editing.now.number, "tracking": self._tracking}
 
     def state(self, since: int) -> dict[str, Any]:
+        self._refresh_if_idle()
         now, sent = self.editing.now, self._sent
         self._sent = dict([*sent.items(), (now.number, now.result)][-REMEMBERED:])
         return state(self.editing, now, sent.get(since))
 
+    def _refresh_if_idle(self) -> None:
+        if self._lock.acquire(blocking=False):
+            try:
+                self.editing.refresh()
+            finally:
+                self._lock.release()
+
     def _refuse_if_unseen(self, order: Order) -> None:
         self.editing.refresh()
-        program = self.editing.taken_up > order.seen
-        if program or any(tab != order.tab and last > order.seen for tab, last in self._last_change.items()):
-            who = "Another program" if program else "Another tab"
+        other_tab = any(tab != order.tab and last > order.seen for tab, last in self._last_change.items())
+        if other_tab or self.editing.taken_up > order.seen:
+            who = "Another tab" if other_tab else "Another program"
             raise ConflictError(f"{who} has changed the result, and its version is now shown.")

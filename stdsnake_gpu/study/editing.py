@@ -72,7 +72,7 @@ class Editing:
         self.sequence, self._store = _remembering(study.sequence), study.store
         self.undone: list[Step] = []
         self.done: deque[Step] = deque(maxlen=UNDO_STEPS)
-        self.taken_up = -1  # the last revision that another program wrote
+        self.taken_up = 0  # the last revision that this editor did not make
         self._lock = threading.RLock()
         self.now = Revision(0, study.stored or study.plan())
 
@@ -86,11 +86,18 @@ class Editing:
             before, context = self.now.result, Context(self.sequence, self.reader, progress)
             try:
                 self._keep(edit, before, edit.stated(before, context))
-                self._keep(edit, before, edit.followed(before, self.now.result, context))
+                followed = edit.followed(before, self.now.result, context)
+                if followed is not self.now.result:
+                    self.study.check_input()
+                self._keep(edit, before, followed)
             finally:
                 if self.now.result is not before:
                     self.done.append(Step(edit, before))
                     self.undone.clear()
+
+    def check(self, edit: Edit) -> None:
+        """Raise what `apply` would raise before it saves. This changes nothing, and waits for no tracking."""
+        edit.stated(self.now.result, Context(self.sequence, self.reader))
 
     def undo(self) -> None:
         self._step("undo", self.done, self.undone)
@@ -129,10 +136,10 @@ class Editing:
     def frames_round(self, frame: int) -> list[int]:
         """Those that a correction of this frame reads, nearest first, as far as they can be kept decoded."""
         wanted = {frame}
-        for own in self.now.result.tracings.values():
-            before = max((f for f in own if f < frame), default=0)
-            after = min((f for f in own if f > frame), default=self.source.frames - 1)
-            wanted.update(range(before, after + 1), spread_out(own, TRAINING_FRAMES))
+        for traced in self.now.result.tracings.values():
+            before = max((f for f in traced if f < frame), default=0)
+            after = min((f for f in traced if f > frame), default=self.source.frames - 1)
+            wanted.update(range(before, after + 1), spread_out(traced, TRAINING_FRAMES))
         return sorted(wanted, key=lambda f: abs(f - frame))[: _frames_kept(self.sequence.frames) // 2]
 
     def write_tables(self) -> None:

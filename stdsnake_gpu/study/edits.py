@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Annotated, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,10 +19,21 @@ from pydantic import (
 from ..calibration import Calibration
 from ..corrections import check_beside, snap
 from ..errors import InputError
+from ..geometry import polygons
+from ..measure.pullback import not_vessel
 from ..measure.thumbnails import Thumbnails
 from ..methods import DEFAULT_METHODS, METHODS
+from ..quality.flags import OUTDATED
+from ..report.words import KINDS
 from ..results import Ends, Exclusion, Frames, Landmark, Result, Sampling, Segment, Tracing
-from ..results.changes import doubted_tracings, renamed, with_decisions, with_tracings, within_ends
+from ..results.changes import (
+    doubted_tracings,
+    is_tracked,
+    renamed,
+    with_decisions,
+    with_tracings,
+    within_ends,
+)
 from ..results.fields import Colour, Point
 from ..results.result import BY_FRAME
 from ..sequence import Kind, is_pullback
@@ -31,15 +42,19 @@ from ..tracking import calibration_at_seeds
 from .retracking import Context, corrected, filled, tracked, tracked_on
 
 
-def _plain(text: str) -> str:
-    if not text.strip() or not text.isprintable():
-        raise InputError(f"A name or a reason must be plain text, got {text!r}.")
+def _plain(text: str, field: str = "name") -> str:
+    if not text.strip():
+        raise InputError(f"The {field} is empty.", setting=field)
+    if not text.isprintable():
+        raise InputError(f"The {field} must be plain text, got {text!r}.", setting=field)
     return text
 
 
 Name: TypeAlias = Annotated[str, AfterValidator(_plain)]
 Mark: TypeAlias = Exclusion | Segment | Landmark
 MARKS = {Exclusion: "exclusions", Segment: "segments", Landmark: "landmarks"}
+OVERSHOOT_PX, OVERSHOOT_SHARE = 2.0, 0.05  # of the EEM's radius; hand-drawn borders that touch cross a little
+OVERSHOOT_POINTS = 256
 
 
 class Message(BaseModel):
@@ -69,12 +84,25 @@ class _OnFrame(Edit):
         self, result: Result, context: Context, points: ArrayLike, knots: list[Point] | None = None
     ) -> Result:
         if self.frame not in result.decisions.ends.get(self.structure, Ends()):
-            raise InputError(
-                f"Frame {self.frame} is beyond the end of {self.structure!r}. Move that end first."
-            )
+            place = f"{frame_word(result).title()} {self.frame}"
+            raise InputError(f"{place} is beyond the end of {self.structure!r}. Move that end first.")
         outline = check_beside(result, self.structure, {self.frame: points})[self.frame]
         tracing = Tracing(reader=context.reader, time=_now(), points=outline.tolist(), knots=knots)
-        return _calibrated(with_tracings(result, self.structure, {self.frame: tracing}), result, context)
+        traced = self._with_tracing(result, tracing)
+        _refuse_crossing_eem(result, traced, self.frame)
+        return _calibrated(traced, result, context)
+
+    def _with_tracing(self, result: Result, tracing: Tracing | None) -> Result:
+        """The contours that depend on this frame are flagged until they are tracked again."""
+        name = self.structure
+        changed = with_tracings(result, name, {self.frame: tracing})
+        if not is_tracked(result, name) or name not in changed.contours:
+            return changed
+        traced = changed.tracings.get(name, {})
+        before = max((f for f in traced if f < self.frame), default=-1)
+        after = min((f for f in traced if f > self.frame), default=result.source.frames)
+        outdated = {f: OUTDATED for f in changed.contours[name] if before < f < after and f != self.frame}
+        return replace(changed, flags=changed.flags | {name: outdated | changed.flags.get(name, {})})
 
 
 class _OnFrames(Edit):
@@ -136,25 +164,35 @@ class Erase(_OnFrame):
     action: Literal["erase"] = "erase"
 
     def stated(self, result: Result, context: Context) -> Result:
-        if self.frame not in result.tracings.get(self.structure, {}):
-            raise InputError(f"{self.structure!r} is neither traced nor accepted on frame {self.frame}.")
-        return with_tracings(result, self.structure, {self.frame: None})
+        name, place = self.structure, f"{frame_word(result)} {self.frame}"
+        if self.frame not in result.tracings.get(name, {}):
+            raise InputError(f"{name!r} is neither traced nor accepted on {place}.")
+        erased = self._with_tracing(result, None)
+        if name not in erased.contours and len(result.contours.get(name, ())) > 1:
+            raise InputError(
+                f"The only tracing of {name!r} is on {place}, and all its other contours come from it. "
+                "Draw it again, or remove the whole structure."
+            )
+        return erased
 
 
 class Accept(_OnFrames):
     """Answer for every tracked contour on these frames, so that it never moves again.
 
-    A tracing that was in doubt is confirmed.
+    A tracing that was in doubt is confirmed. An accepted frame is measured, so a run of frames skips those
+    that are left out as not vessel.
     """
 
     action: Literal["accept"] = "accept"
 
     def stated(self, result: Result, context: Context) -> Result:
+        _check_frame(result, self.last)
         accepted, time = result, _now()
-        for name, own in result.contours.items():
-            frames = [f for f in own if self.first <= f <= self.last and result.origin(name, f) == "tracked"]
+        chosen = set(self.numbers) - (not_vessel(result).keys() if self.first < self.last else set())
+        for name, contours in result.contours.items():
+            frames = [f for f in contours if f in chosen and result.origin(name, f) == "tracked"]
             if frames:
-                outlines = check_beside(accepted, name, {f: _on_image(result, own[f]) for f in frames})
+                outlines = check_beside(accepted, name, {f: _on_image(result, contours[f]) for f in frames})
                 tracings = {
                     frame: Tracing(
                         origin="accepted", reader=context.reader, time=time, points=points.tolist()
@@ -185,7 +223,7 @@ class Release(_OnFrames):
         released = result
         for name, frames in self._accepted(result).items():
             if len(frames) == len(result.tracings[name]) and not result.clicks.get(name):
-                raise InputError(f"{name!r} would have no tracing left. Trace it on one frame first.")
+                raise InputError(f"{name!r} would have no tracing left. Trace it once first.")
             released = with_tracings(released, name, dict.fromkeys(frames))
         if released is result:
             raise InputError("There is no accepted contour to release here.")
@@ -198,8 +236,8 @@ class Release(_OnFrames):
     def _accepted(self, result: Result) -> dict[str, set[int]]:
         return {
             name: frames
-            for name, own in result.tracings.items()
-            if (frames := {f for f in own if f in self.numbers and own[f].origin == "accepted"})
+            for name, traced in result.tracings.items()
+            if (frames := {f for f in traced if f in self.numbers and traced[f].origin == "accepted"})
         }
 
 
@@ -210,7 +248,7 @@ class Track(Edit):
 
     def followed(self, before: Result, after: Result, context: Context) -> Result:
         if not after.structures:
-            raise InputError("There is nothing to track yet. Trace a border on one frame first.")
+            raise InputError("There is nothing to track yet. Trace a border first.")
         span = range(after.source.frames)
         thumbnails = Thumbnails(context.sequence.frames, span, after, after.settings.kind)
         return tracked(after, context, after.structures, span, thumbnails)
@@ -226,9 +264,12 @@ class Style(Edit):
 
     def stated(self, result: Result, context: Context) -> Result:
         old, name, decisions = self.structure, self.name.strip(), result.decisions
-        for other in {*result.structures, *decisions.colours} - {old}:
+        names = {*result.structures, *decisions.colours}
+        if old and old not in names and decisions.colours.get(name) == self.colour:
+            return result  # this renaming was saved just before a kill, and is sent again
+        for other in names - {old}:
             if plain_name(other) == plain_name(name):
-                raise InputError(f"There is already a structure named {other!r}.")
+                raise InputError(f"There is already a structure named {other!r}.", setting="name")
         result = renamed(result, old, name) if old else result
         return with_decisions(result, colours=result.decisions.colours | {name: self.colour})
 
@@ -244,28 +285,58 @@ class Drop(Edit):
         seeded = dict.fromkeys([*result.tracings.get(name, {}), *result.clicks.get(name, {})])
         return with_decisions(
             with_tracings(result, name, seeded),
-            colours={own: colour for own, colour in decisions.colours.items() if own != name},
-            ends={own: ends for own, ends in decisions.ends.items() if own != name},
-            exclusions=[own for own in decisions.exclusions if own.structure != name],
+            colours={other: colour for other, colour in decisions.colours.items() if other != name},
+            ends={other: ends for other, ends in decisions.ends.items() if other != name},
+            exclusions=[mark for mark in decisions.exclusions if mark.structure != name],
             roles={other: role for other, role in decisions.roles.items() if other != name},
         )
 
 
 class Note(Edit):
-    """Add an exclusion, a segment or a landmark, or take one away."""
+    """Add an exclusion, a segment or a landmark, or take one away. Several at once are one step to undo."""
 
     action: Literal["note"] = "note"
-    mark: Mark
+    mark: Mark | list[Mark]
     remove: bool = False
 
     def stated(self, result: Result, context: Context) -> Result:
-        mark, part = self.mark, MARKS[type(self.mark)]
-        others = [own for own in getattr(result.decisions, part) if own != mark]
+        for mark in self.mark if isinstance(self.mark, list) else [self.mark]:
+            part = MARKS[type(mark)]
+            others = [other for other in getattr(result.decisions, part) if other != mark]
+            if not self.remove:
+                _check_mark(result, mark, others)
+            result = with_decisions(result, **{part: others if self.remove else [*others, mark]})
+        return result
+
+
+def _check_mark(result: Result, mark: Mark, others: list[Any]) -> None:
+    if isinstance(mark, Landmark):
+        _check_frame(result, mark.frame, "frame")
+    else:
+        _check_frame(result, mark.last, "last")
+    if isinstance(mark, Exclusion):
+        _plain(mark.reason, "reason")
+        return
+    _plain(mark.name, "name")
+    if isinstance(mark, Segment) and any(plain_name(other.name) == plain_name(mark.name) for other in others):
+        raise InputError(f"There is already a segment named {mark.name!r}.", setting="name")
+
+
+class Include(_OnFrames):
+    """Measure these frames even if they are flagged as not vessel, or take that decision back."""
+
+    action: Literal["include"] = "include"
+    remove: bool = False
+
+    def stated(self, result: Result, context: Context) -> Result:
+        run = Frames(first=self.first, last=self.last)
+        others = [other for other in result.decisions.inclusions if other != run]
         if self.remove:
-            return with_decisions(result, **{part: others})
-        _check_frame(result, mark.frame if isinstance(mark, Landmark) else mark.last)
-        _plain(mark.reason if isinstance(mark, Exclusion) else mark.name)
-        return with_decisions(result, **{part: [*others, mark]})
+            return with_decisions(result, inclusions=others)
+        _check_frame(result, self.last)
+        if not any(frame in self.numbers for frame in not_vessel(with_decisions(result, inclusions=others))):
+            raise InputError(f"No {frame_word(result)} is left out here.")
+        return with_decisions(result, inclusions=[*others, run])
 
 
 class End(Edit):
@@ -277,21 +348,26 @@ class End(Edit):
     last: NonNegativeInt | None = None
 
     def stated(self, result: Result, context: Context) -> Result:
-        stated = Ends(first=self.first, last=self.last)
-        _check_frame(result, max(self.first or 0, self.last or 0))
-        for frame in result.tracings.get(self.structure, {}):
+        name, first, last, word = self.structure, self.first or 0, self.last, frame_word(result)
+        _check_frame(result, first, "first")
+        _check_frame(result, last or 0, "last")
+        if last is not None and last < first:
+            raise InputError(f"The last {word}, {last}, comes before the first, {first}.", setting="last")
+        stated = Ends(first=self.first, last=last)
+        for frame in result.tracings.get(name, {}):
             if frame not in stated:
                 raise InputError(
-                    f"{self.structure!r} is {result.origin(self.structure, frame)} on frame {frame}, "
-                    "beyond that end. Remove that outline first, or exclude the frames instead."
+                    f"{name!r} is {result.origin(name, frame)} on {word} {frame}, beyond this end. "
+                    f"Remove that outline first, or exclude the {word}s instead.",
+                    setting="first" if frame < first else "last",
                 )
-        ends = result.decisions.ends | {self.structure: stated}
+        ends = result.decisions.ends | {name: stated}
         return within_ends(
-            with_decisions(result, ends={name: own for name, own in ends.items() if own != Ends()})
+            with_decisions(result, ends={n: pair for n, pair in ends.items() if pair != Ends()})
         )
 
     def followed(self, before: Result, after: Result, context: Context) -> Result:
-        return filled(after, self.structure, context)
+        return filled(after, self.structure, context) if is_tracked(before, self.structure) else after
 
 
 class Calibrate(Edit):
@@ -304,6 +380,11 @@ class Calibrate(Edit):
     frame_mm: PositiveFloat | None = None
 
     def stated(self, result: Result, context: Context) -> Result:
+        if self.pullback_mm_s and self.frame_mm:
+            raise InputError(
+                "A pullback rate and a distance between frames both place the frames. Give only one.",
+                setting="pullback_mm_s",
+            )
         typed = Calibration(**self.model_dump(exclude={"action"}))
         return _calibrated(with_decisions(result, calibration=typed), result, context)
 
@@ -314,7 +395,7 @@ class Configure(Edit):
     action: Literal["configure"] = "configure"
     kind: Kind | None = None
     method: str | None = None
-    sampling: Sampling | None = None
+    sampling: Sampling | Literal["automatic"] | None = None
 
     def stated(self, result: Result, context: Context) -> Result:
         settings, analysis = result.settings, result.decisions.analysis
@@ -327,7 +408,8 @@ class Configure(Edit):
             "settings": replace(settings, kind=kind, method=method, catheter=catheter),
             "gating": result.gating if is_pullback(kind) else None,
         }
-        analysis = replace(analysis, sampling=self.sampling or analysis.sampling)
+        if self.sampling:
+            analysis = replace(analysis, sampling=None if self.sampling == "automatic" else self.sampling)
         return with_decisions(replace(result, **changes), analysis=analysis)
 
 
@@ -342,6 +424,7 @@ AnyEdit: TypeAlias = Annotated[
     | Style
     | Drop
     | Note
+    | Include
     | End
     | Calibrate
     | Configure,
@@ -351,12 +434,35 @@ AnyEdit: TypeAlias = Annotated[
 
 def _calibrated(result: Result, before: Result, context: Context) -> Result:
     """The typed calibration over the input's where the tracings lie, as `stdsnake track` has it."""
-    own = context.sequence.calibration
+    stated = context.sequence.calibration
     if context.sequence.regions and result.structures:
-        own = calibration_at_seeds(context.sequence, result)
-    elif not own.pixel_mm and not before.decisions.calibration.pixel_mm:  # a seeds file may have stated one
-        own = Calibration(pixel_mm=before.calibration.pixel_mm).overriding(own)
-    return replace(result, calibration=result.decisions.calibration.overriding(own))
+        stated = calibration_at_seeds(context.sequence, result)
+    elif not stated.pixel_mm and not before.decisions.calibration.pixel_mm:  # a seeds file may have had one
+        stated = Calibration(pixel_mm=before.calibration.pixel_mm).overriding(stated)
+    return replace(result, calibration=result.decisions.calibration.overriding(stated))
+
+
+def _refuse_crossing_eem(before: Result, after: Result, frame: int) -> None:
+    """Tracking moves a tracked border out of the way, but two tracings must agree.
+
+    An imported pair that already crosses may be mended a part at a time.
+    """
+    if _lumen_overshoot(after, frame) > max(1, _lumen_overshoot(before, frame)):
+        raise InputError(
+            f"On frame {frame}, the lumen would reach outside the EEM. Nothing was changed. "
+            "Move the other border first."
+        )
+
+
+def _lumen_overshoot(result: Result, frame: int) -> float:
+    """How far a traced lumen reaches outside a traced EEM, as a multiple of what is allowed."""
+    pair = [result.tracings.get(name, {}).get(frame) for name in result.nested_pair or ()]
+    if not pair or not all(pair):
+        return 0
+    lumen, eem = (np.array(tracing) for tracing in pair)
+    points = polygons.resample(lumen, OVERSHOOT_POINTS)
+    gaps = polygons.distances_to(eem, points)[~polygons.contains(eem, points)]
+    return gaps.max(initial=0) / max(OVERSHOOT_PX, OVERSHOOT_SHARE * np.sqrt(polygons.area(eem) / np.pi))
 
 
 def _on_image(result: Result, points: np.ndarray) -> np.ndarray:
@@ -364,11 +470,15 @@ def _on_image(result: Result, points: np.ndarray) -> np.ndarray:
     return points.astype(float).round(2).clip(-1, [result.source.width, result.source.height])
 
 
-def _check_frame(result: Result, frame: int) -> None:
-    if frame >= result.source.frames:
-        raise InputError(
-            f"Frame {frame} was named, but the sequence has frames 0 to {result.source.frames - 1}."
-        )
+def frame_word(result: Result) -> str:
+    """What users call one image of this sequence: a frame or a slice."""
+    return KINDS[result.kind].frame
+
+
+def _check_frame(result: Result, frame: int, field: str | None = None) -> None:
+    if frame >= (count := result.source.frames):
+        word = frame_word(result)
+        raise InputError(f"There is no {word} {frame}: the {word}s run from 0 to {count - 1}.", setting=field)
 
 
 def _now() -> datetime:

@@ -16,6 +16,7 @@ const DESCRIPTIONS = {
   ply: ["PLY", "A surface of each structure"],
   "dicom-seg": ["DICOM SEG", "Masks on the source images"],
   "dicom-sr": ["DICOM SR", "Contours and measurements"],
+  rtstruct: ["RT Structure Set", "Contours for treatment planning"],
   imagej: ["ImageJ", "A set of ROIs"],
   echoplaque: ["echoPlaque", "XML, also read by DeepIVUS"],
 };

@@ -1,0 +1,49 @@
+"""An error as the page shows it: put together from its parts, with dialogs where the command has options."""
+
+from pydantic import ValidationError
+
+from ..errors import InputError
+from ..results import Result
+from ..study.edits import frame_word
+
+CALIBRATION_FIELDS = {
+    "pixel_mm": "width",
+    "fps": "fps",
+    "pullback_mm_s": "pullback_mm_s",
+    "frame_mm": "frame_mm",
+}
+
+
+def page_message(error: Exception, result: Result) -> str:
+    error = _cause(error)
+    if isinstance(error, ValidationError):
+        return f"The {_place(error) or 'request'} cannot be used. {error.errors()[0]['msg']}."
+    if isinstance(error, OSError):
+        return f"{error.strerror or error}: {error.filename or 'the output folder'}."
+    if not isinstance(error, InputError):
+        return str(error)
+    if error.structure is None:
+        return error.problem
+    place = "" if error.frame is None else f" on {frame_word(result)} {error.frame}"
+    return f"The outline of {error.structure!r}{place} {error.problem}"
+
+
+def field_at_fault(error: Exception) -> str:
+    """The name of the form's field to show the message beside, if the error tells."""
+    error = _cause(error)
+    name = _place(error) if isinstance(error, ValidationError) else getattr(error, "setting", None) or ""
+    return CALIBRATION_FIELDS.get(name, name) if name.isascii() and name.isidentifier() else ""
+
+
+def _cause(error: Exception) -> Exception:
+    """pydantic wraps an error that a part raises as it is built."""
+    causes = (
+        (entry.get("ctx", {}).get("error") for entry in error.errors())
+        if isinstance(error, ValidationError)
+        else ()
+    )
+    return next((cause for cause in causes if isinstance(cause, InputError)), error)
+
+
+def _place(error: ValidationError) -> str:
+    return next((part for part in error.errors()[0]["loc"][::-1] if isinstance(part, str)), "")
