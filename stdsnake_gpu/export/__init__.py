@@ -6,16 +6,19 @@ from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
 
 if TYPE_CHECKING:
+    from ..results import Result
     from ..sequence import Sequence
 
-__all__ = ["FORMATS", "export"]
+__all__ = ["FORMATS", "export", "obstacle"]
 
-# Each is a module here, with a function `write(job)`.
+# Each is a module here, with a function `write(job)`. One that only some inputs allow also has `check(job)`,
+# which raises what `write` would.
 FORMATS = ("nifti", "nrrd", "stl", "ply", "dicom-seg", "dicom-sr", "rtstruct", "imagej", "echoplaque")
 
 
@@ -66,7 +69,7 @@ def export(
             raise InputError(f"The result was made from another input ({result.source}), not from {source}.")
         return sequence
 
-    writer = import_module(f".{name.replace('-', '_')}", __name__)
+    writer = _writer(name)
     with quietly:  # a library's warning may quote a patient's details
         written, renamed = write_folder(
             folder, f"export/{name}", lambda draft: writer.write(Job(result, draft, confirmed, tell))
@@ -74,3 +77,21 @@ def export(
     for path in renamed:
         tell(f"A file had been changed since the last export. It is kept as {path}.")
     return written
+
+
+def obstacle(result: "Result", sequence: "Sequence", to: str) -> str | None:
+    """Why this result cannot be written in one of `FORMATS`, if it cannot. Nothing is written."""
+    from ..io.images.failures import quietly
+    from .job import Job
+
+    try:
+        if check := getattr(_writer(to), "check", None):
+            with quietly:
+                check(Job(result, Path(), lambda: sequence, lambda note: None))
+    except InputError as error:
+        return error.problem
+    return None
+
+
+def _writer(name: str) -> ModuleType:
+    return import_module(f".{name.replace('-', '_')}", __name__)

@@ -31,6 +31,10 @@ MAX_PIXEL_BYTES = (1 << 32) - 2
 SERIES_NUMBER = 9001
 
 
+def check(job: Job) -> None:
+    dicom_source(job)
+
+
 def write(job: Job) -> None:
     source, series, segments = dicom_source(job), hd.UID(), _segments(job)
     frames = sorted({frame for own in job.result.contours.values() for frame in own})
@@ -155,7 +159,7 @@ def _write(job: Job, source: DicomSource, dataset: Dataset, frames: list[int], p
     size = -(-len(planes) * job.shape[0] * job.shape[1] // 8)
     if size > MAX_PIXEL_BYTES:
         raise InputError(
-            "A DICOM segmentation of these frames would exceed its limit of 4 GB. Use --to nrrd."
+            "A DICOM segmentation of these frames would exceed its limit of 4 GB.", hint="Use --to nrrd."
         )
     dataset.NumberOfFrames = len(planes)
     dataset.ReferencedSeriesSequence = [

@@ -67,8 +67,8 @@ def dicom_source(job: Job) -> DicomSource:
     sequence = job.images()
     if not sequence.dicom:
         raise InputError(
-            "This format refers to DICOM images, and the tracked frames are not stored as such. "
-            "Use --to nifti or --to nrrd for masks, and frames.csv for measurements."
+            "This format refers to DICOM images, and the tracked frames are not stored as such.",
+            hint="Use --to nifti or --to nrrd for masks, and frames.csv for measurements.",
         )
     with reading(sequence.dicom[0][0].name):
         header = dcmread(sequence.dicom[0][0], stop_before_pixels=True, force=True)
@@ -78,9 +78,11 @@ def dicom_source(job: Job) -> DicomSource:
         path: own.get("SOPInstanceUID") for path, own in Target.of(sequence).headers("SOPInstanceUID").items()
     }
     if lacking := [keyword for keyword in _REQUIRED if not header.get(keyword)]:
-        raise InputError(f"The input has no {lacking[0]}, so nothing can refer to it. Use --to nrrd.")
+        raise InputError(f"The input has no {lacking[0]}, so nothing can refer to it.", hint="Use --to nrrd.")
     if len(set(filter(None, instances.values()))) < len(instances):
-        raise InputError("The input's files lack distinct SOPInstanceUIDs to refer to. Use --to nrrd.")
+        raise InputError(
+            "The input's files lack distinct SOPInstanceUIDs to refer to.", hint="Use --to nrrd."
+        )
     frames = [Reference(str(instances[path]), place + 1) for path, place in sequence.dicom]
     return DicomSource(header, frames, sequence.calibration)
 

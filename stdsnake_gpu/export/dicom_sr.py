@@ -50,6 +50,10 @@ class Quantity(NamedTuple):
     derivation: Code | None = None
 
 
+def check(job: Job) -> None:
+    dicom_source(job)
+
+
 def write(job: Job) -> None:
     source, measured = dicom_source(job), measure(job.result)
     valid = {

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ..engine.nesting import plain_name
 from ..errors import InputError
 from ..geometry import polygons
 from ..io.tracings.echoplaque import TYPES
@@ -12,14 +11,20 @@ from .job import Job
 _EMPTY = "AnalyzedFileName AnalyzedFileNameFullPath UserName ComputerName Date TimeZone Demographics"
 
 
-def write(job: Job) -> None:
-    result = job.result
-    letters = {name: TYPES[plain_name(name)] for name in result.contours if plain_name(name) in TYPES}
-    if others := ", ".join(repr(name) for name in result.contours if name not in letters):
+def check(job: Job) -> dict[str, str]:
+    """echoPlaque's letter for each structure that it can hold."""
+    roles = {name: job.result.role(name) for name in job.result.contours}
+    letters = {name: TYPES[role] for name, role in roles.items() if role and role in TYPES}
+    if others := ", ".join(repr(name) for name in roles if name not in letters):
         reason = f"echoPlaque holds only a lumen, an eem and a stent, and not {others}."
         if not letters:
-            raise InputError(f"{reason} Use --to imagej or --to nrrd.")
+            raise InputError(reason, hint="Use --to imagej or --to nrrd.")
         job.tell(reason)
+    return letters
+
+
+def write(job: Job) -> None:
+    result, letters = job.result, check(job)
     if not all(shape.is_simple for name in letters for shape in job.shapes[name].values()):
         job.tell(
             "echoPlaque holds one ring for each border, so holes and all but the largest piece are left out."

@@ -90,7 +90,8 @@ def _planes(origins: np.ndarray) -> tuple[np.ndarray, list[int | None]]:
     if astray > OFF_GRID * np.linalg.norm(step) or planes[-1] >= MAX_FRAMES or gaps.min() < 1e-6:
         raise InputError(
             f"The slices lie {gaps.min():.3g} to {gaps.max():.3g} mm apart, on no regular grid, so a label "
-            "map would put them in the wrong places. Use --to dicom-seg, which keeps each slice's position."
+            "map would put them in the wrong places.",
+            hint="Use --to dicom-seg, which keeps each slice's position.",
         )
     frames = dict(zip(planes.tolist(), range(len(planes)), strict=True))
     return step, [frames.get(plane) for plane in range(planes[-1] + 1)]

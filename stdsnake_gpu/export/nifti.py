@@ -21,6 +21,10 @@ _PLACING_FIELDS = (
 )  # fmt: skip
 
 
+def check(job: Job) -> None:
+    grid_of(job)
+
+
 def write(job: Job) -> None:
     grid, values, legend = grid_of(job), values_of(job), {}
     size, shifts = job.shape, np.zeros((len(grid.frames), 2))

@@ -8,6 +8,10 @@ from .job import Job
 from .labels import layers_of, painted, values_of, write_gzip
 
 
+def check(job: Job) -> None:
+    grid_of(job)
+
+
 def write(job: Job) -> None:
     """A loop's fourth axis is time, so there each layer needs a file."""
     grid, layers = grid_of(job), layers_of(job)

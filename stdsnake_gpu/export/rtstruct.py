@@ -28,13 +28,18 @@ SERIES_NUMBER = 9003
 _STUDY_CLASS = "1.2.840.10008.3.1.2.3.1"  # what planning systems expect in a reference to a study
 
 
-def write(job: Job) -> None:
-    source, now = dicom_source(job), datetime.now()
-    header, values = source.header, values_of(job)
+def check(job: Job) -> DicomSource:
+    source = dicom_source(job)
     if not source.calibration.geometry or (one_plane(source.calibration) and len(source.frames) > 1):
         raise InputError("An RT structure set needs slices that each have a place in the patient.")
-    if not (space := header.get("FrameOfReferenceUID")):
+    if not source.header.get("FrameOfReferenceUID"):
         raise InputError("The input has no FrameOfReferenceUID, so no structure set can be placed on it.")
+    return source
+
+
+def write(job: Job) -> None:
+    source, now = check(job), datetime.now()
+    header, values, space = source.header, values_of(job), source.header.FrameOfReferenceUID
     # Only the implicit syntax can hold a contour of more than 64 kB.
     dataset = hd.SOPClass(
         header.StudyInstanceUID, hd.UID(), SERIES_NUMBER, hd.UID(), uid.RTStructureSetStorage, 1, "RTSTRUCT",
