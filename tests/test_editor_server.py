@@ -4,6 +4,7 @@ import http.client
 import io
 import json
 import time
+import uuid
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -17,6 +18,9 @@ from stdsnake_gpu import InputError
 from .editor_server import served
 from .shapes import circle
 
+pytest.importorskip("pydantic")
+from stdsnake_gpu.study import Editing, edits
+
 FRAMES = np.random.default_rng(0).integers(-1000, 1000, (5, 40, 56), np.int16)
 WINDOW = "low=-255&high=255&format=png"
 
@@ -27,7 +31,7 @@ class Client:
 
     def send(self, path, method="GET", body=None, **headers):
         connection = http.client.HTTPConnection("127.0.0.1", self.server.port)
-        connection.request(method, path, body, {name.replace("_", "-"): own for name, own in headers.items()})
+        connection.request(method, path, body, {name.replace("_", "-"): value for name, value in headers.items()})
         response = connection.getresponse()
         response.body = response.read()
         connection.close()
@@ -37,7 +41,7 @@ class Client:
         return self.send(f"/{self.token}/{path}", *args, **headers)
 
     def edit(self, since=-1, **edit):
-        order = {"id": "1", "tab": "a", "seen": 0, "edit": edit}
+        order = {"id": uuid.uuid4().hex, "tab": "a", "seen": 0, "edit": edit}
         return self.call(f"edits?since={since}", "POST", json.dumps(order))
 
 
@@ -47,6 +51,13 @@ def client(tmp_path, monkeypatch):
     np.save("frames.npy", FRAMES)
     with served("frames.npy") as server:
         yield Client(server)
+
+
+def appears(path):
+    deadline = time.monotonic() + 300  # the first run compiles the kernels
+    while not path.exists() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return path.exists()
 
 
 def test_only_this_computer_with_the_token_is_let_in(client):
@@ -111,18 +122,28 @@ def test_a_bad_request_gets_its_reason_and_writes_nothing(client):
 
 def test_a_refusal_is_in_the_pages_words(client):
     crossed = client.edit(action="trace", structure="a", frame=0, points=[[1, 1], [9, 9], [9, 1], [1, 12]])
-    assert crossed.body.startswith(b"The outline of 'a' on frame 0 crosses itself")
+    assert crossed.body.startswith(b"The outline of 'a' on slice 0 crosses itself")
     client.edit(action="trace", structure="a", frame=0, points=circle(20, 20, 9).tolist())
-    assert client.call("exports/dicom-seg", "POST").body.count(b"Export as nifti or nrrd") == 1
+    refusal = client.call("exports/dicom-seg", "POST").body.decode()
+    assert "DICOM" in refusal
+    assert "--" not in refusal
+    obstacles = json.loads(client.call("exports").body)
+    assert (obstacles["dicom-seg"], obstacles["nifti"]) == (refusal, None)
 
 
 def test_the_report_comes_back_when_the_user_rests(client, monkeypatch):
     monkeypatch.setattr("stdsnake_gpu.editor.background.QUIET_S", 0.05)
     client.edit(action="trace", structure="a", frame=0, points=circle(20, 20, 9).tolist())
-    deadline = time.monotonic() + 300  # the first run compiles the kernels
-    while not Path("out/report.html").exists() and time.monotonic() < deadline:
-        time.sleep(0.05)
-    assert Path("out/report.html").exists()
+    assert appears(Path("out/report.html"))
+
+
+def test_a_report_that_a_killed_server_left_unwritten_is_written_by_the_next(client, monkeypatch):
+    monkeypatch.setattr("stdsnake_gpu.editor.background.QUIET_S", 0.05)
+    client.server.handle_exit(0, None)
+    editing = Editing(Path("frames.npy"), Path("out"))
+    editing.apply(edits.Trace(structure="a", frame=0, points=circle(20, 20, 9).tolist()))
+    with served("frames.npy"):
+        assert appears(Path("out/report.html"))
 
 
 def test_a_frame_is_windowed_exactly(client):
@@ -149,7 +170,6 @@ def test_a_tab_is_sent_only_the_outlines_that_changed(client):
 
 def test_a_port_that_is_taken_is_named(client):
     from stdsnake_gpu.editor import Server
-    from stdsnake_gpu.study import Editing
 
     with pytest.raises(InputError, match=f"Port {client.server.port} cannot be used"):
         Server(Editing(Path("frames.npy")), client.server.port)

@@ -60,7 +60,7 @@ def state(editing: Editing, now: Revision, earlier: Result | None) -> dict[str, 
     return {
         "revision": now.number,
         "settings": plain(result.settings),
-        "decisions": plain(result.decisions),
+        "decisions": {name: plain(part) for name, part in vars(result.decisions).items()},
         "calibration": {
             key: getattr(calibration, key) for key in ("pixel_mm", "fps", "pullback_mm_s", "frame_mm")
         },

@@ -38,9 +38,10 @@ export async function openExport() {
   openings++;
   choices.disabled = false;
   choices.replaceChildren();
-  outcome.replaceChildren();
+  outcome.replaceChildren(paragraph("muted", "Looking which formats this input allows…"));
   dialog.showModal();
   const obstacles = await getFormats().catch(() => null); // writing says why the server cannot be asked
+  outcome.replaceChildren();
   choices.replaceChildren(
     ...["tables", ...about.formats].map((format) => formatButton(format, obstacles?.[format])),
   );
