@@ -23,7 +23,6 @@ from ..geometry import polygons
 from ..measure.pullback import not_vessel
 from ..measure.thumbnails import Thumbnails
 from ..methods import DEFAULT_METHODS, METHODS
-from ..quality.flags import OUTDATED
 from ..report.words import KINDS
 from ..results import Ends, Exclusion, Frames, Landmark, Result, Sampling, Segment, Tracing
 from ..results.changes import (
@@ -55,6 +54,7 @@ Mark: TypeAlias = Exclusion | Segment | Landmark
 MARKS = {Exclusion: "exclusions", Segment: "segments", Landmark: "landmarks"}
 OVERSHOOT_PX, OVERSHOOT_SHARE = 2.0, 0.05  # of the EEM's radius; hand-drawn borders that touch cross a little
 OVERSHOOT_POINTS = 256
+OUTDATED = "not tracked since a correction"  # the flag that stays if its tracking is cancelled or killed
 
 
 class Message(BaseModel):
