@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from ..calibration import Calibration
+from ..calibration import Calibration, check_typed
 from ..corrections import check_beside, snap
 from ..errors import InputError
 from ..geometry import polygons
@@ -380,13 +380,10 @@ class Calibrate(Edit):
     frame_mm: PositiveFloat | None = None
 
     def stated(self, result: Result, context: Context) -> Result:
-        if self.pullback_mm_s and self.frame_mm:
-            raise InputError(
-                "A pullback rate and a distance between frames both place the frames. Give only one.",
-                setting="pullback_mm_s",
-            )
         typed = Calibration(**self.model_dump(exclude={"action"}))
-        return _calibrated(with_decisions(result, calibration=typed), result, context)
+        result = _calibrated(with_decisions(result, calibration=typed), result, context)
+        check_typed(typed, result.calibration, result.frames_shape, is_pullback(result.kind))
+        return result
 
 
 class Configure(Edit):

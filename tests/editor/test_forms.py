@@ -6,7 +6,7 @@ from ..browser import expect, stored
 from .scene import KNOTS
 
 
-def complaint(tab, name, **fields):
+def complaint(tab, name, /, **fields):
     """Answer the open form, and return what it then says beside this field."""
     for field, value in fields.items():
         tab.page.fill(f"dialog[open] [name={field}]", str(value))

@@ -41,8 +41,10 @@ function keyName({ key, altKey, ctrlKey, metaKey, shiftKey }) {
 
 /** @param {KeyboardEvent} event */
 function onKey(event) {
-  const [name, { target }] = [keyName(event), event];
   if (document.querySelector("dialog[open]")) return;
+  // A dialog that has just closed keeps the focus until the next screen frame.
+  const target = event.target instanceof Element && event.target.closest("dialog") ? null : event.target;
+  const name = keyName(event);
   if (target instanceof HTMLInputElement || target instanceof HTMLSelectElement) {
     if ((name === "Enter" && !target.form) || name === "Esc") target.blur();
     return;
