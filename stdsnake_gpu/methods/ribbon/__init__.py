@@ -30,6 +30,7 @@ from ...models.discriminant import Learner
 from .appearance import Appearance, learn_appearance
 from .fronts import Fronts
 from .settings import SETTINGS, VOLUME, Settings
+from .shape_prior import hold_to_tracings
 
 FRONTS_AT_ONCE = 64
 CORE_STEPS = 6, 20  # the depths between which the brightness inside a structure is measured, if it is as deep
@@ -122,7 +123,9 @@ class _Ribbon:
         self._run(self.march.fronts, retry=False)
         if self.strained:
             self._retry([front for front in self.march.fronts if front in self.strained])
-        return self.march.blended()._replace(brightness=self.brightness)
+        track = self.march.blended()._replace(brightness=self.brightness)
+        hold_to_tracings(self.job.source, track, self.march.tracings, same_tissue=self.job.kind == "cine")
+        return track
 
     def _retry(self, fronts: list[Front]) -> None:
         """More reach also offers more wrong borders, so those found must be clearer to be kept."""

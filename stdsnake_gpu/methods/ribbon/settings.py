@@ -1,6 +1,6 @@
 """The ribbon's parameters. Lengths are in steps along a ray, unless their name says otherwise."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ...models.discriminant import Learning
 
@@ -20,10 +20,16 @@ class Settings:
     stiffness: float = 0.6  # of the movement from frame to frame
     bending: float = 4e-5  # of the contour itself, at most ...
     rounding_steps: float = 0.5  # ... and less if it would move a tracing by more than this
-    mismatch: float = 10.0  # weight of the profile beside the discriminants
-    open_mismatch: float = 3.0  # the same beyond the last tracing, where a structure may change or end
+    mismatch: float = 16.0  # weight of the profile beside the discriminants
+    open_mismatch: float = 6.0  # the same beyond the last tracing, where a structure may change or end
     open_growth: float = 0.1  # for each step outwards there, since a leak never heals by itself
 
 
-VOLUME = Settings(learning=Learning(depth=8, whole=0.5, ridge=0.04, region=0.27))
-SETTINGS = {"volume": VOLUME, "cine": replace(VOLUME, bending=2.5e-4, open_mismatch=6.0, open_growth=0.0)}
+VOLUME = Settings(learning=Learning(depth=8, whole=0.5, ridge=0.04, region=0.1))
+CINE = Settings(
+    learning=Learning(depth=5, whole=0.5, ridge=0.04, region=0.27),
+    bending=2.5e-4,
+    mismatch=10.0,
+    open_growth=0.0,
+)
+SETTINGS = {"volume": VOLUME, "cine": CINE}
