@@ -15,7 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _name in ("demo", "info", "track", "edit", "export", "compare", "batch", "check"):
+for _name in ("demo", "info", "track", "edit", "export", "compare", "match", "batch", "check"):
     if find_spec(f".{_name}", __name__):
         app.command()(getattr(import_module(f".{_name}", __name__), _name))
 

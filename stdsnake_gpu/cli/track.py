@@ -11,6 +11,7 @@ from .. import Calibration, Catheter
 from ..backends.caches import on_compiling
 from ..methods import DEFAULT_METHODS, METHODS
 from ..results import Analysis, Decisions, Result
+from ..results.segments import LandmarkSegment
 from ..structures import ROLES
 from . import values
 from .console import progress_bar, say
@@ -83,7 +84,11 @@ def request(
         _option("NAME:ROLE", f"What a structure is: {', '.join(ROLES)} or none. Repeatable."),
     ] = None,
     segment: Annotated[
-        list[str] | None, _option("NAME:A-B", "Also measure frames A to B alone. Repeatable.")
+        list[str] | None,
+        _option("NAME:A-B", "Also measure from A to B, each a frame or a landmark. Repeatable."),
+    ] = None,
+    landmark: Annotated[
+        list[str] | None, _option("NAME:FRAME", "Name a place, such as a side branch. Repeatable.")
     ] = None,
     measured: Annotated[
         str | None,
@@ -125,6 +130,7 @@ def request(
         slice_mm=values.positive("--slice-mm", slice_mm),
         pictures=pictures,
     )
+    segments = [values.segment(text) for text in segment or ()]
     options = Options(
         series=series,
         structures=tuple(structure or ()),
@@ -141,10 +147,12 @@ def request(
             exclusions=[values.exclusion(text) for text in exclude or ()],
             inclusions=[values.frame_run("--include", text) for text in include or ()],
             roles=dict(map(values.role, role or ())),
-            segments=[values.segment(text) for text in segment or ()],
+            segments=[given for given in segments if not isinstance(given, LandmarkSegment)],
+            landmarks=[values.landmark(text) for text in landmark or ()],
             ends=dict(map(values.ends, ends or ())),
             analysis=analysis,
         ),
+        landmark_segments=tuple(given for given in segments if isinstance(given, LandmarkSegment)),
         reader=reader,
     )  # fmt: skip
     return input_path, seeds, out, options

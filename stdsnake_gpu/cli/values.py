@@ -5,7 +5,8 @@ import re
 from typing import Any
 
 from ..errors import InputError
-from ..results import Ends, Exclusion, Frames, Segment
+from ..results import Ends, Exclusion, Frames, Landmark, Segment
+from ..results.segments import LandmarkSegment
 from ..structures import ROLES, Role
 
 RUN = r"\s*(?P<first>\d{1,9})\s*(?:-\s*(?P<last>\d{1,9})\s*)?"  # both ends included; or one frame
@@ -60,9 +61,24 @@ def exclusion(text: str) -> Exclusion:
     return Exclusion(structure=match["name"], reason=match["why"].strip(), **_run("--exclude", match))
 
 
-def segment(text: str) -> Segment:
-    match = _match("--segment", text, rf"(?P<name>[^:]+):{RUN}", "'mid LAD:200-450'")
+def segment(text: str) -> Segment | LandmarkSegment:
+    example = "'mid LAD:200-450', or 'mid LAD:D1-S1' with landmarks"
+    match = _match("--segment", text, rf"(?P<name>[^:]+):(?:{RUN}|(?P<ends>.+-.+))", example)
+    if match["ends"]:
+        return LandmarkSegment(match["name"].strip(), match["ends"])
     return Segment(name=match["name"].strip(), **_run("--segment", match))
+
+
+def landmark(text: str) -> Landmark:
+    match = _match("--landmark", text, r"(?P<name>.+):\s*(?P<frame>\d{1,9})", "D1:412")
+    return Landmark(name=match["name"].strip(), frame=int(match["frame"]))
+
+
+def pin(text: str) -> tuple[int, int, float | None]:
+    """The baseline's frame, the follow-up's, and the turn."""
+    pattern = r"(\d{1,9})\s*:\s*(\d{1,9})(?:\s*:\s*([+-]?\d{1,3}(?:\.\d+)?))?"
+    baseline, follow_up, turn = _match("--pin", text, pattern, "412:388, or 412:388:-35 with a turn").groups()
+    return int(baseline), int(follow_up), None if turn is None else float(turn)
 
 
 def ends(text: str) -> tuple[str, Ends]:

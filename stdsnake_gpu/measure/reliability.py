@@ -9,7 +9,7 @@ from scipy import special
 
 from ..errors import InputError
 
-__all__ = ["BlandAltman", "Icc", "Ratings", "bland_altman", "icc", "mean_interval"]
+__all__ = ["BlandAltman", "Icc", "Ratings", "bland_altman", "difference_interval", "icc", "mean_interval"]
 
 Interval: TypeAlias = tuple[float, float]
 UPPER_TAIL = 0.975  # every interval is two-sided, at 95 %
@@ -37,6 +37,17 @@ def mean_interval(values: ArrayLike) -> Interval | None:
         return None
     margin = special.stdtrit(count - 1, UPPER_TAIL) * values.std(ddof=1) / np.sqrt(count)
     return float(values.mean() - margin), float(values.mean() + margin)
+
+
+def difference_interval(first: np.ndarray, second: np.ndarray) -> Interval | None:
+    """Welch's 95 % interval for the second group's mean less the first's."""
+    counts = np.array([len(first), len(second)])
+    if counts.min() < 2 or not (variances := [first.var(ddof=1), second.var(ddof=1)] / counts).any():
+        return None
+    freedom = variances.sum() ** 2 / (variances**2 / (counts - 1)).sum()
+    difference = second.mean() - first.mean()
+    margin = special.stdtrit(freedom, UPPER_TAIL) * np.sqrt(variances.sum())
+    return float(difference - margin), float(difference + margin)
 
 
 def bland_altman(first: ArrayLike, second: ArrayLike) -> BlandAltman:

@@ -47,7 +47,7 @@ def visit(
     artery : int
         Settles the anatomy: the borders and the patches in the tissue.
     seed : int
-        Settles the rest: the speckle, the guide wire, the heart's phase and the catheter's place in the lumen.
+        Settles the rest: the speckle, the guide wire, the heart's phase and where the catheter lies.
     start_mm : float
         Where along the artery the pullback starts.
     speed : float

@@ -19,6 +19,7 @@ from ..methods import CLICK_METHOD, DEFAULT_METHODS
 from ..results import Decisions, Result, Source, Work
 from ..results.merging import merge, merge_decisions
 from ..results.result import BY_FRAME
+from ..results.segments import LandmarkSegment
 from ..runner import Progress
 from ..sequence import Kind, Sequence
 from ..structures import plain_name
@@ -44,6 +45,7 @@ class Options:
     catheter: Catheter | None = None
     calibration: Calibration = field(default_factory=Calibration)
     decisions: Decisions = field(default_factory=Decisions)  # all but the catheter and the calibration
+    landmark_segments: tuple[LandmarkSegment, ...] = ()  # they join the decisions once they are placed
     reader: str | None = None
 
     def __post_init__(self) -> None:
@@ -139,12 +141,19 @@ class Study:
                 )
             return spelling[plain_name(name)]
 
+        restated = {mark.name for mark in stated.landmarks}
+        landmarks = [
+            *(mark for mark in work.decisions.landmarks if mark.name not in restated),
+            *stated.landmarks,
+        ]
+        placed = [segment.placed(landmarks) for segment in self.options.landmark_segments]
+        stated = replace(stated, segments=[*stated.segments, *placed])
         runs = *stated.exclusions, *stated.inclusions, *stated.segments, *stated.ends.values()
-        for run in (*runs, stated.analysis.range):
-            if run and (last := max(run.first or 0, run.last or 0)) >= self.source.frames:
-                raise InputError(
-                    f"Frame {last} was named, but the sequence has frames 0 to {self.source.frames - 1}."
-                )
+        named = [max(run.first or 0, run.last or 0) for run in (*runs, stated.analysis.range) if run]
+        if (last := max([0, *named, *(mark.frame for mark in stated.landmarks)])) >= self.source.frames:
+            raise InputError(
+                f"Frame {last} was named, but the sequence has frames 0 to {self.source.frames - 1}."
+            )
         roles = check_roles({spelt(name): role for name, role in stated.roles.items()}, work.structures)
         displaced = {name: None for name, role in work.decisions.roles.items() if role in roles.values()}
         return replace(

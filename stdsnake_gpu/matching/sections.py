@@ -1,0 +1,130 @@
+"""The cross-sections by which one visit is matched: one for each heartbeat, with their signatures."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..arrays import to_numpy
+from ..errors import InputError
+from ..measure import Measurements, measure
+from ..measure.pullback import nominal_positions
+from ..quality.flags import FROZEN
+from ..results.result import Result
+from ..sequence import is_pullback
+from ..structures import Role
+from .signatures import signatures
+
+MOST_SECTIONS = 320
+LEAST_SECTIONS = 5
+LEAST_STEP_MM = 0.2  # between sections, where there is no heartbeat to go by
+DECODED_AT_ONCE = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Sections:
+    """A visit, ready to be matched. Keep it to match again with other pins."""
+
+    result: Result
+    images: Any  # (n_frames, height, width)
+    measured: Measurements
+    roles: list[Role]  # the borders that the signatures describe: the lumen, the EEM or both
+    is_gated: bool
+    frames: np.ndarray  # rising, at about even steps along the whole pullback
+    along_mm: np.ndarray  # each one's position, or a stand-in for it
+    centres: np.ndarray  # (len(frames), 2): the lumen's centroid in pixels; NaN where no vessel is outlined
+    signatures: np.ndarray  # NaN there too
+
+    @property
+    def usable(self) -> np.ndarray:
+        return ~np.isnan(self.centres[:, 0])
+
+    @property
+    def step_mm(self) -> float:
+        return max(float(np.median(np.abs(np.diff(self.along_mm)))), 1e-6)
+
+    @property
+    def pixel_size(self) -> tuple[float, float]:
+        return self.result.calibration.pixel_mm or (1.0, 1.0)
+
+    def contours(self, role: Role) -> dict[int, np.ndarray]:
+        return self.result.contours.get(self.result.structure_with(role) or "", {})
+
+    def areas(self, role: str) -> np.ndarray:
+        """A border's area on every frame, or NaN where it is not measured."""
+        areas = self.measured.per_frame.area_of(role)
+        return np.full(self.result.source.frames, np.nan) if areas is None else areas
+
+    def restricted(self, roles: list[Role]) -> "Sections":
+        """Described by these borders alone."""
+        return self if roles == self.roles else sections_of(self.result, self.images, self.measured, roles)
+
+    def thinned(self, step: int) -> "Sections":
+        """With every `step`-th section."""
+        parts = "frames", "along_mm", "centres", "signatures"
+        step = max(min(step, int(self.usable.sum()) // LEAST_SECTIONS), 1)
+        return replace(self, **{part: getattr(self, part)[::step] for part in parts})
+
+
+def sections_of(
+    result: Result,
+    images: Any = None,
+    measured: Measurements | None = None,
+    roles: Iterable[Role] = ("lumen", "eem"),
+) -> Sections:
+    """Prepare a tracked pullback. `images` are its frames, which a result fresh from `track` still holds."""
+    if not is_pullback(result.kind):
+        raise InputError(f"Only pullbacks can be matched, but this result is of the kind {result.kind!r}.")
+    outlines = {role: result.contours.get(result.structure_with(role) or "") for role in roles}
+    if not (contours := {role: by_frame for role, by_frame in outlines.items() if by_frame}):
+        raise InputError("A pullback is matched by its lumen or its EEM, but this result has neither.")
+    if (images := result.images if images is None else images) is None:
+        raise InputError("Matching needs the frames, which a stored result does not hold. Pass them too.")
+    images, measured = getattr(images, "frames", images), measured or measure(result)
+    per_frame, beat = measured.per_frame, measured.summary["gating"] or {}
+    along = nominal_positions(result) if per_frame.positions is None else per_frame.positions
+
+    moving = np.array(result.frames)
+    first, last = result.calibration.motor_frames or (moving[0], moving[-1])
+    frozen = [frame for frame, flag in per_frame.left_out.items() if flag == FROZEN]
+    moving = np.setdiff1d(moving[(first <= moving) & (moving <= last)], frozen)
+    beats = np.intersect1d(beat.get("end_diastolic_frames", []), moving).astype(int)
+    if is_gated := len(beats) > 1:
+        frames = _every_beat(beats, moving)
+    else:
+        step_mm = np.ptp(along[moving]) / max(len(moving) - 1, 1) if len(moving) else 0
+        frames = moving[:: max(int(LEAST_STEP_MM / max(step_mm, 1e-3)), 1)]
+    frames = frames[:: max(-(-len(frames) // MOST_SECTIONS), 1)]
+
+    usable = np.isin(frames, beats if is_gated else frames) & ~np.isin(frames, list(per_frame.left_out))
+    for by_frame in contours.values():
+        usable &= np.isin(frames, list(by_frame))
+    if usable.sum() < LEAST_SECTIONS:
+        raise InputError(
+            f"Matching needs at least {LEAST_SECTIONS} {'heartbeats' if is_gated else 'sections'} of tracked "
+            f"vessel in each visit, but this one has {usable.sum()}."
+        )
+    shown = frames[usable].tolist()
+    borders = [[by_frame[frame] for frame in shown] for by_frame in contours.values()]
+    found = signatures(borders, decoded(images, shown), result.calibration.pixel_mm or (1.0, 1.0))
+    series, centres = (np.full((len(frames), *part.shape[1:]), np.nan, part.dtype) for part in found)
+    series[usable], centres[usable] = found
+    return Sections(
+        result, images, measured, list(contours), is_gated, frames, along[frames], centres, series
+    )
+
+
+def decoded(images: Any, frames: list[int]) -> Iterator[np.ndarray]:
+    for first in range(0, len(frames), DECODED_AT_ONCE):
+        yield from to_numpy(images[frames[first : first + DECODED_AT_ONCE]])
+
+
+def _every_beat(beats: np.ndarray, frames: np.ndarray) -> np.ndarray:
+    """The end-diastolic frames, and stand-ins at the usual rate wherever no beat was seen."""
+    places = np.searchsorted(frames, beats)
+    period = np.median(np.diff(places))
+    counts = np.append(0, np.maximum(np.rint(np.diff(places) / period), 1).cumsum())
+    wanted = np.arange(-(places[0] // period), counts[-1] + (len(frames) - 1 - places[-1]) // period + 1)
+    filled = np.interp(wanted, counts, places) + (wanted - wanted.clip(0, counts[-1])) * period
+    return frames[np.unique(np.rint(filled).astype(int))]

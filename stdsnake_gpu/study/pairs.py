@@ -1,0 +1,155 @@
+"""Matches two stored results and keeps the pair's folder, for the command, the editor and a cohort."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import orjson
+
+from ..errors import InputError
+from ..io.atomic import write_together
+from ..io.json_files import parsed, plain, validated
+from ..io.spreadsheet import table_bytes
+from ..matching import Pair, Pin, Sections, match, sections_of, summarise
+from ..matching.change import FORMAT, VISITS, paired_areas
+from ..measure.region import Figures, number
+from ..report.pair import pair_report
+from ..results.decisions import Landmark, Segment
+from ..results.fields import Part
+from ..results.segments import LandmarkSegment
+from .folder import open_result
+from .store import REPORT, RESULT, check_writable
+
+PAIR, PAIR_TABLE, PAIR_PRIVATE = "pair.json", "pair.csv", "pair.private.json"
+FOLLOW_UP = "follow_up"  # the folder, within a pair's, of a follow-up that `match` tracked
+
+
+@dataclass(frozen=True)
+class PairDecisions(Part):
+    """What the analyst has stated about a pair. Matching again keeps it."""
+
+    pins: list[Pin] = field(default_factory=list)
+    segments: list[Segment] = field(default_factory=list)  # in the baseline's frames
+
+    def with_pins(self, pins: Iterable[Pin]) -> "PairDecisions":
+        """New pins take the place of the earlier ones that they contradict."""
+        new = list(pins)
+        return replace(self, pins=[old for old in self.pins if all(map(old.fits_with, new))] + new)
+
+
+def result_folder(path: Path) -> Path | None:
+    """The folder of a result that is named by it or by its `contours.json`; None for anything else."""
+    folder = path.parent if path.name == RESULT else path
+    return folder if (folder / RESULT).is_file() else None
+
+
+def open_visit(folder: Path, input_path: Path | None = None) -> Sections:
+    result, sequence = open_result(folder, input_path)
+    try:
+        return sections_of(result, sequence)
+    except InputError as error:
+        raise InputError(f"{folder} cannot be matched. {error}") from None
+
+
+def check_pair_folder(out: Path) -> None:
+    check_writable(out)
+    if result_folder(out):
+        raise InputError(
+            f"{out} holds a result, whose report the pair's would replace.",
+            hint="Choose another output folder.",
+        )
+
+
+class PairStudy:
+    """Two visits and the folder of their pair. Opening one writes nothing.
+
+    Attributes
+    ----------
+    visits : (Sections, Sections)
+        The baseline and the follow-up. Replace one after its result was edited.
+    decisions : PairDecisions
+        At first those that the folder holds. `match` and `save` use them.
+    """
+
+    def __init__(
+        self, folders: tuple[Path, Path], out: Path, visits: tuple[Sections, Sections] | None = None
+    ) -> None:
+        check_pair_folder(out)
+        self.folders, self.out = folders, out
+        self.visits = visits or (open_visit(folders[0]), open_visit(folders[1]))
+        self.decisions = self._stored_decisions()
+
+    @classmethod
+    def open(cls, out: Path) -> Self:
+        """The pair that was saved in a folder."""
+        document = parsed(out / PAIR_PRIVATE) if (out / PAIR_PRIVATE).is_file() else {}
+        if not isinstance(document, dict) or not all(isinstance(document.get(key), str) for key in VISITS):
+            raise InputError(f"{out} has no {PAIR_PRIVATE} that says where its two results are.")
+        return cls((Path(document["baseline"]), Path(document["follow_up"])), out)
+
+    def _stored_decisions(self) -> PairDecisions:
+        if not (path := self.out / PAIR).exists():
+            return PairDecisions()
+        hint, stored = "Choose another output folder.", parsed(path)
+        if not isinstance(stored, dict) or stored.get("format") != FORMAT:
+            raise InputError(f"{path} is not a pair of format {FORMAT}, so it is left as it is.", hint=hint)
+        decisions = validated(PairDecisions, stored.get("decisions", {}), str(path))
+        if decisions != PairDecisions() and stored.get("sources") != self._sources():
+            raise InputError(
+                f"{path} holds pins or segments of other images, so it is left as it is.", hint=hint
+            )
+        return decisions
+
+    def _sources(self) -> Figures:
+        return {key: plain(visit.result.source) for key, visit in zip(VISITS, self.visits, strict=True)}
+
+    def match(self) -> Pair:
+        return match(*self.visits, self.decisions.pins)
+
+    def add_segments(self, pair: Pair, segments: Iterable[Segment | LandmarkSegment]) -> None:
+        """A landmark may be in either visit. One of the follow-up alone is carried over by the match."""
+        before, after = (visit.result.decisions.landmarks for visit in self.visits)
+        names = {mark.name.strip().casefold() for mark in before}
+        carried = [
+            Landmark(name=mark.name, frame=frame)
+            for mark in after
+            if mark.name.strip().casefold() not in names
+            and (frame := pair.baseline_frame(mark.frame)) is not None
+        ]
+        placed = [s.placed([*before, *carried]) if isinstance(s, LandmarkSegment) else s for s in segments]
+        by_name = {segment.name: segment for segment in (*self.decisions.segments, *placed)}
+        self.decisions = replace(self.decisions, segments=list(by_name.values()))
+
+    def save(self, pair: Pair, ids: tuple[str, str] | None = None) -> Figures:
+        """Write the pair's files, all or none, and return what `pair.json` holds. `ids` title the report."""
+        summary = summarise(pair, self.decisions.segments)
+        summary |= {"sources": self._sources(), "decisions": plain(self.decisions)}
+        places = {key: str(folder.resolve()) for key, folder in zip(VISITS, self.folders, strict=True)}
+        files = {
+            PAIR_TABLE: _table(pair),
+            REPORT: pair_report(pair, summary, ids),
+            PAIR_PRIVATE: json.dumps(places).encode(),
+            PAIR: orjson.dumps(summary, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE),
+        }
+        write_together(self.out, files)
+        return summary
+
+
+def _table(pair: Pair) -> bytes:
+    """A row for each pair of measured frames."""
+    columns: dict[str, np.ndarray] = {
+        f"{visit}_frame": pair.frames[:, side] for side, visit in enumerate(VISITS)
+    }
+    measured = {"position_mm": pair.along_mm} if pair.has_positions else {}
+    measured["turn_deg"] = pair.turns_deg
+    for name, areas in paired_areas(pair).items():
+        for key, visit, values in zip(VISITS, pair.visits, areas.T, strict=True):
+            measured[f"{key}_{name}_area_{visit.measured.per_frame.unit}2"] = values
+    return table_bytes(
+        {key: int(values[row]) for key, values in columns.items()}
+        | {key: number(values[row].round(4)) for key, values in measured.items()}
+        for row in range(len(pair.frames))
+    )
