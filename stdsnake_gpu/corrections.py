@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike
 
 from . import backends
 from .backends import Backend
-from .engine.job import Tracings, Track, spread_out, without_clicks
+from .engine.job import Track, spread_out, without_clicks
 from .engine.nesting import nest
 from .engine.snapping import snapped
 from .errors import InputError
 from .geometry import polygons
+from .geometry.shape import Outline, outline_of
 from .methods import METHODS
 from .results import Result, Work
 from .results.changes import is_tracked, with_tracings, with_tracked
@@ -67,7 +68,9 @@ def correct(
     return retrack_around(changed, images.frames, structure, frame, progress=progress, backend=backend)
 
 
-def check_beside(result: Result, structure: str, outlines: dict[int, Any], clicks: bool = False) -> Tracings:
+def check_beside(
+    result: Result, structure: str, outlines: dict[int, Any], clicks: bool = False
+) -> dict[int, Outline]:
     """New outlines of a structure, checked as `track` would check them beside the result's tracings."""
     beside = {
         name: {frame: tracings[frame] for frame in tracings.keys() & outlines.keys() or [min(tracings)]}
@@ -131,7 +134,7 @@ class _Correction:
             training[name] = {f: seeds[f] for f in chosen if f in seeds and f in tracked}
         self.learnt = tracker.runner.learn_for_correction(tracker.by_role(training), tracked, result.learnt)
 
-    def track(self, name: str, tracings: Tracings, progress: Progress) -> None:
+    def track(self, name: str, tracings: dict[int, Outline], progress: Progress) -> None:
         seeds = {name: tracings}
         if self.pair and name == self.pair[0] and self.tracker.runner.method.lumen_from_eem:
             eem = _within(self.result.contours[self.pair[1]], self.span)
@@ -159,6 +162,10 @@ class _Correction:
         self.result = replace(self.result, contours=contours)
 
 
+def _is_click(seed: Any) -> bool:
+    return isinstance(seed, list | tuple | np.ndarray) and len(seed) <= 2 and sum(map(np.size, seed)) <= 2
+
+
 def _within(values: dict[int, Any], frames: range) -> dict[int, Any]:
     return {frame: value for frame, value in values.items() if frame in frames}
 
@@ -182,9 +189,11 @@ def snap(
     runner = Runner(backend or backends.backend, images.frames, pixel_mm, "volume", "ribbon", None, 0)
     ((frame, outline),) = check_seeds({structure: {frame: points}}, shape, clicks=False)[structure].items()
     given = by_frame(structure, seeds.get(structure, {}), shape)
-    others = {f: seed for f, seed in given.items() if int(f) != frame and np.size(seed) > 2}
+    others = {f: seed for f, seed in given.items() if int(f) != frame and not _is_click(seed)}
     nearest = {f: others[f] for f in sorted(others, key=lambda f: abs(int(f) - frame))[:SNAP_TRAINING_FRAMES]}
     training = check_seeds({structure: nearest}, shape)[structure] if nearest else {}
     job = runner.job({structure: training | {frame: outline}}, range(shape[0]))
     moved = runner.resampling.to_original(snapped(job.source, job.tracings[structure], frame))
-    return moved if polygons.self_crossing(moved) is None else outline  # a hairline has no border to move to
+    return (
+        moved if polygons.self_crossing(moved) is None else outline_of(outline)
+    )  # a hairline has no border to move to

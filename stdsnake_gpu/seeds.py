@@ -6,14 +6,16 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .arrays import to_numpy
+from .engine.job import without_clicks
 from .errors import InputError
 from .geometry import polygons
-from .geometry.checks import checked_points
+from .geometry.checks import checked_outline
 from .geometry.masks import trace_stack
+from .geometry.shape import Outline, without_speck_frames
 from .structures import StatedRoles, nested_pair, plain_name
 
 Seeds: TypeAlias = Mapping[str, Any]  # structure -> frame -> (n, 2) of x, y; or structure -> mask
-Contours: TypeAlias = dict[str, dict[int, np.ndarray]]
+Contours: TypeAlias = dict[str, dict[int, Outline]]  # a Shape only where one ring is not enough
 
 MAX_STRUCTURES = 64
 
@@ -34,13 +36,16 @@ def check_seeds(
             raise InputError(
                 f"The names {twins[0]!r} and {name!r} differ only in spelling. Use {twins[0]!r} for both."
             )
-        outlines: dict[int, np.ndarray] = {}
+        outlines: dict[int, Outline] = {}
         for number, points in by_frame(name, tracings, shape).items():
             frame = _frame_number(name, number, shape[0])
             if frame in outlines:
                 raise InputError(f"has two tracings on frame {frame}.", structure=name)
-            label = f"Seed {name!r} on frame {frame}"
-            outlines[frame] = checked_points(label, to_numpy(points), shape[1:], clicks=clicks)
+            given = points.to_shape() if hasattr(points, "to_shape") else to_numpy(points)  # a stored tracing
+            try:
+                outlines[frame] = checked_outline(given, shape[1:], clicks=clicks)
+            except InputError as error:
+                raise InputError(error.problem, structure=name, frame=frame, hint=error.hint) from None
         if not outlines:
             raise InputError("has no traced frame.", structure=name)
         checked[name] = dict(sorted(outlines.items()))
@@ -66,7 +71,7 @@ def by_frame(name: str, seed: Any, shape: tuple[int, int, int]) -> Mapping[Any, 
             "must be a boolean mask, but holds several values.", structure=name,
             hint="Pick one label, as in labels == 1.",
         )  # fmt: skip
-    return {frame: traced.outline for frame, traced in trace_stack(mask.astype(bool, copy=False)).items()}
+    return without_speck_frames(trace_stack(mask.astype(bool, copy=False)))
 
 
 def _frame_number(name: str, given: Any, count: int) -> int:
@@ -85,7 +90,7 @@ def _frame_number(name: str, given: Any, count: int) -> int:
 
 
 def _refuse_unnested(seeds: Contours, pair: tuple[str, str]) -> None:
-    lumen, eem = ({f: points for f, points in seeds[name].items() if len(points) > 1} for name in pair)
+    lumen, eem = (without_clicks(seeds[name]) for name in pair)
     for frame in sorted(lumen.keys() & eem.keys()):
         if polygons.area(lumen[frame]) > 1.05 * polygons.area(eem[frame]):
             raise InputError(

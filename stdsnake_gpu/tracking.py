@@ -14,6 +14,7 @@ from .backends import Backend
 from .calibration import Calibration
 from .engine.job import Catheter
 from .errors import InputError
+from .geometry.shape import outline_of
 from .methods import DEFAULT_METHODS, METHODS
 from .results import Decisions, Ends, Frames, Result, Settings, Source, Work
 from .results.changes import with_tracked
@@ -49,8 +50,9 @@ def track(
         with ``__array__`` or DLPack, such as NumPy's, CuPy's or PyTorch's. Never modified.
     seeds : {structure name: {frame index: array of shape (n, 2)}}, or {structure name: mask}
         Closed outlines as (x, y) in pixels; x is the column, (0, 0) the first pixel's centre.
-        They may run either way and repeat their first point. A mask is a boolean array of the
-        frames' shape, and each frame on which it is not empty counts as traced.
+        They may run either way and repeat their first point. Several pieces or holes are a list of
+        outlines, where one inside another is a hole, or a boolean image. A mask is a boolean array of
+        the frames' shape, and each frame on which it has more than stray pixels counts as traced.
     kind : {"ivus", "oct", "volume", "cine"}
         What the first axis runs along: the catheter's path, a CT or MR stack, or time.
     method : {"polar", "ribbon", "pardo2003", "rueckert1995", "kass1988"}, optional
@@ -134,7 +136,7 @@ def calibration_at_seeds(images: Sequence, work: Work) -> Calibration:
     """The input's calibration where the seeds lie, since an ultrasound frame may have several scales."""
     if not images.regions or not work.structures:
         return images.calibration
-    points = [points for by_frame in work.seeds().values() for points in by_frame.values()]
+    points = [outline_of(seed) for by_frame in work.seeds().values() for seed in by_frame.values()]
     return images.calibration_at(np.concatenate(points))
 
 

@@ -11,6 +11,7 @@ pytest.importorskip("orjson")
 
 from stdsnake_gpu import read
 from stdsnake_gpu.geometry import polygons
+from stdsnake_gpu.geometry.shape import other_rings_of, outline_of
 from stdsnake_gpu.io.json_files import result_bytes
 from stdsnake_gpu.results import Frames, Result, Settings, Source
 
@@ -60,7 +61,14 @@ def write_result(folder, input_path, contours, kind, series=None, **decisions):
         calibration=decided.calibration.overriding(sequence.calibration),
         decisions=decided,
         confidence={name: dict.fromkeys(own, 1.0) for name, own in contours.items()},
-        contours=contours,
+        contours={
+            name: {f: outline_of(shape) for f, shape in by_frame.items()}
+            for name, by_frame in contours.items()
+        },
+        other_rings={
+            name: {f: rings for f, shape in by_frame.items() if (rings := other_rings_of(shape))}
+            for name, by_frame in contours.items()
+        },
     )
     folder.mkdir(exist_ok=True)
     (folder / "contours.json").write_bytes(result_bytes(result))

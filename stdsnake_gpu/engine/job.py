@@ -1,11 +1,12 @@
 """What every method is given, and what it gives back."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ..geometry.shape import Outline, Shape, outline_of
 from ..sequence import Kind
 from .brightness import Brightness
 from .frame_source import FrameSource
@@ -14,8 +15,9 @@ from .frame_source import FrameSource
 Tracings: TypeAlias = dict[int, np.ndarray]
 
 
-def without_clicks(tracings: Tracings) -> Tracings:
-    return {frame: points for frame, points in tracings.items() if len(points) > 1}
+def without_clicks(tracings: Mapping[int, Outline]) -> Tracings:
+    """The outer ring of each that is no click."""
+    return {frame: ring for frame, given in tracings.items() if len(ring := outline_of(given)) > 1}
 
 
 def thinned(frames: Iterable[int], most: int) -> list[int]:
@@ -62,6 +64,8 @@ class Job:
     random_seed: int = 0
     model: Any = None  # what was learnt from other cases, for a method that takes one
     catheter_is_stated: bool = True  # if not, an earlier run found it, and it gives way to the tracings
+    # The tracings that have several pieces or holes, less their specks. `tracings` has their outer rings.
+    shapes: dict[str, dict[int, Shape]] = field(default_factory=dict)
 
 
 class Track(NamedTuple):

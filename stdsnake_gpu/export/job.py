@@ -40,10 +40,7 @@ class Job:
     @cached_property
     def shapes(self) -> dict[str, dict[int, Shape]]:
         """Each structure on each of its frames, with all pieces and holes."""
-        return {
-            name: {frame: Shape.of(points) for frame, points in own.items()}
-            for name, own in self.result.contours.items()
-        }
+        return {name: self.result.shapes(name) for name in self.result.contours}
 
     def source(self) -> Sequence | None:
         """The input, or None if it is not at hand and the result itself tells where its frames lie."""

@@ -10,6 +10,7 @@ SPARSE_POINTS, DENSE_POINTS = 48, 192  # an outline with few corners gets points
 FINE_STEPS = np.linspace(-1, 1, 6)[1:-1]  # between the neighbours of the best coarse direction
 OVERLAP_RAYS = 128
 CHAIN_SPAN = 6
+AT_ONCE = 256  # outlines, whose points then stay in the processor's cache
 FULL_CIRCLE = 2 * np.pi
 
 
@@ -104,6 +105,14 @@ class RadialView:
         hidden = ~self.starlike[self.outlines.outline_of]
         radii[hidden] = self.ray_lengths(self.outlines.outline_of[hidden], self.angles[hidden], rays[hidden])
         return rays, radii
+
+
+def radii_about(contours: Sequence[np.ndarray], centres: np.ndarray, angles: np.ndarray) -> np.ndarray:
+    """(n_contours, n_angles): how far rays run to their last crossing, from one centre or one each."""
+    origins = np.broadcast_to(centres @ np.array([1, 1j]), len(contours))
+    parts = (slice(first, first + AT_ONCE) for first in range(0, len(contours), AT_ONCE))
+    views = (RadialView(Outlines(contours[part], (1, 1)), origins[part]) for part in parts)
+    return np.concatenate([view.ray_lengths_at(angles) for view in views])
 
 
 def diameters(view: RadialView) -> tuple[np.ndarray, np.ndarray]:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numba import njit
 
+from . import masks
 from .shape import Shape
 
 _compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"})
@@ -58,3 +59,24 @@ def distances_along(ours: np.ndarray, theirs: np.ndarray, samples: int) -> tuple
             total_squared += weight * least
             greatest = max(greatest, least)
     return length, total / length, total_squared / length, math.sqrt(greatest)
+
+
+def signed_distance(shape: Shape, size: tuple[int, int], limit: float) -> np.ndarray:
+    """How far each pixel of a frame (height, width) lies inside a shape, as float32 within ±`limit`."""
+    distances = np.full(size, -limit, np.float32)
+    _mark_near(distances, edges_of(shape), float(limit))
+    rows, columns, inside = masks.fill(shape, size)
+    np.negative(distances[rows, columns], out=distances[rows, columns], where=inside)
+    return distances
+
+
+@_compiled
+def _mark_near(negated: np.ndarray, edges: np.ndarray, limit: float) -> None:
+    """Raise each pixel within `limit` of an edge to minus its distance from the nearest."""
+    for j in range(edges.shape[1]):
+        x, y = edges[0, j] + edges[2, j] / 2, edges[1, j] + edges[3, j] / 2
+        across, down = abs(edges[2, j]) / 2 + limit, abs(edges[3, j]) / 2 + limit
+        for row in range(max(int(y - down), 0), min(int(y + down) + 1, negated.shape[0])):
+            for column in range(max(int(x - across), 0), min(int(x + across) + 1, negated.shape[1])):
+                gap_x, gap_y = _gap(edges, j, float(column), float(row))
+                negated[row, column] = max(negated[row, column], -math.sqrt(gap_x * gap_x + gap_y * gap_y))

@@ -1,6 +1,6 @@
 """A structure's shape on one frame: one piece or several, each with any number of holes."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self, TypeAlias
 
@@ -131,6 +131,38 @@ class Shape:
     def __repr__(self) -> str:
         holes = len(self.rings) - len(self.pieces)
         return f"<Shape: pieces {len(self.pieces)}, holes {holes}, area {self.area:.1f}>"
+
+
+Outline: TypeAlias = np.ndarray | Shape  # a shape of one ring is usually held as just that ring
+
+
+def outline_of(outline: Outline) -> np.ndarray:
+    """The ring itself, or a shape's outer ring."""
+    return outline.outline if isinstance(outline, Shape) else outline
+
+
+def other_rings_of(outline: Outline) -> list[np.ndarray]:
+    """All rings but that one."""
+    return outline.rings[1:] if isinstance(outline, Shape) else []
+
+
+def simplest(shape: Shape) -> Outline:
+    """A shape's only ring, or else the shape."""
+    return shape.outline if shape.is_simple else shape
+
+
+def _is_speck(outline: Outline) -> bool:
+    """Whether a tracing is no more than a segmenter's stray pixels. A click is none."""
+    return len(ring := outline_of(outline)) > 2 and polygons.area(ring) <= SPECK_PX2
+
+
+def without_speck_frames(tracings: Mapping[int, Outline]) -> dict[int, Outline]:
+    """Less the frames that hold only stray pixels, unless all do."""
+    return {frame: outline for frame, outline in tracings.items() if not _is_speck(outline)} or dict(tracings)
+
+
+def moved(outline: Outline, move: Callable[[np.ndarray], np.ndarray]) -> Outline:
+    return outline.transformed(move) if isinstance(outline, Shape) else move(outline)
 
 
 def _piece_area(piece: Piece) -> float:

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..results import Result
 from ..sequence import is_pullback
+from .calcium import with_calcium
 from .gating import find_gating
 from .per_frame import PerFrame, measure_frames
 from .summary import summarise
@@ -22,7 +23,7 @@ class Measurements:
     Attributes
     ----------
     result : Result
-        The result that was measured, with its heartbeat if measuring had to find that.
+        The result that was measured, with its heartbeat and calcium if measuring had to find those.
     per_frame : PerFrame
         Each quantity as an array that is indexed by frame number.
     summary : dict
@@ -45,13 +46,13 @@ def measure(result: Result, earlier: Measurements | None = None) -> Measurements
     Parameters
     ----------
     result : Result
-        From `track`, `correct` or `load`. A pullback's heartbeat is found in its `images`, unless it
-        has been found before.
+        From `track`, `correct` or `load`. A pullback's heartbeat and calcium are found in its `images`,
+        unless they have been found before.
     earlier : Measurements, optional
         Saves time after an edit: a frame whose contours are the same arrays is not measured again.
     """
     if result.images and is_pullback(result.kind) and not result.gating:
         thumbnails = Thumbnails(result.images.frames, result.frames, result, result.kind)
-        result = replace(result, gating=find_gating(result, thumbnails))
+        result = with_calcium(replace(result, gating=find_gating(result, thumbnails)), thumbnails)
     per_frame = measure_frames(result, earlier.per_frame if earlier else None)
     return Measurements(result, per_frame, summarise(result, per_frame))

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from ..errors import InputError
 from ..geometry import polygons
-from ..geometry.distances import distances_along, edges_of
+from ..geometry.distances import distances_along, edges_of, signed_distance
+from ..geometry.masks import trace
 from ..geometry.shape import Shape
 
 __all__ = ["Agreement", "against_mean", "agreement", "mean_contour", "pooled"]
@@ -16,6 +17,7 @@ __all__ = ["Agreement", "against_mean", "agreement", "mean_contour", "pooled"]
 SAMPLES = 512  # along an outline, at which distances are taken
 MEAN_POINTS = 256
 MEAN_ROUNDS = 3
+MEAN_CELLS = 200  # across the grid on which shapes of several rings are averaged
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +82,7 @@ def pooled(agreements: Iterable[Agreement]) -> Agreement:
     )  # fmt: skip
 
 
-def mean_contour(contours: Iterable[ArrayLike]) -> np.ndarray:
+def mean_contour(contours: Iterable[ArrayLike | Shape]) -> np.ndarray:
     """The average (256, 2) of several observers' outlines of one border, whatever their order.
 
     Its position is the mean of their centroids. Its shape starts as the mean of points at equal shares of
@@ -105,14 +107,27 @@ def mean_contour(contours: Iterable[ArrayLike]) -> np.ndarray:
     return mean + centres.mean(axis=0)
 
 
-def against_mean(contours: Iterable[ArrayLike]) -> list[Agreement]:
+def _mean_shape(contours: list[ArrayLike | Shape]) -> np.ndarray | Shape:
+    """`mean_contour`; or, with several pieces or holes, where the mean signed distance is positive."""
+    shapes = [_checked(contour)[0] for contour in contours]
+    if all(shape.is_simple for shape in shapes):
+        return mean_contour(contours)
+    corners = np.concatenate([shape.bounds for shape in shapes])
+    cell = np.ptp(corners, axis=0).max() / MEAN_CELLS
+    origin, size = corners.min(axis=0) - 2 * cell, (MEAN_CELLS + 5,) * 2
+    on_grid = (shape.transformed(lambda ring: (ring - origin) / cell) for shape in shapes)
+    mean = trace(np.mean([signed_distance(shape, size, MEAN_CELLS / 10) for shape in on_grid], axis=0))
+    return mean.transformed(lambda ring: origin + cell * ring) if mean else mean_contour(contours)
+
+
+def against_mean(contours: Iterable[ArrayLike | Shape]) -> list[Agreement]:
     """The agreement of each observer of one border with the mean contour of the others.
 
     Pardo 2003 includes the observer in the mean, which understates each distance by 1/n of it.
     """
     outlines = list(contours)
     return [
-        agreement(mean_contour(outlines[:judged] + outlines[judged + 1 :]), outline)
+        agreement(_mean_shape(outlines[:judged] + outlines[judged + 1 :]), outline)
         for judged, outline in enumerate(outlines)
     ]
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..engine.nesting import plain_name
 from ..errors import InputError
-from ..geometry import polygons
+from ..geometry.shape import Outline, Shape, moved
 from ..results.result import Result
 from . import measure
 from .agreement import Agreement, against_mean, agreement, pooled
@@ -30,11 +30,17 @@ VESSEL_FIGURES = {
 
 @dataclass(frozen=True)
 class Observer:
-    """One person's or one run's contours, as {structure: {frame: (m, 2)}} in pixels."""
+    """One person's or one run's contours, as {structure: {frame: (m, 2) or a Shape}} in pixels."""
 
     label: str
-    contours: Mapping[str, Mapping[int, np.ndarray]]
-    result: Result | None = None  # if they are a stored result
+    contours: Mapping[str, Mapping[int, Outline]]
+    result: Result | None = None  # if they are a stored result, which also knows their pieces and holes
+
+    def outline(self, name: str, frame: int) -> Outline:
+        if self.result and frame in self.result.other_rings.get(name, ()):
+            return self.result.shape(name, frame)
+        given = self.contours[name][frame]
+        return given if isinstance(given, Shape) else np.asarray(given, float)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,8 +73,8 @@ class _Shared(NamedTuple):
     def name(self) -> str:
         return self.spellings[0][1]
 
-    def outlines(self, frame: int) -> list[np.ndarray]:
-        return [np.asarray(observer.contours[name][frame], float) for observer, name in self.spellings]
+    def outlines(self, frame: int) -> list[Outline]:
+        return [observer.outline(name, frame) for observer, name in self.spellings]
 
 
 def compare(observers: list[Observer], pixel_mm: tuple[float, float] | None = None) -> Comparison:
@@ -152,14 +158,14 @@ def _copies(first: tuple[Observer, str], second: tuple[Observer, str], frame: in
     both = first, second
     if all(observer.result and observer.result.origin(name, frame) == "tracked" for observer, name in both):
         return False
-    one, other = (np.asarray(observer.contours[name][frame], float) for observer, name in both)
-    alike = abs(polygons.area(one) - polygons.area(other)) <= SAME_PX * polygons.perimeter(one)
+    one, other = (Shape.of(observer.outline(name, frame)) for observer, name in both)
+    alike = abs(one.area - other.area) <= SAME_PX * one.perimeter
     return alike and agreement(one, other).hausdorff <= SAME_PX
 
 
 def _compared(shared: _Shared, pixel_mm: tuple[float, float] | None, notes: list[str]) -> Compared:
     def on_frame(frame: int, scale: tuple[float, float] = (1, 1)) -> list[Agreement]:
-        outlines = [outline * scale for outline in shared.outlines(frame)]
+        outlines = [moved(outline, lambda ring: ring * scale) for outline in shared.outlines(frame)]
         try:
             return [agreement(*outlines)] if len(outlines) == 2 else against_mean(outlines)
         except InputError as error:
@@ -191,7 +197,7 @@ def _frame_ratings(
     unit, pixel_area = ("mm2", pixel_mm[0] * pixel_mm[1]) if pixel_mm else ("px2", 1.0)
     areas = {
         plain_name(structure.name): {
-            frame: pixel_area * np.array([polygons.area(outline) for outline in structure.outlines(frame)])
+            frame: pixel_area * np.array([Shape.of(drawn).area for drawn in structure.outlines(frame)])
             for frame in structure.frames
         }
         for structure in shared

@@ -1,4 +1,4 @@
-"""The surface of a structure: its outlines, stacked, joined and capped."""
+"""The surface of a structure: its shapes, stacked, joined and capped."""
 
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -7,13 +7,14 @@ import numpy as np
 
 from ..calibration import Geometry
 from ..errors import InputError
-from ..geometry import polygons
+from ..geometry.shape import Shape
+from ..geometry.surfaces import Surface, surface_through
 from .per_frame import valid_frames
+from .pullback import frame_positions, runs_of
 
 if TYPE_CHECKING:
     from ..results.result import Result
 
-RING_POINTS = 128
 SAME_PLACE_MM = 1e-6
 
 
@@ -21,20 +22,20 @@ class Mesh(NamedTuple):
     """Watertight, with faces that run anticlockwise seen from outside."""
 
     vertices: np.ndarray  # (n, 3)
-    faces: np.ndarray  # (m, 3) of places in `vertices`
+    faces: np.ndarray  # (m, 3) of indices into `vertices`
     space: Literal["LPS", "image"]  # the patient's axes, or x, y and the position along the sequence
     unit: Literal["mm", "px"]  # px, with z in frames, unless the pixel size and the positions are known
 
 
 def surface(result: "Result", structure: str, frames: Collection[int] | None = None) -> Mesh:
-    """A structure's closed surface, through all its contours or those on `frames`.
+    """A structure's closed surface, through all its pieces and holes, on every frame or on `frames`.
 
-    It bridges excluded frames, and is in several pieces where frames between have no contour.
+    It bridges excluded frames, and is in several parts where frames between have no contour.
     """
     if result.settings.kind == "cine":
         raise InputError("A cine loop shows one slice over time, so it has no surface. Export its masks.")
     calibration = result.calibration
-    positions, scale = calibration.positions(result.source.frames), calibration.pixel_mm
+    positions, scale = frame_positions(result), calibration.pixel_mm
     calibrated = positions is not None and scale is not None
     if positions is None or scale is None:
         positions, scale = np.arange(result.source.frames, dtype=float), (1.0, 1.0)
@@ -44,18 +45,14 @@ def surface(result: "Result", structure: str, frames: Collection[int] | None = N
 
     vertices, faces, offset = [], [], 0
     for run in runs(result, structure, positions, frames):
-        flat = rings([result.contours[structure][frame] for frame in run], RING_POINTS) * scale
-        places = origins[run]
+        shapes, places = [result.shape(structure, frame) for frame in run], origins[run]
         if len(run) == 1:  # a slab as thick as the slice
             step = abs(np.gradient(positions)[run[0]]) if len(positions) > 1 else calibration.frame_mm
-            flat, places = flat[[0, 0]], places + np.outer([-0.5, 0.5], normal) * (step or 1.0)
-        closed = np.vstack(
-            [polygons.triangulate(flat[0])[:, ::-1], wall(len(flat), RING_POINTS),
-             polygons.triangulate(flat[-1]) + (len(flat) - 1) * RING_POINTS]
-        )  # fmt: skip
-        faces.append((closed if (places[-1] - places[0]) @ normal > 0 else closed[:, ::-1]) + offset)
-        vertices.append((flat @ axes + places[:, None]).reshape(-1, 3))
-        offset += len(vertices[-1])
+            shapes, places = shapes * 2, places + np.outer([-0.5, 0.5], normal) * (step or 1.0)
+        points, part = _placed(shapes, scale, axes, places)
+        faces.append((part.faces if (places[-1] - places[0]) @ normal > 0 else part.faces[:, ::-1]) + offset)
+        vertices.append(points)
+        offset += len(points)
     if not vertices:
         raise InputError(f"{structure!r} has no contour that is not excluded, so it has no surface.")
     return Mesh(
@@ -68,6 +65,18 @@ def _planes(grid: Geometry | None, positions: np.ndarray) -> tuple[np.ndarray, n
     if grid:
         return np.array([grid.x_axis, grid.y_axis]), np.array(grid.origins)
     return np.eye(3)[:2], positions[:, None] * [0, 0, 1]
+
+
+def _placed(
+    shapes: list[Shape], scale: tuple[float, float], axes: np.ndarray, origins: np.ndarray
+) -> tuple[np.ndarray, Surface]:
+    """The vertices (n, 3) of the surface through shapes in pixels, on planes at these origins."""
+    step = float(np.median(np.linalg.norm(np.diff(origins, axis=0), axis=1)))
+    part = surface_through(
+        [shape.transformed(lambda ring: ring * scale) for shape in shapes], min(scale), step
+    )
+    on_planes = [np.interp(part.slices, np.arange(len(origins)), axis) for axis in origins.T]
+    return part.points @ axes + np.stack(on_planes, axis=1), part
 
 
 def runs(
@@ -84,37 +93,19 @@ def runs(
     return found
 
 
-def rings(contours: list[np.ndarray], count: int) -> np.ndarray:
-    """Outlines as (n, count, 2), with positive area, and each turned to start beside the one before."""
-    even = np.array([_ring(points, count) for points in contours])
-    spectra = np.fft.fft(even @ np.array([1, 1j]))
-    shifts = np.fft.ifft(spectra[1:] * spectra[:-1].conj()).real.argmax(axis=1)
-    starts = np.concatenate([[0], shifts.cumsum()])
-    return even[np.arange(len(even))[:, None], (starts[:, None] + np.arange(count)) % count]
-
-
-def _ring(points: np.ndarray, count: int) -> np.ndarray:
-    """`count` points at about equal arc length. An outline with no more than that keeps every corner."""
-    points = polygons.without_repeats(points if polygons.signed_area(points) > 0 else points[::-1])
-    if not 1 < len(points) <= count:
-        return polygons.resample(points, count)
-    closed = np.concatenate([points, points[:1]]) @ np.array([1, 1j])
-    along = np.concatenate([[0], np.abs(np.diff(closed)).cumsum()])
-    corners = np.arange(len(closed)) + np.rint(along / along[-1] * (count - len(points)))
-    return np.interp(np.arange(count), corners, closed)[:, None].view(float)
-
-
-def wall(n_rings: int, count: int) -> np.ndarray:
-    """The triangles between consecutive rings, in their order."""
-    here = np.arange((n_rings - 1) * count).reshape(-1, count)
-    beside = np.roll(here, -1, axis=1)
-    return np.stack([here, beside, beside + count, here, beside + count, here + count], axis=2).reshape(-1, 3)
-
-
 def wall_areas(result: "Result", structure: str, frames: np.ndarray, positions: np.ndarray) -> np.ndarray:
-    """The area in mm² of the surface from each of these frames to the next."""
-    flat = rings([result.contours[structure][frame] for frame in frames], RING_POINTS)
+    """The area in mm² of the surface from each of these frames to the next, with the walls of cavities."""
+    shapes = [result.shape(structure, frame) for frame in frames]
     axes, origins = _planes(result.calibration.geometry, positions)
-    vertices = (flat * result.calibration.pixel_mm @ axes + origins[frames, None]).reshape(-1, 3)
-    a, b, c = vertices[wall(len(frames), RING_POINTS).T]
-    return np.linalg.norm(np.cross(b - a, c - a), axis=1).reshape(-1, 2 * RING_POINTS).sum(axis=1) / 2
+    is_simple = np.array([shape.is_simple for shape in shapes])
+    between_simple, areas = is_simple[1:] & is_simple[:-1], np.zeros(len(frames) - 1)
+    for start, stop in [*runs_of(between_simple), *runs_of(~between_simple)]:  # lofting is far quicker
+        slices = slice(start, stop + 1)
+        scale = result.calibration.pixel_mm or (1.0, 1.0)
+        vertices, part = _placed(shapes[slices], scale, axes, origins[frames[slices]])
+        depths = part.slices[part.faces].mean(axis=1)
+        is_wall = (depths > 0) & (depths < stop - start)
+        a, b, c = vertices[part.faces[is_wall].T]
+        triangles = np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
+        areas[start:stop] = np.bincount(depths[is_wall].astype(int), triangles, stop - start)
+    return areas

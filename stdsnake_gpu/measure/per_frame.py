@@ -9,6 +9,7 @@ import numpy as np
 
 from ..engine.nesting import plain_name
 from ..geometry.batch import Outlines, RadialView, area_beyond, diameters, perimeters, thicknesses
+from .deposits import calcified_sectors
 from .pullback import frame_positions, not_vessel
 
 if TYPE_CHECKING:
@@ -31,6 +32,8 @@ class PerFrame:
     borders: dict[str, Columns]
     plaque: Columns  # empty without a lumen and an EEM
     stent: Columns  # empty without a lumen and a stent
+    calcium: Columns  # its arc in degrees; empty if calcium was not looked for
+    calcified_sectors: dict[int, np.ndarray]  # where round the lumen it lies, on the frames that have any
     contours: dict[str, dict[int, np.ndarray]]  # those that were measured
     left_out: dict[int, str]  # the frames that show no vessel, and why
     pixel_mm: tuple[float, float] | None
@@ -81,6 +84,8 @@ def measure_frames(result: "Result", earlier: PerFrame | None = None) -> PerFram
         if (errors := _expected_errors(result, name)) is not None:
             columns["expected_error"] = errors
     areas = {role: borders[name]["area"] for role, name in roles.items()}
+    lumens = valid.get(roles.get("lumen", ""), {})
+    sectors = calcified_sectors(result, lumens)
     return PerFrame(
         unit="mm" if calibration.pixel_mm else "px",
         times=calibration.times(count),
@@ -89,6 +94,8 @@ def measure_frames(result: "Result", earlier: PerFrame | None = None) -> PerFram
         borders=borders,
         plaque=_plaque(areas, between) if {"lumen", "eem"} <= areas.keys() else {},
         stent=_stent(areas, between) if {"lumen", "stent"} <= areas.keys() else {},
+        calcium=_calcium(result, lumens, sectors),
+        calcified_sectors=sectors,
         contours=valid,
         left_out={
             frame: flag
@@ -139,11 +146,15 @@ def _measure_batch(
         found = outlines.area, perimeters(outlines, scale), *diameters(view)
         for quantity, values in zip(BORDER, found, strict=True):
             borders[name][quantity][rows] = values
+        for frame in result.other_rings.get(name, {}).keys() & frames:  # diameters are the largest piece's
+            shape = result.shape(name, frame).transformed(lambda ring: ring * scale)
+            borders[name]["area"][frame], borders[name]["perimeter"][frame] = shape.area, shape.perimeter
     if {"lumen", "eem"} <= views.keys():
         walls = thicknesses(views["lumen"], views["eem"].outlines)
         between["min_thickness"][rows], between["max_thickness"][rows] = walls
     if {"lumen", "stent"} <= views.keys():
         between["neointima_area"][rows] = area_beyond(views["stent"].outlines, views["lumen"].outlines)
+        between["malapposition_distance"][rows] = thicknesses(views["stent"], views["lumen"].outlines)[1]
 
 
 def _plaque(areas: Columns, between: Columns) -> Columns:
@@ -160,7 +171,20 @@ def _plaque(areas: Columns, between: Columns) -> Columns:
 def _stent(areas: Columns, between: Columns) -> Columns:
     neointima = between["neointima_area"]
     malapposition = np.maximum(neointima - (areas["stent"] - areas["lumen"]), 0)
-    return {"neointima_area": neointima, "malapposition_area": malapposition}
+    return {
+        "neointima_area": neointima,
+        "malapposition_area": malapposition,
+        "malapposition_distance": between["malapposition_distance"],
+    }
+
+
+def _calcium(result: "Result", lumens: dict[int, np.ndarray], sectors: dict[int, np.ndarray]) -> Columns:
+    if not result.calcium:
+        return {}
+    arcs = np.full(result.source.frames, np.nan)
+    arcs[[frame for frame in result.calcium.frames.numbers if frame in lumens]] = 0
+    arcs[list(sectors)] = [degrees.sum() for degrees in sectors.values()]
+    return {"arc": arcs}
 
 
 def _spread(least: np.ndarray, greatest: np.ndarray) -> np.ndarray:

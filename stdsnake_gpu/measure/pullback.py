@@ -74,6 +74,12 @@ def _without_frozen(result: "Result", positions: np.ndarray) -> np.ndarray:
     return positions[0] + steps.cumsum()
 
 
+def stretches_of(frames: np.ndarray, positions: np.ndarray, joined_mm: float) -> list[np.ndarray]:
+    """Rising frames, split wherever two are neither neighbours nor within `joined_mm` of each other."""
+    apart = (np.diff(frames) > 1) & (np.abs(np.diff(positions[frames])) > joined_mm)
+    return np.split(frames, np.flatnonzero(apart) + 1) if len(frames) else []
+
+
 def runs_of(marked: np.ndarray) -> list[list[int]]:
     """The start and the stop of each run of true values."""
     return np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2).tolist()

@@ -39,6 +39,14 @@ class Region:
         positions = self.per_frame.positions
         return None if positions is None else float(abs(positions[last] - positions[first]))
 
+    def extent(self, first: int, last: int, samples: np.ndarray) -> float | None:
+        """The length of what shows from one of `samples` to another: it reaches half way to the next."""
+        if (positions := self.per_frame.positions) is None:
+            return None
+        start, end = np.searchsorted(samples, [first, last])
+        before, after = samples[max(start - 1, 0)], samples[min(end + 1, len(samples) - 1)]
+        return float(abs(positions[last] + positions[after] - positions[first] - positions[before]) / 2)
+
     @cached_property
     def along(self) -> np.ndarray:
         """Every frame's position in mm, or a stand-in for it."""

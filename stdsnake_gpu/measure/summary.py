@@ -9,6 +9,8 @@ import numpy as np
 from ..sequence import is_pullback
 from ..version import VERSION
 from . import cine, vessel
+from .branches import names_a_branch, proposed_landmarks
+from .deposits import calcium
 from .mesh import wall_areas
 from .per_frame import PerFrame
 from .region import Figures, Region, default_range, frame_word, number, ratio, region, statistics
@@ -55,6 +57,7 @@ def summarise(result: "Result", per_frame: PerFrame) -> Figures:
         ],
         "left_out": left_out,
         "landmarks": _landmarks(result, per_frame),
+        "proposed_landmarks": proposed_landmarks(whole),
         "review": review(reported),
     }
 
@@ -125,6 +128,7 @@ def _figures(part: Region, within: Region) -> Figures:
         "plaque": vessel.plaque(part),
         "stenosis": vessel.stenosis(part, within) if has_length else None,
         "stent": vessel.stent(part, within) if has_length else None,
+        "calcium": calcium(part),
     }
     add_intervals(part, figures)
     add_caveats(part, figures)
@@ -195,7 +199,7 @@ def _landmarks(result: "Result", per_frame: PerFrame) -> list[Figures]:
             "name": mark.name,
             "frame": mark.frame,
             "position_mm": None if per_frame.positions is None else float(per_frame.positions[mark.frame]),
-            "limits_references": vessel.names_a_branch(mark.name),
+            "limits_references": names_a_branch(mark.name),
         }
         for mark in sorted(result.decisions.landmarks, key=lambda mark: mark.frame)
         if mark.frame < result.source.frames

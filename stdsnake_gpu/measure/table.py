@@ -12,8 +12,9 @@ from .region import region
 
 Column: TypeAlias = np.ndarray | list[str]  # numbers, with NaN for none; booleans; or text, with "" for none
 
-LENGTHS = "perimeter", "diameter", "thickness", "error"
-UNITS = {"area": "_{}2", "burden": "_pct", **dict.fromkeys(LENGTHS, "_{}")}  # by a quantity's last word
+LENGTHS = "perimeter", "diameter", "thickness", "distance", "error"
+# By a quantity's last word.
+UNITS = {"area": "_{}2", "burden": "_pct", "arc": "_deg", **dict.fromkeys(LENGTHS, "_{}")}
 
 
 def frame_table(result: Result, per_frame: PerFrame, summary: dict[str, Any]) -> dict[str, Column]:
@@ -69,6 +70,7 @@ def _columns(result: Result, per_frame: PerFrame, summary: dict[str, Any]) -> It
         yield f"{name}_excluded", labels(excluded)
     yield from (quantity(f"plaque_{key}", values) for key, values in per_frame.plaque.items())
     yield from (quantity(key, values) for key, values in per_frame.stent.items())
+    yield from (quantity(f"calcium_{key}", values) for key, values in per_frame.calcium.items())
     if per_frame.plaque:
         lesions = enumerate(summary["whole"]["lesions"], 1)
         yield "lesion", labels([(run["first"], run["last"], str(number)) for number, run in lesions])

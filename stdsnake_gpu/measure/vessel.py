@@ -3,8 +3,10 @@
 import numpy as np
 
 from ..quality.flags import BRANCH
+from .branches import names_a_branch
 from .pullback import runs_of
 from .region import Figures, Region, number, ratio, statistics
+from .stent import edge_segments, malapposition
 
 LESION_BURDEN_PCT = 40.0
 LESION_MM, BETWEEN_LESIONS_MM = 1.5, 5.0
@@ -104,13 +106,14 @@ def stent(region: Region, within: Region) -> Figures | None:
         f"reference_lumen_area_{unit}2": reference,
         "expansion_pct": ratio(area[site], reference, 100),
     }
-    for quantity, values in per_frame.stent.items():
-        figures |= statistics(quantity, f"_{unit}2", values[frames])
-        figures[quantity.replace("area", "volume_mm3")] = region.volume(values)
     if per_frame.stent:
+        for part in ("neointima", "malapposition"):
+            figures |= statistics(f"{part}_area", f"_{unit}2", per_frame.stent[f"{part}_area"][frames])
+            figures[f"{part}_volume_mm3"] = region.volume(per_frame.stent[f"{part}_area"])
+        figures |= malapposition(region)
         both = region.valid(neointima := per_frame.stent["neointima_area"])
         figures["neointima_pct"] = ratio(neointima[both].sum(), area[both].sum(), 100)
-    return figures
+    return figures | edge_segments(within, first, last)
 
 
 def lesions(region: Region) -> list[Region]:
@@ -146,11 +149,6 @@ def risk_marks(figures: Figures) -> Figures:
         "burden_70_pct_or_more": figures["plaque"]["max_burden_pct"] >= HIGH_BURDEN_PCT,
         "lumen_4_mm2_or_less": None if smallest is None else smallest <= SMALL_LUMEN_MM2,
     }
-
-
-def names_a_branch(text: str) -> bool:
-    """Whether a landmark's name, or the reason for an exclusion, ends the search for a reference."""
-    return "branch" in text.casefold()
 
 
 def _references(

@@ -11,6 +11,8 @@ NOT_VESSEL = frozenset({BLANK, FROZEN, DAMAGED, GUIDE, AORTA})  # a pullback is 
 
 SHADOW = "shadow"
 BRANCH = "side branch"
+MALAPPOSED = "struts off the wall"
+NO_STRUTS = "too few struts show"
 UNSEEN = "no border shows"
 LEAVES = "leaves the image"
 SPLITS = "may split"
@@ -20,7 +22,7 @@ OFF_BY_ONE = "tracing fits a neighbouring frame better"
 # What each leaves of a frame's confidence. Shadows and branches are mostly bridged well.
 CONFIDENCE = {
     BLANK: 0, SHADOW: 0.7, BRANCH: 0.7, UNSEEN: 0.25, LEAVES: 0.25, SPLITS: 0.25, NO_BORDER: 0.1,
-    OFF_BY_ONE: 0.25, FROZEN: 1, DAMAGED: 0, GUIDE: 0, AORTA: 0,
+    OFF_BY_ONE: 0.25, FROZEN: 1, DAMAGED: 0, GUIDE: 0, AORTA: 0, MALAPPOSED: 0.7, NO_STRUTS: 0.7,
 }  # fmt: skip
 
 

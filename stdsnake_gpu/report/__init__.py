@@ -34,6 +34,7 @@ def report_bytes(
         tiles=tables.headline(summary),
         measurements=tables.measurements(summary),
         lesions=tables.lesions(summary),
+        findings=tables.findings(summary),
         longest=tables.longest,
         settings=tables.settings(result, summary),
         chart=chart(result, measured, longitudinal_cut(result, frames, thumbnails.band)),

@@ -15,7 +15,7 @@ from .drawing import band, line, round_step, ticks
 from .words import KINDS, amount
 
 WIDTH, LEFT, RIGHT = 1120, 72, 1110
-CUT, AREAS, BURDEN, STRIP, GAP = 210, 190, 110, 14, 26  # heights
+CUT, AREAS, BURDEN, CALCIUM, STRIP, GAP = 210, 190, 110, 80, 14, 26  # heights
 FEW_FRAMES = 60  # up to this many, each gets a dot
 LANE, LETTER, MOST_LETTERS = 28, 9.5, 40  # of labels, at the size at which they are printed
 
@@ -70,6 +70,10 @@ def chart(result: Result, measured: Measurements, cut: Cut) -> dict[str, Any]:
         return {"every": line(*every), "gated": gated, "dots": dots}
 
     landmarks = [mark | {"x": float(axis.x(mark["frame"])), "width": 0} for mark in summary["landmarks"]]
+    landmarks += [
+        {"name": "branch?", "x": float(axis.x(mark["frame"])), "width": 0, "proposed": True}
+        for mark in summary["proposed_landmarks"]
+    ]
     labels = _in_lanes([*axis.boxes(summary["segments"]), *landmarks])
     picture = Panel(26 + max((entry["y"] + 12 for entry in labels), default=0), CUT, 1, 0)
     strip = Panel(picture.bottom + 10, STRIP)
@@ -86,6 +90,16 @@ def chart(result: Result, measured: Measurements, cut: Cut) -> dict[str, Any]:
                 "curve": curve(last, per_frame.plaque["burden"]),
                 "limits": [(last.y(value), f"{value:g}") for value in (LESION_BURDEN_PCT, HIGH_BURDEN_PCT)],
             },
+        }
+    figure["calcium"] = None
+    if whole["calcium"] and whole["calcium"]["deposits"]:
+        top = 180 if np.nanmax(per_frame.calcium["arc"]) <= 150 else 360
+        last = Panel(last.bottom + GAP, CALCIUM, 0, top)
+        figure["calcium"] = {
+            "panel": last,
+            "curve": curve(last, per_frame.calcium["arc"]),
+            "ticks": [(last.y(value), f"{value:g}") for value in (top / 2, top)],
+            "deposits": axis.boxes(whole["calcium"]["deposits"]),
         }
     row_size = result.calibration.pixel_mm[1] if result.calibration.pixel_mm else 1
     bar = round_step(max(cut.rows, 1) * row_size / 8)
@@ -111,6 +125,7 @@ def chart(result: Result, measured: Measurements, cut: Cut) -> dict[str, Any]:
         "gated": len(beats) > 2,
         "rulers": rulers,
         "lesions": axis.boxes(whole["lesions"]),
+        "malapposed": axis.boxes((whole["stent"] or {}).get("malapposed", [])),
         "labels": labels,
         "is_pullback": is_pullback(result.settings.kind),
         "outside": [axis.box(first, last) for first, last in outside if first <= last],
@@ -209,6 +224,7 @@ def _readout(result: Result, measured: Measurements, axis: Axis, shown: np.ndarr
         (label(name), f"_{per_frame.unit}2", columns["area"]) for name, columns in per_frame.borders.items()
     ]
     series += [("Burden", "_pct", per_frame.plaque["burden"])] if per_frame.plaque else []
+    series += [("Calcium", "_deg", per_frame.calcium["arc"])] if per_frame.calcified_sectors else []
     return {
         "word": KINDS[result.settings.kind].frame,
         "frames": shown.tolist(),

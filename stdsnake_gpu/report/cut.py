@@ -1,11 +1,13 @@
 """The report's longitudinal cut: one column of each frame, and the places where the borders cross it."""
 
+from collections import defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from ..geometry.batch import Outlines
+from ..geometry.shape import Shape
 from ..measure.per_frame import valid_frames
 from ..measure.thumbnails import Overview
 from ..results.result import Result
@@ -19,7 +21,7 @@ class Cut(NamedTuple):
     frames: range
     rows: int  # of pixels, from the top edge to the bottom
     picture: str | None
-    borders: dict[str, np.ndarray]  # (2, len(frames)): the upper and the lower, from 0 to 1; or NaN
+    borders: dict[str, np.ndarray]  # (n_lines, len(frames)), from 0 to 1 or NaN; the upper and lower first
 
 
 def longitudinal_cut(result: Result, frames: Any | None, band: Overview) -> Cut:
@@ -36,6 +38,9 @@ def longitudinal_cut(result: Result, frames: Any | None, band: Overview) -> Cut:
     borders = {name: np.full((2, len(numbers)), np.nan) for name in outlines}
     for name, (places, batch) in outlines.items():
         borders[name][:, places] = _crossings(batch, column)
+        several = {place for place in places if numbers[place] in result.other_rings.get(name, ())}
+        shapes = {place: result.shape(name, numbers[place]).without_specks() for place in several}
+        borders[name] = _with_other_rings(borders[name], shapes, column)
 
     known = np.concatenate([[], *(rows[np.isfinite(rows)] for rows in borders.values())])
     if not len(known):
@@ -48,7 +53,7 @@ def longitudinal_cut(result: Result, frames: Any | None, band: Overview) -> Cut:
         grey = band.filled().cut((column, top - 0.5), (column, stop - 0.5))
         size = max(len(numbers), LEAST_SIZE[0]), min(max(len(grey), LEAST_SIZE[1]), MOST_ROWS)
         row = np.arange(top, stop)[:, None]
-        inside = np.any([(upper < row) & (row < lower) for upper, lower in borders.values()], axis=0)
+        inside = np.any([(upper < row) & (row < lower) for upper, lower, *_ in borders.values()], axis=0)
         window = window_of(grey[::2, ::2], grey[inside] if result.settings.kind == "volume" else None)
         picture = data_address(shaded(grey, window).resize(size, Image.Resampling.BICUBIC))
     height = max(stop - top, 1)
@@ -72,9 +77,26 @@ def _column(result: Result, outlines: list[Outlines], at_hand: range) -> int:
     return nearest if worth[nearest] >= 0.8 * worth.max() else int(worth.argmax())
 
 
+def _with_other_rings(lines: np.ndarray, shapes: dict[int, Shape], column: int) -> np.ndarray:
+    """The upper and the lower line round all pieces, and more lines for the borders between those two."""
+    inner: dict[tuple[int, int], np.ndarray] = defaultdict(lambda: np.full(lines.shape[1], np.nan))
+    for place, shape in shapes.items():
+        rows = np.sort(_edge_crossings(Outlines(shape.rings, (1, 1)), column))
+        if len(rows := rows[~np.isnan(rows)]):
+            lines[:, place] = rows[0], rows[-1]
+            for index, row in enumerate(rows[1:-1]):  # a line ends where the number of borders changes
+                inner[len(rows), index][place] = row
+    return np.vstack([lines, *inner.values()])
+
+
 def _crossings(outlines: Outlines, column: int) -> np.ndarray:
+    rows = _edge_crossings(outlines, column)
+    return np.array([extreme.reduceat(rows, outlines.starts) for extreme in (np.fmin, np.fmax)])
+
+
+def _edge_crossings(outlines: Outlines, column: int) -> np.ndarray:
+    """The row at which each edge crosses the column, or NaN."""
     start = outlines.points - column
     end = outlines.following(start)
     crosses = (start.real > 0) != (end.real > 0)
-    rows = start.imag + (end - start).imag * start.real / np.where(crosses, (start - end).real, np.nan)
-    return np.array([extreme.reduceat(rows, outlines.starts) for extreme in (np.fmin, np.fmax)])
+    return start.imag + (end - start).imag * start.real / np.where(crosses, (start - end).real, np.nan)

@@ -30,8 +30,28 @@ const minus = (a, b) => [a[0] - b[0], a[1] - b[1], a[2] - b[2]];
 const cross = (a, b) => [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]];
 const unit = (a) => a.map((value) => value / (Math.hypot(...a) || 1));
 
-/** A tube's vertices, each with its outward normal, and its triangles. A clear tube has no caps. */
+/** A surface's vertices, each with its outward normal, and its triangles. */
 function meshOf(tube) {
+  const colour = [1, 3, 5].map((start) => parseInt(tube.colour.slice(start, start + 2), 16));
+  return { ...(tube.faces.length ? fromFaces(tube) : fromRings(tube)), colour, clear: tube.clear };
+}
+
+/** For a structure that forks or has cavities: each "ring" is one point. */
+function fromFaces({ rings, z, faces }) {
+  const vertices = rings.map(([x, y], i) => ({ place: [x, y, z[i]], normal: [0, 0, 0] }));
+  let volume = 0;
+  for (const corners of faces) {
+    const [a, b, c] = corners.map((corner) => vertices[corner].place);
+    const normal = cross(minus(b, a), minus(c, a));
+    volume += dot(a, normal);
+    for (const corner of corners) vertices[corner].normal = vertices[corner].normal.map((sum, k) => sum + normal[k]);
+  }
+  for (const vertex of vertices) vertex.normal = unit(vertex.normal).map((value) => value * Math.sign(volume));
+  return { vertices, triangles: faces };
+}
+
+/** A clear tube has no caps. */
+function fromRings(tube) {
   const count = tube.rings[0].length / 2;
   const last = tube.rings.length - 1;
   const outward = tube.z[last] < tube.z[0] ? -1 : 1;
@@ -53,8 +73,7 @@ function meshOf(tube) {
     for (let j = 0; j < count; j++) add(at(end * last, j), [0, 0, 2 * end - 1]);
     triangles.push(...cap.map((corners) => corners.map((corner) => first + corner)));
   }
-  const colour = [1, 3, 5].map((start) => parseInt(tube.colour.slice(start, start + 2), 16));
-  return { vertices, triangles, colour, clear: tube.clear };
+  return { vertices, triangles };
 }
 
 const [LIGHT, SHINE] = [unit([-0.35, -0.6, -0.72]), unit([-0.19, -0.32, -0.93])];

@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
 from ..geometry import masks
+from ..geometry.shape import Shape
 from ..io.styles import label
 from ..measure import Measurements
 from ..measure.region import region
@@ -26,46 +27,57 @@ class Section(NamedTuple):
     facts: list[tuple[str, str, str]]  # name, value, unit
     outlines: list[tuple[str, str, bool]]  # structure, SVG points, whether it is measured
     picture: str | None
+    calcium: list[str]  # the SVG points of each plate
 
 
 def cross_sections(result: Result, measured: Measurements, frames: Any | None) -> dict[str, Any]:
     """The key sections and those at even steps, all at one scale. Without `frames`, only their outlines."""
     scale = np.array(result.calibration.pixel_mm or (1.0, 1.0))
     even, titled = _even_frames(result, measured), _key_frames(measured.summary)
-    contours = {
-        frame: {name: found[frame] for name, found in result.contours.items() if frame in found}
+    shapes = {  # without stray pixels, which might lie in burned-in text
+        frame: {
+            name: result.shape(name, frame).without_specks()
+            for name, contours in result.contours.items()
+            if frame in contours
+        }
         for frame in sorted({*even, *titled.values()})
     }
-    if not contours:
+    if not shapes:
         return {"titled": [], "even": []}
-    points = {frame: np.concatenate(list(outlines.values())) for frame, outlines in contours.items()}
+    rings = {
+        frame: [(name, ring) for name, shape in by_name.items() for ring in shape.rings]
+        for frame, by_name in shapes.items()
+    }
+    points = {frame: np.concatenate([ring for _, ring in named]) for frame, named in rings.items()}
     extent = max((np.ptp(xy, axis=0) * scale).max() for xy in points.values())
     margin = margin_px(extent / scale.min(), result.source)
     side = 1.06 * extent + 2 * margin * scale.max()
     box = side / scale  # in pixels
     corners = {frame: (xy.min(axis=0) + xy.max(axis=0) - box) / 2 for frame, xy in points.items()}
-    greys = {} if frames is None else dict(zip(contours, frames[list(contours)], strict=True))
+    greys = {} if frames is None else dict(zip(shapes, frames[list(shapes)], strict=True))
     near = [_around(grey, points[frame], margin).ravel()[::3] for frame, grey in greys.items()]
-    inside = [_inside(grey, outline) for frame, grey in greys.items() for outline in contours[frame].values()]
+    inside = [_inside(grey, shape) for frame, grey in greys.items() for shape in shapes[frame].values()]
     is_stack = result.settings.kind == "volume"
     window = window_of(np.concatenate([[], *near]), np.concatenate([[], *inside]) if is_stack else None)
 
     def section(title: str, frame: int, size_px: int) -> Section:
-        placed = {name: (outline - corners[frame]) / box for name, outline in contours[frame].items()}
+        placed = [(name, (ring - corners[frame]) / box) for name, ring in rings[frame]]
         picture = None
         if greys:
             image = _view(greys[frame], window, corners[frame], box, size_px)
             margins = [
-                margin_px(np.ptp(outline, axis=0).mean(), result.source) / box.max()
-                for outline in contours[frame].values()
+                margin_px(np.ptp(ring, axis=0).mean(), result.source) / box.max() for _, ring in rings[frame]
             ]
-            picture = data_address(ImageChops.multiply(image, _near(list(placed.values()), margins, size_px)))
+            mask = _near([ring for _, ring in placed], margins, size_px)
+            picture = data_address(ImageChops.multiply(image, mask))
         outlines = [
             (name, pieces(*(outline * SIDE).T)[0], frame in measured.per_frame.contours[name])
-            for name, outline in placed.items()
+            for name, outline in placed
         ]
+        plates = result.calcium.plates.get(frame, []) if result.calcium else []
+        calcium = [pieces(*((plate - corners[frame]) / box * SIDE).T)[0] for plate in plates]
         return Section(
-            title, frame, _place(result, measured, frame), _facts(measured, frame), outlines, picture
+            title, frame, _place(result, measured, frame), _facts(measured, frame), outlines, picture, calcium
         )
 
     bar = round_step(side / 10)
@@ -104,6 +116,8 @@ def _key_frames(summary: dict[str, Any]) -> dict[str, int]:
             titled |= {
                 name: found["frame"] for name, found in sites.items() if found and found["frame"] in used
             }
+    if (calcium := whole["calcium"]) and calcium["deposits"]:
+        titled["Widest calcium"] = calcium["max_arc_frame"]
     if titled or not (first := next(filter(None, whole["structures"].values()), None)):
         return titled
     smallest = {} if summary["kind"] == "volume" else {"Smallest area": first["min_area_frame"]}
@@ -124,6 +138,8 @@ def _facts(measured: Measurements, frame: int) -> list[tuple[str, str, str]]:
     facts = [(label(name), columns["area"][frame], key) for name, columns in per_frame.borders.items()]
     if per_frame.plaque:
         facts.append(("Burden", per_frame.plaque["burden"][frame], "_pct"))
+    if per_frame.calcium and per_frame.calcium["arc"][frame] > 0:
+        facts.insert(MOST_FACTS - 1, ("Calcium", per_frame.calcium["arc"][frame], "_deg"))
     return [(name, *amount(value, key)) for name, value, key in facts if np.isfinite(value)][:MOST_FACTS]
 
 
@@ -134,8 +150,8 @@ def _around(grey: np.ndarray, points: np.ndarray, margin: float) -> np.ndarray:
     return grey[top : bottom + 1, left : right + 1]
 
 
-def _inside(grey: np.ndarray, points: np.ndarray) -> np.ndarray:
-    rows, columns, inside = masks.fill(points, grey.shape)
+def _inside(grey: np.ndarray, shape: Shape) -> np.ndarray:
+    rows, columns, inside = masks.fill(shape, grey.shape)
     return grey[rows, columns][inside][::3]
 
 

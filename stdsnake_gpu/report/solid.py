@@ -5,12 +5,15 @@ from typing import Any
 import numpy as np
 
 from ..geometry.polygons import triangulate
+from ..geometry.shape import Shape
+from ..geometry.surfaces import aligned_rings, level_set
 from ..io.styles import styles
 from ..measure import Measurements
-from ..measure.mesh import rings, runs
+from ..measure.mesh import runs
 from ..results.result import Result
 
 RING_POINTS, MOST_RINGS, LEAST_BEATS = 64, 110, 12
+MOST_CELLS = 48  # across a structure with several pieces or holes, and along it
 SIZE = 20_000  # of the longest side, so that whole numbers are fine enough
 # Length over width, where the length is not in mm.
 STRETCH = {"ivus": 5.0, "oct": 5.0, "volume": 1.3, "cine": 1.5}
@@ -25,16 +28,15 @@ def solid(result: Result, measured: Measurements) -> dict[str, Any] | None:
     beats = sorted({*frames} & {*result.gating.end_diastolic}) if result.gating else []
     frames = beats if len(beats) >= LEAST_BEATS else frames
 
-    tubes = []
-    for name, contours in result.contours.items():
-        for run in runs(result, name, positions, frames):
-            kept = run[np.unique(np.linspace(0, len(run) - 1, MOST_RINGS).round().astype(int))]
-            flat = rings([contours[frame] for frame in kept], RING_POINTS) * (calibration.pixel_mm or 1)
-            tubes.append((name, flat, positions[kept]))
+    tubes = [
+        (name, *_light_copy(result, name, run, positions))
+        for name in result.contours
+        for run in runs(result, name, positions, frames)
+    ]
     if not tubes:
         return None
-    points = np.vstack([flat.reshape(-1, 2) for _, flat, _ in tubes])
-    places = np.hstack([z for _, _, z in tubes])
+    points = np.vstack([flat.reshape(-1, 2) for _, flat, _, _ in tubes])
+    places = np.hstack([z for _, _, z, _ in tubes])
     width, middle = np.ptp(points, axis=0).max(), (points.min(axis=0) + points.max(axis=0)) / 2
     stretch = 1 if to_scale else STRETCH[kind] * width / (np.ptp(places) or 1)
     zoom = SIZE / max(width, np.ptp(places) * stretch, 1e-9)
@@ -53,10 +55,32 @@ def solid(result: Result, measured: Measurements) -> dict[str, Any] | None:
             {
                 "colour": colours[name].colour,
                 "clear": name in clear,
-                "caps": [] if name in clear else [triangulate(flat[end]).tolist() for end in (0, -1)],
+                "caps": []
+                if name in clear or faces
+                else [triangulate(flat[end]).tolist() for end in (0, -1)],
+                "faces": faces,
                 "rings": ((flat - middle) * zoom).round().astype(int).reshape(len(flat), -1).tolist(),
                 "z": ((z - (places.min() + places.max()) / 2) * stretch * zoom).round().astype(int).tolist(),
             }
-            for name, flat, z in tubes
+            for name, flat, z, faces in tubes
         ],
     }
+
+
+def _light_copy(
+    result: Result, name: str, run: np.ndarray, positions: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, list[list[int]]]:
+    """Rings (n, m, 2) with their positions. For a structure with several rings: points, and their faces."""
+
+    def thinned(most: int) -> tuple[list[Shape], np.ndarray]:
+        kept = run[np.unique(np.linspace(0, len(run) - 1, most).round().astype(int))]
+        shapes = [result.shape(name, frame).without_specks() for frame in kept]
+        return [shape.transformed(lambda ring: ring * scale) for shape in shapes], positions[kept]
+
+    scale = result.calibration.pixel_mm or 1
+    shapes, z = thinned(MOST_RINGS)
+    if len(shapes) == 1 or all(shape.is_simple for shape in shapes):
+        return aligned_rings([shape.outline for shape in shapes], RING_POINTS), z, []
+    shapes, z = thinned(MOST_CELLS)
+    surface = level_set(shapes, 0, np.ptp(z) / (len(z) - 1), MOST_CELLS)
+    return surface.points, np.interp(surface.slices, np.arange(len(z)), z), surface.faces.tolist()

@@ -1,6 +1,7 @@
 """The report's headline numbers and tables, as text."""
 
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
 
 from ..io.styles import label
@@ -46,6 +47,12 @@ PARTS = {
         ("Expansion", "expansion_pct"), ("Mean neointima", "mean_neointima_area_{u}2"),
         ("Neointima volume", "neointima_volume_mm3"), ("Neointima, of the stent", "neointima_pct"),
         ("Greatest malapposition", "max_malapposition_area_{u}2"),
+        ("Greatest distance from the wall", "max_malapposition_distance_{u}"),
+        ("Malapposed length", "malapposition_length_mm"),
+    )),
+    "calcium": ("Calcium", (
+        ("Deposits", "deposit_count"), ("Longest deposit", "max_length_mm"), ("Widest arc", "max_arc_deg"),
+        ("Mean arc", "mean_arc_deg"), ("Calcified {frame}s", "calcified_frames_pct"),
     )),
 }  # fmt: skip
 LESION = (
@@ -53,6 +60,15 @@ LESION = (
     ("Greatest burden", "max_burden_pct"), ("Area stenosis", "area_stenosis_pct"),
     ("Remodelling", "remodelling_index"), ("Plaque volume", "volume_mm3"),
 )  # fmt: skip
+MALAPPOSED = (
+    ("Length", "length_mm"), ("Greatest distance", "max_distance_{u}"), ("Greatest area", "max_area_{u}2"),
+    ("Worst {frame}", "frame"),
+)  # fmt: skip
+EDGE = (
+    ("Length", "length_mm"), ("Minimum lumen", "min_lumen_area_{u}2"), ("Mean lumen", "mean_lumen_area_{u}2"),
+    ("Greatest burden", "max_plaque_burden_pct"), ("Plaque volume", "plaque_volume_mm3"),
+)  # fmt: skip
+DEPOSIT = ("Length", "length_mm"), ("Widest arc", "max_arc_deg"), ("Widest {frame}", "max_arc_frame")
 EXTREMES = "max_area_frame", "min_area_frame"
 
 
@@ -101,7 +117,7 @@ def _interval(figures: Figures, key: str, divisor: int = 1) -> str:
 def _vessel_tiles(summary: Figures) -> Iterator[Tile]:
     whole, area = summary["whole"], f"area_{summary['unit']}2"
     site, plaque, stent = whole["stenosis"], whole["plaque"], whole["stent"]
-    word = KINDS[summary["kind"]].frame
+    word, unit = KINDS[summary["kind"]].frame, summary["unit"]
 
     def at(frame: int) -> tuple[str, int]:
         return f"at {word} {frame}", frame
@@ -112,6 +128,8 @@ def _vessel_tiles(summary: Figures) -> Iterator[Tile]:
         yield _tile("Minimum stent area", stent, f"min_stent_{area}", *at(stent["frame"]))
         reference = f"of {phrase(stent, f'reference_lumen_{area}')}"
         yield _tile("Stent expansion", stent, "expansion_pct", reference, stent["frame"])
+        if worst := max(stent.get("malapposed", ()), key=itemgetter(f"max_distance_{unit}"), default=None):
+            yield _tile("Struts off the wall", worst, f"max_distance_{unit}", *at(worst["frame"]))
     if plaque:
         yield _tile("Greatest plaque burden", plaque, "max_burden_pct", *at(plaque["max_burden_frame"]))
     if site:
@@ -123,6 +141,8 @@ def _vessel_tiles(summary: Figures) -> Iterator[Tile]:
         frames = f"over {plaque['frames_measured']:,} {word}s"
         yield _tile("Percent atheroma volume", plaque, "percent_atheroma_volume", frames)
         yield _tile("Plaque volume", plaque, "volume_mm3", f"over {plaque['length_mm'] or 0:.1f} mm")
+    if (calcium := whole["calcium"]) and calcium["deposits"]:
+        yield _tile("Widest calcium arc", calcium, "max_arc_deg", *at(calcium["max_arc_frame"]))
     if (gating := summary["gating"]) and gating["frames_per_beat"]:
         source = "from the R waves" if gating["source"] == "r_waves" else "from the images"
         if gating["heart_rate_per_min"]:
@@ -219,6 +239,30 @@ def lesions(summary: Figures) -> dict[str, Any] | None:
             for row, lesion in enumerate(shown)
         ],
     }
+
+
+def findings(summary: Figures) -> list[dict[str, Any]]:
+    """A table each for malapposed stretches, a stent's edges and calcium deposits, if there are any."""
+    stent, calcium = summary["whole"]["stent"] or {}, summary["whole"]["calcium"] or {}
+    edges = {side: stent.get(f"{side.lower()}_edge") for side in ("Distal", "Proximal")}
+    kinds: list[tuple[str, str, Rows, Any]] = [
+        ("Malapposition", "Struts 0.1 mm or more off the wall, on any frame.", MALAPPOSED,
+         enumerate(stent.get("malapposed", ()), 1)),
+        ("Stent edges", "The 5 mm beyond each end, as far as they are imaged.", EDGE, edges.items()),
+        ("Calcium deposits", "Bright plaque with a shadow. Arcs are seen from the lumen's centre.", DEPOSIT,
+         enumerate(calcium.get("deposits", ()), 1)),
+    ]  # fmt: skip
+    tables = []
+    for title, aside, quantities, named in kinds:
+        if runs := [run | {"name": name} for name, run in named if run]:
+            shown = longest(runs)
+            columns = _rows(quantities, [*shown], summary)
+            rows = [(run, [cells[row].value for *_, cells in columns]) for row, run in enumerate(shown)]
+            headers = [(name, unit) for name, unit, _ in columns]
+            tables.append(
+                {"title": title, "aside": aside, "count": len(runs), "headers": headers, "rows": rows}
+            )
+    return tables
 
 
 def settings(result: Result, summary: Figures) -> list[tuple[str, str]]:

@@ -47,6 +47,8 @@ def with_tracings(result: Result, structure: str, changes: Mapping[int, Tracing 
         if isinstance(seed, Tracing):
             parts["tracings"][frame], parts["confidence"][frame] = seed, 1.0
             parts["contours"][frame] = np.array(seed)
+            if seed.other_rings:
+                parts["other_rings"][frame] = [np.array(ring) for ring in seed.other_rings]
         elif seed:
             parts["clicks"][frame] = seed
     seeded = parts["tracings"] or parts["clicks"]
@@ -71,6 +73,10 @@ def with_tracked(result: Result, found: Mapping[str, Any], frames: Mapping[str, 
             fixed = in_place if part == "contours" else accepted
             kept = {f: value for f, value in old.items() if f in fixed or f not in tracked}
             by_name[name] = {f: value for f, value in new.items() if f in tracked and f not in fixed} | kept
+        for frame, tracing in result.tracings.get(name, {}).items():  # tracking hands back only outer rings
+            parts["other_rings"][name].pop(frame, None)
+            if tracing.other_rings:
+                parts["other_rings"][name][frame] = [np.array(ring) for ring in tracing.other_rings]
     return within_ends(replace(result, **parts))
 
 

@@ -18,6 +18,7 @@ from ..engine.job import Catheter
 from ..errors import InputError
 from ..geometry import polygons
 from ..geometry.masks import fill_stack
+from ..geometry.shape import Outline, Shape, other_rings_of, outline_of, simplest
 from ..quality import review
 from ..seeds import Contours
 from ..sequence import Kind, Sequence, check_shape
@@ -32,13 +33,15 @@ FINGERPRINT_FRAMES = 8
 class Tracing(Part):
     """A contour that a person answers for. Tracking starts from it, and never moves it.
 
-    ``np.asarray(tracing)`` gives its points, so a result's tracings serve as seeds.
+    ``np.asarray(tracing)`` gives its outer ring, and `to_shape` all its pieces and holes. A result's
+    tracings serve as seeds.
     """
 
     origin: Literal["traced", "imported", "accepted"] = "traced"
     reader: str | None = None
     time: datetime | None = None
     points: Annotated[list[Point], Limits(min_length=3)]
+    other_rings: list[Annotated[list[Point], Limits(min_length=3)]] | None = None  # holes and further pieces
     knots: list[Point] | None = None  # of the spline that it was drawn as, in the editor
     confirmed: bool = False  # tracking doubted it, and a person accepted it as it is
 
@@ -46,6 +49,15 @@ class Tracing(Part):
         # Lists, tuples and arrays of the same points must make equal tracings.
         points = self.points.tolist() if isinstance(self.points, np.ndarray) else self.points
         object.__setattr__(self, "points", list(map(tuple, points)))
+
+    @classmethod
+    def of(cls, outline: Outline, **provenance: Any) -> Self:
+        """From a ring or a shape. `provenance` is any of the other fields."""
+        others = [list(map(tuple, ring.tolist())) for ring in other_rings_of(outline)]
+        return cls(points=outline_of(outline).tolist(), other_rings=others or None, **provenance)
+
+    def to_shape(self) -> Shape:
+        return Shape.from_rings(np.array(ring, float) for ring in (self.points, *(self.other_rings or ())))
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.points, dtype or float)
@@ -55,7 +67,11 @@ class Tracing(Part):
         return self.confirmed or self.origin == "accepted"
 
     def same_outline(self, other: "Tracing") -> bool:
-        return np.array_equal(polygons.canonical(np.asarray(self)), polygons.canonical(np.asarray(other)))
+        ours, theirs = (
+            sorted(polygons.canonical(ring).tolist() for ring in tracing.to_shape().rings)
+            for tracing in (self, other)
+        )
+        return ours == theirs
 
     def set_aside(self, structure: str, frame: int, overruled: bool = False) -> "Replaced":
         return Replaced(structure=structure, frame=frame, overruled=overruled, **vars(self))
@@ -118,6 +134,14 @@ class Gating(Part):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
+class Calcium(Part):
+    """The plates of calcium in an IVUS pullback. Each is a line (n, 2) along its echo, in pixels."""
+
+    frames: Frames  # that were searched
+    plates: dict[FrameNumber, list[Ring]] = field(default_factory=dict)  # of the frames that have any
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Work(Part):
     """All that people have put in, which no later run may lose."""
 
@@ -132,10 +156,10 @@ class Work(Part):
         work = cls()
         for name, by_frame in seeds.items():
             for frame, points in by_frame.items():
-                if len(points) == 1:
-                    work.clicks.setdefault(name, {})[frame] = tuple(points[0].tolist())
+                if len(ring := outline_of(points)) == 1:
+                    work.clicks.setdefault(name, {})[frame] = tuple(ring[0].tolist())
                 else:
-                    work.tracings.setdefault(name, {})[frame] = Tracing(points=points.tolist(), **provenance)
+                    work.tracings.setdefault(name, {})[frame] = Tracing.of(points, **provenance)
         return work
 
     @property
@@ -156,8 +180,10 @@ class Work(Part):
         for name in self.structures if names is None else names:
             traced = self.tracings.get(name, {})
             clicked = self.clicks.get(name, {}) if clicks or not traced else {}
-            points = {**{frame: [point] for frame, point in clicked.items()}, **traced}
-            seeds[name] = {frame: np.array(points[frame]) for frame in sorted(points)}
+            seeds[name] = {
+                frame: simplest(traced[frame].to_shape()) if frame in traced else np.array([clicked[frame]])
+                for frame in sorted({*traced, *clicked})
+            }
         return seeds
 
     def _names(self) -> list[str]:
@@ -218,6 +244,9 @@ class Result(Work):
     ----------
     contours : {structure: {frame: array of shape (m, 2)}}
         Closed outlines as (x, y) in pixels. A frame beyond a structure's ends has no entry.
+        Where a structure has several pieces or holes, this is the outer ring of the largest piece.
+    other_rings : {structure: {frame: list of arrays}}
+        The rest of such a structure, on the frames that need it. `shape` and `masks` give the whole.
     confidence : {structure: {frame: float}}
         From 0 to 1. A tracing has 1 unless it is flagged.
     flags : {structure: {frame: str}}
@@ -243,10 +272,12 @@ class Result(Work):
     calibration: Calibration
     warnings: tuple[str, ...] = ()
     gating: Gating | None = None  # None if it was not looked for
+    calcium: Calcium | None = None  # likewise
     flags: dict[str, dict[int, str]] = field(default_factory=dict, metadata=_by_frame())
     confidence: dict[str, dict[int, float]] = field(default_factory=dict, metadata=_by_frame(3))
     expected_error_px: dict[str, dict[int, float]] = field(default_factory=dict, metadata=_by_frame(2))
     contours: dict[str, dict[int, Ring]] = field(default_factory=dict, metadata=_by_frame(2))
+    other_rings: dict[str, dict[int, list[Ring]]] = field(default_factory=dict, metadata=_by_frame(2))
     images: Annotated[Sequence | None, _NOT_READ] = field(default=None, metadata=_IN_MEMORY)
     learnt: Annotated[Any, _NOT_READ] = field(default=None, metadata=_IN_MEMORY)  # kept for corrections
 
@@ -286,13 +317,22 @@ class Result(Work):
         tracing = self.tracings.get(structure, {}).get(frame)
         return tracing.origin if tracing else "tracked"
 
+    def shape(self, structure: str, frame: int) -> Shape:
+        """A structure on one frame, with all its pieces and holes."""
+        others = self.other_rings.get(structure, {}).get(frame, ())
+        return Shape.from_rings([self.contours[structure][frame], *others])
+
+    def shapes(self, structure: str) -> dict[int, Shape]:
+        """`shape` on each frame that the structure is on."""
+        return {frame: self.shape(structure, frame) for frame in self.contours[structure]}
+
     def masks(self, structure: str) -> np.ndarray:
         """A boolean array of the frames' shape, true where a pixel's centre lies inside the structure."""
         if structure not in self.contours:
             raise InputError(
                 f"No structure is named {structure!r}. There are: {', '.join(map(repr, self.contours))}."
             )
-        return fill_stack(self.contours[structure], self.frames_shape)
+        return fill_stack(self.shapes(structure), self.frames_shape)
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write `contours.json`, the tables and, if the result has its `images`, the report.

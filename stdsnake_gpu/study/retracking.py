@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..corrections import retrack_around
+from ..measure.calcium import with_calcium
 from ..measure.gating import find_gating
 from ..measure.thumbnails import Thumbnails
 from ..methods import METHODS
@@ -33,12 +34,13 @@ class Context(NamedTuple):
 def tracked(
     result: Result, context: Context, names: list[str], span: range, thumbnails: Thumbnails
 ) -> Result:
-    """These structures tracked through a span, and a pullback's heartbeat found."""
+    """These structures tracked through a span, and a pullback's heartbeat and calcium found."""
     frames = context.sequence.frames
     in_memory = isinstance(frames, np.ndarray)  # tracking then takes them without a copy
     seeds = _checked_seeds(result, names)
     result = retrack(result, frames if in_memory else thumbnails, seeds, span, progress=context.progress)
-    return replace(result, gating=find_gating(result, thumbnails) if is_pullback(result.kind) else None)
+    result = replace(result, gating=find_gating(result, thumbnails) if is_pullback(result.kind) else None)
+    return with_calcium(result, thumbnails)
 
 
 def filled(result: Result, structure: str, context: Context) -> Result:

@@ -12,7 +12,7 @@ import numpy as np
 from ...calibration import Calibration
 from ...errors import InputError
 from ...geometry import polygons
-from ...geometry.shape import SPECK_PX2, Shape
+from ...geometry.shape import Shape, simplest, without_speck_frames
 from ...results.result import Result, Source, Work
 from ...seeds import Contours, check_seeds
 from ...sequence import MAX_FRAMES, MAX_SIDE_PX, Sequence
@@ -21,7 +21,7 @@ from .formats import is_json, read_foreign
 from .holorama import is_holorama
 from .selection import choose, picked, picked_result
 from .target import Target
-from .tracing_file import TracingFile, add_outline
+from .tracing_file import TracingFile
 
 __all__ = ["Imported", "TracingFile", "read_seeds", "read_tracings"]
 
@@ -79,34 +79,17 @@ def read_seeds(
         return found.result
     saved = datetime.fromtimestamp(int(path.stat().st_mtime), UTC)
     if origin == "imported":
-        found = replace(
-            found, contours={name: _without_specks(name, own) for name, own in found.contours.items()}
-        )
+        found = replace(found, contours={name: _without_specks(own) for name, own in found.contours.items()})
     checked = origin == "traced" and not structures  # picking may rename
     seeds = found.contours if checked else check_seeds(found.contours, sequence.frames.shape)
     work = Imported.of(seeds, origin=origin, reader=reader, time=saved)
     return replace(work, stated=found.calibration, notes=found.notes)
 
 
-def _without_specks(name: str, outlines: dict[int, Any]) -> dict[int, Any]:
+def _without_specks(outlines: dict[int, Any]) -> dict[int, Any]:
     """A segmenter's stray pixels and pinholes are no tracing, even on a slice that holds nothing else."""
-    shapes = {frame: Shape.of(outline) for frame, outline in outlines.items()}
-    specks = {
-        frame
-        for frame, shape in shapes.items()
-        if len(shape.outline) > 2 and polygons.area(shape.outline) <= SPECK_PX2
-    }
-    kept: Contours = {name: {}}
-    for frame in shapes.keys() - specks or shapes:
-        add_outline(
-            kept,
-            name,
-            frame,
-            shapes[frame].without_specks() if not shapes[frame].is_simple else shapes[frame],
-        )
-        if isinstance(kept[name][frame], Shape):
-            raise InputError(f"{name!r} has a hole or is in pieces on frame {frame}.")
-    return dict(sorted(kept[name].items()))
+    shapes = without_speck_frames(outlines)
+    return {frame: simplest(Shape.of(shapes[frame]).without_specks()) for frame in sorted(shapes)}
 
 
 def _located(path: str | os.PathLike[str]) -> Path:
@@ -125,7 +108,11 @@ def _read(
     if is_result(document):
         result = as_result(path, document, source)
         result = picked_result(result, choose(structures, result.contours)) if structures else result
-        return TracingFile(result.contours, result.calibration, result=result, grid=Target.of(result)), None
+        contours: Contours = {
+            name: {frame: simplest(shape) for frame, shape in result.shapes(name).items()}
+            for name in result.contours
+        }
+        return TracingFile(contours, result.calibration, result=result, grid=Target.of(result)), None
     shape = target.shape if target else (MAX_FRAMES, MAX_SIDE_PX, MAX_SIDE_PX)
     contours = check_seeds(document, shape, clicks=clicks)
     return TracingFile(picked(contours, choose(structures, contours)), grid=target), "traced"
@@ -140,10 +127,10 @@ def _tidied(path: str | os.PathLike[str], contours: Contours, target: Target | N
             label = f"In {path}, {name!r} on frame {frame}"
             if not 0 <= frame < count:
                 raise InputError(f"{label} is outside the frames 0 to {count - 1}.")
-            if isinstance(own[frame], Shape):
-                tidy[name][frame] = own[frame]
+            if isinstance(outline := own[frame], Shape):
+                tidy[name][frame] = outline
                 continue
-            points = tidy[name][frame] = polygons.without_repeats(own[frame])
+            points = tidy[name][frame] = polygons.without_repeats(outline)
             if points.shape[1:] != (2,) or len(points) < 3 or not np.isfinite(points).all():
                 raise InputError(f"{label} needs at least 3 distinct points, each a finite x and y.")
     return tidy
