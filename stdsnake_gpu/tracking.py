@@ -177,7 +177,7 @@ class Tracker:
         return self._result.role(name) or (f"{name} without that role" if default_role(name) else name)
 
     def by_role(self, by_name: Mapping[str, Any]) -> dict[str, Any]:
-        return {self.alias(name): value for name, value in by_name.items()}
+        return {self.alias(name): _outer_rings(value) for name, value in by_name.items()}
 
     def follow(
         self, learnt: Learnt, seeds: Contours, span: range, progress: Progress, only: str | None = None
@@ -195,6 +195,10 @@ class Tracker:
             if part in BY_FRAME
         }
         return found._replace(**named)
+
+
+def _outer_rings(value: Any) -> Any:
+    return {frame: outline_of(seed) for frame, seed in value.items()} if isinstance(value, dict) else value
 
 
 def check_catheter(stated: tuple[float, ...] | None, method: str) -> Catheter | None:
