@@ -148,6 +148,7 @@ def test_a_renamed_lumen_keeps_its_clinical_numbers(pullback):
 def test_the_only_tracing_of_a_tracked_structure_is_not_removed(tracked):
     tracked.go(6)
     before = stored()
+    tracked.page.mouse.move(0, 0)  # over a point, the key would remove that
     tracked.do("Delete")
     assert "only tracing" in tracked.text("#toast")
     assert "slice 6" in tracked.text("#toast")
