@@ -128,3 +128,13 @@ def test_a_comparison_sees_holes_and_further_pieces():
 def test_readers_are_judged_against_the_mean_of_the_others_holes():
     drawn = [Shape.from_rings([circle(30, 36, 20, 400), circle(30, 36, hole, 400)]) for hole in (9, 10, 11)]
     assert [found.hausdorff for found in against_mean(drawn)] == pytest.approx([1.5, 0, 1.5], abs=0.03)
+
+
+def test_accepting_a_tracked_frame_keeps_its_pieces_and_holes():
+    from stdsnake_gpu.study.edits import Accept
+    from stdsnake_gpu.study.retracking import Context
+
+    context = Context(Sequence(discs([(30, 36, 20)])))
+    accepted = Accept(first=0, last=0).stated(stack_of([Shape.from_rings(RINGS)]), context)
+    assert accepted.tracings["a"][0].to_shape().area == pytest.approx(AREA, rel=0.005)
+    assert accepted.shape("a", 0).area == pytest.approx(AREA, rel=0.005)

@@ -21,25 +21,28 @@ class Surface(NamedTuple):
     faces: np.ndarray  # (m, 3) of indices into both
 
 
-def surface_through(shapes: Sequence[Shape], pixel: float, slice_step: float) -> Surface:
+def surface_through(shapes: Sequence[Shape], pixel: float, slice_step: float, caps: bool = True) -> Surface:
     """The surface through two or more slices, with flat caps on the first and the last.
 
     `pixel` and `slice_step` are the size of a pixel and the distance between slices, in the shapes' unit.
+    Without `caps`, no time is spent on them, and they may be missing.
     """
     if all(shape.is_simple for shape in shapes):
-        return lofted([shape.outline for shape in shapes])
+        return lofted([shape.outline for shape in shapes], caps)
     return level_set(shapes, pixel, slice_step)
 
 
-def lofted(outlines: Sequence[np.ndarray], ring_points: int = RING_POINTS) -> Surface:
+def lofted(outlines: Sequence[np.ndarray], caps: bool = True) -> Surface:
     """Joins one ring on each slice to the next. The surface runs through the rings' own points."""
-    rings = aligned_rings(outlines, ring_points)
-    here = np.arange((len(rings) - 1) * ring_points).reshape(-1, ring_points)
+    rings = aligned_rings(outlines, RING_POINTS)
+    here = np.arange((len(rings) - 1) * RING_POINTS).reshape(-1, RING_POINTS)
     beside = np.roll(here, -1, axis=1)
-    wall = np.stack([here, beside, beside + ring_points, here, beside + ring_points, here + ring_points], 2)
-    first, last = polygons.triangulate(rings[0])[:, ::-1], polygons.triangulate(rings[-1]) + here.size
-    slices = np.repeat(np.arange(len(rings), dtype=float), ring_points)
-    return Surface(rings.reshape(-1, 2), slices, np.vstack([first, wall.reshape(-1, 3), last]))
+    wall = np.stack([here, beside, beside + RING_POINTS, here, beside + RING_POINTS, here + RING_POINTS], 2)
+    faces = [wall.reshape(-1, 3)]
+    if caps:
+        faces += [polygons.triangulate(rings[0])[:, ::-1], polygons.triangulate(rings[-1]) + here.size]
+    slices = np.repeat(np.arange(len(rings), dtype=float), RING_POINTS)
+    return Surface(rings.reshape(-1, 2), slices, np.vstack(faces))
 
 
 def level_set(

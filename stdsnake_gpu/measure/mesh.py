@@ -68,12 +68,12 @@ def _planes(grid: Geometry | None, positions: np.ndarray) -> tuple[np.ndarray, n
 
 
 def _placed(
-    shapes: list[Shape], scale: tuple[float, float], axes: np.ndarray, origins: np.ndarray
+    shapes: list[Shape], scale: tuple[float, float], axes: np.ndarray, origins: np.ndarray, caps: bool = True
 ) -> tuple[np.ndarray, Surface]:
     """The vertices (n, 3) of the surface through shapes in pixels, on planes at these origins."""
     step = float(np.median(np.linalg.norm(np.diff(origins, axis=0), axis=1)))
     part = surface_through(
-        [shape.transformed(lambda ring: ring * scale) for shape in shapes], min(scale), step
+        [shape.transformed(lambda ring: ring * scale) for shape in shapes], min(scale), step, caps
     )
     on_planes = [np.interp(part.slices, np.arange(len(origins)), axis) for axis in origins.T]
     return part.points @ axes + np.stack(on_planes, axis=1), part
@@ -102,7 +102,7 @@ def wall_areas(result: "Result", structure: str, frames: np.ndarray, positions: 
     for start, stop in [*runs_of(between_simple), *runs_of(~between_simple)]:  # lofting is far quicker
         slices = slice(start, stop + 1)
         scale = result.calibration.pixel_mm or (1.0, 1.0)
-        vertices, part = _placed(shapes[slices], scale, axes, origins[frames[slices]])
+        vertices, part = _placed(shapes[slices], scale, axes, origins[frames[slices]], caps=False)
         depths = part.slices[part.faces].mean(axis=1)
         is_wall = (depths > 0) & (depths < stop - start)
         a, b, c = vertices[part.faces[is_wall].T]

@@ -54,6 +54,7 @@ def fit_stent(job: Job, outcome: Outcome, first: int | None, last: int | None) -
 
     `first` and `last` are the stent's stated ends. Nothing moves if the tracings show no struts, nor on
     a frame that shows too few. A lumen that has clung to struts in the blood is moved out to the wall.
+    A lumen or EEM that was not tracked in this run can be given as tracings on every frame.
     """
     if not (tracings := without_clicks(job.tracings.get("stent", {}))):
         return
@@ -75,7 +76,9 @@ def fit_stent(job: Job, outcome: Outcome, first: int | None, last: int | None) -
         numbers = frames[max(chunk.start - MARGIN, 0) : chunk.stop + MARGIN]
         view = viewer.view(numbers)
         stent, found = _through_struts(view, look)
-        lumen = None if view.lumen is None else _behind_struts(view.smooth, view.lumen, view.outermost)
+        lumen = view.lumen
+        if lumen is not None and "lumen" in outcome.tracks:
+            lumen = _behind_struts(view.smooth, lumen, view.outermost)
         if lumen is not None and snap:
             stent = lumen + (stent - lumen) * np.interp(np.abs(stent - lumen), TOUCHING_STEPS, [0, 1])
         for row in np.flatnonzero(np.isin(numbers, frames[chunk])).tolist():
@@ -135,10 +138,10 @@ class _Viewer:
 
     def _contours(self, name: str, numbers: np.ndarray) -> list[np.ndarray]:
         traced = without_clicks(self.job.tracings.get(name, {}))
-        return [traced.get(frame, self.tracks[name].contours[frame]) for frame in numbers.tolist()]
+        return [traced[f] if f in traced else self.tracks[name].contours[f] for f in numbers.tolist()]
 
     def _radii(self, name: str, numbers: np.ndarray, centres: np.ndarray) -> np.ndarray | None:
-        if name not in self.tracks:
+        if name not in self.tracks and not self.job.tracings.get(name, {}).keys() >= set(numbers.tolist()):
             return None
         return radii_about(self._contours(name, numbers), centres, angles_of(N_RAYS)) / self.step_px
 

@@ -93,13 +93,17 @@ def chart(result: Result, measured: Measurements, cut: Cut) -> dict[str, Any]:
         }
     figure["calcium"] = None
     if whole["calcium"] and whole["calcium"]["deposits"]:
-        top = 180 if np.nanmax(per_frame.calcium["arc"]) <= 150 else 360
+        reach = (whole["last"] - whole["first"]) // whole["calcium"]["frames_measured"] // 2
+        top = 180 if np.nanmax(per_frame.calcium["arc"]) <= 180 else 360
         last = Panel(last.bottom + GAP, CALCIUM, 0, top)
         figure["calcium"] = {
             "panel": last,
             "curve": curve(last, per_frame.calcium["arc"]),
             "ticks": [(last.y(value), f"{value:g}") for value in (top / 2, top)],
-            "deposits": axis.boxes(whole["calcium"]["deposits"]),
+            "deposits": [  # each reaches half way to the next sample
+                run | axis.box(run["first"] - reach, run["last"] + reach)
+                for run in whole["calcium"]["deposits"]
+            ],
         }
     row_size = result.calibration.pixel_mm[1] if result.calibration.pixel_mm else 1
     bar = round_step(max(cut.rows, 1) * row_size / 8)

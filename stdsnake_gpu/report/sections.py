@@ -138,7 +138,7 @@ def _facts(measured: Measurements, frame: int) -> list[tuple[str, str, str]]:
     facts = [(label(name), columns["area"][frame], key) for name, columns in per_frame.borders.items()]
     if per_frame.plaque:
         facts.append(("Burden", per_frame.plaque["burden"][frame], "_pct"))
-    if per_frame.calcium and per_frame.calcium["arc"][frame] > 0:
+    if (calcium := measured.summary["whole"]["calcium"]) and frame == calcium["max_arc_frame"]:
         facts.insert(MOST_FACTS - 1, ("Calcium", per_frame.calcium["arc"][frame], "_deg"))
     return [(name, *amount(value, key)) for name, value, key in facts if np.isfinite(value)][:MOST_FACTS]
 

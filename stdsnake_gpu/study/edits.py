@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
 import numpy as np
@@ -87,7 +88,7 @@ class _OnFrame(Edit):
             place = f"{frame_word(result).title()} {self.frame}"
             raise InputError(f"{place} is beyond the end of {self.structure!r}. Move that end first.")
         outline = check_beside(result, self.structure, {self.frame: points})[self.frame]
-        tracing = Tracing(reader=context.reader, time=_now(), points=outline.tolist(), knots=knots)
+        tracing = Tracing.of(outline, reader=context.reader, time=_now(), knots=knots)
         traced = self._with_tracing(result, tracing)
         _refuse_crossing_eem(result, traced, self.frame)
         return _calibrated(traced, result, context)
@@ -192,12 +193,10 @@ class Accept(_OnFrames):
         for name, contours in result.contours.items():
             frames = [f for f in contours if f in chosen and result.origin(name, f) == "tracked"]
             if frames:
-                outlines = check_beside(accepted, name, {f: _on_image(result, contours[f]) for f in frames})
+                shapes = {f: result.shape(name, f).transformed(partial(_on_image, result)) for f in frames}
                 tracings = {
-                    frame: Tracing(
-                        origin="accepted", reader=context.reader, time=time, points=points.tolist()
-                    )
-                    for frame, points in outlines.items()
+                    frame: Tracing.of(outline, origin="accepted", reader=context.reader, time=time)
+                    for frame, outline in check_beside(accepted, name, shapes).items()
                 }
                 accepted = with_tracings(accepted, name, tracings)
             if confirmed := self._confirmed(result, name):
