@@ -84,7 +84,7 @@ def exported(result, to):
         pytest.skip(str(error))
 
 
-@pytest.mark.parametrize("to", FORMATS)
+@pytest.mark.parametrize("to", [to for to in FORMATS if to != "rtstruct"])  # that one needs a stack
 def test_exports(row, result, to):
     """Exports.
 

@@ -14,12 +14,21 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from .dicom_files import NAME, PATIENT_ID, pydicom, save, slice_image, write_cine, write_ct, write_ivus
-from .exchange_files import DISCS, FRAMES, ORGAN, VESSEL, assert_outlines, write_result, write_two_forms
+from .exchange_files import (
+    DISCS,
+    FRAMES,
+    ORGAN,
+    VESSEL,
+    assert_outlines,
+    branching_mask,
+    write_result,
+    write_two_forms,
+)
 
 # isort: split
 from stdsnake_gpu import Calibration, InputError
 from stdsnake_gpu.export import FORMATS, export
-from stdsnake_gpu.geometry import polygons
+from stdsnake_gpu.geometry import masks, polygons
 from stdsnake_gpu.io.tracings import read_tracings
 from stdsnake_gpu.results import Exclusion
 
@@ -75,6 +84,30 @@ def test_overlapping_borders_come_back_within_the_format_s_resolution(study, out
     sequence = study(kind, STENTED)
     files = export(out, to, sequence)
     assert_outlines(read_tracings(files[0].parent, sequence).contours, STENTED, RESOLUTION_PX[to])
+
+
+@pytest.mark.parametrize("to", ["nifti", "nrrd", "dicom-seg", "rtstruct", "imagej"])
+def test_pieces_and_holes_come_back(study, out, to):
+    sequence = study("volume", {"liver": masks.trace_stack(branching_mask() > 0)})
+    shapes = read_tracings(export(out, to, sequence)[-1], sequence).contours["liver"]
+    assert_array_equal(masks.fill_stack(shapes, FRAMES.shape), branching_mask())
+
+
+def test_the_report_s_polyline_encloses_every_piece_and_no_hole(study, out):
+    sequence = study("volume", {"liver": masks.trace_stack(branching_mask() > 0)})
+    report = hd.sr.srread(export(out, "dicom-sr", sequence)[0])
+    (group,) = report.content.get_planar_roi_measurement_groups()
+    assert polygons.area(group.roi.value) == pytest.approx(branching_mask().sum(), rel=1e-3)
+    assert group.get_measurements()[0].value == pytest.approx(branching_mask().sum() * 0.6 * 0.9, rel=1e-3)
+
+
+def test_a_renamed_border_is_exported_by_its_role(study, out):
+    sequence = study(
+        "ivus", {"inner": VESSEL["lumen"], "outer": VESSEL["eem"]}, roles={"inner": "lumen", "outer": "eem"}
+    )
+    assert [path.name for path in export(out, "nifti")] == ["labels.json", "labels.nii.gz"]
+    segment = hd.seg.segread(export(out, "dicom-seg", sequence)[0]).get_segment_description(2)
+    assert segment.segmented_property_type.meaning == "External Elastic Membrane"
 
 
 @pytest.mark.parametrize("sform_code", [1, 2])

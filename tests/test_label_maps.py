@@ -240,7 +240,7 @@ def test_highdicom_s_segmentations(tmp_path, ct, kind):
     )
     made.save_as(tmp_path / "seg")
     assert_outlines(read_tracings(tmp_path / "seg", ct[0]).contours, ORGAN, 0.6)
-    with pytest.raises(InputError, match="give --input"):
+    with pytest.raises(InputError, match="Give --input"):
         read_tracings(tmp_path / "seg")
     with pytest.raises(InputError, match="modality CT"):
         read_tracings(ct[0].dicom[0][0], ct[0])

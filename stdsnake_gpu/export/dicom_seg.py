@@ -52,7 +52,7 @@ def _segments(job: Job) -> list[Dataset]:
     algorithm = hd.AlgorithmIdentificationSequence(MAKER, codes.DCM.DeformableModels, VERSION)
     segments = []
     for name, number in values_of(job).items():
-        finding = finding_of(name)
+        finding = finding_of(job.anatomy(name))
         segment = hd.seg.SegmentDescription(
             segment_number=number,
             segment_label=short_label(name),

@@ -9,7 +9,6 @@ from pydicom import Dataset, uid
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
-from ..engine.nesting import plain_name
 from ..errors import InputError
 from ..geometry import polygons
 from ..measure import Measurements, measure
@@ -74,7 +73,7 @@ def write(job: Job) -> None:
 
     def groups() -> Iterator[bytes]:
         for name, frames in valid.items():
-            yield from _volume(measured, name)
+            yield from _volume(measured, name, job.anatomy(name))
             yield from _contours(job, source, measured, identities[name], name, frames)
 
     with (job.folder / "measurements.dcm").open("wb") as file:
@@ -99,11 +98,11 @@ def _document(source: DicomSource, placeholder: Any) -> Dataset:
     return document
 
 
-def _concepts(name: str) -> tuple[Code, Code, Code]:
-    return _CONCEPTS.get(plain_name(name), (_SCT.Area, _SCT.Diameter, _SCT.Volume))
+def _concepts(anatomy: str) -> tuple[Code, Code, Code]:
+    return _CONCEPTS.get(anatomy, (_SCT.Area, _SCT.Diameter, _SCT.Volume))
 
 
-def _volume(measured: Measurements, name: str) -> Iterator[bytes]:
+def _volume(measured: Measurements, name: str, anatomy: str) -> Iterator[bytes]:
     """The headline volume, named after the frames that it covers."""
     whole = measured.summary["whole"]
     headline = "slab_volume_mm3" if measured.summary["kind"] == "volume" else "volume_mm3"
@@ -112,23 +111,23 @@ def _volume(measured: Measurements, name: str) -> Iterator[bytes]:
             hd.sr.TrackingIdentifier(
                 hd.UID(), f"{name}, frames {figures['first']} to {figures['last']} from 0"
             ),
-            finding_type=finding_of(name).type,
+            finding_type=finding_of(anatomy).type,
             measurements=[
-                hd.sr.Measurement(_concepts(name)[2], float(f"{figures[headline]:.6g}"), _CUBIC_MM)
+                hd.sr.Measurement(_concepts(anatomy)[2], float(f"{figures[headline]:.6g}"), _CUBIC_MM)
             ],
         )
         yield Stencil(group[0], ()).filled()
 
 
-def _quantities(measured: Measurements, name: str) -> list[Quantity]:
-    per_frame, (area, diameter, _) = measured.per_frame, _concepts(name)
+def _quantities(measured: Measurements, name: str, anatomy: str) -> list[Quantity]:
+    per_frame, (area, diameter, _) = measured.per_frame, _concepts(anatomy)
     columns, (length_unit, area_unit) = per_frame.borders[name], _UNITS[per_frame.unit]
     quantities = [
         Quantity(columns["area"], area, area_unit),
         Quantity(columns["min_diameter"], diameter, length_unit, _SCT.Minimum),
         Quantity(columns["max_diameter"], diameter, length_unit, _SCT.Maximum),
     ]
-    if plain_name(name) == "eem" and per_frame.plaque:
+    if anatomy == "eem" and per_frame.plaque:
         quantities.append(
             Quantity(per_frame.plaque["area"], _DCM.PlaquePlusMediaCrossSectionalArea, area_unit)
         )
@@ -139,13 +138,13 @@ def _quantities(measured: Measurements, name: str) -> list[Quantity]:
 def _contours(
     job: Job, source: DicomSource, measured: Measurements, identity: Any, name: str, frames: list[int]
 ) -> Iterator[bytes]:
-    quantities = _quantities(measured, name)
+    quantities = _quantities(measured, name, job.anatomy(name))
     stencils: dict[tuple[int, ...], Stencil] = {}  # for each set of quantities that are known together
     for frame in frames:
         known = tuple(place for place, own in enumerate(quantities) if np.isfinite(own.values[frame]))
         if known not in stencils:
             stencils[known] = Stencil(
-                _group(source, identity, name, [quantities[i] for i in known])[0], _BLANKS
+                _group(source, identity, job.anatomy(name), [quantities[i] for i in known])[0], _BLANKS
             )
         values = [float(quantities[place].values[frame]) for place in known]
         points = with_keyholes(job.shapes[name][frame])
@@ -161,7 +160,7 @@ def _contours(
         )
 
 
-def _group(source: DicomSource, identity: Any, name: str, quantities: list[Quantity]) -> Any:
+def _group(source: DicomSource, identity: Any, anatomy: str, quantities: list[Quantity]) -> Any:
     """A contour's entry in the report, with stand-ins for its numbers."""
     image = hd.sr.SourceImageForRegion(
         STAND_IN_CLASS, source.header.SOPInstanceUID, [1] if source.is_multiframe else None
@@ -169,7 +168,7 @@ def _group(source: DicomSource, identity: Any, name: str, quantities: list[Quant
     return hd.sr.PlanarROIMeasurementsAndQualitativeEvaluations(
         identity,
         referenced_region=hd.sr.ImageRegion("POLYLINE", np.zeros((2, 2)), image),
-        finding_type=finding_of(name).type,
+        finding_type=finding_of(anatomy).type,
         measurements=[
             hd.sr.Measurement(own.concept, 0.0, own.unit, derivation=own.derivation) for own in quantities
         ],

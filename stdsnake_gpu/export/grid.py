@@ -8,6 +8,7 @@ import numpy as np
 from ..calibration import Calibration
 from ..errors import InputError
 from ..io.images.voxels import OnGrid
+from ..measure.pullback import frame_positions
 from ..sequence import MAX_FRAMES
 from .job import Job
 
@@ -37,6 +38,7 @@ def grid_of(job: Job) -> Grid:
     # Sizes that were typed, or came with the tracings, serve measuring. A mask must lie on its source.
     if source and source.calibration.pixel_mm and (source.calibration.geometry or not source.dicom):
         calibration = source.calibration
+    positions = frame_positions(result) if calibration.mm_per_beat else calibration.positions(count)
     affine = np.diag([*(calibration.pixel_mm or (1, 1)), 1.0, 1.0])
     frames: list[int | None] = list(range(count))
     if geometry := calibration.geometry:
@@ -48,7 +50,7 @@ def grid_of(job: Job) -> Grid:
             affine[:3, 2], frames = _planes(origins)
         elif count > 1:
             is_cine = True
-    elif calibration.pixel_mm and (step := _usual_step(calibration.positions(count))):
+    elif calibration.pixel_mm and (step := _usual_step(positions)):
         affine[2, 2] = step
     elif not is_cine:
         job.tell(

@@ -42,6 +42,10 @@ class Job:
         """Each structure on each of its frames, with all pieces and holes."""
         return {name: self.result.shapes(name) for name in self.result.contours}
 
+    def anatomy(self, structure: str) -> str:
+        """What a structure is: its role, if it has one, and otherwise what its name says."""
+        return self.result.role(structure) or structure
+
     def source(self) -> Sequence | None:
         """The input, or None if it is not at hand and the result itself tells where its frames lie."""
         try:

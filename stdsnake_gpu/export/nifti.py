@@ -7,8 +7,8 @@ from dataclasses import replace
 import nibabel
 import numpy as np
 
-from ..engine.nesting import nested_pair
 from ..io.tracings.label_maps import NAMES_KEY
+from ..structures import nested_pair
 from .grid import Grid, grid_of
 from .job import Job
 from .labels import layers_of, painted, values_of, write_gzip
@@ -35,7 +35,7 @@ def write(job: Job) -> None:
                 "ITK and 3D Slicer cannot read a tilted gantry's grid from NIfTI, so the labels are on an "
                 "upright grid at the same place in the patient. The nrrd format keeps the source's grid."
             )
-    for number, layer in enumerate(layers_of(job, nested_pair(values)), 1):
+    for number, layer in enumerate(layers_of(job, nested_pair(values, job.result.decisions.roles)), 1):
         name = "labels.nii.gz" if number == 1 else f"labels_{number}.nii.gz"
         legend[name] = {values[structure]: structure for structure in sorted(layer, key=values.__getitem__)}
         planes = (

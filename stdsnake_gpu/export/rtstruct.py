@@ -83,7 +83,9 @@ def write(job: Job) -> None:
                 )
                 for name, number in values.items()
             ],
-            RTROIObservationsSequence=[_observation(name, number) for name, number in values.items()],
+            RTROIObservationsSequence=[
+                _observation(job.anatomy(name), number) for name, number in values.items()
+            ],
         )
     )
     for keyword in "ContentDate", "ContentTime":  # highdicom adds them, and this object has none

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from itertools import cycle
 from typing import NamedTuple
 
-from ..engine.nesting import plain_name
 from ..results.result import Result
+from ..structures import plain_name
 
 ROLES = {"lumen": ("Lumen", "#f0505a"), "eem": ("EEM", "#1ba8e0"), "stent": ("Stent", "#2fbf71")}
 COLOURS = ("#f08c2e", "#a078f0", "#14b8a6", "#e863b0", "#9bb82a")  # legible on black and on white
@@ -21,7 +21,7 @@ def styles(result: Result, names: Iterable[str] | None = None) -> dict[str, Styl
     chosen, spare = result.decisions.colours, cycle(COLOURS)
     return {
         name: Style(
-            label(name), chosen.get(name) or ROLES.get(plain_name(name), (name, ""))[1] or next(spare)
+            label(name), chosen.get(name) or ROLES.get(result.role(name) or "", ("", ""))[1] or next(spare)
         )
         for name in (result.contours if names is None else names)
     }

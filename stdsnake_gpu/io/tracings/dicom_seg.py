@@ -126,7 +126,8 @@ class _Placer:
             if not self._images:
                 if not number or "ImagePositionPatient" in groups:
                     raise InputError(
-                        "A segmentation is placed through the images that it was drawn on: give --input."
+                        "A segmentation is placed through the images that it was drawn on.",
+                        hint="Give --input.",
                     )
                 referred = int(number) - 1
             if self.target:

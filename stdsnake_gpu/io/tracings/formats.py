@@ -47,7 +47,7 @@ def read_foreign(path: Path, holorama: Any, target: Target | None, structures: l
                     f"It holds no outline{' on the frames that were picked' if structures else ''}."
                 )
         except InputError as error:
-            raise InputError(f"{path} cannot be used as tracings. {error}") from None
+            raise InputError(f"{path} cannot be used as tracings. {error.problem}", hint=error.hint) from None
     return replace(found, contours=contours)
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi
 
-from ...engine.nesting import plain_name
 from ...errors import InputError
 from ...geometry import polygons
 from ...geometry.shape import Shape
 from ...seeds import Contours
+from ...structures import plain_name
 from .knots import through_knots
 from .selection import choose, single_part
 from .target import Target

@@ -7,12 +7,12 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from scipy import ndimage
 
-from ...engine.nesting import nested_pair, plain_name
 from ...errors import InputError
 from ...geometry import masks
 from ...geometry.shape import Shape
 from ...seeds import Contours
 from ...sequence import is_pullback
+from ...structures import nested_pair, plain_name
 from .selection import NotThere, Pick, choose
 from .target import Target
 from .tracing_file import TracingFile, add_outline

@@ -23,7 +23,10 @@ _CLOSED = ("CLOSED_PLANAR", "INTERPOLATED_PLANAR", _XOR)
 def read_structure_set(path: Path, target: Target | None, structures: Iterable[str]) -> TracingFile:
     data = dcmread(path, force=True)
     if not target or not target.calibration.geometry:
-        raise InputError("A structure set is placed through the CT or MR images that it was drawn on.")
+        raise InputError(
+            "A structure set is placed through the CT or MR images that it was drawn on.",
+            hint=None if target else "Give --input.",
+        )
     planes, images = Planes(target.calibration), DicomFrames(target)
     described = {int(roi.ROINumber): roi for roi in data.get("StructureSetROISequence", ())}
     closed, left_out = defaultdict[str, list[Dataset]](list), []

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from ...engine.nesting import plain_name
 from ...errors import InputError
 from ...results import Result
 from ...results.changes import BY_STRUCTURE
+from ...structures import plain_name
 
 _FRAMES = re.compile(r"(.+)@\s*(\d{1,9}(?:-\d{1,9})?(?:\s*,\s*\d{1,9}(?:-\d{1,9})?)*)\s*")
 _NAMES_SHOWN = 40
@@ -35,8 +35,8 @@ class Pick:
         if count in (None, 1):
             return 0
         raise InputError(
-            f"It does not say which frame {self.parts[0]!r} is on. "
-            f"State it, counted from 0, as in --structure '{self.parts[0]}@{count // 2}'."
+            f"It does not say which frame {self.parts[0]!r} is on.",
+            hint=f"State it, counted from 0, as in --structure '{self.parts[0]}@{count // 2}'.",
         )
 
 

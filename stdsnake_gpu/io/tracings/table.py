@@ -13,10 +13,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ...engine.nesting import plain_name
 from ...errors import InputError
 from ...geometry import polygons
 from ...geometry.shape import Shape
+from ...structures import plain_name
 from ..spreadsheet import Header, as_name, find_header, open_text
 from .tracing_file import TracingFile, add_outline
 

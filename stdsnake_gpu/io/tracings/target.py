@@ -53,7 +53,9 @@ class Target:
         ImageJ keeps the order of a multi-frame file, and sorts a series by InstanceNumber.
         """
         if self.dicom is None and self.calibration.geometry:
-            raise InputError("ImageJ may order slices differently, so the input is needed: give --input.")
+            raise InputError(
+                "ImageJ may order slices differently, so the input is needed.", hint="Give --input."
+            )
         if not self.dicom:
             return list(range(self.shape[0]))
         if len({path for path, _ in self.dicom}) == 1:
