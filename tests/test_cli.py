@@ -37,7 +37,7 @@ def stdsnake(*args, **environment):
 
 
 def test_track_takes_every_option():
-    options = "--kind IVUS --method polar --frames 1:6 --pixel-mm 0.1x0.2 --fps 30 --pullback-mm-s 0.5"
+    options = "--kind IVUS --method polar --frames 1:6 --pixel-mm 0,1x0.2 --fps 30 --pullback-mm-s 0,5"
     done = stdsnake(*TRACK, *options.split(), "--catheter", "47,36,3", "--reader", "R1")
     assert (done.returncode, done.stderr) == (0, "")
     assert "'[bold]lumen' on 5 frames" in done.stdout
@@ -54,7 +54,16 @@ def test_track_starts_without_the_heavy_libraries_that_it_does_not_use(kind):
     imported = set(re.findall(r"\| +([\w.]+)$", done.stderr, re.MULTILINE))
     assert done.returncode == 0
     assert "numba" in imported
-    heavy = ("scipy.ndimage", "scipy.special", "scipy.linalg", "pydicom", "trimesh", "dask", "starlette")
+    heavy = (
+        "scipy.ndimage",
+        "scipy.special",
+        "scipy.linalg",
+        "pydicom",
+        "trimesh",
+        "dask",
+        "starlette",
+        "pydantic",
+    )
     assert not [name for name in imported if name.startswith(heavy)]
 
 
@@ -109,6 +118,12 @@ def test_decisions_are_stated_on_the_command_line(capsys):
         ("--sampling beat", "one of frame, mm, gated"),
         ("--method snake", "one of polar, ribbon, pardo2003, rueckert1995, kass1988"),
         ("--pulse-pressure nan", "must be positive"),
+        ("--kind ivus --pixel-mm 2", "192 by 144 mm, but a pullback is"),
+        ("--pixel-mm 0,1,2", "--pixel-mm must look like"),
+        ("--pullback-mm-s 0.5", "together with a frame rate.*--fps"),
+        ("--pullback-mm-s 0.5 --fps 25 --frame-mm 1", "only one of the two"),
+        ("--include 2-8", "Frame 8 was named"),
+        ("--role [bold]lumen:wall", "one of lumen, eem"),
         ("--random-seed -1", "must be from 0"),
     ],
 )
@@ -116,6 +131,14 @@ def test_a_bad_decision_is_refused_before_tracking(option, message):
     with pytest.raises(stdsnake_gpu.InputError, match=message):
         app([*TRACK, *option.split()], standalone_mode=False)
     assert not Path("out").exists()
+
+
+def test_roles_and_inclusions_are_stated_and_kept():
+    app([*TRACK, "--role", "[bold]LUMEN:Lumen", "--include", "1-2"], standalone_mode=False)
+    app([*TRACK, "--include", "5"], standalone_mode=False)
+    result = stdsnake_gpu.load("out")
+    assert (result.kind, result.structure_with("lumen")) == ("ivus", "[bold]lumen")
+    assert [(run.first, run.last) for run in result.decisions.inclusions] == [(1, 2), (5, 5)]
 
 
 def test_a_tracing_of_no_border_is_reported():
@@ -165,8 +188,8 @@ def test_info_answers_without_loading_the_compiler():
         ([*TRACK, "--out", "seeds.json/out"], "is a file"),
         ([*TRACK, "--frames", "3-6"], "--frames must look like"),
         ([*TRACK, "--frames", "4:"], "no tracing on frames 4 to 7"),
-        ([*TRACK, "--pixel-mm", "0,02"], "--pixel-mm must look like"),
-        ([*TRACK, "--fps", "0"], "frame rate must be positive"),
+        ([*TRACK, "--pixel-mm", "0.02mm"], "--pixel-mm must look like"),
+        ([*TRACK, "--fps", "0"], "--fps must be positive"),
         ([*TRACK, "--kind", "ct"], "--kind must be one of"),
         (["demo", "--out", "frames"], "not the demo's"),
     ],

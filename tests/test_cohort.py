@@ -23,7 +23,7 @@ from stdsnake_gpu.results import Decisions, Exclusion, Tracing
 from stdsnake_gpu.study import Editing, Options, Study
 from stdsnake_gpu.study.edits import Configure, Style, Trace
 
-from .shapes import circle
+from .shapes import circle, discs
 from .study_files import TRUTH, write_frames, write_seeds
 
 CASE = Case(Path("frames"), Path("seeds.json"), Path("out/a"), Options(kind="volume"))
@@ -76,6 +76,27 @@ def test_only_a_change_makes_a_case_due():
     assert list(read_result(RESULT).tracings["lumen"]) == [2]
     assert not run_case(CASE).tracked
     assert run_case(CASE, again=True).tracked
+
+
+def test_a_series_that_is_named_by_one_slice_is_due_when_another_slice_comes():
+    dicom_files = pytest.importorskip("tests.dicom_files")
+    dicom_files.write_ct(Path("ct"), discs(TRUTH).astype("int16"))
+    files = sorted(Path("ct").iterdir())
+    late = files[0].rename("late")
+    case = replace(CASE, input_path=files[3], folder=Path("out/b"))
+    assert run_case(case).summary["whole"]["frames_measured"] == 7
+    assert finished(case)
+    late.rename(files[0])
+    assert run_case(case).summary["whole"]["frames_measured"] == 8
+
+
+def test_another_pullback_in_the_same_folder_makes_no_case_due():
+    dicom_files = pytest.importorskip("tests.dicom_files")
+    case = replace(CASE, input_path=Path("a.dcm"), folder=Path("out/b"))
+    dicom_files.write_ivus(Path("a.dcm"), discs(TRUTH).astype("uint8"))
+    assert run_case(case).tracked
+    dicom_files.write_ivus(Path("b.dcm"), discs(TRUTH).astype("uint8"))
+    assert finished(case)
 
 
 def test_a_result_beside_its_frames_is_no_change_of_input():

@@ -77,7 +77,7 @@ def test_a_no_break_space_is_a_space(cases):
 @pytest.mark.parametrize(
     ("cells", "cause"),
     [
-        ("in,s,fast,,,", "Invalid value for '--fps'"),
+        ("in,s,fast,,,", "--fps must be positive"),
         ("in,s,,maybe,,", "pictures must be yes or no"),
         ("in,s,,,ivus,cine", "2 different values for kind"),
         ("in,s,,,--help,", "--kind must be one of"),

@@ -3,6 +3,9 @@
 import csv
 import json
 import os
+import shutil
+import subprocess
+import sys
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +16,7 @@ from numpy.testing import assert_allclose
 
 from stdsnake_gpu import Calibration, Catheter, InputError, Sequence, track
 from stdsnake_gpu.runner import Runner
-from stdsnake_gpu.sequence import LazyFrames
+from stdsnake_gpu.sequence import LazyFrames, PrivateNote
 
 from .shapes import circle, discs, off_circle
 from .study_files import TRUTH, write_frames, write_seeds
@@ -154,6 +157,57 @@ def test_a_result_that_changed_during_the_run_is_not_overwritten():
     with pytest.raises(InputError, match="changed during this run"):
         slow.save(slow.track())
     assert list(run()["contours"]) == ["plaque", "lumen"]
+
+
+@pytest.mark.parametrize("change", ["rewritten", "added", "removed"])
+def test_an_input_that_changes_during_the_run_is_an_error(change):
+    study = Study(Path("Jane Doe"), Path("seeds.json"), Path("out"), Options())
+    if change == "removed":
+        Path("Jane Doe/7.png").unlink()
+    else:
+        shutil.copy("Jane Doe/0.png", "Jane Doe/7.png" if change == "rewritten" else "Jane Doe/8.png")
+    with pytest.raises(InputError, match="Jane Doe changed during this run"):
+        study.save(study.track())
+    assert not Path("out").exists()
+
+
+def test_a_log_beside_the_frames_is_no_change_of_input():
+    study = Study(Path("Jane Doe"), Path("seeds.json"), Path("out"), Options())
+    Path("Jane Doe/run.log").write_text("Tracking")
+    assert study.save(study.track()).summary["whole"]["frames_measured"] == 8
+
+
+def test_an_error_in_writing_names_the_file_that_was_meant():
+    run()
+    Path("out/frames.csv").unlink()
+    Path("out/frames.csv").mkdir()
+    with pytest.raises(OSError, match=r": 'out.frames\.csv'$"):
+        run()
+
+
+@pytest.mark.parametrize("exists", [False, True], ids=["a new folder", "an old folder"])
+def test_a_killed_writers_draft_goes_with_the_next_run_and_a_live_writers_stays(exists):
+    if exists:
+        run()
+    code = (
+        "from pathlib import Path; from stdsnake_gpu.io.atomic import draft_of\n"
+        "with draft_of(Path('out')) as draft: print(draft, flush=True); input()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
+    with subprocess.Popen([sys.executable, "-c", code], env=environment, **pipes) as writer:
+        draft = Path(writer.stdout.readline().strip())
+        run()
+        assert (draft.is_dir(), draft.parent.stat().st_mode & 0o077) == (True, 0)
+        writer.kill()
+    run()
+    assert not [*Path().rglob(".*")]
+
+
+def test_the_readers_warnings_are_stored_unless_they_name_a_file(monkeypatch):
+    notes = "The pixel size is doubtful.", PrivateNote("Jane Doe/8.png was skipped.")
+    monkeypatch.setattr(study_module, "read", lambda path, series: Sequence(discs(TRUTH), notes=notes))
+    assert run()["warnings"] == [notes[0]]
 
 
 def test_work_beyond_the_chosen_frames_is_kept():

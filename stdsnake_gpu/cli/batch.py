@@ -114,6 +114,4 @@ class RowParser:
             return (option.opts if cell.lower() in _YES else option.secondary_opts)[:1]
         if option.multiple:
             return [f"{option.opts[0]}={part.strip()}" for part in re.split("[;\n]", cell) if part.strip()]
-        if column != "catheter" and re.fullmatch(r"[\d,xXeE+ -]+", cell):
-            cell = cell.replace(",", ".")  # no quantity reaches the thousands, so a comma marks decimals
         return [option.opts[0] + "=" + re.sub(r"^(\d+)[.,]0$", r"\1", cell)]  # pandas writes 5 as 5.0

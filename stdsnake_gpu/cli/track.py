@@ -59,10 +59,10 @@ def request(
         int | None, _option("N", "For a method that draws random numbers. Default: 0.")
     ] = None,
     pixel_mm: Annotated[str | None, _option("MM", "A pixel's size, or XxY for its width and height.")] = None,
-    pullback_mm_s: Annotated[float | None, _option("V", "The pullback rate.")] = None,
-    fps: Annotated[float | None, _option("F", "Frames a second.")] = None,
+    pullback_mm_s: Annotated[str | None, _option("V", "The pullback rate.")] = None,
+    fps: Annotated[str | None, _option("F", "Frames a second.")] = None,
     frame_mm: Annotated[
-        float | None, _option("MM", "The distance between slices, or between gated frames.")
+        str | None, _option("MM", "The distance between slices, or between gated frames.")
     ] = None,
     catheter: Annotated[
         str | None, _option("X,Y[,R]", "Its centre and radius in pixels. Default: found.")
@@ -101,14 +101,14 @@ def request(
         str | None, _option("R", "For stenosis and remodelling: mean (default), proximal, distal or largest.")
     ] = None,
     cohort_frames: Annotated[
-        float | None, _option("N", "The cohort's median frame count at 1 mm, for normalised atheroma volume.")
+        str | None, _option("N", "The cohort's median frame count at 1 mm, for normalised atheroma volume.")
     ] = None,
     pulse_pressure: Annotated[
-        float | None, _option("MMHG", "For a cine loop's compliance and distensibility.")
+        str | None, _option("MMHG", "For a cine loop's compliance and distensibility.")
     ] = None,
     pressure_site: Annotated[str | None, _option("P", "Where that was taken: central or brachial.")] = None,
     slice_mm: Annotated[
-        float | None, _option("MM", "A cine slice's thickness, for regional compliance.")
+        str | None, _option("MM", "A cine slice's thickness, for regional compliance.")
     ] = None,
     pictures: Annotated[
         bool | None,
@@ -140,8 +140,10 @@ def request(
         random_seed=random_seed,
         catheter=Catheter(*disc) if disc else None,
         calibration=Calibration(
-            pixel_mm=(sizes[0], sizes[-1]) if sizes else None, fps=fps, pullback_mm_s=pullback_mm_s,
-            frame_mm=frame_mm,
+            pixel_mm=(sizes[0], sizes[-1]) if sizes else None,
+            fps=values.positive("--fps", fps),
+            pullback_mm_s=values.positive("--pullback-mm-s", pullback_mm_s),
+            frame_mm=values.positive("--frame-mm", frame_mm),
         ),
         decisions=Decisions(
             exclusions=[values.exclusion(text) for text in exclude or ()],

@@ -18,9 +18,11 @@ def choice(option: str, text: str | None, choices: tuple[str, ...]) -> Any:
     return text and text.lower()
 
 
-def positive(option: str, value: float | None) -> float | None:
-    if value is not None and not 0 < value < math.inf:
-        raise InputError(f"{option} must be positive and finite, got {value}.")
+def positive(option: str, text: str | None) -> float | None:
+    if text is None:
+        return None
+    if not 0 < (value := _number(text)) < math.inf:
+        raise InputError(f"{option} must be positive and finite, got {text!r}.")
     return value
 
 
@@ -29,13 +31,18 @@ def numbers(
 ) -> list[float]:
     if text is None:
         return []
-    try:
-        found = [float(part) for part in text.lower().split(separator)]
-    except ValueError:
-        found = []
+    found = [_number(part) for part in text.lower().replace("×", "x").split(separator)]
     if len(found) not in counts or not all(map(math.isfinite, found)):
         raise InputError(f"{option} must look like {example}, got {text!r}.")
     return found
+
+
+def _number(text: str) -> float:
+    """NaN if it is none. No quantity reaches the thousands, so a comma marks the decimals."""
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return math.nan
 
 
 def frame_slice(text: str | None) -> slice | None:

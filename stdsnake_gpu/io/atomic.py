@@ -1,5 +1,6 @@
 """Files that appear whole or not at all, and the lock that keeps two writers apart."""
 
+import glob
 import hashlib
 import os
 import re
@@ -13,7 +14,8 @@ from itertools import count
 from pathlib import Path
 
 LOCK = ".lock"
-_DRAFT = re.compile(r"\.(?P<name>.*)\.[0-9a-f]{32}\.part")
+_NAME_KEPT = 48  # characters of a folder's name in its draft's, which must fit the file system
+_DRAFT = re.compile(r"\..*\.[0-9a-f]{32}\.part")
 
 
 def write_together(folder: Path, contents: Mapping[str, bytes]) -> None:
@@ -57,12 +59,12 @@ def draft_of(folder: Path, place: str = "") -> Iterator[Path]:
     It lies inside `folder`, or beside it if that does not exist yet. Whatever is left in it is removed, and
     so are the drafts of killed writers. An OSError names the file that was meant, not its draft.
     """
-    parent, name = (folder, "draft") if folder.is_dir() else (folder.absolute().parent, folder.name[:48])
-    hidden = parent / f".{name}.{uuid.uuid4().hex}.part"
+    parent = folder if folder.is_dir() else folder.absolute().parent
+    hidden = parent / f".{folder.name[:_NAME_KEPT]}.{uuid.uuid4().hex}.part"
     draft = hidden / "files"
     try:
         parent.mkdir(parents=True, exist_ok=True)
-        remove_abandoned_drafts(parent, None if parent is folder else name)
+        remove_abandoned_drafts(folder)
         with _holding(hidden.with_suffix(LOCK)):
             try:
                 hidden.mkdir(0o700)
@@ -78,15 +80,18 @@ def draft_of(folder: Path, place: str = "") -> Iterator[Path]:
         raise OSError(error.errno, error.strerror, str(meant)) from None
 
 
-def remove_abandoned_drafts(folder: Path, name: str | None = None) -> None:
-    """A writer holds its draft's lock for as long as it lives, so a draft whose lock is free is abandoned."""
-    for draft in folder.glob(".*.part"):
-        if (match := _DRAFT.fullmatch(draft.name)) and name in (None, match["name"]):
+def remove_abandoned_drafts(folder: Path) -> None:
+    """Remove a folder's drafts whose lock is free. A writer holds that lock for as long as it lives."""
+    beside = folder.absolute().parent.glob(f".{glob.escape(folder.name[:_NAME_KEPT])}.*.part")
+    for draft in (*folder.glob(".*.part"), *beside):
+        if _DRAFT.fullmatch(draft.name):
             from filelock import FileLock
 
-            with suppress(OSError, NotImplementedError):  # which includes the lock's Timeout
-                with FileLock(lock := draft.with_suffix(LOCK), timeout=0):
-                    shutil.rmtree(draft) if draft.is_dir() else draft.unlink(missing_ok=True)
+            lock = draft.with_suffix(LOCK)
+            with suppress(OSError, NotImplementedError), FileLock(lock, timeout=0):  # Timeout is an OSError
+                if draft.is_dir():
+                    shutil.rmtree(draft)
+                draft.unlink(missing_ok=True)
                 lock.unlink()
 
 

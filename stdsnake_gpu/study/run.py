@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..calibration import Calibration
+from ..calibration import Calibration, check_typed
 from ..engine.job import Catheter
 from ..errors import InputError
 from ..io import read
@@ -21,7 +21,7 @@ from ..results.merging import merge, merge_decisions
 from ..results.result import BY_FRAME
 from ..results.segments import LandmarkSegment
 from ..runner import Progress
-from ..sequence import Kind, Sequence
+from ..sequence import Kind, Sequence, is_pullback
 from ..structures import plain_name
 from ..tracking import calibration_at_seeds, check_catheter, check_roles, untracked
 from .folder import derived_files
@@ -190,6 +190,7 @@ class Study:
         if random_seed is None:
             random_seed = self._earlier.settings.random_seed if self._earlier else 0
         result = untracked(self.sequence, self.work, self.kind, self.method, random_seed, self.source)
+        check_typed(self.options.calibration, result.calibration, result.frames_shape, is_pullback(self.kind))
         parts: dict[str, Any] = {part: {} for part in BY_FRAME}
         for name in self.work.structures:
             for part, by_name in parts.items():
