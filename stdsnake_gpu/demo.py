@@ -23,8 +23,8 @@ class Demo:
             raise InputError(f"{out} holds files that are not the demo's. Choose another output folder.")
         self.out, self.folder, self.phantom = out, out / "phantom", phantoms.pullback(FRAMES, SIZE_PX)
         seeds = {
-            name: {frame: points.round(1).tolist() for frame, points in own.items()}
-            for name, own in self.phantom.seeds(TRACED_FRAMES).items()
+            name: {frame: points.round(1).tolist() for frame, points in tracings.items()}
+            for name, tracings in self.phantom.seeds(TRACED_FRAMES).items()
         }
         write_together(out, {SEEDS: json.dumps(seeds).encode()})
         self.folder.mkdir(exist_ok=True)
@@ -57,5 +57,6 @@ class Demo:
 
     def errors_px(self, result: Result) -> dict[str, float]:
         return {
-            name: self.phantom.error_px({name: own}, TRACED_FRAMES) for name, own in result.contours.items()
+            name: self.phantom.error_px({name: contours}, TRACED_FRAMES)
+            for name, contours in result.contours.items()
         }

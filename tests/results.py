@@ -20,9 +20,10 @@ def result_of(
 ):
     """`contours` has a list or a mapping of outlines for each structure."""
     contours = {
-        name: own if isinstance(own, dict) else dict(enumerate(own)) for name, own in contours.items()
+        name: outlines if isinstance(outlines, dict) else dict(enumerate(outlines))
+        for name, outlines in contours.items()
     }
-    count = max(max(own, default=0) for own in contours.values()) + 1
+    count = max(max(outlines, default=0) for outlines in contours.values()) + 1
     return Result(
         version="0",
         backend="cpu",
@@ -30,12 +31,12 @@ def result_of(
         settings=Settings(kind=kind, method="ribbon", frames=Frames(first=0, last=count - 1)),
         calibration=calibration,
         tracings={
-            name: {frame: Tracing(points=own[frame].tolist()) for frame in traced if frame in own}
-            for name, own in contours.items()
+            name: {frame: Tracing(points=outlines[frame].tolist()) for frame in traced if frame in outlines}
+            for name, outlines in contours.items()
         },
         decisions=decisions_of(**decisions),
         gating=Gating(**gating) if isinstance(gating, dict) else gating,
-        confidence={name: dict.fromkeys(own, 0.9) for name, own in contours.items()},
+        confidence={name: dict.fromkeys(outlines, 0.9) for name, outlines in contours.items()},
         contours=contours,
     )
 

@@ -60,10 +60,10 @@ def statuses():
 def whole_cases():
     """The time of each case's result, having checked that none is half-written."""
     folders = list(Path("out").glob("p*"))
-    for own in folders:
-        assert {file.name for file in own.iterdir()} >= FILES
-        assert len(read_result(own / "contours.json").contours["lumen"]) == 8
-    return {own.name: (own / "contours.json").stat().st_mtime_ns for own in folders}
+    for folder in folders:
+        assert {file.name for file in folder.iterdir()} >= FILES
+        assert len(read_result(folder / "contours.json").contours["lumen"]) == 8
+    return {folder.name: (folder / "contours.json").stat().st_mtime_ns for folder in folders}
 
 
 def wait_for(condition, running=None):
@@ -90,12 +90,12 @@ def test_a_local_cluster_is_private_and_dies_with_its_client_and_a_second_run_do
         try:
             wait_for(lambda: any(Path("out").glob("p*")), client)
             family = [psutil.Process(client.pid), *psutil.Process(client.pid).children(recursive=True)]
-            sockets = [own for process in family for own in process.net_connections()]
+            sockets = [socket for process in family for socket in process.net_connections()]
             wait_for(is_saving_a_later_case, client)
         finally:
             client.kill()
     wait_for(lambda: all(map(has_ended, family)))
-    assert {own.laddr.ip for own in sockets} == {"127.0.0.1"}
+    assert {socket.laddr.ip for socket in sockets} == {"127.0.0.1"}
     before = whole_cases()
     assert 0 < len(before) < 24
 
@@ -158,10 +158,11 @@ def test_a_case_that_kills_its_workers_fails_alone(existing):
     data, out = Path("data").absolute(), Path("out").absolute()
     options = {"p0": Fatal(), "p1": Options(kind="volume"), "p2": Options(kind="volume")}
     cases = {
-        name: Case(data / "Smith", data / "seeds.json", out / name, own) for name, own in options.items()
+        name: Case(data / "Smith", data / "seeds.json", out / name, stated)
+        for name, stated in options.items()
     }
     outcomes = run_cohort(cases, out, scheduler=existing.scheduler.address)
-    assert [own.status for own in outcomes] == ["failed", "ok", "ok"]
+    assert [outcome.status for outcome in outcomes] == ["failed", "ok", "ok"]
     assert "Every worker that took it died" in outcomes[0].messages[0]
 
 
@@ -188,12 +189,14 @@ def test_a_bad_address_is_one_message():
     ],
 )
 def test_workers_share_the_cores(cases, cores, memory, threads):
-    assert [int(own["NUMBA_NUM_THREADS"]) for own in worker_environments(cases, cores, memory, [])] == threads
+    assert [
+        int(worker["NUMBA_NUM_THREADS"]) for worker in worker_environments(cases, cores, memory, [])
+    ] == threads
 
 
 def test_each_card_gets_one_worker():
     workers = worker_environments(20, 16, 64 * GB, ["2", "5"])
-    assert [(own["CUDA_VISIBLE_DEVICES"], own["NUMBA_NUM_THREADS"]) for own in workers] == [
+    assert [(worker["CUDA_VISIBLE_DEVICES"], worker["NUMBA_NUM_THREADS"]) for worker in workers] == [
         ("2", "8"),
         ("5", "8"),
     ]

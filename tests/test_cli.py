@@ -82,7 +82,7 @@ def test_decisions_are_stated_on_the_command_line(capsys):
     )
     app([*TRACK, *options.split(), *named], standalone_mode=False)
     decisions = json.loads(Path("out/contours.json").read_bytes())["decisions"]
-    assert [tuple(own.values()) for own in decisions["exclusions"] + decisions["segments"]] == [
+    assert [tuple(run.values()) for run in decisions["exclusions"] + decisions["segments"]] == [
         (3, 4, "[bold]lumen", "shadow: 120°"), (6, 6, "[bold]lumen", "wire"), (2, 5, "mid LAD"),
     ]  # fmt: skip
     assert (decisions["ends"], decisions["calibration"]["frame_mm"]) == (

@@ -47,8 +47,8 @@ def stating(**options):
 def edit(tracings=None, **decisions):
     """Save as an editor does. A tracing of None is deleted."""
     result = read_result(RESULT)
-    own = {frame: one for frame, one in (result.tracings["lumen"] | (tracings or {})).items() if one}
-    changes = {"tracings": {"lumen": own}, "decisions": replace(result.decisions, **decisions)}
+    kept = {frame: one for frame, one in (result.tracings["lumen"] | (tracings or {})).items() if one}
+    changes = {"tracings": {"lumen": kept}, "decisions": replace(result.decisions, **decisions)}
     RESULT.write_bytes(result_bytes(replace(result, **changes)))
 
 
@@ -126,7 +126,7 @@ def test_corrections_outlast_new_options_and_new_seeds():
     result = read_result(RESULT)
     assert (list(result.tracings["lumen"]), result.tracings["lumen"][2]) == ([0, 2], WIDER)
     assert result.contours["lumen"][2] == pytest.approx(circle(47, 36, 22), abs=0.01)
-    assert [(own.frame, len(own.points)) for own in result.replaced] == [(2, 40)]
+    assert [(old.frame, len(old.points)) for old in result.replaced] == [(2, 40)]
     assert result.decisions.exclusions == [SHADOW]
     assert Path("out/a/mine.txt").exists()
 

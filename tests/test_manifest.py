@@ -62,7 +62,7 @@ def test_flags_and_repeated_options(cases):
     text = "id,input,seeds,pictures,exclude,exclude2\na,-b,c,No,eem:1-2:branch; eem:4:wire,lumen:7:blood\n"
     decisions = cases(text)["a"].options.decisions
     assert decisions.analysis.pictures is False
-    assert [(own.first, own.reason) for own in decisions.exclusions] == [
+    assert [(run.first, run.reason) for run in decisions.exclusions] == [
         (1, "branch"),
         (4, "wire"),
         (7, "blood"),

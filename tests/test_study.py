@@ -388,7 +388,7 @@ def test_a_segment_is_restated_by_its_name_and_the_analysis_is_kept():
     first = [Segment(name="a", first=0, last=3), Segment(name="b", first=4, last=7)]
     run(decisions=Decisions(segments=first, analysis=Analysis(pictures=False)))
     run(decisions=Decisions(segments=[replace(first[0], last=2)]))
-    assert {own["name"]: own["last"] for own in summary()["segments"]} == {"a": 2, "b": 7}
+    assert {segment["name"]: segment["last"] for segment in summary()["segments"]} == {"a": 2, "b": 7}
     assert "image/jpeg" not in Path("out/report.html").read_text("utf-8")
 
 
@@ -405,7 +405,9 @@ def test_the_header_gives_the_kind_and_the_calibration_and_no_identity(kind):
     assert ("position_mm" in table()[0]) == (kind != "cine")
     secrets = dicom_files.NAME[:5], dicom_files.PATIENT_ID
     leaks = {
-        file.name for file in Path("out").iterdir() if any(own in file.read_text("utf-8") for own in secrets)
+        file.name
+        for file in Path("out").iterdir()
+        if any(secret in file.read_text("utf-8") for secret in secrets)
     }
     assert leaks == {"source.private.json"}
 

@@ -84,9 +84,9 @@ class RowParser:
         app.command()(request)
         self._out, self._command = out, typer.main.get_command(app)
         self.options: dict[str, Any] = {
-            own.opts[0].removeprefix("--").replace("-", "_"): own
-            for own in self._command.params
-            if not own.required
+            option.opts[0].removeprefix("--").replace("-", "_"): option
+            for option in self._command.params
+            if not option.required
         }
 
     def case(self, row: "Row") -> "Case | InputError":

@@ -43,9 +43,9 @@ def run_checks(trials: Iterable["Trial"], card: Backend | None) -> None:
 
     say()
     _say_row(card, "Primitive", ("calls", "CPU ms"), ("card ms", "gap/allowed"))
-    for name, own in primitives.items():
-        on_card = f"{own.card_s * 1000:.2f}", f"{own.worst:.2f}"
-        _say_row(card, name, (own.calls, f"{own.cpu_s * 1000:.2f}"), on_card, own.fault)
+    for name, primitive in primitives.items():
+        on_card = f"{primitive.card_s * 1000:.2f}", f"{primitive.worst:.2f}"
+        _say_row(card, name, (primitive.calls, f"{primitive.cpu_s * 1000:.2f}"), on_card, primitive.fault)
     say()
     _say_row(card, "Method", ("frames", "error px", "CPU frames/s"), ("card frames/s", "px apart"))
     for name, run in methods.items():
@@ -53,7 +53,9 @@ def run_checks(trials: Iterable["Trial"], card: Backend | None) -> None:
         on_card = f"{run.frames / run.card_s:,.0f}" if run.card_s else "", f"{run.apart_px:.3f}"
         _say_row(card, name, on_cpu, on_card, run.fault)
     say()
-    if faults := [f"  {name}: {own.fault}" for name, own in (primitives | methods).items() if own.fault]:
+    if faults := [
+        f"  {name}: {checked.fault}" for name, checked in (primitives | methods).items() if checked.fault
+    ]:
         advice = " Do not use this card: set STDSNAKE_BACKEND=cpu." if card else ""
         raise BackendError("\n".join([f"The check failed.{advice}", *faults]))
 

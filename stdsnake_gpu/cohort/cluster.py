@@ -1,4 +1,4 @@
-"""The Dask cluster that runs the cases: one of our own on this machine, or an existing one."""
+"""The Dask cluster that runs the cases: one that is started on this machine, or an existing one."""
 
 import logging
 import os
@@ -64,7 +64,7 @@ def _cards() -> list[str]:
 
 @contextmanager
 def _local_cluster(cases: int) -> Iterator[SpecCluster]:
-    """Whoever reaches a scheduler can run code, so it takes a key that only its own processes have."""
+    """Whoever reaches a scheduler can run code, so it takes a key that only its processes have."""
     security = Security.temporary()
     private = {
         "host": _HOST, "protocol": "tls", "security": security, "dashboard": False,
@@ -77,8 +77,11 @@ def _local_cluster(cases: int) -> Iterator[SpecCluster]:
     ):
         worker = private | {"nthreads": 1, "memory_limit": 0}
         workers = {
-            str(place): {"cls": Nanny, "options": worker | {"env": own, "silence_logs": logging.CRITICAL}}
-            for place, own in enumerate(environments)
+            str(place): {
+                "cls": Nanny,
+                "options": worker | {"env": environment, "silence_logs": logging.CRITICAL},
+            }
+            for place, environment in enumerate(environments)
         }
         scheduler = {"cls": Scheduler, "options": private | {"port": 0}}
         with SpecCluster(workers, scheduler, security=security, silence_logs=logging.CRITICAL) as cluster:

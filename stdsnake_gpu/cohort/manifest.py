@@ -100,7 +100,7 @@ def _check_ids(ids: list[tuple[int, str]], out: Path) -> None:
             or folded == COHORT
         ):
             raise InputError(
-                f"The id {name!r} on line {line} cannot name a folder of its own inside {out}. "
+                f"The id {name!r} on line {line} cannot name a folder directly inside {out}. "
                 "Use letters, digits, - and _."
             )
         if (out / name).is_symlink():

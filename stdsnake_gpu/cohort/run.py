@@ -54,7 +54,9 @@ def run_cohort(
 def _write(out: Path, outcomes: dict[str, CaseOutcome]) -> float:
     """Returns the time from which it is worth writing again."""
     began = time.monotonic()
-    reasons = "".join(f"{own.id}: {own.messages[0]}\n" for own in outcomes.values() if own.status == "failed")
+    reasons = "".join(
+        f"{case.id}: {case.messages[0]}\n" for case in outcomes.values() if case.status == "failed"
+    )
     failures = {FAILURES: reasons.encode(errors="replace")} if reasons else {}
     write_together(out, {COHORT: cohort_bytes(outcomes.values())} | failures)
     if not failures:

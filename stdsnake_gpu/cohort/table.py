@@ -59,11 +59,11 @@ def _figures(summary: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 
 
 def _flat(prefix: str, figures: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-    """Keys joined by underscores. Structures stand under their own names, and a list is counted."""
+    """Keys joined by underscores. Structures stand under their names, and a list is counted."""
     for key, value in figures.items():
         if key == "structures":
-            for name, own in value.items():
-                yield from _flat(f"{prefix}{plain_name(name)}_", own or {})
+            for name, structure in value.items():
+                yield from _flat(f"{prefix}{plain_name(name)}_", structure or {})
         elif key == "caveat":
             yield from ((f"{prefix}{number}_caveat", text) for number, text in value.items())
         elif key == "interval":
