@@ -109,6 +109,18 @@ def test_accepted_contours_stay_as_they_were_and_never_move(tracked):
     assert after.tracings["disc"][1].reader == "A. Reader"
 
 
+def test_reshaping_keeps_holes_and_pieces_that_it_leaves_clear_and_a_new_outline_replaces_all(editing):
+    x, y, radius = TRUTH[2]
+    rings = [circle(x, y, radius), circle(x, y, 5), circle(x + radius + 8, y, 3)]
+    Path("seeds.json").write_text(json.dumps({"disc": {2: [ring.tolist() for ring in rings]}}))
+    run_track("seeds.json")
+    editing.refresh()
+    for grow, reshapes, kept in ((2, True, 3**2 - 5**2), (7, True, -(5**2)), (2, None, 0)):
+        editing.apply(trace(2, grow=grow).model_copy(update={"reshapes": reshapes}))
+        area = read_result(RESULT).shape("disc", 2).area
+        assert area == pytest.approx(np.pi * ((radius + grow) ** 2 + kept), rel=0.005)
+
+
 def test_a_range_is_released_at_once_and_nothing_else_moves(tracked):
     tracked.apply(edits.Accept(first=0, last=7))
     tracked.apply(trace(0, grow=3))

@@ -82,6 +82,7 @@ def state(editing: Editing, now: Revision, earlier: Result | None) -> dict[str, 
         "gated": result.gating.end_diastolic if result.gating else [],
         "doubtful": _doubtful(summary["review"]) if summary else [],
         "leftOut": summary["left_out"] if summary else [],
+        "proposed": summary["proposed_landmarks"] if summary else [],
         "flagged": {name: doubted_tracings(result, name) for name in result.tracings},
         "suggested": summary and summary["review"]["suggested_frame"],
         "tiles": [tile._asdict() for tile in tables.tiles(summary)] if summary else [],
@@ -124,9 +125,16 @@ def _changes(result: Result, earlier: Result | None, name: str) -> dict[int, dic
         if outline is theirs.get(frame):
             continue
         if isinstance(outline, np.ndarray):
-            changes[frame] = {"origin": "tracked", "points": np.ascontiguousarray(outline).round(2)}
+            rings = (outline, *result.other_rings.get(name, {}).get(frame, ()))
+            points, *others = (np.ascontiguousarray(ring).round(2) for ring in rings)
+            changes[frame] = {"origin": "tracked", "points": points, "others": others}
         else:
-            changes[frame] = {"origin": outline.origin, "points": outline.points, "knots": outline.knots}
+            changes[frame] = {
+                "origin": outline.origin,
+                "points": outline.points,
+                "knots": outline.knots,
+                "others": outline.other_rings,
+            }
     return changes
 
 

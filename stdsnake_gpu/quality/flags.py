@@ -18,6 +18,7 @@ LEAVES = "leaves the image"
 SPLITS = "may split"
 NO_BORDER = "tracing fits no border"
 OFF_BY_ONE = "tracing fits a neighbouring frame better"
+OUTDATED = "not tracked since a correction"  # whose tracking was cancelled or killed
 
 # What each leaves of a frame's confidence. Shadows and branches are mostly bridged well.
 CONFIDENCE = {

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..quality.review import DOUBTFUL
 from ..structures import default_role, plain_name
+from .decisions import Ends
 from .fields import Point
 from .result import BY_FRAME, Result, Tracing
 
@@ -15,12 +16,12 @@ BY_STRUCTURE = (*BY_FRAME, "tracings", "clicks")  # the parts that map structure
 
 
 def is_tracked(result: Result, structure: str) -> bool:
-    """Whether a structure has more than the outlines that it was given."""
-    traced = result.tracings.get(structure, {})
-    return any(
-        frame not in traced or traced[frame].origin == "accepted"
-        for frame in result.contours.get(structure, {})
-    )
+    """Whether a structure has more than the outlines that it was given, or has no room for more."""
+    traced, contours = result.tracings.get(structure, {}), result.contours.get(structure, {})
+    if any(frame not in traced or traced[frame].origin == "accepted" for frame in contours):
+        return True
+    ends = result.decisions.ends.get(structure, Ends())
+    return bool(contours) and all(f in contours for f in range(result.source.frames) if f in ends)
 
 
 def doubted_tracings(result: Result, structure: str) -> list[int]:

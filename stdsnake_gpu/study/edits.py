@@ -21,9 +21,11 @@ from ..calibration import Calibration, check_typed
 from ..corrections import check_beside, snap
 from ..errors import InputError
 from ..geometry import polygons
+from ..geometry.shape import Outline, Shape, outline_of, simplest
 from ..measure.pullback import not_vessel
 from ..measure.thumbnails import Thumbnails
 from ..methods import DEFAULT_METHODS, METHODS
+from ..quality.flags import OUTDATED
 from ..report.words import KINDS
 from ..results import Ends, Exclusion, Frames, Landmark, Result, Sampling, Segment, Tracing
 from ..results.changes import (
@@ -55,7 +57,6 @@ Mark: TypeAlias = Exclusion | Segment | Landmark
 MARKS = {Exclusion: "exclusions", Segment: "segments", Landmark: "landmarks"}
 OVERSHOOT_PX, OVERSHOOT_SHARE = 2.0, 0.05  # of the EEM's radius; hand-drawn borders that touch cross a little
 OVERSHOOT_POINTS = 256
-OUTDATED = "not tracked since a correction"  # the flag that stays if its tracking is cancelled or killed
 
 
 class Message(BaseModel):
@@ -82,12 +83,21 @@ class _OnFrame(Edit):
         return corrected(before, after, self.structure, self.frame, context)
 
     def _traced(
-        self, result: Result, context: Context, points: ArrayLike, knots: list[Point] | None = None
+        self,
+        result: Result,
+        context: Context,
+        points: ArrayLike,
+        knots: list[Point] | None = None,
+        reshapes: bool = False,
     ) -> Result:
         if self.frame not in result.decisions.ends.get(self.structure, Ends()):
             place = f"{frame_word(result).title()} {self.frame}"
             raise InputError(f"{place} is beyond the end of {self.structure!r}. Move that end first.")
         outline = check_beside(result, self.structure, {self.frame: points})[self.frame]
+        ring = outline = outline_of(outline)
+        if reshapes and self.frame in result.other_rings.get(self.structure, ()):
+            outline = _with_outline(result.shape(self.structure, self.frame), ring)
+        knots = knots if outline_of(outline) is ring else None  # another piece may now be the largest
         tracing = Tracing.of(outline, reader=context.reader, time=_now(), knots=knots)
         traced = self._with_tracing(result, tracing)
         _refuse_crossing_eem(result, traced, self.frame)
@@ -121,14 +131,18 @@ class _OnFrames(Edit):
 
 
 class Trace(_OnFrame):
-    """Add or replace one outline. `knots` are the points of the spline that it was drawn as."""
+    """Add or replace one outline. `knots` are the points of the spline that it was drawn as.
+
+    With `reshapes`, it replaces only the outer ring of the largest piece, and holes and other pieces stay.
+    """
 
     action: Literal["trace"] = "trace"
     points: list[Point]
     knots: list[Point] | None = None
+    reshapes: bool | None = None
 
     def stated(self, result: Result, context: Context) -> Result:
-        return self._traced(result, context, self.points, self.knots)
+        return self._traced(result, context, self.points, self.knots, bool(self.reshapes))
 
 
 class Snap(_OnFrame):
@@ -136,13 +150,14 @@ class Snap(_OnFrame):
 
     action: Literal["snap"] = "snap"
     points: list[Point]
+    reshapes: bool | None = None  # as for `Trace`
 
     def stated(self, result: Result, context: Context) -> Result:
         _check_frame(result, self.frame)
         others = {f: t.points for f, t in result.tracings.get(self.structure, {}).items() if f != self.frame}
         seeds = {self.structure: others} if others else {}
         border = snap(context.frames(result), seeds, self.structure, self.frame, np.array(self.points))
-        return self._traced(result, context, _on_image(result, border))
+        return self._traced(result, context, _on_image(result, border), reshapes=bool(self.reshapes))
 
 
 class Find(_OnFrame):
@@ -436,6 +451,15 @@ def _calibrated(result: Result, before: Result, context: Context) -> Result:
     elif not stated.pixel_mm and not before.decisions.calibration.pixel_mm:  # a seeds file may have had one
         stated = Calibration(pixel_mm=before.calibration.pixel_mm).overriding(stated)
     return replace(result, calibration=result.decisions.calibration.overriding(stated))
+
+
+def _with_outline(shape: Shape, ring: np.ndarray) -> Outline:
+    """`ring` in place of the shape's outline, with the holes inside it and the pieces clear of it."""
+    (_, *holes), *pieces = shape.pieces
+    area = Shape.of(ring).to_shapely()
+    kept = [hole for hole in holes if area.contains_properly(Shape.of(hole).to_shapely())]
+    kept += [part for piece in pieces if area.disjoint(Shape((piece,)).to_shapely()) for part in piece]
+    return simplest(Shape.from_rings([ring, *kept]))
 
 
 def _refuse_crossing_eem(before: Result, after: Result, frame: int) -> None:

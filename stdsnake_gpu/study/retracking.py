@@ -44,17 +44,17 @@ def tracked(
 
 
 def filled(result: Result, structure: str, context: Context) -> Result:
-    """A tracked structure carried on to the frames within its ends that lack it. No other contour moves."""
+    """A structure carried on to the frames within its ends that lack it. No other contour moves."""
     ends, known = result.ends(structure), result.contours.get(structure, {})
     missing = {frame for frame in result.frames if frame in ends and frame not in known}
-    if not missing or not is_tracked(result, structure):
-        return result
-    return tracked_on(result, {structure: missing}, context)
+    return tracked_on(result, {structure: missing}, context) if missing else result
 
 
 def tracked_on(result: Result, frames: Mapping[str, Container[int]], context: Context) -> Result:
     """Each of these structures tracked on its frames. No other contour moves."""
-    seeds = _checked_seeds(result, [name for name in result.structures if is_tracked(result, name)])
+    seeds = _checked_seeds(
+        result, [name for name in result.structures if name in frames or is_tracked(result, name)]
+    )
     return retrack(
         result, context.sequence.frames, seeds, result.frames, only=frames, progress=context.progress
     )

@@ -16,7 +16,7 @@ def complaint(tab, name, /, **fields):
 
 def test_a_decimal_comma_is_a_decimal_point_and_an_impossible_size_is_refused(pullback):
     pullback.press("k")
-    assert "field of view" in complaint(pullback, "width", width=20)
+    assert "2,560 mm" in complaint(pullback, "width", width=20)
     assert "number" in complaint(pullback, "width", width="0.0.2")
     pullback.page.fill("[name=width]", "")
     pullback.page.keyboard.type("0,08")

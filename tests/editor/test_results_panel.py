@@ -37,7 +37,7 @@ def measured_frames(tab):
 def test_frames_that_are_left_out_are_shown_and_can_be_measured_all_the_same(pullback, flags):
     flags.update(dict.fromkeys([0, 1, 2], GUIDE))
     pullback.do("t")
-    assert pullback.text("#left-out-runs").split("\n") == [GUIDE, "0–2"]
+    assert pullback.text("#left-out-runs").split("\n") == [GUIDE, "0\N{EN DASH}2"]
     pullback.go(1)
     assert pullback.text("#structures .status") == f"left out: {GUIDE}"
 

@@ -7,7 +7,7 @@ import { submit } from "./outbox.js";
 import { bordersOnShow } from "./queries.js";
 import { spline, withKnot } from "./spline.js";
 import { state, update } from "./store.js";
-import { redrawn } from "./stroke.js";
+import { comesFullCircle, redrawn } from "./stroke.js";
 import { toast } from "./toast.js";
 import {
   curveHere,
@@ -160,7 +160,11 @@ function drawStroke(start) {
       update({ stroke: null });
       if (stroke.length < LEAST_STROKE) return;
       const points = redrawn(outline?.points, stroke);
-      if (points) submit({ action: "trace", ...place, points: points.map(onImage) }, seen);
+      if (points)
+        submit(
+          { action: "trace", ...place, points: points.map(onImage), reshapes: !comesFullCircle(stroke) },
+          seen,
+        );
       else toast("Start and end the stroke near the border, or draw all the way round.", "warning");
     },
     abort: () => update({ stroke: null }),

@@ -8,7 +8,7 @@ import { areaUnit, frameWord, isTracked, leftOutAt, outlineOf, reasonAt, runText
 import { about, state, watch } from "./store.js";
 import { chooseStructure } from "./tracing.js";
 
-/** @import {Edit, Mark, Run, Structure, Tile} from "./types.js" */
+/** @import {Edit, Landmark, Mark, Run, Structure, Tile} from "./types.js" */
 
 export function startPanel() {
   /** @type {(() => void)[]} */
@@ -132,6 +132,7 @@ function showMarks() {
     ...inclusions.map((run) =>
       markRow("Measured all the same", run, { action: "include", ...run, remove: true }),
     ),
+    ...state.work.proposed.map(proposalRow),
     ...Object.entries(ends).map(([structure, { first, last }]) => {
       const run = { first: first ?? 0, last: last ?? about.frames - 1 };
       return markRow(`Ends of ${labelOf(structure)}`, run, {
@@ -142,6 +143,14 @@ function showMarks() {
       });
     }),
   );
+}
+
+/** @param {Landmark} landmark */
+function proposalRow({ name, frame }) {
+  const add = iconButton("add", `Mark ${name} as a landmark`, () =>
+    submit({ action: "note", mark: { name, frame } }),
+  );
+  return Object.assign(runRow(`${name}?`, { first: frame, last: frame }, add), { className: "muted" });
 }
 
 /** @param {string} text @param {Run} run @param {Edit} removal */

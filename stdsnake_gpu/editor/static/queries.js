@@ -34,12 +34,18 @@ export const runText = ({ first, last }) => (first === last ? `${first}` : `${fi
 /** An outline as the user last left it, saved or not.
  * @param {string} name @param {number} frame @returns {Outline | undefined} */
 export function outlineOf(name, frame) {
+  const stored = state.outlines.get(name)?.get(frame);
   for (const { edit } of state.queue.toReversed()) {
     if ("points" in edit && edit.structure === name && edit.frame === frame) {
-      return { origin: "unsaved", points: edit.points, knots: edit.knots };
+      return {
+        origin: "unsaved",
+        points: edit.points,
+        knots: edit.knots,
+        others: edit.reshapes ? stored?.others : null,
+      };
     }
   }
-  return state.outlines.get(name)?.get(frame);
+  return stored;
 }
 
 /** What a person has put in a place, as text to compare; empty for a tracked contour. @param {Place} place */

@@ -33,6 +33,7 @@ const NO_WORK = {
   gated: [],
   doubtful: [],
   leftOut: [],
+  proposed: [],
   flagged: {},
   suggested: null,
   tiles: [],

@@ -7,6 +7,12 @@ import { area, between, distance, edgeLengths, leastAt, resample, sum } from "./
 const POINTS = 192;
 const CLOSED = 0.15; // a stroke whose ends are this near, as a share of its length, is a whole outline
 
+/** @param {Point[]} stroke */
+export function comesFullCircle(stroke) {
+  const lengths = edgeLengths(stroke);
+  return (lengths.pop() ?? 0) < CLOSED * sum(lengths);
+}
+
 /**
  * The outline with the arc beside the stroke replaced by it; or the stroke alone, if it comes full circle.
  * Null if the stroke ends too far from the outline to be joined to it.
@@ -14,9 +20,7 @@ const CLOSED = 0.15; // a stroke whose ends are this near, as a share of its len
  */
 export function redrawn(outline, drawn) {
   const stroke = steadied(drawn);
-  const lengths = edgeLengths(stroke);
-  const gap = lengths.pop() ?? 0;
-  if (!outline || gap < CLOSED * sum(lengths)) return resample(withoutOverlap(stroke), POINTS);
+  if (!outline || comesFullCircle(drawn)) return resample(withoutOverlap(stroke), POINTS);
 
   const even = resample(outline, POINTS);
   const candidates = [even, even.toReversed()]

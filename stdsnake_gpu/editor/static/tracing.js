@@ -65,7 +65,8 @@ const clicked = (knots) => ({ points: spline(knots).map(onImage), knots: knots.m
 export function setKnots(knots, seen) {
   const draft = draftHere();
   if (draft) update({ draft: knots.length ? { ...draft, knots, undone: [] } : null });
-  else if (knots.length >= LEAST_KNOTS) submit({ action: "trace", ...here(), ...clicked(knots) }, seen);
+  else if (knots.length >= LEAST_KNOTS)
+    submit({ action: "trace", ...here(), ...clicked(knots), reshapes: true }, seen);
   else toast(`An outline needs ${LEAST_KNOTS} points.`);
 }
 
@@ -112,5 +113,6 @@ export async function finishDraft(action = "trace") {
 export function snapOutline() {
   const outline = outlineHere();
   if (draftHere()) finishDraft("snap");
-  else if (outline) submit({ action: "snap", ...here(), points: outline.points.map(onImage) });
+  else if (outline)
+    submit({ action: "snap", ...here(), points: outline.points.map(onImage), reshapes: true });
 }

@@ -26,6 +26,7 @@
  * @property {"traced" | "imported" | "accepted" | "tracked" | "unsaved"} origin
  * @property {Point[]} points
  * @property {Point[] | null} [knots]
+ * @property {Point[][] | null} [others]  the rings of its holes and further pieces
  */
 
 /**
@@ -89,6 +90,7 @@
  * @property {number[]} gated
  * @property {(Stretch & {frame: number})[]} doubtful  each with the frame to look at
  * @property {(Run & {reason: string})[]} leftOut  as not vessel
+ * @property {Landmark[]} proposed  landmarks that were found, and are not marks yet
  * @property {Record<string, number[]>} flagged  the frames whose tracing is itself in doubt
  * @property {number | null} suggested
  * @property {Tile[]} tiles
@@ -101,7 +103,7 @@
 
 /**
  * @typedef {(
- *   | Place & {action: "trace" | "snap", points: Point[], knots?: Point[]}
+ *   | Place & {action: "trace" | "snap", points: Point[], knots?: Point[], reshapes?: boolean}
  *   | Place & {action: "find", point: Point}
  *   | Place & {action: "erase"}
  *   | Run & {action: "accept" | "release"}

@@ -74,7 +74,8 @@ function draw() {
     const excluded = reasonAt("excluded", name, frame) !== undefined || Boolean(leftOutAt(frame));
     const alpha = active && draftHere() ? 0.3 : excluded ? 0.6 : 1;
     const style = { colour, width: active ? 1.8 : 1.3, dash: excluded ? [2, 6] : [], alpha, closed: true };
-    drawBorder(pen, outline.points.map(toScreen), style);
+    for (const ring of [outline.points, ...(outlineOf(name, frame)?.others ?? [])])
+      drawBorder(pen, ring.map(toScreen), style);
   }
   drawDraft(pen, toScreen, frame);
   if (state.stroke) drawBorder(pen, state.stroke.map(toScreen), { colour: themed("text"), width: 1.8 });
