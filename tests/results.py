@@ -50,7 +50,7 @@ def decisions_of(**decisions):
 def table_of(result):
     from stdsnake_gpu.io.frame_table import frame_table_bytes
 
-    return list(csv.DictReader(frame_table_bytes(result, measure(result)).decode().splitlines()))
+    return list(csv.DictReader(frame_table_bytes(measure(result)).decode().splitlines()))
 
 
 def tube(areas_mm2, x=200, y=200):
