@@ -10,7 +10,7 @@ import pytest
 
 from stdsnake_gpu import InputError, phantoms
 from stdsnake_gpu.results import Landmark
-from stdsnake_gpu.results.segments import LandmarkSegment
+from stdsnake_gpu.results.decisions import LandmarkSegment
 
 from .test_compare import stdsnake
 

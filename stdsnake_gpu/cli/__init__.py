@@ -1,12 +1,11 @@
 """The command line. It parses options and prints; each command imports what it needs when it runs."""
 
 import sys
-from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
 from ..errors import InputError
+from . import batch, check, compare, edit, export, info, match, track
 
 app = typer.Typer(
     help="Learn a border from a few traced frames, and follow it through IVUS, CT, MR and cine.",
@@ -15,9 +14,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _name in ("demo", "info", "track", "edit", "export", "compare", "match", "batch", "check"):
-    if find_spec(f".{_name}", __name__):
-        app.command()(getattr(import_module(f".{_name}", __name__), _name))
+for _command in (
+    track.demo, info.info, track.track, edit.edit, export.export, compare.compare, match.match, batch.batch,
+    check.check,
+):  # fmt: skip
+    app.command()(_command)
 
 
 def run() -> None:

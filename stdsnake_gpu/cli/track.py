@@ -1,5 +1,6 @@
-"""`stdsnake track`."""
+"""`stdsnake track`, and `stdsnake demo`, which runs it on a phantom."""
 
+import sys
 import time
 from functools import wraps
 from pathlib import Path
@@ -11,10 +12,10 @@ from .. import Calibration, Catheter
 from ..backends.caches import on_compiling
 from ..methods import DEFAULT_METHODS, METHODS
 from ..results import Analysis, Decisions, Result
-from ..results.segments import LandmarkSegment
+from ..results.decisions import LandmarkSegment
 from ..structures import ROLES
 from . import values
-from .console import progress_bar, say
+from .console import has_screen, progress_bar, say
 
 if TYPE_CHECKING:
     from ..study import Study
@@ -167,6 +168,26 @@ def track(**given: Any) -> None:
 
     run_study(study := Study(*request(**given)))
     say(f"The report is {study.out / REPORT}")
+
+
+def demo(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the phantom and its result go.")] = Path(
+        "stdsnake-demo"
+    ),
+    show: Annotated[bool, typer.Option(help="Open the report, if there is a screen.")] = True,
+) -> None:
+    """Track a synthetic IVUS pullback, and show its report."""
+    from ..demo import Demo
+    from ..study import REPORT
+
+    with progress_bar("Drawing a phantom"):
+        example = Demo(out)
+    result = run_study(example.study())
+    errors = ", ".join(f"{name} {error:.2f} px" for name, error in example.errors_px(result).items())
+    say(f"Mean distance from the true borders: {errors}.")
+    say(f"The report is {out / REPORT}")
+    if show and has_screen() and sys.stdout.isatty():
+        typer.launch(str(out / REPORT))
 
 
 def run_study(study: "Study") -> Result:

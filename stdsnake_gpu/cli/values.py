@@ -6,7 +6,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..results import Ends, Exclusion, Frames, Landmark, Segment
-from ..results.segments import LandmarkSegment
+from ..results.decisions import LandmarkSegment
 from ..structures import ROLES, Role
 
 RUN = r"\s*(?P<first>\d{1,9})\s*(?:-\s*(?P<last>\d{1,9})\s*)?"  # both ends included; or one frame

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ..engine.nesting import plain_name
 from ..io.spreadsheet import as_text
+from ..structures import plain_name
 from .case import CaseOutcome
 
 COHORT = "cohort.csv"

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..engine.nesting import plain_name
 from ..errors import InputError
 from ..geometry.shape import Outline, Shape, moved
 from ..results.result import Result
+from ..structures import plain_name
 from . import measure
 from .agreement import Agreement, against_mean, agreement, pooled
 from .per_frame import valid_frames

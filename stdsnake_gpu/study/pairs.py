@@ -17,9 +17,8 @@ from ..matching import Pair, Pin, Sections, match, sections_of, summarise
 from ..matching.change import FORMAT, VISITS, paired_areas
 from ..measure.region import Figures, number
 from ..report.pair import pair_report
-from ..results.decisions import Landmark, Segment
+from ..results.decisions import Landmark, LandmarkSegment, Segment
 from ..results.fields import Part
-from ..results.segments import LandmarkSegment
 from .folder import open_result
 from .store import REPORT, RESULT, check_writable
 

@@ -17,9 +17,9 @@ from ..measure import Measurements, measure
 from ..measure.thumbnails import Thumbnails
 from ..methods import CLICK_METHOD, DEFAULT_METHODS
 from ..results import Decisions, Result, Source, Work
+from ..results.decisions import LandmarkSegment
 from ..results.merging import merge, merge_decisions
 from ..results.result import BY_FRAME
-from ..results.segments import LandmarkSegment
 from ..runner import Progress
 from ..sequence import Kind, Sequence, is_pullback
 from ..structures import plain_name
