@@ -120,7 +120,9 @@ class _Viewer:
         rays, tone = backend.asarray(fans(centres, N_RAYS, self.step_px)), backend.asarray(RAW_TONE)
         samples = samples_for(self.step_px, 2 * np.pi * STEPS_PER_RADIUS * self.step_px / N_RAYS)
         strips = backend.unroll(*source.fetch(numbers), rays, tone, range(N_STEPS), samples)
-        smooth = struts.smoothed(backend.to_numpy(strips)[:, 0])
+        smooth = backend.to_numpy(strips)[:, 0]
+        if self.job.kind == "ivus":  # OCT's struts are no larger than a cell, and its speckle is finer still
+            smooth = struts.smoothed(smooth)
         peaks = struts.find_peaks(smooth, outermost)
         near_catheter = np.zeros(peaks.rays.shape, bool)
         if self.catheter:

@@ -15,6 +15,7 @@ BESIDE_RAYS = np.array([5, 7, 9, 11])  # and the grey beside it
 BACKGROUND_SHARE = 0.9
 
 ON_RING_STEPS = 3.5  # a peak this near to a tracing is on it
+NEAR_RING_STEPS = 10
 LEAST_STRUTS = 4  # on a frame, to tell where the stent runs
 LEAST_CONTRAST = 0.42  # the share of their score by which traced struts must stand above speckle
 MOST_GAIN = 2.0
@@ -51,11 +52,12 @@ class StrutLook(NamedTuple):
         """From the peaks and the tracings' radii of the same frames. None if no struts stand out."""
         offsets = peaks.offsets_from(traced)
         on_ring = np.abs(offsets) < ON_RING_STEPS
+        near_ring = ~on_ring & (offsets > -NEAR_RING_STEPS)  # the catheter and the wire are no speckle
         ring, others = (
-            np.sort(np.where(where, peaks.scores, -np.inf))[:, ::-1] for where in (on_ring, ~on_ring)
+            np.sort(np.where(where, peaks.scores, -np.inf))[:, ::-1] for where in (on_ring, near_ring)
         )
         strut = float(np.median(ring[:, :LEAST_STRUTS]))
-        speckle = max(float(np.median(others[:, 2:6])), strut / 3)
+        speckle = max(float(np.median(others[:, 1:4])), strut / 3)
         if not np.isfinite(strut) or strut - speckle <= LEAST_CONTRAST * abs(strut):
             return None
         return cls(speckle, strut, float(np.median(offsets[on_ring & (peaks.scores >= strut)])))
