@@ -102,7 +102,8 @@ def _track(case: Case, earlier: Ledger | None) -> CaseOutcome:
                 f"({stored.source}), so it is left as it is. Move the folder away to start afresh."
             )
         study.work, (study.kind, study.method) = merge(stored, given, given_before), kept_way
-    result, notes = study.track(), []
+    result = study.track()
+    notes: list[str] = []
     ledger = Ledger(
         recipe=recipe, companions=study.input_stamp if study.has_companions else None, given=given, way=way,
         result=None, version=result.version, backend=result.backend,

@@ -31,7 +31,7 @@ class Trial:
 
 
 @dataclass
-class ResultCheck:
+class TrackingCheck:
     frames: int
     error_px: float  # of the card's contours, or without a card the CPU's
     cpu_s: float
@@ -54,10 +54,10 @@ def trials(pullback_frames: int = 512, frames: int = 24, size_px: int = 256) -> 
             yield Trial(method, "cine", _drawn(vessel(24, noise=8), pixel, frames))
 
 
-def check_tracking(trial: Trial, cpu: Backend, card: Backend | None) -> ResultCheck:
+def check_tracking(trial: Trial, cpu: Backend, card: Backend | None) -> TrackingCheck:
     """The kernels must have run before, or their compilation is timed too."""
     expected, seconds = _timed(trial, cpu)
-    check = ResultCheck(len(trial.phantom.frames), trial.phantom.error_px(expected.contours), seconds)
+    check = TrackingCheck(len(trial.phantom.frames), trial.phantom.error_px(expected.contours), seconds)
     if card:
         try:
             trial.run(card)

@@ -415,7 +415,7 @@ class Configure(Edit):
         if method not in METHODS:
             raise InputError(f"The method must be one of {', '.join(METHODS)}, got {method!r}.")
         catheter = settings.catheter if METHODS[method].uses_catheter else None
-        changes = {
+        changes: dict[str, Any] = {
             "settings": replace(settings, kind=kind, method=method, catheter=catheter),
             "gating": result.gating if is_pullback(kind) else None,
         }

@@ -148,7 +148,7 @@ class Study:
         ]
         placed = [segment.placed(landmarks) for segment in self.options.landmark_segments]
         stated = replace(stated, segments=[*stated.segments, *placed])
-        runs = *stated.exclusions, *stated.inclusions, *stated.segments, *stated.ends.values()
+        runs: list[Any] = [*stated.exclusions, *stated.inclusions, *stated.segments, *stated.ends.values()]
         named = [max(run.first or 0, run.last or 0) for run in (*runs, stated.analysis.range) if run]
         if (last := max([0, *named, *(mark.frame for mark in stated.landmarks)])) >= self.source.frames:
             raise InputError(
