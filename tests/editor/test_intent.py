@@ -257,7 +257,8 @@ def test_an_export_waits_for_the_edits_before_it(tracked, gate):
 def test_an_export_says_what_cannot_work(tracked):
     page = tracked.page
     page.click("header >> text=Export")
-    expect(page.locator("#formats button", has_text="DICOM SEG")).to_be_disabled()
+    expect(page.locator("#obstacles")).to_contain_text("DICOM SEG")
+    assert "DICOM" not in tracked.text("#formats")
     page.click("#formats >> text=Tables")
     page.route(
         "**/exports/tables",

@@ -68,8 +68,8 @@ function fieldOfView() {
 
 function length() {
   const [rate, fps] = [typedIn("pullback_mm_s"), typedIn("fps") || statedFor("fps")];
-  if (rate && !fps && !typedIn("frame_mm")) return "A pullback rate needs the frames a second too.";
-  const gap = typedIn("frame_mm") || rate / fps || statedFor("frame_mm") || statedFor("pullback_mm_s") / fps;
+  const gap =
+    typedIn("frame_mm") || (rate ? rate / fps : statedFor("frame_mm") || statedFor("pullback_mm_s") / fps);
   const shown = gap > 0 && state.work.settings.kind !== "cine";
   return shown ? `The sequence is ${rounded(gap * (about.frames - 1), 4)} mm long.` : "";
 }

@@ -25,7 +25,7 @@ const UNSAVED = "since an edit is not saved. Save or discard it first.";
 const DOWNLOAD_MS = 60_000; // for which the browser may take to begin reading a download
 
 const [dialog, choices] = [find("#export", HTMLDialogElement), find("#formats", HTMLFieldSetElement)];
-const outcome = byId("exported");
+const [reasons, outcome] = ["obstacles", "exported"].map(byId);
 let openings = 0;
 
 /** @param {string} tone @param {string} text */
@@ -42,19 +42,28 @@ export async function openExport() {
   dialog.showModal();
   const obstacles = await getFormats().catch(() => null); // writing says why the server cannot be asked
   outcome.replaceChildren();
-  choices.replaceChildren(
-    ...["tables", ...about.formats].map((format) => formatButton(format, obstacles?.[format])),
-  );
+  reasons.replaceChildren();
+  const formats = ["tables", ...about.formats];
+  choices.replaceChildren(...formats.filter((format) => !obstacles?.[format]).map(formatButton));
+  for (const reason of new Set(Object.values(obstacles ?? {}).filter(Boolean))) {
+    const names = formats
+      .filter((format) => obstacles?.[format] === reason)
+      .map((format) => described(format)[0]);
+    reasons.append(paragraph("", `Not offered: ${names.join(", ")}. ${reason}`));
+  }
 }
 
-/** @param {string} format @param {string | null} [obstacle]  why this result cannot be written so */
-function formatButton(format, obstacle) {
-  const [name, detail] = DESCRIPTIONS[format] ?? [format, ""];
+/** @param {string} format */
+const described = (format) => DESCRIPTIONS[format] ?? [format, ""];
+
+/** @param {string} format */
+function formatButton(format) {
+  const [name, detail] = described(format);
   return element(
     "button",
-    { disabled: Boolean(obstacle), onclick: () => write(format) },
+    { onclick: () => write(format) },
     element("strong", {}, name),
-    span("muted", obstacle ?? detail),
+    span("muted", detail),
   );
 }
 
