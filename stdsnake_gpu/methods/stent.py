@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
+from ..engine.frame_source import FrameSource
 from ..engine.job import Job, Outcome, thinned, without_clicks
 from ..engine.rays import RAW_TONE, angles_of, fans, outline_at, samples_for
 from ..geometry import polygons
@@ -21,18 +22,15 @@ from .struts import LEAST_STRUTS, N_RAYS, N_STEPS, STEPS_PER_RADIUS, Peaks, Stru
 # How far the stent may differ from its tracked ring, in size, place, ovality and higher harmonics, and how
 # far a strut may lie from the stent: standard deviations, as shares of the radius.
 HARMONIC_SPREADS, STRUT_SPREAD = np.array([0.1, 0.1, 0.05, 0.015, 0.01, 0.005]), 0.015
-RING_DOWN, WIRE_REACH = (
-    1.15,
-    1.9,
-)  # in catheter radii: no strut lies within the first, nor a wire beyond the second
+# In catheter radii: no strut lies within the first, and no guide wire beyond the second.
+RING_DOWN, WIRE_REACH = 1.15, 1.9
 WIRE_GAIN = 1.0  # the most for an echo that may be the wire, so that no ring goes out of its way for it
 NEIGHBOUR_WEIGHT = 0.15  # of the struts on the frames before and after
-TOUCHING_STEPS = (
-    1.2,
-    2.4,
-)  # a gap to the wall is too small to see below the first, and whole from the second
+TOUCHING_STEPS = (1.2, 2.4)  # a gap to the wall is too small to see below one, and whole from the other
 OFF_WALL_STEPS = 6  # about 0.2 mm; a greater gap is flagged
-OPEN_RAYS, OPEN_SHARE = 17, 0.3
+OPEN_RAYS = 17  # the least arc over which a lumen can be seen to lack its wall
+OPEN_SHARE, WALL_SHARE = 0.3, 0.45  # of the way from blood's grey to the wall's
+OVERLAY_FRAMES = 12  # on all of which a mark must be the same, to count as drawn by the scanner
 MARGIN = 3  # frames on each side of a chunk that bear on it, so that chunks change nothing
 MOST_TRACINGS, FRAMES_AT_ONCE = 32, 64
 
@@ -105,8 +103,11 @@ def fit_stent(job: Job, outcome: Outcome, first: int | None, last: int | None) -
 
 
 class _Viewer:
+    """Unrolls frames about the tracked stent, and turns radii back into contours."""
+
     def __init__(self, job: Job, outcome: Outcome, step_px: float) -> None:
         self.job, self.tracks, self.catheter, self.step_px = job, outcome.tracks, outcome.catheter, step_px
+        self.overlay = _overlay(job.source, step_px)
 
     def view(self, numbers: np.ndarray) -> _View:
         source, backend = self.job.source, self.job.source.backend
@@ -125,8 +126,12 @@ class _Viewer:
             smooth = struts.smoothed(smooth)
         peaks = struts.find_peaks(smooth, outermost)
         near_catheter = np.zeros(peaks.rays.shape, bool)
+        places = (centres @ [1, 1j])[:, None] + self.step_px * peaks.radii * np.exp(1j * peaks.angles)
+        pixels = np.ravel_multi_index(
+            np.rint([places.imag, places.real]).astype(int), source.frame_shape, "clip"
+        )
+        peaks.scores[self.overlay.take(pixels)] = -np.inf
         if self.catheter:
-            places = (centres @ [1, 1j])[:, None] + self.step_px * peaks.radii * np.exp(1j * peaks.angles)
             distances = np.abs(places - complex(*self.catheter[:2]))
             peaks.scores[distances < RING_DOWN * self.catheter.radius] = -np.inf
             near_catheter = distances < WIRE_REACH * self.catheter.radius
@@ -146,6 +151,18 @@ class _Viewer:
         if name not in self.tracks and not self.job.tracings.get(name, {}).keys() >= set(numbers.tolist()):
             return None
         return radii_about(self._contours(name, numbers), centres, angles_of(N_RAYS)) / self.step_px
+
+
+def _overlay(source: FrameSource, step_px: float) -> np.ndarray:
+    """Whether each pixel is on or beside a bright mark that never changes, such as a dot of the scale."""
+    if source.count < OVERLAY_FRAMES:
+        return np.zeros(source.frame_shape, bool)
+    frames, places = source.fetch(np.linspace(0, source.count - 1, OVERLAY_FRAMES).astype(int))
+    sample = source.backend.to_numpy(frames[places])
+    least, most = sample.min(axis=0).astype(np.float32), sample.max(axis=0)
+    span = most.max() - least.min()
+    is_mark = (most - least < 0.15 * span) & (least > least.min() + 0.4 * span)
+    return ndimage.maximum_filter(is_mark, 2 * round(step_px) + 1)
 
 
 def _through_struts(view: _View, look: StrutLook) -> tuple[np.ndarray, np.ndarray]:
@@ -186,7 +203,7 @@ def _behind_struts(smooth: np.ndarray, lumen: np.ndarray, outermost: np.ndarray)
     for row in np.flatnonzero(is_open.sum(axis=1) >= OPEN_RAYS).tolist():
         steps = np.arange(N_STEPS)[:, None]
         beyond = (steps > lumen[row] + 1) & (steps < outermost[row] - 2)
-        is_wall = beyond & (smooth[row] > blood[row] + 0.45 * contrast[row])
+        is_wall = beyond & (smooth[row] > blood[row] + WALL_SHARE * contrast[row])
         found = is_open[row] & is_wall.any(axis=0)
         gaps = np.where(found, is_wall.argmax(axis=0) - 0.5 - lumen[row], 0)
         gaps = ndimage.median_filter(gaps, OPEN_RAYS, mode="wrap")
