@@ -282,7 +282,7 @@ def test_a_missing_slice_is_left_empty_and_uneven_slices_are_refused(tmp_path, o
 @pytest.mark.parametrize("to", ["stl", "ply"])
 @pytest.mark.parametrize("typed", [Calibration(), Calibration(frame_mm=1), Calibration(pixel_mm=(2, 2))])
 def test_a_mesh_is_closed_outward_and_in_the_patient(study, out, to, typed, monkeypatch):
-    monkeypatch.setattr("stdsnake_gpu.export.stl.FACES_AT_ONCE", 500)
+    monkeypatch.setattr("stdsnake_gpu.export.meshes.FACES_AT_ONCE", 500)
     sequence = study("volume", {"aorta": dict.fromkeys(range(5), circle(20, 18, 10, 128))}, calibration=typed)
     mesh = trimesh.load(path := export(out, to, sequence)[0])
     assert mesh.is_watertight and mesh.is_winding_consistent and mesh.euler_number == 2  # noqa: PT018
@@ -468,7 +468,7 @@ def test_an_interrupted_export_leaves_the_earlier_one_whole(study, out, monkeypa
             raise KeyboardInterrupt
         return value
 
-    monkeypatch.setattr("stdsnake_gpu.export.stl.unitize", interrupted)
+    monkeypatch.setattr("stdsnake_gpu.export.meshes.unitize", interrupted)
     with pytest.raises(KeyboardInterrupt):
         export(out, "stl")
     assert {path: path.is_file() and path.read_bytes() for path in out.rglob("*")} == before

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 __all__ = ["FORMATS", "export", "obstacle"]
 
-# Each is a module here, with a function `write(job)`. One that only some inputs allow also has `check(job)`,
-# which raises what `write` would.
+# Each has a module here, with a function `write(task)`. One that only some inputs allow also has
+# `check(task)`, which raises what `write` would.
 FORMATS = ("nifti", "nrrd", "stl", "ply", "dicom-seg", "dicom-sr", "rtstruct", "imagej", "echoplaque")
 
 
@@ -49,7 +49,7 @@ def export(
     from ..io.images.failures import quietly
     from ..io.json_files import RESULT, read_result
     from ..results.result import Source
-    from .job import Job
+    from .task import ExportTask
 
     folder, name = Path(folder), to.strip().lower().replace("_", "-").replace("dicom-rtstruct", "rtstruct")
     if name not in FORMATS:
@@ -57,7 +57,9 @@ def export(
     if not (folder / RESULT).is_file():
         raise InputError(f"{folder} holds no {RESULT}. Give the folder that `track` wrote to.")
     result = read_result(folder / RESULT)
-    result = replace(result, contours={name: own for name, own in result.contours.items() if own})
+    result = replace(
+        result, contours={name: outlines for name, outlines in result.contours.items() if outlines}
+    )
     if not result.contours:
         raise InputError(f"{folder / RESULT} holds no contour.")
 
@@ -72,7 +74,9 @@ def export(
     writer = _writer(name)
     with quietly:  # a library's warning may quote a patient's details
         written, renamed = write_folder(
-            folder, f"export/{name}", lambda draft: writer.write(Job(result, draft, confirmed, tell))
+            folder,
+            f"export/{name}",
+            lambda draft: writer.write(ExportTask(name, result, draft, confirmed, tell)),
         )
     for path in renamed:
         tell(f"A file had been changed since the last export. It is kept as {path}.")
@@ -82,16 +86,16 @@ def export(
 def obstacle(result: "Result", sequence: "Sequence", to: str) -> str | None:
     """Why this result cannot be written in one of `FORMATS`, if it cannot. Nothing is written."""
     from ..io.images.failures import quietly
-    from .job import Job
+    from .task import ExportTask
 
     try:
         if check := getattr(_writer(to), "check", None):
             with quietly:
-                check(Job(result, Path(), lambda: sequence, lambda note: None))
+                check(ExportTask(to, result, Path(), lambda: sequence, lambda note: None))
     except InputError as error:
         return error.problem
     return None
 
 
 def _writer(name: str) -> ModuleType:
-    return import_module(f".{name.replace('-', '_')}", __name__)
+    return import_module(".meshes" if name in ("stl", "ply") else f".{name.replace('-', '_')}", __name__)

@@ -1,6 +1,6 @@
 """DICOM Segmentation: one binary object, or one for each phase of a cine.
 
-highdicom's own class refuses ultrasound, for which the standard allows frames that only refer to
+highdicom's class refuses ultrasound, for which the standard allows frames that only refer to
 their source, and needs every mask in memory. So its parts are put together here, and streamed.
 """
 
@@ -23,36 +23,36 @@ from ..version import VERSION
 from .dicom_codes import finding_of
 from .dicom_source import EQUIPMENT, DicomSource, dicom_source, item, short_label
 from .grid import one_plane
-from .job import Job
 from .labels import values_of
 from .stencil import CHARACTER_SET, Stencil, long_header, write_with_items
+from .task import ExportTask
 
 MAX_PIXEL_BYTES = (1 << 32) - 2
 SERIES_NUMBER = 9001
 
 
-def check(job: Job) -> None:
-    dicom_source(job)
+def check(task: ExportTask) -> None:
+    dicom_source(task)
 
 
-def write(job: Job) -> None:
-    source, series, segments = dicom_source(job), hd.UID(), _segments(job)
-    frames = sorted({frame for own in job.result.contours.values() for frame in own})
+def write(task: ExportTask) -> None:
+    source, series, segments = dicom_source(task), hd.UID(), _segments(task)
+    frames = sorted({frame for outlines in task.result.contours.values() for frame in outlines})
     parts = {"segmentation.dcm": frames}
     # Viewers place a segmentation's frames by position, so phases at one position must be kept apart.
     if one_plane(source.calibration) and len(source.frames) > 1:
         parts = {f"phase_{frame:04}.dcm": [frame] for frame in frames}
-    for number, (name, own) in enumerate(parts.items(), 1):
-        dataset = _described(job, source, series, number)
+    for number, (name, in_file) in enumerate(parts.items(), 1):
+        dataset = _described(task, source, series, number)
         dataset.SegmentSequence = segments
-        _write(job, source, dataset, own, job.folder / name)
+        _write(task, source, dataset, in_file, task.folder / name)
 
 
-def _segments(job: Job) -> list[Dataset]:
+def _segments(task: ExportTask) -> list[Dataset]:
     algorithm = hd.AlgorithmIdentificationSequence(MAKER, codes.DCM.DeformableModels, VERSION)
     segments = []
-    for name, number in values_of(job).items():
-        finding = finding_of(job.anatomy(name))
+    for name, number in values_of(task).items():
+        finding = finding_of(task.anatomy(name))
         segment = hd.seg.SegmentDescription(
             segment_number=number,
             segment_label=short_label(name),
@@ -62,7 +62,7 @@ def _segments(job: Job) -> list[Dataset]:
             algorithm_identification=algorithm,
             tracking_id=name,
             tracking_uid=hd.UID(),
-            display_color=hd.color.CIELabColor.from_rgb(*job.colours[name]),
+            display_color=hd.color.CIELabColor.from_rgb(*task.colours[name]),
         )
         if finding.side:
             (coded_type,) = segment.SegmentedPropertyTypeCodeSequence
@@ -73,7 +73,7 @@ def _segments(job: Job) -> list[Dataset]:
     return segments
 
 
-def _described(job: Job, source: DicomSource, series: str, number: int) -> Dataset:
+def _described(task: ExportTask, source: DicomSource, series: str, number: int) -> Dataset:
     header, now = source.header, datetime.now()
     dataset = hd.SOPClass(
         header.StudyInstanceUID, series, SERIES_NUMBER, hd.UID(), uid.SegmentationStorage, number, "SEG",
@@ -82,7 +82,7 @@ def _described(job: Job, source: DicomSource, series: str, number: int) -> Datas
     source.identify(dataset)
     organization = item(DimensionOrganizationUID=hd.UID())
     place = "InStackPositionNumber", "FrameContentSequence"
-    shared = _measures(job, source)
+    shared = _measures(task, source)
     if grid := source.calibration.geometry:
         place = "ImagePositionPatient", "PlanePositionSequence"
         dataset.FrameOfReferenceUID = header.get("FrameOfReferenceUID") or uid.generate_uid(
@@ -104,10 +104,10 @@ def _described(job: Job, source: DicomSource, series: str, number: int) -> Datas
             ContentCreatorName="",
             ImageType=["DERIVED", "PRIMARY"],
             SegmentationType="BINARY",
-            SegmentsOverlap="UNDEFINED" if len(job.result.contours) > 1 else "NO",
+            SegmentsOverlap="UNDEFINED" if len(task.result.contours) > 1 else "NO",
             LossyImageCompression=header.get("LossyImageCompression") or "00",
-            Rows=job.shape[0],
-            Columns=job.shape[1],
+            Rows=task.frame_size[0],
+            Columns=task.frame_size[1],
             SamplesPerPixel=1,
             PhotometricInterpretation="MONOCHROME2",
             PixelRepresentation=0,
@@ -130,9 +130,9 @@ def _described(job: Job, source: DicomSource, series: str, number: int) -> Datas
     return dataset
 
 
-def _measures(job: Job, source: DicomSource) -> Dataset:
+def _measures(task: ExportTask, source: DicomSource) -> Dataset:
     """A functional group with the sizes of a voxel; empty if a pullback does not have them all."""
-    calibration = source.calibration if source.calibration.geometry else job.result.calibration
+    calibration = source.calibration if source.calibration.geometry else task.result.calibration
     positions = calibration.positions(len(source.frames))
     gaps = np.diff([] if positions is None else positions)
     step = round(float(gaps[gaps > 1e-6].min()), 6) if (gaps > 1e-6).any() else None
@@ -148,15 +148,15 @@ def _measures(job: Job, source: DicomSource) -> Dataset:
     return item(PixelMeasuresSequence=[measures])
 
 
-def _write(job: Job, source: DicomSource, dataset: Dataset, frames: list[int], path: Path) -> None:
-    contours, values, grid = job.shapes, values_of(job), source.calibration.geometry
+def _write(task: ExportTask, source: DicomSource, dataset: Dataset, frames: list[int], path: Path) -> None:
+    contours, values, grid = task.shapes, values_of(task), source.calibration.geometry
     planes = [
         (name, index, frame)
         for name in contours
         for index, frame in enumerate(frames, 1)
         if frame in contours[name]
     ]
-    size = -(-len(planes) * job.shape[0] * job.shape[1] // 8)
+    size = -(-len(planes) * task.frame_size[0] * task.frame_size[1] // 8)
     if size > MAX_PIXEL_BYTES:
         raise InputError(
             "A DICOM segmentation of these frames would exceed its limit of 4 GB.", hint="Use --to nrrd."
@@ -183,7 +183,7 @@ def _write(job: Job, source: DicomSource, dataset: Dataset, frames: list[int], p
     with path.open("wb") as file:
         write_with_items(file, dataset, dataset["PerFrameFunctionalGroupsSequence"], groups)
         file.write(long_header(Tag("PixelData"), "OB", size + size % 2))
-        file.writelines(_bits([contours[name][frame] for name, _, frame in planes], job.shape))
+        file.writelines(_bits([contours[name][frame] for name, _, frame in planes], task.frame_size))
         file.write(bytes(size % 2))
 
 

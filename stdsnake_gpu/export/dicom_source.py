@@ -11,7 +11,7 @@ from ..io.images.failures import reading
 from ..io.tracings.dicom_seg import MAKER
 from ..io.tracings.target import Target
 from ..version import VERSION
-from .job import Job
+from .task import ExportTask
 
 EQUIPMENT = {
     "manufacturer": MAKER,
@@ -35,7 +35,7 @@ class Reference(NamedTuple):
 class DicomSource:
     header: Dataset  # of the first frame's file
     frames: list[Reference]
-    calibration: Calibration  # the input's own
+    calibration: Calibration  # as the input states it, with nothing typed
 
     @property
     def is_multiframe(self) -> bool:
@@ -63,8 +63,8 @@ class DicomSource:
         ]
 
 
-def dicom_source(job: Job) -> DicomSource:
-    sequence = job.images()
+def dicom_source(task: ExportTask) -> DicomSource:
+    sequence = task.images()
     if not sequence.dicom:
         raise InputError(
             "This format refers to DICOM images, and the tracked frames are not stored as such.",
@@ -74,9 +74,8 @@ def dicom_source(job: Job) -> DicomSource:
         header = dcmread(sequence.dicom[0][0], stop_before_pixels=True, force=True)
         header.remove_private_tags()
         header.decode()
-    instances = {
-        path: own.get("SOPInstanceUID") for path, own in Target.of(sequence).headers("SOPInstanceUID").items()
-    }
+    headers = Target.of(sequence).headers("SOPInstanceUID")
+    instances = {path: found.get("SOPInstanceUID") for path, found in headers.items()}
     if lacking := [keyword for keyword in _REQUIRED if not header.get(keyword)]:
         raise InputError(f"The input has no {lacking[0]}, so nothing can refer to it.", hint="Use --to nrrd.")
     if len(set(filter(None, instances.values()))) < len(instances):

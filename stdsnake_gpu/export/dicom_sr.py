@@ -14,9 +14,9 @@ from ..geometry import polygons
 from ..measure import Measurements, measure
 from .dicom_codes import finding_of
 from .dicom_source import EQUIPMENT, STAND_IN_CLASS, DicomSource, dicom_source, item
-from .job import Job
 from .keyholes import with_keyholes
 from .stencil import CHARACTER_SET, Stencil, write_with_items
+from .task import ExportTask
 
 SERIES_NUMBER = 9002
 MAX_POINTS = 8000  # GraphicData holds less than 64 kB
@@ -49,12 +49,12 @@ class Quantity(NamedTuple):
     derivation: Code | None = None
 
 
-def check(job: Job) -> None:
-    dicom_source(job)
+def check(task: ExportTask) -> None:
+    dicom_source(task)
 
 
-def write(job: Job) -> None:
-    source, measured = dicom_source(job), measure(job.result)
+def write(task: ExportTask) -> None:
+    source, measured = dicom_source(task), measure(task.result)
     valid = {
         name: frames.tolist()
         for name, columns in measured.per_frame.borders.items()
@@ -73,10 +73,10 @@ def write(job: Job) -> None:
 
     def groups() -> Iterator[bytes]:
         for name, frames in valid.items():
-            yield from _volume(measured, name, job.anatomy(name))
-            yield from _contours(job, source, measured, identities[name], name, frames)
+            yield from _volume(measured, name, task.anatomy(name))
+            yield from _contours(task, source, measured, identities[name], name, frames)
 
-    with (job.folder / "measurements.dcm").open("wb") as file:
+    with (task.folder / "measurements.dcm").open("wb") as file:
         write_with_items(file, document, document.ContentSequence[-1]["ContentSequence"], groups())
 
 
@@ -136,20 +136,20 @@ def _quantities(measured: Measurements, name: str, anatomy: str) -> list[Quantit
 
 
 def _contours(
-    job: Job, source: DicomSource, measured: Measurements, identity: Any, name: str, frames: list[int]
+    task: ExportTask, source: DicomSource, measured: Measurements, identity: Any, name: str, frames: list[int]
 ) -> Iterator[bytes]:
-    quantities = _quantities(measured, name, job.anatomy(name))
+    quantities = _quantities(measured, name, task.anatomy(name))
     stencils: dict[tuple[int, ...], Stencil] = {}  # for each set of quantities that are known together
     for frame in frames:
-        known = tuple(place for place, own in enumerate(quantities) if np.isfinite(own.values[frame]))
+        known = tuple(i for i, quantity in enumerate(quantities) if np.isfinite(quantity.values[frame]))
         if known not in stencils:
             stencils[known] = Stencil(
-                _group(source, identity, job.anatomy(name), [quantities[i] for i in known])[0], _BLANKS
+                _group(source, identity, task.anatomy(name), [quantities[i] for i in known])[0], _BLANKS
             )
         values = [float(quantities[place].values[frame]) for place in known]
-        points = with_keyholes(job.shapes[name][frame])
+        points = with_keyholes(task.shapes[name][frame])
         points = polygons.resample(points, MAX_POINTS) if len(points) > MAX_POINTS else points
-        closed = (np.concatenate([points, points[:1]]) + CORNER).clip(0, job.shape[::-1])
+        closed = (np.concatenate([points, points[:1]]) + CORNER).clip(0, task.frame_size[::-1])
         yield stencils[known].filled(
             NumericValue=[f"{value:<14.6g}".encode() for value in values],
             FloatingPointValue=[np.array(value, "<f8").tobytes() for value in values],
@@ -170,6 +170,7 @@ def _group(source: DicomSource, identity: Any, anatomy: str, quantities: list[Qu
         referenced_region=hd.sr.ImageRegion("POLYLINE", np.zeros((2, 2)), image),
         finding_type=finding_of(anatomy).type,
         measurements=[
-            hd.sr.Measurement(own.concept, 0.0, own.unit, derivation=own.derivation) for own in quantities
+            hd.sr.Measurement(quantity.concept, 0.0, quantity.unit, derivation=quantity.derivation)
+            for quantity in quantities
         ],
     )

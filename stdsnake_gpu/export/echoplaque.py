@@ -6,30 +6,30 @@ from ..errors import InputError
 from ..geometry import polygons
 from ..io.tracings.echoplaque import TYPES
 from ..results.result import Result
-from .job import Job
+from .task import ExportTask
 
 _EMPTY = "AnalyzedFileName AnalyzedFileNameFullPath UserName ComputerName Date TimeZone Demographics"
 
 
-def check(job: Job) -> dict[str, str]:
+def check(task: ExportTask) -> dict[str, str]:
     """echoPlaque's letter for each structure that it can hold."""
-    roles = {name: job.result.role(name) for name in job.result.contours}
+    roles = {name: task.result.role(name) for name in task.result.contours}
     letters = {name: TYPES[role] for name, role in roles.items() if role and role in TYPES}
     if others := ", ".join(repr(name) for name in roles if name not in letters):
         reason = f"echoPlaque holds only a lumen, an eem and a stent, and not {others}."
         if not letters:
             raise InputError(reason, hint="Use --to imagej or --to nrrd.")
-        job.tell(reason)
+        task.tell(reason)
     return letters
 
 
-def write(job: Job) -> None:
-    result, letters = job.result, check(job)
-    if not all(shape.is_simple for name in letters for shape in job.shapes[name].values()):
-        job.tell(
+def write(task: ExportTask) -> None:
+    result, letters = task.result, check(task)
+    if not all(shape.is_simple for name in letters for shape in task.shapes[name].values()):
+        task.tell(
             "echoPlaque holds one ring for each border, so holes and all but the largest piece are left out."
         )
-    with (job.folder / "contours.xml").open("w", encoding="ascii") as file:
+    with (task.folder / "contours.xml").open("w", encoding="ascii") as file:
         file.write(f'<?xml version="1.0" ?>\n<AnalysisState>{_description(result)}<FrameState>')
         file.write(_elements(ImageRelativePoints="TRUE", Xoffset=0, Yoffset=0))
         for frame in range(result.source.frames):  # DeepIVUS numbers the entries by their order
@@ -80,6 +80,6 @@ def _chain(points: np.ndarray) -> np.ndarray:
     closed = np.concatenate([points, points[:1]])
     along = np.concatenate([[0], np.abs(np.diff(closed, axis=0)).max(axis=1).cumsum()])
     even = np.linspace(0, along[-1], int(np.ceil(along[-1])), endpoint=False)
-    chain = np.floor(np.transpose([np.interp(even, along, own) for own in closed.T]) + 0.5).astype(int)
+    chain = np.floor(np.transpose([np.interp(even, along, values) for values in closed.T]) + 0.5).astype(int)
     chain = polygons.without_repeats(chain)
     return np.concatenate([chain, chain[:1]])

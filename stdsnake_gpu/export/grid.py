@@ -1,4 +1,4 @@
-"""The regular grid that a label map lies on: the source's own."""
+"""The regular grid that a label map lies on: that of the source."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,13 +10,13 @@ from ..errors import InputError
 from ..io.images.voxels import OnGrid
 from ..measure.pullback import frame_positions
 from ..sequence import MAX_FRAMES
-from .job import Job
+from .task import ExportTask
 
 OFF_GRID = 0.05  # of a step; positions in DICOM are rounded
 
 
 @dataclass(frozen=True)
-class Grid:
+class LabelGrid:
     affine: np.ndarray  # from (x, y, plane, 1) to LPS
     frames: list[int | None]  # the one on each plane, time after time; None for a plane that has none
     in_mm: bool
@@ -30,8 +30,8 @@ class Grid:
         return len(self.frames) // (self.times or 1)
 
 
-def grid_of(job: Job) -> Grid:
-    result, source = job.result, job.source()
+def grid_of(task: ExportTask) -> LabelGrid:
+    result, source = task.result, task.source()
     calibration, count, is_cine = result.calibration, result.source.frames, result.settings.kind == "cine"
     if isinstance(source, OnGrid):
         return replace(_of_file(source), header=source.header)
@@ -53,7 +53,7 @@ def grid_of(job: Job) -> Grid:
     elif calibration.pixel_mm and (step := _usual_step(positions)):
         affine[2, 2] = step
     elif not is_cine:
-        job.tell(
+        task.tell(
             "The source does not give all sizes of a voxel, so the label map has 1 for the unknown ones."
         )
     return _stated(affine, frames, calibration, count if is_cine else None)
@@ -64,7 +64,7 @@ def one_plane(calibration: Calibration) -> bool:
     return bool(calibration.geometry and np.ptp(calibration.geometry.origins, axis=0).max() < 1e-2)
 
 
-def _of_file(source: OnGrid) -> Grid:
+def _of_file(source: OnGrid) -> LabelGrid:
     count = len(source.frames)
     if source.loop_slice is None:
         return _stated(source.affine, list(range(count)), source.calibration, None)
@@ -73,9 +73,11 @@ def _of_file(source: OnGrid) -> Grid:
     return _stated(source.affine, frames, source.calibration, count)
 
 
-def _stated(affine: np.ndarray, frames: list[int | None], own: Calibration, times: int | None) -> Grid:
-    step_s = _usual_step(own.times(times)) if times else None
-    return Grid(affine, frames, bool(own.pixel_mm), bool(own.geometry), times, step_s)
+def _stated(
+    affine: np.ndarray, frames: list[int | None], calibration: Calibration, times: int | None
+) -> LabelGrid:
+    step_s = _usual_step(calibration.times(times)) if times else None
+    return LabelGrid(affine, frames, bool(calibration.pixel_mm), bool(calibration.geometry), times, step_s)
 
 
 def _usual_step(values: np.ndarray | None) -> float | None:

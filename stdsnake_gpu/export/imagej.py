@@ -8,18 +8,18 @@ from roifile import ROI_TYPE, ImagejRoi
 from ..geometry.shape import Shape
 from ..io.tracings.imagej import CORNER
 from ..io.tracings.target import Target
-from .job import Job
+from .task import ExportTask
 
 _MOVE_TO, _LINE_TO, _CLOSE = 0, 1, 4
 
 
-def write(job: Job) -> None:
-    result, colours = job.result, job.colours
+def write(task: ExportTask) -> None:
+    result, colours = task.result, task.colours
     # Only slices with a place in the patient can be in another order than ImageJ's.
-    places = Target.of(job.images() if job.may_be_placed else result).stack_positions()
-    with zipfile.ZipFile(job.folder / "RoiSet.zip", "w") as archive:
-        for name, stem in job.stems.items():
-            for frame, shape in sorted(job.shapes[name].items(), key=lambda entry: places[entry[0]]):
+    places = Target.of(task.images() if task.may_be_placed else result).stack_positions()
+    with zipfile.ZipFile(task.folder / "RoiSet.zip", "w") as archive:
+        for name, stem in task.stems.items():
+            for frame, shape in sorted(task.shapes[name].items(), key=lambda entry: places[entry[0]]):
                 ending = f"-{places[frame] + 1:04}"
                 roi = _roi(shape.transformed(lambda ring: ring + CORNER))
                 roi.name, roi.position = name + ending, places[frame] + 1

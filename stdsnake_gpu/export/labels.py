@@ -8,16 +8,16 @@ from pathlib import Path
 import numpy as np
 
 from ..geometry import masks
-from .job import Job
+from .task import ExportTask
 
 
-def values_of(job: Job) -> dict[str, int]:
-    return {name: value for value, name in enumerate(job.result.contours, 1)}
+def values_of(task: ExportTask) -> dict[str, int]:
+    return {name: value for value, name in enumerate(task.result.contours, 1)}
 
 
-def layers_of(job: Job, nested: tuple[str, str] | None = None) -> list[list[str]]:
+def layers_of(task: ExportTask, nested: tuple[str, str] | None = None) -> list[list[str]]:
     """The structures in each layer. The inner and the outer of a `nested` pair may share one."""
-    contours = job.shapes
+    contours = task.shapes
 
     @cache
     def bounds(name: str, frame: int) -> list[float]:
@@ -27,9 +27,8 @@ def layers_of(job: Job, nested: tuple[str, str] | None = None) -> list[list[str]
         a, b = bounds(one, frame), bounds(other, frame)
         if a[2] < b[0] or b[2] < a[0] or a[3] < b[1] or b[3] < a[1]:
             return False
-        return masks.fill(contours[one][frame], job.shape).overlaps(
-            masks.fill(contours[other][frame], job.shape)
-        )
+        first, second = (masks.fill(contours[name][frame], task.frame_size) for name in (one, other))
+        return first.overlaps(second)
 
     def clash(one: str, other: str) -> bool:
         shared = contours[one].keys() & contours[other].keys()
@@ -48,19 +47,19 @@ def layers_of(job: Job, nested: tuple[str, str] | None = None) -> list[list[str]
 
 
 def painted(
-    job: Job,
+    task: ExportTask,
     frame: int | None,
     layers: list[list[str]],
     size: tuple[int, int],
     shift: np.ndarray | float = 0.0,
 ) -> np.ndarray:
     """A frame's labels, (height, width, layer). In a layer, a later structure covers an earlier one."""
-    plane, values = np.zeros((*size, len(layers)), np.uint8), values_of(job)
+    plane, values = np.zeros((*size, len(layers)), np.uint8), values_of(task)
     for place, layer in enumerate(layers):
         for name in layer:
-            if frame is not None and frame in job.shapes[name]:
+            if frame is not None and frame in task.shapes[name]:
                 rows, columns, inside = masks.fill(
-                    job.shapes[name][frame].transformed(lambda ring: ring + shift), size
+                    task.shapes[name][frame].transformed(lambda ring: ring + shift), size
                 )
                 np.copyto(plane[rows, columns, place], values[name], where=inside)
     return plane

@@ -1,39 +1,67 @@
-"""A closed surface for each structure, in a file that names its space and unit."""
+"""Binary STL and PLY: a closed surface for each structure, in a file that names its space and unit."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 from trimesh import Trimesh
+from trimesh.exchange.ply import export_ply
+from trimesh.triangles import cross
+from trimesh.util import unitize
 
 from ..errors import InputError
 from ..measure.mesh import surface
 from ..measure.per_frame import valid_frames
 from ..sequence import is_pullback
-from .job import Job
+from .task import ExportTask
+
+HEADER_BYTES, COUNT_BYTES = 80, 4
+FACES_AT_ONCE = 1 << 16  # trimesh's writer takes 400 bytes for each face, and all faces at once
+_FACE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("unused", "<u2")])
 
 
-def meshes(job: Job, suffix: str) -> Iterator[tuple[Path, Trimesh, bytes]]:
+def write(task: ExportTask) -> None:
+    (_write_stl if task.format == "stl" else _write_ply)(task)
+
+
+def _meshes(task: ExportTask) -> Iterator[tuple[Path, Trimesh, bytes]]:
     """Each mesh with its file and a line for its header. 3D Slicer reads `SPACE=LPS` there."""
-    unit, result = None, job.result
+    unit, result = None, task.result
     typed = result.decisions.calibration
-    if job.may_be_placed and (typed.pixel_mm or typed.frame_mm) and not is_pullback(result.settings.kind):
-        source = job.images().calibration
+    if task.may_be_placed and (typed.pixel_mm or typed.frame_mm) and not is_pullback(result.settings.kind):
+        source = task.images().calibration
         if source.geometry:
             result = replace(result, calibration=source)
-            job.tell(
+            task.tell(
                 "The surface lies on the input's grid, as masks do. Typed sizes serve only for measuring."
             )
-    for name, stem in job.stems.items():
-        if not valid_frames(job.result, name):
-            job.tell(f"Every contour of {name!r} is excluded, so it has no surface.")
+    for name, stem in task.stems.items():
+        if not valid_frames(task.result, name):
+            task.tell(f"Every contour of {name!r} is excluded, so it has no surface.")
             continue
         vertices, faces, space, unit = surface(result, name)
         remark = f"stdsnake SPACE={space} UNIT={unit}".encode()
-        yield job.folder / f"{stem}{suffix}", Trimesh(vertices, faces, process=False), remark
+        yield task.folder / f"{stem}.{task.format}", Trimesh(vertices, faces, process=False), remark
     if not unit:
         raise InputError("Every contour is excluded, so there is no surface.")
     if unit != "mm":
-        job.tell(
+        task.tell(
             "The pixel size or the frames' positions are unknown, so x and y are in pixels and z in frames."
         )
+
+
+def _write_stl(task: ExportTask) -> None:
+    for path, mesh, remark in _meshes(task):
+        with path.open("wb") as file:
+            file.write(remark.ljust(HEADER_BYTES) + len(mesh.faces).to_bytes(COUNT_BYTES, "little"))
+            for first in range(0, len(mesh.faces), FACES_AT_ONCE):
+                corners = np.asarray(mesh.vertices)[mesh.faces[first : first + FACES_AT_ONCE]]
+                faces = np.zeros(len(corners), _FACE)
+                faces["normal"], faces["corners"] = unitize(cross(corners)), corners
+                file.write(faces.data)
+
+
+def _write_ply(task: ExportTask) -> None:
+    for path, mesh, remark in _meshes(task):
+        path.write_bytes(export_ply(mesh).replace(b"element ", b"comment " + remark + b"\nelement ", 1))

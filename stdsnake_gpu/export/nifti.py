@@ -9,9 +9,9 @@ import numpy as np
 
 from ..io.tracings.label_maps import NAMES_KEY
 from ..structures import nested_pair
-from .grid import Grid, grid_of
-from .job import Job
+from .grid import LabelGrid, grid_of
 from .labels import layers_of, painted, values_of, write_gzip
+from .task import ExportTask
 
 MAX_NIFTI1_SIDE = 32767
 MAX_SHEAR_PX = 0.05  # over the whole stack; less comes from rounded positions
@@ -21,32 +21,32 @@ _PLACING_FIELDS = (
 )  # fmt: skip
 
 
-def check(job: Job) -> None:
-    grid_of(job)
+def check(task: ExportTask) -> None:
+    grid_of(task)
 
 
-def write(job: Job) -> None:
-    grid, values, legend = grid_of(job), values_of(job), {}
-    size, shifts = job.shape, np.zeros((len(grid.frames), 2))
+def write(task: ExportTask) -> None:
+    grid, values, legend = grid_of(task), values_of(task), {}
+    size, shifts = task.frame_size, np.zeros((len(grid.frames), 2))
     if not isinstance(grid.header, nibabel.Nifti1Header):
         grid, size, shifts = _upright(replace(grid, header=None), size)
-        if size != job.shape:
-            job.tell(
+        if size != task.frame_size:
+            task.tell(
                 "ITK and 3D Slicer cannot read a tilted gantry's grid from NIfTI, so the labels are on an "
                 "upright grid at the same place in the patient. The nrrd format keeps the source's grid."
             )
-    for number, layer in enumerate(layers_of(job, nested_pair(values, job.result.decisions.roles)), 1):
+    for number, layer in enumerate(layers_of(task, nested_pair(values, task.result.decisions.roles)), 1):
         name = "labels.nii.gz" if number == 1 else f"labels_{number}.nii.gz"
         legend[name] = {values[structure]: structure for structure in sorted(layer, key=values.__getitem__)}
         planes = (
-            painted(job, frame, [layer], size, shift)
+            painted(task, frame, [layer], size, shift)
             for frame, shift in zip(grid.frames, shifts, strict=True)
         )
-        write_gzip(job.folder / name, b"", _header(size, grid, legend[name]), planes)
-    (job.folder / "labels.json").write_text(json.dumps(legend, ensure_ascii=False, indent=2) + "\n", "utf-8")
+        write_gzip(task.folder / name, b"", _header(size, grid, legend[name]), planes)
+    (task.folder / "labels.json").write_text(json.dumps(legend, ensure_ascii=False, indent=2) + "\n", "utf-8")
 
 
-def _upright(grid: Grid, size: tuple[int, int]) -> tuple[Grid, tuple[int, int], np.ndarray]:
+def _upright(grid: LabelGrid, size: tuple[int, int]) -> tuple[LabelGrid, tuple[int, int], np.ndarray]:
     """A grid without shear that holds all planes, its (height, width), and each plane's shift (x, y)."""
     affine, in_plane = grid.affine.copy(), grid.affine[:3, :2]
     shear = np.linalg.lstsq(in_plane, affine[:3, 2])[0]  # in pixels from plane to plane
@@ -60,7 +60,7 @@ def _upright(grid: Grid, size: tuple[int, int]) -> tuple[Grid, tuple[int, int], 
     return replace(grid, affine=affine), (size[0] + more_y, size[1] + more_x), shifts - low
 
 
-def _header(size: tuple[int, int], grid: Grid, names: dict[int, str]) -> bytes:
+def _header(size: tuple[int, int], grid: LabelGrid, names: dict[int, str]) -> bytes:
     shape = *size[::-1], grid.planes, *([grid.times] if grid.times else [])
     header = nibabel.Nifti1Header() if max(shape) <= MAX_NIFTI1_SIDE else nibabel.Nifti2Header()
     header.set_data_dtype(np.uint8)

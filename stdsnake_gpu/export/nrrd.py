@@ -3,24 +3,24 @@
 import numpy as np
 from nrrd import format_optional_matrix, format_vector
 
-from .grid import Grid, grid_of
-from .job import Job
+from .grid import LabelGrid, grid_of
 from .labels import layers_of, painted, values_of, write_gzip
+from .task import ExportTask
 
 
-def check(job: Job) -> None:
-    grid_of(job)
+def check(task: ExportTask) -> None:
+    grid_of(task)
 
 
-def write(job: Job) -> None:
+def write(task: ExportTask) -> None:
     """A loop's fourth axis is time, so there each layer needs a file."""
-    grid, layers = grid_of(job), layers_of(job)
+    grid, layers = grid_of(task), layers_of(task)
     for number, held in enumerate([[layer] for layer in layers] if grid.times else [layers], 1):
-        _write(job, grid, held, "labels.seg.nrrd" if number == 1 else f"labels_{number}.seg.nrrd")
+        _write(task, grid, held, "labels.seg.nrrd" if number == 1 else f"labels_{number}.seg.nrrd")
 
 
-def _write(job: Job, grid: Grid, layers: list[list[str]], file_name: str) -> None:
-    (height, width), values, colours = job.shape, values_of(job), job.colours
+def _write(task: ExportTask, grid: LabelGrid, layers: list[list[str]], file_name: str) -> None:
+    (height, width), values, colours = task.frame_size, values_of(task), task.colours
     layer_of = {name: place for name in values for place, layer in enumerate(layers) if name in layer}
     sizes, no_direction = (width, height, grid.planes), np.full(3, np.nan)
     axes = [(size, "domain", step) for size, step in zip(sizes, grid.affine[:3, :3].T, strict=True)]
@@ -54,5 +54,5 @@ def _write(job: Job, grid: Grid, layers: list[list[str]], file_name: str) -> Non
             "Extent": " ".join(f"0 {size - 1}" for size in sizes),
         }
         lines += [f"Segment{number}_{field}:={value}" for field, value in fields.items()]
-    planes = (painted(job, frame, layers, job.shape) for frame in grid.frames)
-    write_gzip(job.folder / file_name, "\n".join([*lines, "", ""]).encode(), b"", planes)
+    planes = (painted(task, frame, layers, task.frame_size) for frame in grid.frames)
+    write_gzip(task.folder / file_name, "\n".join([*lines, "", ""]).encode(), b"", planes)

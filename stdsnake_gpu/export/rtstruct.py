@@ -19,17 +19,17 @@ from ..io.anatomy import words_of
 from .dicom_codes import finding_of
 from .dicom_source import EQUIPMENT, DicomSource, dicom_source, item, short_label
 from .grid import one_plane
-from .job import Job
 from .keyholes import with_keyholes
 from .labels import values_of
 from .stencil import CHARACTER_SET
+from .task import ExportTask
 
 SERIES_NUMBER = 9003
 _STUDY_CLASS = "1.2.840.10008.3.1.2.3.1"  # what planning systems expect in a reference to a study
 
 
-def check(job: Job) -> DicomSource:
-    source = dicom_source(job)
+def check(task: ExportTask) -> DicomSource:
+    source = dicom_source(task)
     if not source.calibration.geometry or (one_plane(source.calibration) and len(source.frames) > 1):
         raise InputError("An RT structure set needs slices that each have a place in the patient.")
     if not source.header.get("FrameOfReferenceUID"):
@@ -37,9 +37,9 @@ def check(job: Job) -> DicomSource:
     return source
 
 
-def write(job: Job) -> None:
-    source, now = check(job), datetime.now()
-    header, values, space = source.header, values_of(job), source.header.FrameOfReferenceUID
+def write(task: ExportTask) -> None:
+    source, now = check(task), datetime.now()
+    header, values, space = source.header, values_of(task), source.header.FrameOfReferenceUID
     # Only the implicit syntax can hold a contour of more than 64 kB.
     dataset = hd.SOPClass(
         header.StudyInstanceUID, hd.UID(), SERIES_NUMBER, hd.UID(), uid.RTStructureSetStorage, 1, "RTSTRUCT",
@@ -78,19 +78,19 @@ def write(job: Job) -> None:
             ROIContourSequence=[
                 item(
                     ReferencedROINumber=number,
-                    ROIDisplayColor=list(job.colours[name]),
-                    ContourSequence=list(_contours(source, job.shapes[name])),
+                    ROIDisplayColor=list(task.colours[name]),
+                    ContourSequence=list(_contours(source, task.shapes[name])),
                 )
                 for name, number in values.items()
             ],
             RTROIObservationsSequence=[
-                _observation(job.anatomy(name), number) for name, number in values.items()
+                _observation(task.anatomy(name), number) for name, number in values.items()
             ],
         )
     )
     for keyword in "ContentDate", "ContentTime":  # highdicom adds them, and this object has none
         dataset.pop(keyword, None)
-    dataset.save_as(job.folder / "structures.dcm", enforce_file_format=True)
+    dataset.save_as(task.folder / "structures.dcm", enforce_file_format=True)
 
 
 def _image(source: DicomSource, frame: int) -> Dataset:

@@ -31,14 +31,14 @@ class Stencil:
         pieces = [_ITEM, *_pieces(item, lambda element: element.keyword in blanks), _ITEM_END]
         self._pieces: list[Any] = []
         for fixed, run in groupby(pieces, lambda piece: isinstance(piece, bytes)):
-            own: list[Any] = list(run)
+            alike: list[Any] = list(run)
             self._pieces += (
-                [b"".join(own)] if fixed else [(blank.keyword, blank.tag, blank.VR) for blank in own]
+                [b"".join(alike)] if fixed else [(blank.keyword, blank.tag, blank.VR) for blank in alike]
             )
 
     def filled(self, **values: Iterable[Any]) -> bytes:
         """The encoded item. Each keyword gives its blanks' values in order; bytes are written as they are."""
-        waiting = {keyword: iter(own) for keyword, own in values.items()}
+        waiting = {keyword: iter(given) for keyword, given in values.items()}
         return b"".join(
             piece
             if isinstance(piece, bytes)

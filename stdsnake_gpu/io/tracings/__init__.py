@@ -1,4 +1,4 @@
-"""Tracings from a file, in our own formats and in those of other tools."""
+"""Tracings from a file, in our formats and in those of other tools."""
 
 import os
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ from ...sequence import MAX_FRAMES, MAX_SIDE_PX, Sequence
 from ..json_files import RESULT, as_result, is_result, parsed
 from .formats import is_json, read_foreign
 from .holorama import is_holorama
-from .selection import choose, picked, picked_result
+from .selection import choose, selected, selected_result
 from .target import Target
 from .tracing_file import TracingFile
 
@@ -79,7 +79,9 @@ def read_seeds(
         return found.result
     saved = datetime.fromtimestamp(int(path.stat().st_mtime), UTC)
     if origin == "imported":
-        found = replace(found, contours={name: _without_specks(own) for name, own in found.contours.items()})
+        found = replace(
+            found, contours={name: _without_specks(outlines) for name, outlines in found.contours.items()}
+        )
     checked = origin == "traced" and not structures  # picking may rename
     seeds = found.contours if checked else check_seeds(found.contours, sequence.frames.shape)
     work = Imported.of(seeds, origin=origin, reader=reader, time=saved)
@@ -107,7 +109,7 @@ def _read(
         return replace(found, grid=found.grid or target), "imported"
     if is_result(document):
         result = as_result(path, document, source)
-        result = picked_result(result, choose(structures, result.contours)) if structures else result
+        result = selected_result(result, choose(structures, result.contours)) if structures else result
         contours: Contours = {
             name: {frame: simplest(shape) for frame, shape in result.shapes(name).items()}
             for name in result.contours
@@ -115,19 +117,19 @@ def _read(
         return TracingFile(contours, result.calibration, result=result, grid=Target.of(result)), None
     shape = target.shape if target else (MAX_FRAMES, MAX_SIDE_PX, MAX_SIDE_PX)
     contours = check_seeds(document, shape, clicks=clicks)
-    return TracingFile(picked(contours, choose(structures, contours)), grid=target), "traced"
+    return TracingFile(selected(contours, choose(structures, contours)), grid=target), "traced"
 
 
 def _tidied(path: str | os.PathLike[str], contours: Contours, target: Target | None) -> Contours:
     """By rising frame and without repeated points. Seeds must pass stricter checks than these."""
     count = target.shape[0] if target else MAX_FRAMES
     tidy: Contours = {name: {} for name in contours}
-    for name, own in contours.items():
-        for frame in sorted(own):
+    for name, outlines in contours.items():
+        for frame in sorted(outlines):
             label = f"In {path}, {name!r} on frame {frame}"
             if not 0 <= frame < count:
                 raise InputError(f"{label} is outside the frames 0 to {count - 1}.")
-            if isinstance(outline := own[frame], Shape):
+            if isinstance(outline := outlines[frame], Shape):
                 tidy[name][frame] = outline
                 continue
             points = tidy[name][frame] = polygons.without_repeats(outline)

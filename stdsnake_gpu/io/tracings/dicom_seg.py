@@ -31,8 +31,8 @@ def read_segmentations(paths: list[Path], target: Target | None, structures: Ite
                 _check(header)
                 names.update(
                     {
-                        _label(header, place, own.SegmentNumber): _name(header, own)
-                        for own in header.SegmentSequence
+                        _label(header, place, segment.SegmentNumber): _name(header, segment)
+                        for segment in header.SegmentSequence
                     }
                 )
                 if header.SegmentationType == "FRACTIONAL":
@@ -68,7 +68,7 @@ def _check(header: Dataset) -> None:
 
 
 def _label(header: Dataset, file: int, segment: int) -> Label:
-    """Segments may overlap, so each has a layer of its own, unless the object is a label map."""
+    """Segments may overlap, so each has a separate layer, unless the object is a label map."""
     return (file << 16) + (0 if header.SegmentationType == "LABELMAP" else segment), segment
 
 
@@ -102,7 +102,7 @@ def _pixels(file: Any, header: Dataset) -> Iterator[np.ndarray]:
 
 
 def _groups(header: Dataset, number: int) -> dict[str, Any]:
-    """The attributes in a frame's functional groups, shared or its own, at any depth."""
+    """The attributes in a frame's functional groups, shared or per frame, at any depth."""
     groups = [
         *header.get("SharedFunctionalGroupsSequence", ()),
         header.PerFrameFunctionalGroupsSequence[number],
@@ -152,6 +152,6 @@ class _Placer:
             return None
         if len(frames) > 1 and referred is None and "ReferencedSOPInstanceUID" in groups:
             raise InputError(
-                "It refers to a phase of a cine loop that only that loop's own DICOM files can place."
+                "It refers to a phase of a cine loop that only that loop's DICOM files can place."
             )
         return frames[0] if len(frames) == 1 else referred, planes.to_pixels(frames[0], origin, steps)

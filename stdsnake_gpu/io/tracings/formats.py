@@ -16,7 +16,7 @@ from ..images.formats import format_of
 from ..json_files import MAX_BYTES
 from .echoplaque import read_echoplaque
 from .holorama import read_holorama
-from .selection import NotThere, choose, picked
+from .selection import MissingStructure, choose, selected
 from .table import read_table
 from .target import Target
 from .tracing_file import TracingFile, add_outline
@@ -42,7 +42,7 @@ def read_foreign(path: Path, holorama: Any, target: Target | None, structures: l
                 found = _read_folder(path, target, structures)
             else:
                 found = _read_file(path, holorama, target, structures, _role(path))
-            if not (contours := {name: own for name, own in found.contours.items() if own}):
+            if not (contours := {name: outlines for name, outlines in found.contours.items() if outlines}):
                 raise InputError(
                     f"It holds no outline{' on the frames that were picked' if structures else ''}."
                 )
@@ -82,7 +82,7 @@ def _read_file(
         found = read_holorama(holorama, with_marks=bool(structures))
     else:
         found = read_echoplaque(path, target) if kind == "xml" else read_table(path)
-    return replace(found, contours=picked(found.contours, choose(structures, found.contours)))
+    return replace(found, contours=selected(found.contours, choose(structures, found.contours)))
 
 
 def _read_set(kind: str, paths: list[Path], target: Target | None, structures: list[str]) -> TracingFile:
@@ -140,10 +140,10 @@ def _joined(files: list[Path], target: Target | None, structures: list[str]) -> 
             found = _read_file(
                 file, None, joined.grid, wanted, _typed_name(file, shared, wanted) or names[file]
             )
-            for name, own in found.contours.items():
-                for frame, points in own.items():
+            for name, outlines in found.contours.items():
+                for frame, points in outlines.items():
                     add_outline(joined.contours, name, frame, points)
-        except NotThere:
+        except MissingStructure:
             continue
         except InputError as error:
             faults.append(InputError(f"{file.name} is the cause. {error}"))
@@ -152,8 +152,8 @@ def _joined(files: list[Path], target: Target | None, structures: list[str]) -> 
             continue
         missing = {text: None for text in missing if text not in wanted}
         unnamed = names[file].startswith(_UNNAMED) and names[file] in found.contours
-        key = [PrivateNote(f"{names[file]} is {file.name}. Rename it with --structure.")] * unnamed
-        notes = tuple(dict.fromkeys((*joined.notes, *found.notes, *key)))
+        legend = [PrivateNote(f"{names[file]} is {file.name}. Rename it with --structure.")] * unnamed
+        notes = tuple(dict.fromkeys((*joined.notes, *found.notes, *legend)))
         joined = replace(found, contours=joined.contours, notes=notes, grid=joined.grid or found.grid)
     for text in missing:
         raise faults[0] if faults else InputError(f"None of its masks has the structure {text!r}.")

@@ -9,11 +9,10 @@ import numpy as np
 from ...calibration import Calibration
 from ...geometry import polygons
 from ...seeds import Contours
-from .knots import through_knots
-from .tracing_file import TracingFile, add_piece
+from .tracing_file import TracingFile, add_piece, through_knots
 
 BORDERS = ("lumen", "eem")
-MARKS = ("calcium", "branch", "lipid", "macrophage")  # not borders to follow, so taken only when picked
+MARKS = ("calcium", "branch", "lipid", "macrophage")  # not borders to follow, so taken only when selected
 ROUNDING_PX = 0.5
 
 

@@ -13,10 +13,9 @@ from ...geometry import polygons
 from ...geometry.shape import Shape
 from ...seeds import Contours
 from ...structures import plain_name
-from .knots import through_knots
 from .selection import choose, single_part
 from .target import Target
-from .tracing_file import TracingFile, add_piece
+from .tracing_file import TracingFile, add_piece, through_knots
 
 CORNER = 0.5  # an area's coordinates count from the first pixel's corner
 UNNAMED = "roi"
@@ -37,22 +36,22 @@ def read_rois(paths: list[Path], target: Target | None, structures: Iterable[str
         found.setdefault(spelt.setdefault(plain_name(name), name), []).append((position, roi))
     frames = {place + 1: frame for frame, place in enumerate(target.stack_positions())} if target else None
     contours: Contours = {}
-    for pick in choose(structures, found):
-        for position, roi in found[single_part(pick)]:
+    for selection in choose(structures, found):
+        for position, roi in found[single_part(selection)]:
             if not position:
-                frame = pick.only_frame(target.shape[0] if target else None)
+                frame = selection.only_frame(target.shape[0] if target else None)
             elif frames is None:
                 frame = position - 1
             elif position in frames:
                 frame = frames[position]
             else:
                 raise InputError(f"The ROI {roi.name!r} is on slice {position}, which the input lacks.")
-            if pick.parts[0] == UNNAMED and frame in contours.get(pick.name, {}):
+            if selection.parts[0] == UNNAMED and frame in contours.get(selection.name, {}):
                 raise InputError(
                     f"Slice {position} has two unnamed ROIs. Rename them after their structures."
                 )
-            if frame in pick:
-                add_piece(contours, pick.name, frame, _points(roi))
+            if frame in selection:
+                add_piece(contours, selection.name, frame, _points(roi))
     return TracingFile(contours)
 
 

@@ -47,7 +47,7 @@ def read_volume(
     else:
         if slices > 1 and times > 1 and not (target and target.loop_slice in range(slices)):
             raise InputError("It has both slices and times, so it needs the input that it was drawn on.")
-        target, placed = target or _own_grid(voxels), _in_stored_order(voxels, target)
+        target, placed = target or _grid_of_mask(voxels), _in_stored_order(voxels, target)
     found = outlined(Mask(placed, _names(path, voxels.header), name), target, structures)
     return replace(found, calibration=_stated(voxels, target), notes=(*notes, *found.notes), grid=target)
 
@@ -90,14 +90,14 @@ def _names(path: Path, header: Any) -> dict[Label, str]:
 
         with ImageOpener(path) as file:
             extensions = type(header).from_fileobj(file, check=False).extensions
-        ours = (own.content for own in extensions if NAMES_KEY.encode() in own.content)
+        ours = (extension.content for extension in extensions if NAMES_KEY.encode() in extension.content)
         return {
-            (0, int(value)): str(name) for own in ours for value, name in json.loads(own)[NAMES_KEY].items()
+            (0, int(value)): str(name) for text in ours for value, name in json.loads(text)[NAMES_KEY].items()
         }
     names = {}
     for key, name in header.items():
         if match := re.fullmatch(r"(Segment(\d+)_)Name", key):
-            # Before Slicer 4.11, each segment was a layer of its own, with the value 1.
+            # Before Slicer 4.11, each segment was a separate layer, with the value 1.
             label = (
                 int(header.get(f"{match[1]}Layer") or match[2]),
                 int(header.get(f"{match[1]}LabelValue", 1)),
@@ -147,7 +147,7 @@ def _agreed_affine(grid: Grid, target: Target) -> np.ndarray:
     return next((target.affines[0] @ matrix for matrix in same + aligned), grid.affine)
 
 
-def _own_grid(voxels: Voxels) -> Target:
+def _grid_of_mask(voxels: Voxels) -> Target:
     times = _times(voxels)
     axis, slices = ("time", np.zeros(times)) if times > 1 else ("slice", np.arange(voxels.axes["slice"]))
     return Target((len(slices), voxels.height, voxels.width), voxels.grid.calibration(axis, slices), None, ())
@@ -155,10 +155,9 @@ def _own_grid(voxels: Voxels) -> Target:
 
 def _stated(voxels: Voxels, target: Target) -> Calibration:
     """The mask's sizes, if its pixels are the frames'. Programs write 1 for a size that they do not know."""
-    own = _own_grid(voxels)
-    return (
-        own.calibration if own.shape == target.shape and own.calibration.pixel_mm != (1, 1) else Calibration()
-    )
+    grid = _grid_of_mask(voxels)
+    is_usable = grid.shape == target.shape and grid.calibration.pixel_mm != (1, 1)
+    return grid.calibration if is_usable else Calibration()
 
 
 def _in_stored_order(voxels: Voxels, target: Target | None) -> Placed:

@@ -13,7 +13,7 @@ from ...geometry.shape import Shape
 from ...seeds import Contours
 from ...sequence import is_pullback
 from ...structures import nested_pair, plain_name
-from .selection import NotThere, Pick, choose
+from .selection import MissingStructure, Selection, choose
 from .target import Target
 from .tracing_file import TracingFile, add_outline
 
@@ -69,10 +69,10 @@ class Mask(NamedTuple):
 
 
 def outlined(mask: Mask, target: Target | None, structures: Iterable[str]) -> TracingFile:
-    frames = _by_frame(mask.slices)
-    present = sorted({label for own in frames.values() for part in own for label in part.labels})
+    frames, count = _by_frame(mask.slices), target.shape[0] if target else None
+    present = sorted({label for parts in frames.values() for part in parts for label in part.labels})
     if not present:
-        raise NotThere("It is a mask with nothing in it on the input's frames.")
+        raise MissingStructure("It is a mask with nothing in it on the input's frames.")
     names, notes, structures = mask.names, [], list(structures)
     if not names and not structures and _is_vessel(frames, present, target):
         names = {present[0]: "lumen", present[1]: "eem"}
@@ -82,19 +82,19 @@ def outlined(mask: Mask, target: Target | None, structures: Iterable[str]) -> Tr
     labels: dict[str, list[Label]] = defaultdict(list)
     for label in present:
         labels[names.get(label) or f"label_{label[1]}"].append(label)
-    numbers = {str(label[1]): name for name, own in labels.items() for label in own}
-    picks = choose(structures, labels, numbers if len(numbers) == len(labels) else None)
+    numbers = {str(label[1]): name for name, of_name in labels.items() for label in of_name}
+    selections = choose(structures, labels, numbers if len(numbers) == len(labels) else None)
 
     contours: Contours = {}
-    for pick in picks:
-        picked = {label for part in pick.parts for label in labels[part]}
-        whole = picked | _lumen_within(pick, picks, labels)
+    for selection in selections:
+        selected = {label for part in selection.parts for label in labels[part]}
+        whole = selected | _lumen_within(selection, selections, labels)
         for stated, parts in frames.items():
-            if any(picked & part.labels for part in parts):
-                frame = pick.only_frame(target.shape[0] if target else None) if stated is None else stated
-                if frame in pick:
-                    shape = _shape(parts, whole, filled=_is_vessel_border(pick.name, target))
-                    add_outline(contours, pick.name, frame, shape)
+            if any(selected & part.labels for part in parts):
+                frame = selection.only_frame(count) if stated is None else stated
+                if frame in selection:
+                    shape = _shape(parts, whole, filled=_is_vessel_border(selection.name, target))
+                    add_outline(contours, selection.name, frame, shape)
     return TracingFile(contours, notes=tuple(notes))
 
 
@@ -142,12 +142,14 @@ def _is_vessel(
     )
 
 
-def _lumen_within(pick: Pick, picks: list[Pick], labels: dict[str, list[Label]]) -> set[Label]:
+def _lumen_within(
+    selection: Selection, selections: list[Selection], labels: dict[str, list[Label]]
+) -> set[Label]:
     """Where the lumen is painted over the EEM, the EEM's label is only the wall, and the EEM is both."""
     inner: list[str] = []
-    if (pair := nested_pair(labels)) and pair[1] in pick.parts:
+    if (pair := nested_pair(labels)) and pair[1] in selection.parts:
         inner.append(pair[0])
-    if (pair := nested_pair(own.name for own in picks)) and pick.name == pair[1]:
-        inner += [part for own in picks if own.name == pair[0] for part in own.parts]
-    layers = {layer for part in pick.parts for layer, _ in labels[part]}
+    if (pair := nested_pair(other.name for other in selections)) and selection.name == pair[1]:
+        inner += [part for other in selections if other.name == pair[0] for part in other.parts]
+    layers = {layer for part in selection.parts for layer, _ in labels[part]}
     return {label for part in inner for label in labels[part] if label[0] in layers}

@@ -36,7 +36,7 @@ class Planes:
         return (points - self.origins[frame]) @ self._to_pixels
 
     def frames_at(self, origin: np.ndarray, step: float = np.inf) -> list[int]:
-        """The frames in the plane of a point, for a mask whose own slices are `step` apart."""
+        """The frames in the plane of a point, for a mask whose slices are `step` apart."""
         distances = np.abs(self._heights - origin @ self.normal)
         return np.flatnonzero(distances <= SAME_PLANE * min(self.step, step)).tolist()
 

@@ -44,18 +44,21 @@ def read_structure_set(path: Path, target: Target | None, structures: Iterable[s
         )
 
     found, astray = TracingFile({}), Counter[str]()
-    for pick in choose(structures, closed):
+    for selection in choose(structures, closed):
         rings, by_xor = defaultdict[int, list[np.ndarray]](list), False
-        for contour in closed[single_part(pick)]:
+        for contour in closed[single_part(selection)]:
             by_xor |= contour.ContourGeometricType == _XOR
             points = _points(contour)
             if (frame := _frame_of(contour, points, planes, images)) is None:
-                astray[pick.name] += 1
-            elif frame in pick and len(ring := polygons.without_repeats(planes.in_pixels(frame, points))) > 2:
+                astray[selection.name] += 1
+            elif (
+                frame in selection
+                and len(ring := polygons.without_repeats(planes.in_pixels(frame, points))) > 2
+            ):
                 rings[frame].append(ring)
         for frame in sorted(rings):
             if shape := _combined(rings[frame], by_xor):
-                add_outline(found.contours, pick.name, frame, shape)
+                add_outline(found.contours, selection.name, frame, shape)
     if astray and not found.contours:
         raise InputError("None of its contours lies on a frame of the input. Was it drawn on another series?")
     notes = [

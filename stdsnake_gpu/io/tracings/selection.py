@@ -1,9 +1,10 @@
 """Which structures to take from a file, on which frames, and what to call them."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from ...errors import InputError
 from ...results import Result
@@ -13,14 +14,15 @@ from ...structures import plain_name
 _FRAMES = re.compile(r"(.+)@\s*(\d{1,9}(?:-\d{1,9})?(?:\s*,\s*\d{1,9}(?:-\d{1,9})?)*)\s*")
 _NAMES_SHOWN = 40
 Entry = TypeVar("Entry")
+ByStructure: TypeAlias = dict[str, dict[int, Entry]]  # and then by frame
 
 
-class NotThere(InputError):
+class MissingStructure(InputError):
     """A file lacks what was asked for, which another file of its folder may have."""
 
 
 @dataclass(frozen=True)
-class Pick:
+class Selection:
     parts: tuple[str, ...]  # the file's structures that make it up
     name: str
     frames: tuple[range, ...] = ()  # none means all
@@ -40,55 +42,49 @@ class Pick:
         )
 
 
-def choose(texts: Iterable[str], names: Iterable[str], aliases: dict[str, str] | None = None) -> list[Pick]:
+def choose(
+    texts: Iterable[str], names: Iterable[str], aliases: dict[str, str] | None = None
+) -> list[Selection]:
     """Each text is OLD[+OLD][=NEW][@FRAMES], where OLD is one of the names or aliases. None takes all."""
     names = list(names)
     known = (aliases or {}) | {plain_name(name): name for name in names}
-    picks = [_pick(text, known, names) for text in texts] or [Pick((name,), name) for name in names]
-    taken: set[str] = set()
-    for pick in picks:
-        if pick.name in taken:
-            raise InputError(f"Two structures would be called {pick.name!r}. Rename one with OLD=NEW.")
-        taken.add(pick.name)
-    return picks
+    selections = [_parse(text, known, names) for text in texts] or [Selection((old,), old) for old in names]
+    for name, count in Counter(selection.name for selection in selections).items():
+        if count > 1:
+            raise InputError(f"Two structures would be called {name!r}. Rename one with OLD=NEW.")
+    return selections
 
 
-def picked(entries: dict[str, dict[int, Entry]], picks: list[Pick]) -> dict[str, dict[int, Entry]]:
-    """Of {structure: {frame: anything}}, what the picks take, under their names."""
+def selected(entries: ByStructure[Entry], selections: list[Selection]) -> ByStructure[Entry]:
+    """What the selections take, under their names."""
     return {
-        pick.name: {frame: entry for frame, entry in entries[pick.parts[0]].items() if frame in pick}
-        for pick in picks
-        if single_part(pick) in entries
+        selection.name: {frame: entry for frame, entry in entries[old].items() if frame in selection}
+        for selection in selections
+        if (old := single_part(selection)) in entries
     }
 
 
-def picked_result(result: Result, picks: list[Pick]) -> Result:
-    names = {plain_name(single_part(pick)): pick.name for pick in picks}
+def selected_result(result: Result, selections: list[Selection]) -> Result:
+    names = {plain_name(single_part(selection)): selection.name for selection in selections}
+    stated = result.decisions
     exclusions = [
-        replace(own, structure=names[plain_name(own.structure)])
-        for own in result.decisions.exclusions
-        if plain_name(own.structure) in names
+        replace(exclusion, structure=new)
+        for exclusion in stated.exclusions
+        if (new := names.get(plain_name(exclusion.structure)))
     ]
-    ends = {
-        names[plain_name(name)]: own
-        for name, own in result.decisions.ends.items()
-        if plain_name(name) in names
-    }
-    roles = {
-        pick.name: result.role(pick.parts[0]) for pick in picks if pick.parts[0] in result.decisions.roles
-    }
-    parts = {part: picked(getattr(result, part), picks) for part in BY_STRUCTURE}
-    decisions = replace(result.decisions, exclusions=exclusions, ends=ends, roles=roles)
-    return replace(result, **parts, decisions=decisions)
+    ends = {new: ends for old, ends in stated.ends.items() if (new := names.get(plain_name(old)))}
+    roles = {new: role for old, role in stated.roles.items() if (new := names.get(plain_name(old)))}
+    parts: dict[str, Any] = {part: selected(getattr(result, part), selections) for part in BY_STRUCTURE}
+    return replace(result, **parts, decisions=replace(stated, exclusions=exclusions, ends=ends, roles=roles))
 
 
-def single_part(pick: Pick) -> str:
-    if len(pick.parts) > 1:
+def single_part(selection: Selection) -> str:
+    if len(selection.parts) > 1:
         raise InputError("It holds outlines, and only the labels of a mask can be joined with +.")
-    return pick.parts[0]
+    return selection.parts[0]
 
 
-def _pick(text: str, known: dict[str, str], names: list[str]) -> Pick:
+def _parse(text: str, known: dict[str, str], names: list[str]) -> Selection:
     frames: tuple[range, ...] = ()
     if plain_name(text) not in known and (match := _FRAMES.fullmatch(text)):
         runs = [sorted(map(int, run.split("-"))) for run in match[2].split(",")]
@@ -99,8 +95,8 @@ def _pick(text: str, known: dict[str, str], names: list[str]) -> Pick:
         parts = [old] if old in known else [part.strip() for part in old.split("+")]
         if all(part in known for part in parts):
             found = tuple(known[part] for part in parts)
-            return Pick(found, text[end + 1 :].strip() or "+".join(found), frames)
+            return Selection(found, text[end + 1 :].strip() or "+".join(found), frames)
     if (new := plain_name(text.partition("=")[2])) in map(plain_name, names):  # it has the new name already
-        return Pick((known[new],), text.partition("=")[2].strip(), frames)
+        return Selection((known[new],), text.partition("=")[2].strip(), frames)
     shown = ", ".join(map(repr, names[:_NAMES_SHOWN])) + (" and more" if len(names) > _NAMES_SHOWN else "")
-    raise NotThere(f"It has no structure {text!r}. It has {shown}.")
+    raise MissingStructure(f"It has no structure {text!r}. It has {shown}.")

@@ -1,4 +1,4 @@
-"""What every reader of tracings returns."""
+"""What every reader of tracings returns, and the steps that the readers share in filling it."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,10 +7,13 @@ import numpy as np
 
 from ...calibration import Calibration
 from ...errors import InputError
+from ...geometry import polygons
 from ...geometry.shape import Shape
 from ...results.result import Result
 from ...seeds import Contours
 from .target import Target
+
+SPLINE_POINTS = 200
 
 
 @dataclass(frozen=True)
@@ -45,3 +48,20 @@ def add_piece(contours: Contours, name: str, frame: int, outline: np.ndarray | S
             outline = Shape.from_rings(old.rings + new.rings)
             del contours[name][frame]
     add_outline(contours, name, frame, outline)
+
+
+def through_knots(knots: np.ndarray, spacing_power: float) -> np.ndarray:
+    """Points on the periodic cubic spline through knots (n, 2). Straight lines would lose area.
+
+    From knot to knot, the spline's parameter advances by their distance to the power `spacing_power`.
+    """
+    from scipy.interpolate import CubicSpline
+
+    knots = polygons.without_repeats(knots)
+    if not 3 <= len(knots) < SPLINE_POINTS:
+        return knots
+    closed = np.concatenate([knots, knots[:1]])
+    along = np.concatenate([[0], (np.hypot(*np.diff(closed, axis=0).T) ** spacing_power).cumsum()])
+    return CubicSpline(along, closed, bc_type="periodic")(
+        np.arange(SPLINE_POINTS) / SPLINE_POINTS * along[-1]
+    )

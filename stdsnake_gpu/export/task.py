@@ -1,4 +1,4 @@
-"""What a writer is given."""
+"""What a writer is given: a result, its input, and a folder to fill."""
 
 import re
 from collections.abc import Callable
@@ -14,20 +14,19 @@ from ..results.result import Result
 from ..sequence import Sequence, is_pullback
 
 MAX_STEM = 48  # characters, so that a name fits in 255 bytes
-_DEVICES = re.compile(
-    r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE
-)  # no file may have these names on Windows
+_DEVICES = re.compile(r"(?i)con|prn|aux|nul|(com|lpt)\d")  # no file may have these names on Windows
 
 
 @dataclass(frozen=True)
-class Job:
+class ExportTask:
+    format: str
     result: Result  # every structure in it has a contour
     folder: Path  # empty, for the files
     images: Callable[[], Sequence]  # opens the input, or says why it cannot
     tell: Callable[[str], object]
 
     @property
-    def shape(self) -> tuple[int, int]:
+    def frame_size(self) -> tuple[int, int]:
         return self.result.source.height, self.result.source.width
 
     @property
@@ -59,7 +58,7 @@ class Job:
     @property
     def colours(self) -> dict[str, bytes]:
         """Red, green and blue, as in the report and the editor."""
-        return {name: bytes.fromhex(own.colour[1:]) for name, own in styles(self.result).items()}
+        return {name: bytes.fromhex(style.colour[1:]) for name, style in styles(self.result).items()}
 
     @property
     def stems(self) -> dict[str, str]:
