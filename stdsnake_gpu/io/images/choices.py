@@ -12,14 +12,11 @@ _SAME_AXIS = {"phase": "time"}
 class ChoiceNeeded(InputError):
     """`choices` maps each value of `series` to its description, which holds no free text from the file."""
 
-    def __init__(self, reason: str, choices: dict[str, str]) -> None:
-        super().__init__(reason, choices)
-        self.reason, self.choices = reason, choices
-
-    def __str__(self) -> str:
-        width = max(map(len, self.choices))
-        rows = "".join(f"\n  {name:{width}}  {text}" for name, text in self.choices.items())
-        return f"{self.reason} Pick one with --series:{rows}"
+    def __init__(self, problem: str, choices: dict[str, str]) -> None:
+        width = max(map(len, choices))
+        rows = "".join(f"\n  {name:{width}}  {text}" for name, text in choices.items())
+        super().__init__(problem, hint=f"Pick one with --series:{rows}")
+        self.args, self.choices = (problem, choices), choices  # a copy in another process is made from args
 
 
 @dataclass(frozen=True)
@@ -41,7 +38,9 @@ class SeriesChoice:
 
     def refuse(self) -> None:
         if str(self):
-            raise InputError(f"The input holds one sequence, so it has no {str(self)!r}. Leave out --series.")
+            raise InputError(
+                f"The input holds one sequence, so it has no {str(self)!r}.", hint="Leave out --series."
+            )
 
     def one_of(self, choices: dict[str, str], reason: str) -> str:
         """The name of the series to read."""
