@@ -103,16 +103,16 @@ class Scanner:
         return old * (1 - share) + new * share
 
     def frame(
-        self,
-        number: int,
-        lumen: np.ndarray,
-        eem: np.ndarray,
-        patches: np.ndarray | None = None,
-        gain: float = 1,
-    ) -> np.ndarray:
-        """`patches` (BEAMS, DEPTHS) scales the tissue's echoes, and defaults to random. `gain` scales all."""
+        self, number: int, lumen: np.ndarray, eem: np.ndarray, *,
+        patches: np.ndarray | None = None, renewals: float | None = None, gain: float = 1,
+    ) -> np.ndarray:  # fmt: skip
+        """One frame. By default the tissue drifts at random, with the frame's number.
+
+        `patches` (BEAMS, DEPTHS) scales the tissue's echoes, and `gain` all echoes. `renewals` is how often
+        the tissue's speckle has changed completely since the start.
+        """
         patches = self._drifting_patches(number) if patches is None else patches
-        stretch, share = divmod(number / TISSUE_FRAMES, 1)
+        stretch, share = divmod(number / TISSUE_FRAMES if renewals is None else renewals, 1)
         old, new = (self._cut(self.scatter, 2, int(stretch) + later) for later in (0, 1))
         tissue = np.abs(old * (1 - share) ** 0.5 + new * share**0.5)
         past_lumen, past_eem = DEPTHS_MM - lumen[:, None], DEPTHS_MM - eem[:, None]

@@ -13,6 +13,7 @@ from .phantom import Phantom
 
 FPS, PULLBACK_MM_S = 15.0, 0.5
 SWING_MM = 0.5  # how far the catheter slides along the artery in each beat
+SPECKLE_MM = 0.3  # of the catheter's travel, over which the speckle of tissue changes completely
 WAVES = 12  # summed for each property that varies along the artery
 TEXTURE_SIDE, TEXTURE_MM = 160, 12.0
 # The tissue's patches: how far they reach along the artery and across it in mm, and their contrast.
@@ -73,18 +74,22 @@ def visit(
     lumen, eem = _borders_mm(artery, places, systole, burden_change)
     middle = lumen.mean(axis=1, keepdims=True)
     room = np.maximum(np.abs(lumen - middle).min(axis=1, keepdims=True) - CATHETER_MM - 0.1, 0)
-    sway = _along(random, places, 25) + 1j * _along(random, places, 25) + 0.4 * systole[:, None]
+    sway = _along(random, places, 25) + 1j * _along(random, places, 25) + 1.2 * systole[:, None]
     catheter = middle + 0.6 * room * sway / np.sqrt(1 + np.abs(sway) ** 2)
     lumen, eem = (_radii((border - catheter) * to_screen) for border in (lumen, eem))
 
     pixel_mm = 2 * FIELD_MM / size_px
     scanner = Scanner(size_px, np.full(2, (size_px - 1) / 2), pixel_mm, int(random.integers(1 << 30)))
     samples = (np.exp(1j * ANGLES)[:, None] * DEPTHS_MM).astype(np.complex64)
+    travelled_mm = np.abs(np.diff(places, prepend=places[0])).cumsum()
 
     def draw(number: int) -> np.ndarray:
         points = samples * complex(to_screen[number, 0].conj()) + complex(catheter[number, 0])
         patches = _patches(artery, float(places[number]), points)
-        return scanner.frame(number, lumen[number], eem[number], patches, gain)
+        renewals = travelled_mm[number] / SPECKLE_MM
+        return scanner.frame(
+            number, lumen[number], eem[number], patches=patches, renewals=renewals, gain=gain
+        )
 
     resting = np.rint(np.interp(np.arange(np.ceil(beats[0]), beats[-1]), beats, frame))
     return Visit(
