@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from stdsnake_gpu import Calibration, read
+from stdsnake_gpu import Calibration, phantoms, read
 
 from .results import result_of
 from .shapes import circle, discs
@@ -43,6 +43,13 @@ def test_an_uneven_rhythm_is_followed():
     beats = np.cumsum([-10, 20, 22, 18, 21, 24, 19, 17, 20, 23, 20, 19, 20])
     found = gating_of(beating(np.interp(np.arange(beats[-1] - 10), beats, np.arange(len(beats)))))
     assert found.end_diastolic == pytest.approx(beats[1:-1], abs=1)
+
+
+def test_a_twisting_catheter_does_not_hide_the_beat():
+    visit = phantoms.visit(260, 96, turn_deg=(0, 240), seed=2)
+    result = result_of({"eem": list(visit.truth["eem"])}, visit.calibration, size=(96, 96))
+    found = find_gating(result, Thumbnails(visit.frames, result.frames, result, "ivus"))
+    assert found.end_diastolic == pytest.approx(visit.end_diastolic, abs=2)
 
 
 @pytest.mark.parametrize("count", [1, 4, 30, 300])

@@ -48,7 +48,7 @@ def find_gating(result: Result, thumbnails: Thumbnails) -> Gating | None:
     is_live = _live_frames(pixels) & np.array([flagged.get(frame, GUIDE) in (GUIDE, AORTA) for frame in span])
     is_vessel = is_live & ~np.isin(span, list(flagged))
     longest = min(longest, int(is_vessel.sum()) * 2 // 5)
-    dissimilarity = _only(is_live, _dissimilarity(pixels, int(longest * (1 + SLACK)) + 2))
+    dissimilarity = _only(is_live, _dissimilarity(pixels, 3 * longest // 2 + 2))
     if (period := _period(_only(is_vessel, dissimilarity), shortest, longest)) is None:
         return Gating(source="images")
 
@@ -129,7 +129,9 @@ def _period(dissimilarity: np.ndarray, shortest: int, longest: int) -> int | Non
     for lag in range(shortest, longest + 1):
         if curve[lag] > curve[lag - 1] or curve[lag] >= curve[lag + 1 : lag + max(2, lag // 3) + 1].min():
             continue
-        out_of_phase = _known_mean(dissimilarity[:, lag // 2 : 3 * lag // 4 + 1], axis=1)
+        # Lags on both sides of the dip, so that a steady drift or twist does not hide it.
+        sooner = np.arange(lag // 2, 3 * lag // 4 + 1)
+        out_of_phase = _known_mean(dissimilarity[:, [*sooner, *(2 * lag - sooner)]], axis=1)
         drops = out_of_phase - dissimilarity[:, lag]
         if len(drops := drops[np.isfinite(drops)]) < lag:
             continue
