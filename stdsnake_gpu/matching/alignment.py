@@ -27,6 +27,7 @@ TURN_SMOOTHING = 1.5  # in sections
 class Alignment(NamedTuple):
     pairs: np.ndarray  # (k, 2): the index in the baseline and in the follow-up, both rising
     turns_deg: np.ndarray  # (k,), from -180 to 180
+    offsets: np.ndarray  # (k, 2): from each section to the place that the two share, in sections
     evidence: np.ndarray  # the log-likelihood ratio of each pair whose sections are both usable
 
 
@@ -70,7 +71,9 @@ def align(
         if anchor.turn_deg is not None:
             turns_deg[rows == anchor.baseline] = anchor.turn_deg
     evidence = ratios[rows, columns, turns][usable[rows, columns]].clip(LEAST_SCORE * expected)
-    return Alignment(np.column_stack([rows, columns]), (turns_deg + 180) % 360 - 180, evidence)
+    offsets = _offsets(np.where(usable[..., None], ratios, np.nan), rows, columns, turns)
+    offsets[np.isin(rows, [anchor.baseline for anchor in anchors])] = 0
+    return Alignment(np.column_stack([rows, columns]), (turns_deg + 180) % 360 - 180, offsets, evidence)
 
 
 def similarity(baseline: np.ndarray, follow_up: np.ndarray, slope: float, found: Alignment) -> float:
@@ -134,12 +137,33 @@ def _anchored(scores: np.ndarray, anchors: Sequence[Anchor]) -> np.ndarray:
     return scores
 
 
+def _peak(before: np.ndarray, at: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How far from the middle the parabola through three values peaks, and how sharply."""
+    curvature = np.maximum(2 * at - before - after, 1e-6)
+    return (after - before) / 2 / curvature, curvature
+
+
+def _offsets(ratios: np.ndarray, rows: np.ndarray, columns: np.ndarray, turns: np.ndarray) -> np.ndarray:
+    """Paired sections lie up to half a step apart. Each goes half of that way, or all if the other cannot."""
+
+    def at(row: np.ndarray, column: np.ndarray) -> np.ndarray:
+        inside = (row >= 0) & (row < len(ratios)) & (column >= 0) & (column < ratios.shape[1])
+        return np.where(inside, ratios[row * inside, column * inside, turns], np.nan)
+
+    ways = np.column_stack(
+        [
+            _peak(*(at(rows + side, columns) for side in (-1, 0, 1)))[0],
+            _peak(*(at(rows, columns + side) for side in (-1, 0, 1)))[0],
+        ]
+    ).clip(-0.5, 0.5)
+    return np.nan_to_num(ways) / np.maximum(np.isfinite(ways).sum(axis=1, keepdims=True), 1)
+
+
 def _refined_turns(ratios: np.ndarray, turns: np.ndarray) -> np.ndarray:
     """The path's turns in degrees, moved to the peaks of the ratios (k, TURNS) and then smoothed."""
     places = np.arange(len(turns))
-    before, at, after = (ratios[places, (turns + side) % TURNS] for side in (-1, 0, 1))
-    curvature = np.maximum(2 * at - before - after, 1e-6)
-    peaks = np.unwrap(turns, period=TURNS) + ((after - before) / 2 / curvature).clip(-1, 1)
+    shifts, curvature = _peak(*(ratios[places, (turns + side) % TURNS] for side in (-1, 0, 1)))
+    peaks = np.unwrap(turns, period=TURNS) + shifts.clip(-1, 1)
     weights = np.exp(-0.5 * ((places[:, None] - places) / TURN_SMOOTHING) ** 2) * curvature
     weights *= np.abs(peaks[:, None] - peaks) < 4  # not across a sudden twist
     return weights @ peaks / weights.sum(axis=1) * (360 / TURNS)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -70,12 +70,29 @@ def paired_areas(pair: Pair) -> dict[str, np.ndarray]:
     return areas | {"plaque": areas["eem"] - areas["lumen"]}
 
 
+def _areas_between(pair: Pair) -> dict[str, np.ndarray]:
+    """`paired_areas`, interpolated to the very place that each pair shares.
+
+    Frames that all lie half a beat further in one visit would otherwise add a little of one end of the
+    segment, and lose a little of the other.
+    """
+    nearest = paired_areas(pair)
+    for side, visit in enumerate(pair.visits):
+        offsets = pair.offsets[:, side]
+        neighbours = visit.frames[pair.sections[:, side] + np.sign(offsets).astype(int)]
+        for role in "lumen", "eem", "stent":
+            areas = nearest[role][:, side]
+            areas += np.nan_to_num(np.abs(offsets) * (visit.areas(role)[neighbours] - areas))
+    return nearest | {"plaque": nearest["eem"] - nearest["lumen"]}
+
+
 def _measured(pair: Pair, chosen: np.ndarray) -> Figures:
     """The common segment among some of the pairs, with each visit's figures on it and their changes."""
     areas = {name: values[chosen] for name, values in paired_areas(pair).items()}
+    between = {name: values[chosen] for name, values in _areas_between(pair).items()}
     frames, along = pair.frames[chosen], pair.along_mm[chosen]
     counted = ~np.isnan([values[:, 0] for values in areas.values()]).all(axis=0)
-    estimates = dict(_estimates(pair, areas, along)) if counted.any() else {}
+    estimates = dict([*_sums(pair, between, along), *_extremes(pair, areas)]) if counted.any() else {}
     changes = {key: float(np.diff(values)[0]) for key, (values, _) in estimates.items()}
     extent: Figures = {"pairs": int(counted.sum()), "length_mm": None, "pairs_to_review": 0}
     if counted.any():
@@ -100,31 +117,39 @@ def _measured(pair: Pair, chosen: np.ndarray) -> Figures:
     }
 
 
-def _estimates(pair: Pair, areas: dict[str, np.ndarray], along: np.ndarray) -> Iterator[tuple[str, Estimate]]:
-    unit, plaque, eem = common_unit(pair), areas["plaque"], areas["eem"]
-    known = {name: ~np.isnan(values[:, 0]) for name, values in areas.items()}
-    if (rows := known["plaque"]).any():
-        yield "percent_atheroma_volume", _ratio_of_sums(100 * plaque[rows], eem[rows], along[rows])
-        yield "max_plaque_burden_pct", _extreme(100 * plaque[rows] / eem[rows], np.max)
+def _sums(pair: Pair, areas: dict[str, np.ndarray], along: np.ndarray) -> Iterator[tuple[str, Estimate]]:
+    unit, count = common_unit(pair), pair.baseline.result.decisions.analysis.cohort_frames
     slabs = np.gradient(along) if len(along) > 1 and pair.has_positions and unit == "mm" else None
-    for name in ("plaque", "lumen", "eem", "stent") if unit else ():
-        if not (rows := known[name]).any():
+    for name in "plaque", "lumen", "eem", "stent":
+        if not (rows := ~np.isnan(areas[name][:, 0])).any():
             continue
         values = areas[name][rows]
         mean = _ratio_of_sums(values, np.ones_like(values), along[rows])
+        if name == "plaque":
+            yield "percent_atheroma_volume", _ratio_of_sums(100 * values, areas["eem"][rows], along[rows])
+        if name == "plaque" and unit == "mm" and count:
+            yield "normalised_atheroma_volume_mm3", _scaled(mean, count)
         if slabs is not None:
             weights = np.broadcast_to(slabs[rows, None], values.shape)
             volume = _scaled(_ratio_of_sums(values * weights, weights, along[rows]), slabs[rows].sum())
             yield f"{'total_atheroma' if name == 'plaque' else name}_volume_mm3", volume
-        if (
-            name == "plaque"
-            and unit == "mm"
-            and (count := pair.baseline.result.decisions.analysis.cohort_frames)
-        ):
-            yield "normalised_atheroma_volume_mm3", _scaled(mean, count)
-        yield f"mean_{name}_area_{unit}2", mean
-        if name in ("lumen", "stent"):
-            yield f"min_{name}_area_{unit}2", _extreme(values, np.min)
+        if unit:
+            yield f"mean_{name}_area_{unit}2", mean
+
+
+def _extremes(pair: Pair, areas: dict[str, np.ndarray]) -> Iterator[tuple[str, Estimate]]:
+    """An extreme rests on one frame of each visit, so its change is as unsure as that of one such pair."""
+    quantities = {"max_plaque_burden_pct": 100 * areas["plaque"] / areas["eem"]}
+    if unit := common_unit(pair):
+        quantities |= {f"min_{name}_area_{unit}2": areas[name] for name in ("lumen", "stent")}
+    for key, values in quantities.items():
+        if len(values := values[~np.isnan(values[:, 0])]):
+            order = np.argsort(values.sum(axis=1) * (1 if key.startswith("min") else -1))
+            differences = np.diff(
+                values[order[: max(len(values) // 2, LEAST_BLOCKS)]]
+            )  # the more extreme half
+            margin = DEVIATIONS * float(differences.std(ddof=1)) if len(values) >= LEAST_BLOCKS else None
+            yield key, Estimate(values.min(axis=0) if key.startswith("min") else values.max(axis=0), margin)
 
 
 def _ratio_of_sums(above: np.ndarray, below: np.ndarray, along: np.ndarray) -> Estimate:
@@ -137,12 +162,6 @@ def _ratio_of_sums(above: np.ndarray, below: np.ndarray, along: np.ndarray) -> E
     rest = [part.sum(axis=0) - np.add.reduceat(part, starts) for part in (above, below)]
     low, high = mean_interval((count - 1) * np.diff(rest[0] / np.maximum(rest[1], 1e-12))[:, 0]) or (0, 0)
     return Estimate(values, (high - low) / 2)
-
-
-def _extreme(values: np.ndarray, extreme: Any) -> Estimate:
-    """An extreme rests on one frame of each visit, so its change is as unsure as that of one pair."""
-    spread = float(np.diff(values).std(ddof=1)) if len(values) >= LEAST_BLOCKS else None
-    return Estimate(extreme(values, axis=0), spread and DEVIATIONS * spread)
 
 
 def _scaled(estimate: Estimate, factor: float) -> Estimate:

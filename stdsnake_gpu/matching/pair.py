@@ -31,6 +31,7 @@ class Pair:
     baseline: Sections
     follow_up: Sections
     sections: np.ndarray  # (k, 2): an index into each visit's sections, both rising
+    offsets: np.ndarray  # (k, 2): from each of the two to the place that they share, in sections
     turns_deg: np.ndarray  # (k,): turning the baseline so far anticlockwise on screen lines it up
     pins: dict[int, Pin]  # by their row in `sections`
     similarity: float  # about 1 for unrelated vessels
@@ -128,7 +129,7 @@ def match(baseline: Result | Sections, follow_up: Result | Sections, pins: Itera
     kept = first.usable[rows] & second.usable[columns] | np.isin(rows, [anchor.baseline for anchor in fixed])
     places = np.searchsorted(rows[kept], [anchor.baseline for anchor in fixed]).tolist()
     by_row = dict(zip(places, binding, strict=True))
-    pair = Pair(first, second, found.pairs[kept], found.turns_deg[kept], by_row, alike)
+    pair = Pair(first, second, found.pairs[kept], found.offsets[kept], found.turns_deg[kept], by_row, alike)
     return replace(pair, notes=(*notes, *_doubts(pair)))
 
 

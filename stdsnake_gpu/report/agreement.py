@@ -57,7 +57,7 @@ def _values(ratings: list[Ratings]) -> Iterator[dict[str, Any]]:
 def _plots(rated: Ratings) -> Iterator[dict[str, Any]]:
     """Bland and Altman's plot of each judged observer: the differences over the means."""
     for row, (others, judged) in zip(rated.statistics(), rated.against_others().values(), strict=True):
-        entry = {"row": row, "cells": statistics_cells(row), "plot": None}
+        entry: dict[str, Any] = {"row": row, "cells": statistics_cells(row), "plot": None}
         if row["count"] > 1:
             means, differences = (others + judged) / 2, judged - others
             reference = "A" if rated.values.shape[1] == 2 else "the others"

@@ -68,7 +68,7 @@ def cut_picture(view: VisitView) -> str:
     )
     outermost = np.nan_to_num(np.fmax.reduce(list(view.radii.values()))).max(axis=0) / view.reach + MARGIN
     is_shown = (-outermost[0] <= down) & (down <= outermost[1])
-    window, even = window_of(grey[is_shown]), np.linspace(*view.along_mm[[0, -1]], CUT_SIZE[0])
+    window, even = window_of(grey[is_shown]), np.linspace(view.along_mm[0], view.along_mm[-1], CUT_SIZE[0])
     stretched = np.array([np.interp(even, view.along_mm, row) for row in grey])
     return data_address(shaded(np.where(is_shown[:, None], stretched, window[0]), window))
 
