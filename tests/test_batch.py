@@ -75,7 +75,7 @@ def wait_for(condition, running=None):
 
 
 def is_saving_a_later_case():
-    return any(Path("out").glob("p*")) and any(Path("out").glob(".p*.part"))
+    return any(Path("out").glob("p*")) and any(Path("out").glob(".p*.new"))
 
 
 def has_ended(process):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
-from ..io.atomic import write_together
+from ..io.atomic import remove_abandoned_drafts, write_together
 from .case import Case, CaseOutcome, failed, finished, run_case
 from .table import COHORT, cohort_bytes
 
@@ -48,6 +48,7 @@ def run_cohort(
                 report(outcome)
     finally:
         _write(out, outcomes)
+    remove_abandoned_drafts(out, of_subfolders=True)
     return list(outcomes.values())
 
 

@@ -15,7 +15,8 @@ from pathlib import Path
 
 LOCK = ".lock"
 _NAME_KEPT = 48  # characters of a folder's name in its draft's, which must fit the file system
-_DRAFT = re.compile(r"\..*\.[0-9a-f]{32}\.part")
+_INSIDE, _BESIDE = ".part", ".new"  # the suffix of a folder's draft, by where it lies
+_DRAFT = re.compile(r"\..*\.[0-9a-f]{32}\.\w+")
 
 
 def write_together(folder: Path, contents: Mapping[str, bytes]) -> None:
@@ -59,16 +60,17 @@ def draft_of(folder: Path, place: str = "") -> Iterator[Path]:
     It lies inside `folder`, or beside it if that does not exist yet. Whatever is left in it is removed, and
     so are the drafts of killed writers. An OSError names the file that was meant, not its draft.
     """
-    parent = folder if folder.is_dir() else folder.absolute().parent
-    hidden = parent / f".{folder.name[:_NAME_KEPT]}.{uuid.uuid4().hex}.part"
+    parent, suffix = (folder, _INSIDE) if folder.is_dir() else (folder.absolute().parent, _BESIDE)
+    hidden = parent / f".{folder.name[:_NAME_KEPT]}.{uuid.uuid4().hex}{suffix}"
     draft = hidden / "files"
     try:
         parent.mkdir(parents=True, exist_ok=True)
         remove_abandoned_drafts(folder)
         with _holding(hidden.with_suffix(LOCK)):
             try:
-                hidden.mkdir(0o700)
-                draft.mkdir()
+                draft.mkdir(parents=True)
+                with suppress(OSError):  # only now, so that the files inherit the rights of their folder
+                    hidden.chmod(0o700)
                 yield draft
             finally:
                 shutil.rmtree(hidden, ignore_errors=True)
@@ -80,10 +82,14 @@ def draft_of(folder: Path, place: str = "") -> Iterator[Path]:
         raise OSError(error.errno, error.strerror, str(meant)) from None
 
 
-def remove_abandoned_drafts(folder: Path) -> None:
-    """Remove a folder's drafts whose lock is free. A writer holds that lock for as long as it lives."""
-    beside = folder.absolute().parent.glob(f".{glob.escape(folder.name[:_NAME_KEPT])}.*.part")
-    for draft in (*folder.glob(".*.part"), *beside):
+def remove_abandoned_drafts(folder: Path, *, of_subfolders: bool = False) -> None:
+    """Remove a folder's drafts whose lock is free. A writer holds that lock for as long as it lives.
+
+    Ask for those `of_subfolders` only while none is being written, since not all locks reach other hosts.
+    """
+    beside = folder.absolute().parent.glob(f".{glob.escape(folder.name[:_NAME_KEPT])}.*{_BESIDE}")
+    below = folder.glob(f".*{_BESIDE}") if of_subfolders else ()
+    for draft in (*folder.glob(f".*{_INSIDE}"), *beside, *below):
         if _DRAFT.fullmatch(draft.name):
             from filelock import FileLock
 
