@@ -1,0 +1,72 @@
+"""The picture that a notebook shows for a result: its contours on a few frames, at one scale."""
+
+import io
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from ..io.styles import styles
+from ..results import Result
+from .drawing import margin_px, shaded, window_of
+
+PANELS = 5
+PANEL_PX, GAP_PX, CAPTION_PX, FONT_PX = 170, 4, 22, 12
+OVERSAMPLING = 3  # Pillow does not smooth lines, so they are drawn larger and then reduced
+
+
+def picture(result: Result) -> bytes | None:
+    """A PNG of evenly spread frames, cropped to the contours. Without `images`, it shows only outlines."""
+    drawn = sorted({frame for contours in result.contours.values() for frame in contours})
+    if not drawn:
+        return None
+    frames = sorted({drawn[round(place)] for place in np.linspace(0, len(drawn) - 1, PANELS)})
+    rings = {
+        (frame, name): result.shape(name, frame).rings
+        for frame in frames
+        for name, contours in result.contours.items()
+        if frame in contours
+    }
+    points = np.concatenate([ring for shape in rings.values() for ring in shape])
+    low, high = points.min(axis=0), points.max(axis=0)
+    pixel = np.array(result.calibration.pixel_mm or (1.0, 1.0))
+    box = ((high - low + 2 * margin_px((high - low).max(), result.source)) * pixel).max() / pixel
+    corner = (low + high - box) / 2
+
+    side, gap, caption = (OVERSAMPLING * size for size in (PANEL_PX, GAP_PX, CAPTION_PX))
+    lefts = {frame: place * (side + gap) for place, frame in enumerate(frames)}
+    sheet = Image.new("RGB", (len(frames) * (side + gap) - gap, side + 2 * caption))
+    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(OVERSAMPLING * FONT_PX)
+    if result.images and result.decisions.analysis.pictures is not False:
+        for frame, view in zip(frames, _views(result.images.frames[frames], corner, box, side), strict=True):
+            sheet.paste(view, (lefts[frame], caption))
+
+    looks = styles(result)
+    for (frame, name), shape in rings.items():
+        for ring in shape:
+            placed = (np.vstack([ring, ring[:1]]) - corner) / box * side + (lefts[frame], caption)
+            pen.line(placed.ravel().tolist(), looks[name].colour, OVERSAMPLING + 1, joint="curve")
+    for frame, left in lefts.items():
+        is_traced = any(frame in tracings for tracings in result.tracings.values())
+        words = f"{'Slice' if result.kind == 'volume' else 'Frame'} {frame}{', traced' if is_traced else ''}"
+        pen.text((left + side / 2, caption / 2), words, "white", font, anchor="mm")
+    left = 2.0 * gap
+    for look in looks.values():
+        pen.text((left, side + 1.5 * caption), look.label, look.colour, font, anchor="lm")
+        left += font.getlength(look.label) + 4 * gap
+
+    file = io.BytesIO()
+    sheet.reduce(OVERSAMPLING).save(file, "PNG")
+    return file.getvalue()
+
+
+def _views(frames: np.ndarray, corner: np.ndarray, box: np.ndarray, side: int) -> list[Image.Image]:
+    """The same box of each frame, in one window of grey values."""
+    (left, top), (right, bottom) = corner.clip(0).astype(int), np.ceil(corner + box).astype(int)
+    window = window_of(frames[:, top:bottom, left:right])
+    extent = (*(corner + 0.5), *(corner + box + 0.5))  # Pillow counts from the first pixel's corner
+    return [
+        shaded(frame, window).transform(
+            (side, side), Image.Transform.EXTENT, extent, Image.Resampling.BILINEAR
+        )
+        for frame in frames
+    ]
