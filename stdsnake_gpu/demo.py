@@ -48,7 +48,7 @@ class Demo:
     def editing(self, reader: str | None = None) -> Editing:
         """The phantom, untraced, or as it was left."""
         editing, known = Editing(self.folder, self.out, reader=reader), self.phantom.calibration
-        if not editing.now.result.calibration.pixel_mm:
+        if not editing.now.record.calibration.pixel_mm:
             editing.apply(
                 Calibrate(pixel_mm=known.pixel_mm, fps=known.fps, pullback_mm_s=known.pullback_mm_s)
             )

@@ -69,7 +69,7 @@ def test_track_opens_untracked_work_and_the_editor_opens_the_result(editing):
     assert list(untracked.contours["disc"]) == [2]
 
     run_track(OUT)
-    result = Editing(Path("Jane Doe"), OUT).now.result
+    result = Editing(Path("Jane Doe"), OUT).now.record
     assert (result.tracings, result.decisions) == (untracked.tracings, untracked.decisions)
     assert all(off_circle(result.contours["disc"][frame], *TRUTH[frame]) < 1 for frame in range(8))
 
@@ -81,9 +81,9 @@ def test_the_editor_tracks_as_the_command_does(tracked):
 
 
 def test_a_correction_moves_only_its_span_and_sets_the_old_tracing_aside(tracked):
-    before = tracked.now.result
+    before = tracked.now.record
     tracked.apply(trace(2, grow=3))
-    assert {2} <= moved(before, tracked.now.result) <= {1, 2, 3}
+    assert {2} <= moved(before, tracked.now.record) <= {1, 2, 3}
     tracked.apply(edits.Erase(structure="disc", frame=2))
     result = read_result(RESULT)
     assert result.origin("disc", 2) == "tracked"
@@ -124,13 +124,13 @@ def test_reshaping_keeps_holes_and_pieces_that_it_leaves_clear_and_a_new_outline
 def test_a_range_is_released_at_once_and_nothing_else_moves(tracked):
     tracked.apply(edits.Accept(first=0, last=7))
     tracked.apply(trace(0, grow=3))
-    before = tracked.now.result
+    before = tracked.now.record
     tracked.apply(edits.Release(first=0, last=5))
     after = read_result(RESULT)
     assert {f: t.origin for f, t in after.tracings["disc"].items()} == {
         0: "traced", 4: "traced", 6: "accepted", 7: "traced",
     }  # fmt: skip
-    assert {1} <= moved(before, tracked.now.result) <= {1, 2, 3, 5}
+    assert {1} <= moved(before, tracked.now.record) <= {1, 2, 3, 5}
     with pytest.raises(InputError, match="no accepted contour"):
         tracked.apply(edits.Release(first=0, last=5))
 
@@ -218,14 +218,14 @@ def test_a_tracing_is_on_disk_before_its_tracking_starts_and_survives_a_stop(tra
 def test_an_end_removes_what_is_beyond_it_and_lifting_it_fills_only_that(editing):
     for edit in (trace(2), edits.Track(), edits.End(structure="disc", last=4)):
         editing.apply(edit)
-    ended = editing.now.result
+    ended = editing.now.record
     assert list(ended.contours["disc"]) == [0, 1, 2, 3, 4]
     for refused in (trace(6), edits.End(structure="disc", first=3)):
         with pytest.raises(InputError, match="beyond"):
             editing.apply(refused)
     editing.apply(edits.End(structure="disc"))
-    assert not moved(editing.now.result, ended)
-    assert off_circle(editing.now.result.contours["disc"][7], *TRUTH[7]) < 1
+    assert not moved(editing.now.record, ended)
+    assert off_circle(editing.now.record.contours["disc"][7], *TRUTH[7]) < 1
 
 
 def test_a_name_changes_everywhere_and_a_dropped_structure_leaves_its_tracings(tracked):
@@ -250,7 +250,7 @@ def test_the_tables_and_the_report_are_current_or_absent(tracked):
     first = next(csv.DictReader((OUT / "frames.csv").read_text().splitlines()))
     assert_allclose(float(first["disc_area_mm2"]), np.pi * TRUTH[0][2] ** 2 / 8, rtol=0.01)
     tracked.apply(edits.Calibrate())
-    assert tracked.now.result.calibration.pixel_mm is None
+    assert tracked.now.record.calibration.pixel_mm is None
 
 
 def test_the_log_has_every_edit_and_no_path(tracked):
@@ -303,7 +303,7 @@ def test_what_is_kept_between_edits_changes_no_file_and_no_number(editing):
     ]  # fmt: skip
     for act in [*(partial(editing.apply, edit) for edit in script), *[editing.undo] * 8]:
         act()
-        result = editing.now.result
+        result = editing.now.record
         assert RESULT.read_bytes() == result_bytes(result)
         assert derived_files(result, editing.now.measured) == derived_files(result, measure(result))
 
@@ -338,7 +338,7 @@ def test_running_the_first_command_again_undoes_no_edit_of_its_seeds(editing):
     write_seeds(Path("seeds.json"), [0, 3, 7])
     run_track("seeds.json")
     editing = Editing(Path("Jane Doe"), OUT)
-    (name,) = editing.now.result.structures
+    (name,) = editing.now.record.structures
     for edit in trace(0, name, grow=2), edits.Erase(structure=name, frame=3), edits.Accept(first=3, last=3):
         editing.apply(edit)
     edited = read_result(RESULT).tracings[name]

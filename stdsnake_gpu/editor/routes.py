@@ -151,7 +151,7 @@ class Routes:
         return _json({})
 
     def obstacles(self, request: Request) -> Response:
-        result = self.editing.now.result
+        result = self.editing.now.record
         return _json({name: obstacle(result, self.editing.sequence, name) for name in FORMATS})
 
     def export(self, request: Request) -> Response:
@@ -184,7 +184,7 @@ class Routes:
     def _refusal(self, request: Request, error: Exception) -> Response:
         statuses = {StoppingError: 503, OSError: 507, ConflictError: 409, Exception: 422}
         status = next(status for kind, status in statuses.items() if isinstance(error, kind))
-        message = page_message(error, self.editing.now.result)
+        message = page_message(error, self.editing.now.record)
         return PlainTextResponse(message, status, {"X-Field": field_at_fault(error)})
 
 

@@ -47,7 +47,7 @@ def about(editing: Editing) -> dict[str, Any]:
 
 def state(editing: Editing, now: Revision, earlier: Result | None) -> dict[str, Any]:
     """The result, with only those outlines that differ from an `earlier` one."""
-    result, measured = now.result, now.measured
+    result, measured = now.record, now.measured
     summary = measured and measured.summary
     names = _names(result)
     looks = styles(result, names)

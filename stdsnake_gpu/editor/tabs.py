@@ -89,7 +89,7 @@ class Tabs:
         except (InputError, OSError) as error:
             if self.editing.now is before:
                 raise
-            cause = page_message(error, before.result)
+            cause = page_message(error, before.record)
             return f"The edit is saved, but the tracking that follows it is not. {cause}"
         return None
 
@@ -122,7 +122,7 @@ class Tabs:
     def state(self, since: int) -> dict[str, Any]:
         self._refresh_if_idle()
         now, sent = self.editing.now, self._sent
-        self._sent = dict([*sent.items(), (now.number, now.result)][-REMEMBERED:])
+        self._sent = dict([*sent.items(), (now.number, now.record)][-REMEMBERED:])
         return state(self.editing, now, sent.get(since))
 
     def _refresh_if_idle(self) -> None:

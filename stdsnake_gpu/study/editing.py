@@ -33,15 +33,15 @@ DECODED_BYTES = 256 << 20  # of frames, kept since corrections come back to the 
 
 @dataclass(eq=False)
 class Revision:
-    """The result at one moment."""
+    """The result at one moment, as `record`."""
 
     number: int
-    result: Result
+    record: Result
     _latest: Measurements | None = None  # of this result or an earlier one
 
     @cached_property
     def measured(self) -> Measurements | None:
-        self._latest = measure(self.result, self._latest) if any(self.result.contours.values()) else None
+        self._latest = measure(self.record, self._latest) if any(self.record.contours.values()) else None
         return self._latest
 
     def next(self, result: Result) -> "Revision":
@@ -83,21 +83,21 @@ class Editing:
         """
         with self._lock:
             self._refuse_if_changed()
-            before, context = self.now.result, Context(self.sequence, self.reader, progress)
+            before, context = self.now.record, Context(self.sequence, self.reader, progress)
             try:
                 self._keep(edit, before, edit.stated(before, context))
-                followed = edit.followed(before, self.now.result, context)
-                if followed is not self.now.result:
+                followed = edit.followed(before, self.now.record, context)
+                if followed is not self.now.record:
                     self.study.check_input()
                 self._keep(edit, before, followed)
             finally:
-                if self.now.result is not before:
+                if self.now.record is not before:
                     self.done.append(Step(edit, before))
                     self.undone.clear()
 
     def check(self, edit: Edit) -> None:
         """Raise what `apply` would raise before it saves. This changes nothing, and waits for no tracking."""
-        edit.stated(self.now.result, Context(self.sequence, self.reader))
+        edit.stated(self.now.record, Context(self.sequence, self.reader))
 
     def undo(self) -> None:
         self._step("undo", self.done, self.undone)
@@ -128,15 +128,15 @@ class Editing:
 
         tiny = phantoms.pullback(3, 96)
         seeds = tiny.seeds([1])
-        track(tiny, seeds, kind=self.now.result.settings.kind)
+        track(tiny, seeds, kind=self.now.record.settings.kind)
         snap(tiny, {}, "eem", 1, seeds["eem"][1])
         with self._lock:
-            result_bytes(self.now.result, self._store.texts)
+            result_bytes(self.now.record, self._store.texts)
 
     def frames_round(self, frame: int) -> list[int]:
         """Those that a correction of this frame reads, nearest first, as far as they can be kept decoded."""
         wanted = {frame}
-        for traced in self.now.result.tracings.values():
+        for traced in self.now.record.tracings.values():
             before = max((f for f in traced if f < frame), default=0)
             after = min((f for f in traced if f > frame), default=self.source.frames - 1)
             wanted.update(range(before, after + 1), spread_out(traced, TRAINING_FRAMES))
@@ -146,9 +146,9 @@ class Editing:
         """Saving removes the tables and the report, so that neither is ever out of date."""
         with self._lock:
             if self.now.measured and not self._store.stamp:
-                self._save(self.now.result, None)
+                self._save(self.now.record, None)
             if (measured := self.now.measured) and not (self.out / SUMMARY).exists():
-                self._write(derived_files(self.now.result, measured))
+                self._write(derived_files(self.now.record, measured))
 
     def write_report(self) -> Path:
         with self._lock:
@@ -162,7 +162,7 @@ class Editing:
         """Write the report if it is missing. An edit does not wait for this, and leaves it missing."""
         now = self.now
         if now.measured and not (self.out / REPORT).exists():
-            page = report_bytes(now.result, self.sequence, now.measured)
+            page = report_bytes(now.record, self.sequence, now.measured)
             with self._lock:
                 if self.now is now:
                     self.write_tables()
@@ -173,15 +173,15 @@ class Editing:
         self._store.commit(None, contents)
 
     def _keep(self, edit: Edit, before: Result, result: Result) -> None:
-        if result is not self.now.result:
-            self._save(result, edit.model_dump(exclude_none=True) if self.now.result is before else None)
+        if result is not self.now.record:
+            self._save(result, edit.model_dump(exclude_none=True) if self.now.record is before else None)
 
     def _step(self, action: str, steps: deque[Step] | list[Step], back: deque[Step] | list[Step]) -> None:
         with self._lock:
             self._refuse_if_changed()
             if not steps:
                 raise InputError(f"There is nothing to {action}.")
-            (edit, result), before = steps[-1], self.now.result
+            (edit, result), before = steps[-1], self.now.record
             self._save(result, {"action": action, "edit": edit.model_dump(exclude_none=True)})
             steps.pop()
             back.append(Step(edit, before))

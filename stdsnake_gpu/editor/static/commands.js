@@ -32,6 +32,7 @@ import { fit, zoomBy } from "./viewport.js";
  * @property {(key: string) => unknown} run
  * @property {string} [shown]  in the help, instead of the first key
  * @property {boolean} [needsSight]  it changes or vouches for borders, so they must be on show
+ * @property {string} [className]  of its row in the help, to hide that for some kinds
  * @property {boolean} [repeats]  while its key is held
  * @property {() => boolean} [enabled]
  * @property {() => boolean} [pressed]
@@ -140,6 +141,7 @@ export const GROUPS = {
     include: {
       label: "Measure frames that were left out",
       keys: ["U"],
+      className: "not-for-stack",
       run: include,
       enabled: () => state.work.leftOut.length > 0,
     },
@@ -170,6 +172,7 @@ export const GROUPS = {
     gated: {
       label: "Show only gated frames",
       keys: ["G"],
+      className: "pullback-only",
       run: toggleGating,
       enabled: () => state.work.gated.length > 0,
       pressed: () => state.gatedOnly,

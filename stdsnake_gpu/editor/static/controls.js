@@ -90,9 +90,9 @@ function bindButtons() {
 function helpColumn(title, commands) {
   const rows = commands
     .filter(({ keys }) => keys.length)
-    .flatMap(({ label, keys, shown = keys[0] }) => [
-      element("dt", {}, label),
-      element("dd", {}, ...shown.split(" ").map((key) => element("kbd", {}, key))),
+    .flatMap(({ label, keys, className = "", shown = keys[0] }) => [
+      element("dt", { className }, label),
+      element("dd", { className }, ...shown.split(" ").map((key) => element("kbd", {}, key))),
     ]);
   return element("section", {}, element("h2", {}, title), element("dl", {}, ...rows));
 }
