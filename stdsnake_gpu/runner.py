@@ -61,7 +61,7 @@ class Runner:
     ) -> None:  # fmt: skip
         self.backend, self.shape, self.kind, self.method = backend, frames.shape, kind, METHODS[method]
         self.resampling = IsotropicResampling(pixel_mm, frames.shape[1:])
-        self._frames, self._random_seed, self._model = self.resampling.frames(frames), random_seed, model
+        self._frames, self._random_seed, self._model = frames, random_seed, model
         self._catheter = _moved(catheter, self.resampling.to_square)
         self._conditions = backend, tuple(self._frames.shape), kind, method, random_seed, id(model)
         self._source: FrameSource | None = None
@@ -70,7 +70,7 @@ class Runner:
     def job(self, tracings: dict[str, Tracings], span: range, progress: Progress = None) -> Job:
         """With square pixels, and frames that count from the span's start."""
         if self._source is None or self._source.span != span:
-            self._source = FrameSource(self.backend, self._frames, span)
+            self._source = FrameSource(self.backend, self._frames, span, self.resampling)
         within = {name: self._within(given, span) for name, given in tracings.items()}
         done = _counter(progress, len(span) * max(1, len(within)))
         return Job(self._source, within, self._catheter, done, self.kind, self._random_seed, self._model)

@@ -7,11 +7,14 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from stdsnake_gpu import BackendError, backends, phantoms, track
 from stdsnake_gpu.backends import cuda
 from stdsnake_gpu.backends.cuda import loader
 from stdsnake_gpu.backends.layout import Pooling
+from stdsnake_gpu.engine.frame_source import FrameSource
+from stdsnake_gpu.engine.isotropic import IsotropicResampling
 from stdsnake_gpu.engine.rays import normals
 from stdsnake_gpu.features import MAX_SIGMA, Stage, Window, make_filters
 from stdsnake_gpu.geometry import polygons
@@ -168,6 +171,24 @@ def test_data_stays_on_the_device_between_frames_and_chunks(emulated, kind):
     transfers(2)  # the first use runs the test kernel
     more_chunks = 2 if kind == "ivus" else 0  # a short volume is uploaded whole
     assert (transfers(7) - transfers(3)).tolist() == [more_chunks, more_chunks, 0]
+
+
+@pytest.mark.parametrize("pixel_mm", [(0.5, 1.0), (1.5, 1.0)])
+def test_oblong_pixels_are_made_square_on_the_device(backend, pixel_mm):
+    frames = np.random.default_rng(0).integers(0, 256, (5, 20, 30), np.uint8)
+    zoom = 1, *np.divide(pixel_mm[::-1], min(pixel_mm))
+    expected = ndimage.zoom(frames.astype(float), zoom, order=1, mode="nearest", grid_mode=True)
+    for given in frames, backend.asarray(frames, np.uint8):
+        source, found = FrameSource(backend, given, range(5), IsotropicResampling(pixel_mm, (20, 30))), {}
+        fake_cupy.counts.clear()
+        source.stream(
+            lambda chunk, fetched, found=found: found.update({chunk.start: fetched[0]}),
+            [slice(0, 3), slice(3, 5)],
+        )
+        found[5] = source.fetch(np.array([4]))[0]
+        assert not fake_cupy.counts["downloads"]
+        stretched = np.concatenate([backend.to_numpy(found[first]) for first in (0, 3, 5)])
+        np.testing.assert_allclose(stretched, expected[[0, 1, 2, 3, 4, 4]], atol=1e-3)
 
 
 def test_pooling_a_pullback_gives_every_multiprocessor_a_block(emulated, cpu):

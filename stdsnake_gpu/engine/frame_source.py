@@ -11,6 +11,7 @@ from ..backends import Backend
 from ..backends.device import HostFrames
 from ..backends.layout import PIXEL_TYPES, Array
 from ..errors import InputError
+from .isotropic import IsotropicResampling
 
 HOLD_BYTES = 256 << 20  # a sequence up to this size may be decoded and kept whole
 FETCH_BYTES = 256 << 20  # of frames on their way to the device, over all threads
@@ -18,14 +19,21 @@ _CHECK_PIXELS = 1 << 24
 
 
 class FrameSource:
-    """The frames in `span` of an array-like (n, height, width), numbered from 0."""
+    """The frames in `span` of an array-like (n, height, width), numbered from 0.
 
-    def __init__(self, backend: Backend, frames: Any, span: range) -> None:
+    With a `resampling`, they travel as they are, and get their square pixels on the device.
+    """
+
+    def __init__(
+        self, backend: Backend, frames: Any, span: range, resampling: IsotropicResampling | None = None
+    ) -> None:
         self.backend, self._frames, self.span = backend, frames, span
-        self.count, self.frame_shape = len(span), (frames.shape[1], frames.shape[2])
+        self._resampling = resampling or IsotropicResampling(None, frames.shape[1:])
+        self.count, self.frame_shape = len(span), self._resampling.frame_shape
         self._pixel = frames.dtype if frames.dtype in PIXEL_TYPES else np.dtype(np.float32)
-        frame_bytes = math.prod(self.frame_shape) * (frames.dtype.itemsize + self._pixel.itemsize)
-        self._frame_bytes = math.prod(self.frame_shape) * self._pixel.itemsize  # on the device
+        pixel_bytes = self._pixel.itemsize + 4 * self._resampling.needed  # on the device
+        frame_bytes = math.prod(self.frame_shape) * (frames.dtype.itemsize + pixel_bytes)
+        self._frame_bytes = math.prod(self.frame_shape) * pixel_bytes
         self.is_short = self.count * frame_bytes <= FETCH_BYTES  # whatever the device and its free memory
         self.most_at_once = min(
             max(1, FETCH_BYTES // frame_bytes // backend.concurrency),
@@ -36,6 +44,7 @@ class FrameSource:
             isinstance(frames, backend.xp.ndarray)
             and frames.dtype == self._pixel
             and frames.flags.c_contiguous
+            and not self._resampling.needed
         ):
             self._held = self._load(slice(span.start, span.stop))
 
@@ -87,14 +96,16 @@ class FrameSource:
         def read(part: slice) -> np.ndarray:
             return self._read(slice(start + part.start, start + part.stop))
 
-        places, source = (
-            backend.xp.arange(self.count, dtype=np.int32),
-            HostFrames(read, self.frame_shape, self._pixel),
-        )
-        backend.stream(lambda chunk, frames: task(chunk, (frames, places[: len(frames)])), source, chunks)
+        def work(chunk: slice, frames: Array) -> None:
+            task(chunk, (self._resampling.stretched(backend, frames), places[: len(frames)]))
+
+        places = backend.xp.arange(self.count, dtype=np.int32)
+        backend.stream(work, HostFrames(read, self._frames.shape[1:], self._pixel), chunks)
 
     def _load(self, which: slice | np.ndarray) -> Array:
-        return self.backend.read_only(self._read(which), self._pixel)
+        return self._resampling.stretched(
+            self.backend, self.backend.read_only(self._read(which), self._pixel)
+        )
 
     def _read(self, which: slice | np.ndarray) -> Array:
         """Frames of the right type, checked where they lie, so that a card is not waited for."""

@@ -1,12 +1,15 @@
 """Frames with square pixels, made from frames whose pixels are not. The methods see only the former."""
 
-from typing import Any
+import math
 
 import numpy as np
 
-from ..sequence import MAX_SIDE_PX, LazyFrames
+from ..backends import Backend
+from ..backends.layout import Array
+from ..sequence import MAX_SIDE_PX
 
 TOLERANCE = 0.02  # pixels this near to square are left alone
+_PIXELS_AT_ONCE = 1 << 15  # for each frame of a back end's chunk; this bounds the temporary arrays
 
 
 class IsotropicResampling:
@@ -17,28 +20,31 @@ class IsotropicResampling:
         wanted = np.where(sides > (1 + TOLERANCE) * sides.min(), sides / sides.min(), 1)
         self._sizes = np.minimum(np.rint(sizes * wanted), MAX_SIDE_PX).astype(int)
         self._scale = self._sizes / sizes  # along x, then y
-        self._needed = bool((self._scale != 1).any())
+        self.frame_shape = int(self._sizes[1]), int(self._sizes[0])
+        self.needed = bool((self._scale != 1).any())
 
     def to_square(self, points: np.ndarray) -> np.ndarray:
-        return (points + 0.5) * self._scale - 0.5 if self._needed else points
+        return (points + 0.5) * self._scale - 0.5 if self.needed else points
 
     def to_original(self, points: np.ndarray) -> np.ndarray:
-        return (points + 0.5) / self._scale - 0.5 if self._needed else points
+        return (points + 0.5) / self._scale - 0.5 if self.needed else points
 
-    def frames(self, frames: Any) -> Any:
-        if not self._needed:
+    def stretched(self, backend: Backend, frames: Array) -> Array:
+        """Frames (n, height, width) on the device with square pixels, by linear interpolation there."""
+        if not self.needed:
             return frames
         axis = int(self._scale.argmax())
         places = (np.arange(self._sizes[axis]) + 0.5) / self._scale[axis] - 0.5
         places = places.clip(0, frames.shape[2 - axis] - 1)
-        low, high = np.floor(places).astype(int), np.ceil(places).astype(int)
-        share = np.expand_dims(places - low, axis).astype(np.float32)
+        low, high = backend.asarray([np.floor(places), np.ceil(places)], np.int32)
+        share = backend.asarray(np.expand_dims(places % 1, axis))
+        result = backend.xp.empty((len(frames), *self.frame_shape), np.float32)
 
-        def stretched(number: int) -> np.ndarray:
-            frame = frames[number]
-            frame = np.asarray(
-                frame.get() if hasattr(frame, "__cuda_array_interface__") else frame, np.float32
-            )
-            return frame.take(low, 1 - axis) * (1 - share) + frame.take(high, 1 - axis) * share
+        def stretch_from(first: int) -> None:
+            part = slice(first, first + at_once)
+            result[part] = frames[part].take(low, axis=2 - axis) * (1 - share)
+            result[part] += frames[part].take(high, axis=2 - axis) * share
 
-        return LazyFrames(stretched, (len(frames), int(self._sizes[1]), int(self._sizes[0])), np.float32)
+        at_once = max(1, backend.chunk_frames * _PIXELS_AT_ONCE // math.prod(self.frame_shape))
+        backend.each(stretch_from, range(0, len(frames), at_once))
+        return result

@@ -97,13 +97,18 @@ class March:
         )
         for contours, confidence in follow(fronts, steps):
             part = slice(done, done := done + len(confidence))
-            where = rows[part], frames[part]
-            self.job.done(np.count_nonzero(self.travelled[where] == 0) * self._work_per_visit)
-            self.contours[where], self.confidence[where] = contours, confidence
-            self.travelled[where] = step[part] + 1
+            self.record((rows[part], frames[part]), step[part] + 1, contours, confidence)
             if done < len(step) and step[done] >= next_pause:
                 next_pause += FRAMES_PER_ROUND
                 yield True
+
+    def record(
+        self, where: tuple[int | np.ndarray, np.ndarray], travelled: np.ndarray, contours: np.ndarray,
+        confidence: np.ndarray,
+    ) -> None:  # fmt: skip
+        """Keep what fronts found at some entries of the arrays, and report the progress."""
+        self.job.done(np.count_nonzero(self.travelled[where] == 0) * self._work_per_visit)
+        self.contours[where], self.confidence[where], self.travelled[where] = contours, confidence, travelled
 
     def blended(self) -> Track:
         """One contour for each frame, nearer to that of the front that has travelled less."""

@@ -79,6 +79,9 @@ class ndarray:
     def __len__(self):
         return len(self._memory)
 
+    def __iter__(self):
+        return (self[place] for place in range(len(self)))
+
     def __getitem__(self, key):
         key = _index(key)
         if any(isinstance(part, np.ndarray) for part in key):
