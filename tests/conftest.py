@@ -22,7 +22,9 @@ def emulated():
     if not shutil.which("g++"):
         pytest.skip("the CUDA emulator needs g++")
     with emulated_card():
-        yield backends.select("cuda")
+        chosen = backends.select("cuda")
+        chosen.fft_cost = 5.0  # the emulator's times say nothing
+        yield chosen
 
 
 @pytest.fixture

@@ -159,16 +159,16 @@ def test_a_kernel_is_compiled_at_its_first_call_and_announced(tmp_path):
     script = """
 import numpy as np
 from stdsnake_gpu.backends.caches import on_compiling
-from stdsnake_gpu.backends.cpu import snakes
+from stdsnake_gpu.backends.cpu import strips
 with on_compiling(print):
-    snakes.interpolate(np.ones((1, 5, 5), "f4"), np.full((1, 2), 2, "f4"), np.empty((1, 1), "f4"))
+    strips.closed_path(np.ones((1, 5, 64), "i2"), 0.1, np.empty((1, 64), "f4"))
 """
     settings = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     said = subprocess.check_output(
         [sys.executable, "-c", script], env=settings, cwd=Path(__file__).parents[1]
     )
-    assert said.split() == [b"interpolate"]
-    assert [file.name.split(".")[0] for file in tmp_path.glob("cache/*/*.nbi")] == ["interpolate"]
+    assert said.split() == [b"closed_path"]
+    assert [file.name.split(".")[0] for file in tmp_path.glob("cache/*/*.nbi")] == ["closed_path"]
 
 
 def test_info_answers_without_loading_the_compiler():

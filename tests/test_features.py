@@ -1,9 +1,12 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import ndimage
 
-from stdsnake_gpu import InputError
+from stdsnake_gpu import InputError, backends, features
+from stdsnake_gpu.backends import caches
 from stdsnake_gpu.features import DERIVATIVES, SIGMAS, Window, bounding_box, faster_path, gaussian_bank, steer
 
 
@@ -39,9 +42,28 @@ def test_the_bounding_box_ends_at_the_frame():
     assert bounding_box([[10.5, 30], [40, 35.2], [20, 58]], 12, (64, 100)) == Window(18, 0, 46, 53)
 
 
-def test_only_very_wide_filters_go_through_the_fft():
-    assert faster_path(SIGMAS, Window(0, 0, 256, 256)) == "direct"
-    assert faster_path([256], Window(0, 0, 4096, 4096)) == "fft"
+def test_the_dearer_a_devices_fft_the_wider_the_filters_that_go_through_it(cpu):
+    narrow, wide = (SIGMAS, Window(0, 0, 256, 256)), ([256], Window(0, 0, 4096, 4096))
+    for cost, expected in (0.01, ("fft", "fft")), (5, ("direct", "fft")), (500, ("direct", "direct")):
+        cpu.fft_cost = cost
+        assert (faster_path(*narrow, cpu), faster_path(*wide, cpu)) == expected
+
+
+def test_a_device_measures_its_crossover_once_and_keeps_it(monkeypatch, tmp_path):
+    monkeypatch.setattr(caches, "cache_folder", lambda: tmp_path)
+    first, again, other = (backends.select("cpu") for _ in range(3))
+    other.device = "another processor"
+    with mock.patch.object(features, "_measure_fft_cost", wraps=features._measure_fft_cost) as measure:
+        assert 0 < features.fft_cost(first) == features.fft_cost(again) < np.inf
+        assert measure.call_count == 1
+        features.fft_cost(other)
+        assert measure.call_count == 2
+
+
+def test_a_misspelt_filter_path_is_named(monkeypatch):
+    monkeypatch.setenv("STDSNAKE_FILTER_PATH", "cufft")
+    with pytest.raises(InputError, match="STDSNAKE_FILTER_PATH must be auto, direct or fft, got 'cufft'"):
+        gaussian_bank(np.zeros((1, 16, 16)))
 
 
 @pytest.mark.parametrize(

@@ -6,18 +6,19 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import linalg
+from scipy.spatial.distance import cdist
 
 from stdsnake_gpu import InputError
+from stdsnake_gpu.backends.snakes import PATCH_PLACES, SAMPLES
 from stdsnake_gpu.features import gaussian_bank
-from stdsnake_gpu.geometry import bspline, polygons
+from stdsnake_gpu.geometry import polygons
 from stdsnake_gpu.methods import kass1988, pardo2003
-from stdsnake_gpu.methods.b_snake import PATCH_BASIS
-from stdsnake_gpu.methods.pardo2003 import RatioPrior, Settings, distance_maps, learn, learning
+from stdsnake_gpu.methods.pardo2003 import RatioPrior, Settings, distance_maps, learn
 from stdsnake_gpu.methods.pardo2003.model import FILTERS, steered
 from stdsnake_gpu.phantoms import pardo as figures
 
 from .shapes import circle, discs, off_circle
-from .test_bspline import catmull_rom
+from .test_bspline import around, catmull_rom, classifiers_of, padded, scipy_curve, unpadded
 
 
 def fitted(experiment, backend=None, **settings):
@@ -48,37 +49,78 @@ def test_the_features_are_the_oriented_filters_of_section_2_1(cpu):
     assert_allclose(found, expected, atol=2e-3)
 
 
-@pytest.mark.parametrize(("components", "ridge"), [(12, 0), (5, 0), (5, 0.3)])
-def test_the_batch_of_discriminants_is_equation_a1_for_every_patch(components, ridge):
+@pytest.mark.parametrize(
+    ("size", "components", "ridge"), [(12, 12, 0), (11, 5, 0), (40, 20, 0.3), (80, 20, 0.3)]
+)  # the last is too large for a block's shared memory
+def test_one_solve_is_equation_a1_for_every_patch_of_every_snake(backend, size, components, ridge):
     random = np.random.default_rng(0)
-    samples = random.normal(size=(200, 12)) @ random.normal(size=(12, 12))
-    classes = np.arange(40).reshape(10, 4)
-    differences, total = samples[classes].mean(axis=1) - samples.mean(axis=0), np.cov(samples.T, bias=True)
-    found = learning.discriminants(total, differences, components, ridge, 0)
-    pca = linalg.svd(samples - samples.mean(axis=0))[2][:components].T
-    lift = ridge * len(samples) * samples.var(axis=0).mean() * np.eye(12)
-    for vector, members in zip(found, classes, strict=True):
-        own, others = samples[members], np.delete(samples, members, axis=0)
-        within = sum(len(part) * np.cov(part.T, bias=True) for part in (own, others)) + lift
-        expected = pca @ linalg.inv(pca.T @ within @ pca) @ pca.T @ (own.mean(axis=0) - others.mean(axis=0))
-        assert_allclose(vector, expected / linalg.norm(expected), atol=1e-9)
+    mixing = linalg.qr(random.normal(size=(size, size)))[0] * np.geomspace(1, 0.05, size)[:, None]
+    snakes = [random.normal(size=(count, SAMPLES + 4, size)) @ mixing + 3 for count in (30, 17)]
+    samples, counts = padded(backend, snakes)
+    solved = unpadded(backend, backend.solve_patches(samples, counts, components, ridge), counts)
+    for found, patches in zip(solved, snakes, strict=True):
+        repeated = patches.repeat([1] * SAMPLES + [SAMPLES] * 4, axis=1)  # as the samples are weighed
+        flat = repeated.reshape(-1, size)
+        pca = linalg.svd(flat - flat.mean(axis=0), full_matrices=False)[2][:components].T
+        lift = ridge * len(flat) * flat.var(axis=0).mean() * np.eye(size)
+        for patch, vector in enumerate(found):
+            members = patch * repeated.shape[1] + np.arange(SAMPLES)
+            inside, others = flat[members], np.delete(flat, members, axis=0)
+            within = sum(len(part) * np.cov(part.T, bias=True) for part in (inside, others)) + lift
+            expected = pca @ linalg.solve(
+                pca.T @ within @ pca, pca.T @ (inside.mean(axis=0) - others.mean(axis=0))
+            )
+            assert_allclose(vector, expected / linalg.norm(expected), atol=5e-4)
 
 
-def test_zeta_keeps_a_step_and_replaces_an_outlier():
+def test_a_patch_that_differs_only_by_rounding_learns_nothing(backend):
+    noise = np.random.default_rng(0).normal(size=(8, 6, 10))
+    samples, counts = padded(backend, [0 * noise, 1000 + 1e-4 * noise, 1e30 * noise])
+    lengths = linalg.norm(unpadded(backend, backend.solve_patches(samples, counts, 5, 0.3), counts), axis=2)
+    assert_allclose(lengths, [[0] * 8, [0] * 8, [1] * 8], atol=1e-5)
+
+
+def test_zeta_keeps_a_step_and_replaces_an_outlier(backend):
     east, north, between = [1.0, 0], [0, 1.0], [0.6, 0.8]
     vectors = np.array([east, east, [-1, 0], east, east, north, north, between])
-    found, centres = learning.regularised(vectors, np.arange(8.0)[:, None] ** 2, None)
+    distances = np.arange(8.0)[:, None] ** 2 + [-1, 0, 0, 1, 4, -2]  # of each sample, along its vector
+    samples = distances[..., None] * vectors[:, None]
+    learnt = backend.regularise(padded(backend, [vectors])[0], *padded(backend, [samples]), 2, None, 2.0)
+    found, centres = np.hsplit(unpadded(backend, learnt.table, learnt.counts)[0], 2)
     assert_allclose(found[:7], [east] * 5 + [north] * 2)
-    assert_allclose(found[7], 0.8 * np.array(between) + 0.1 * np.add(north, east))
-    assert_allclose(centres[:, 0], [0, 1, (1 + 9) / 2, 9, 16, 25, 36, 0.8 * 49 + 0.1 * 36])
+    assert_allclose(found[7], 0.8 * np.array(between) + 0.1 * np.add(north, east), atol=1e-6)
+    assert_allclose(centres.sum(axis=1), [0, 1, (1 + 9) / 2, 9, 16, 25, 36, 0.8 * 49 + 0.1 * 36], atol=1e-4)
+    slopes = (found[:, None] * samples[:, SAMPLES:] - centres[:, None]) / 2  # by patch, side and scale
+    expected = [np.square(slopes.sum(axis=2)).mean(), np.square(slopes[..., 1]).mean()]
+    assert_allclose(backend.to_numpy(learnt.steepness)[0], expected, rtol=1e-5)
+
+
+def test_the_memory_and_the_confidence_match_patches_by_their_share_of_the_way_round(backend):
+    random = np.random.default_rng(0)
+    learnt, guide, traced = tables = [random.normal(1, 2, (count, 4 + 2)) for count in (7, 9, 6)]
+    steepness = random.random((3, 1, 2))
+    given = (
+        classifiers_of(backend, [table], slopes, 10) for table, slopes in zip(tables, steepness, strict=True)
+    )
+    mixed, similarity = backend.remember(*given, 0.25)
+    shares = np.arange(7) / 7
+    assert_allclose(
+        unpadded(backend, mixed.table, mixed.counts)[0],
+        0.75 * learnt + 0.25 * around(traced, shares),
+        atol=1e-5,
+    )
+    assert_allclose(backend.to_numpy(mixed.steepness), 0.75 * steepness[0] + 0.25 * steepness[2])
+    cosines = 1 - np.diag(cdist(learnt[:, :4], around(guide, shares)[:, :4], "cosine"))
+    assert cosines.min() < 0
+    assert_allclose(backend.to_numpy(similarity), np.square(cosines.clip(0)).mean(), atol=1e-5)
 
 
 def test_a_distance_map_is_equation_2(backend):
     image = discs([(48, 36, 15)])[0]
     model = learn(image, circle(48, 36, 15), settings=Settings(zeta=1), backend=backend)
-    assert_allclose(bspline.gaps(model.control_points), 5, atol=0.1)
+    assert_allclose(np.hypot(*np.diff(model.control_points, axis=0).T), 5, atol=0.1)
     features = steered(backend.to_numpy(gaussian_bank(image[None], backend=backend)).reshape(40, -1).T).T
-    patch = bspline.on_patches(model.control_points, PATCH_BASIS).reshape(19, -1, 2)[3]
+    patch = scipy_curve(model.control_points)(3 + PATCH_PLACES)
     mean = np.mean([catmull_rom(features.reshape(40, 72, 96), point) for point in patch], axis=0)
     scores = model.vectors[3, :, None] * (features - mean[:, None])
     for sigmas, used in (None, slice(40)), ([2, 4], slice(10, 30)):
@@ -140,7 +182,7 @@ def test_figure_9_it_also_leaves_a_concavity():
     assert error(fitted(plain), plain) < 0.3
 
 
-def test_figure_12_started_between_two_bones_it_picks_the_learnt_one():
+def test_figure_12_started_between_two_bones_it_finds_the_learnt_one():
     bones = figures.two_bones()
     assert error(fitted(bones), bones) < 0.4
     assert classical_error(bones) > 4
@@ -208,6 +250,7 @@ def test_the_prior_restores_a_side_that_cannot_be_seen():
         (lambda image, ring: distance_maps(learn(image, ring), image, patches=[99]), "0 to 18"),
         (lambda image, ring: distance_maps(learn(image, ring), image, sigmas=[3]), "model's scales"),
         (lambda image, ring: Settings(sigmas=(4, 2)), "rising"),
+        (lambda image, ring: Settings(filter_path="gpu"), "filter_path must be auto, direct or fft"),
         (lambda image, ring: Settings(beta=-1), "beta"),
         (lambda image, ring: Settings(max_steps=2.5), "max_steps"),
         (lambda image, ring: replace(pardo2003.SETTINGS, zeta=2), "zeta"),

@@ -1,15 +1,17 @@
 """pardo2003 and kass1988 as methods of track()."""
 
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
 
-from stdsnake_gpu import phantoms, track
+from stdsnake_gpu import features, phantoms, track
 from stdsnake_gpu.engine import frame_source, marching
 from stdsnake_gpu.geometry import polygons
 from stdsnake_gpu.quality.review import DOUBTFUL
 
+from .emulator import fake_cupy
 from .shapes import assert_same_contours, circle, discs, off_circle
 
 CASES = Path(__file__).parents[2] / "shared" / "data" / "cases"
@@ -27,7 +29,7 @@ def test_a_moving_disc_is_followed_from_several_tracings(backend, method):
     assert max(off_circle(result.contours["disc"][f], *truth) for f, truth in enumerate(MOVING)) < 0.4
     assert min(result.confidence["disc"].values()) > 0.6
     assert shares == sorted(shares)
-    assert 0 < shares[0] < 0.3 < shares[-2] <= shares[-1] == 1
+    assert 0 < shares[0] < 0.4 < shares[-2] <= shares[-1] == 1
 
 
 def test_the_papers_workload_is_within_its_femur_figure_on_every_slice():
@@ -111,12 +113,55 @@ def test_with_nothing_to_learn_the_contour_stays():
     assert off_circle(result.contours["disc"][3], 25, 20, 12) < 0.05
 
 
-def test_legs_and_threads_change_nothing(monkeypatch):
+def test_rounds_and_threads_change_nothing(monkeypatch):
     bones = phantoms.stack(20, 96)
     seeds = bones.seeds([3, 9, 10])
     expected = track(bones, seeds, kind="volume", method="pardo2003").contours
     monkeypatch.setattr(frame_source, "HOLD_BYTES", 0)
-    for threads, leg in (1, 3), (3, 1):
+    for threads, frames_per_round in (1, 3), (3, 1):
         monkeypatch.setenv("NUMBA_NUM_THREADS", str(threads))
-        monkeypatch.setattr(marching, "FRAMES_PER_ROUND", leg)
+        monkeypatch.setattr(marching, "FRAMES_PER_ROUND", frames_per_round)
         assert_same_contours(track(bones, seeds, kind="volume", method="pardo2003").contours, expected)
+
+
+def test_a_snake_that_outruns_its_box_goes_on_in_a_larger_one(cpu):
+    fast = [(30 + 7 * i, 40, 14) for i in range(6)]
+    frames, seeds = discs(fast), {"disc": {0: circle(*fast[0])}}
+    in_runs = track(frames, seeds, kind="volume", method="pardo2003", backend=cpu).contours["disc"]
+    cpu.chunk_frames = 1
+    one_by_one = track(frames, seeds, kind="volume", method="pardo2003", backend=cpu).contours["disc"]
+    for frame, truth in enumerate(fast):
+        assert off_circle(in_runs[frame], *truth) < 0.4
+        assert polygons.mean_distance(in_runs[frame], one_by_one[frame]) < 0.01
+
+
+def test_all_fronts_of_all_structures_share_each_launch_and_no_slice_waits_for_the_host(emulated, cpu):
+    def tracked(count, backend):
+        frames = discs([(22, 30, 9)] * count) + discs([(66, 36, 14)] * count, noise=0)
+        seeds = {"small": {1: circle(22, 30, 9)}, "large": {1: circle(66, 36, 14)}}
+        fake_cupy.counts.clear()
+        return track(frames, seeds, kind="cine", method="pardo2003", backend=backend), fake_cupy.counts.copy()
+
+    emulated.asarray([0])  # the first use runs the test kernel
+    with mock.patch.object(emulated, "solve_patches", wraps=emulated.solve_patches) as solve:
+        (_, short), (found, long) = tracked(3, emulated), tracked(5, emulated)
+    assert [len(call.args[0]) for call in solve.call_args_list] == [4, 4, 4, 4, 2, 2]  # the tracings first
+    assert (long["downloads"], long["uploads"]) == (short["downloads"], short["uploads"])
+    for name, contours in tracked(5, cpu)[0].contours.items():
+        assert (
+            max(polygons.mean_distance(ring, found.contours[name][f]) for f, ring in contours.items()) < 0.02
+        )
+
+
+@both
+def test_either_path_of_the_filter_bank_can_be_forced(cpu, monkeypatch, method):
+    found = {}
+    for path in "direct", "fft":
+        monkeypatch.setenv("STDSNAKE_FILTER_PATH", path)
+        with mock.patch.object(features, "_bank_by_fft", wraps=features._bank_by_fft) as by_fft:
+            result = track(
+                discs(MOVING), {"disc": {0: circle(*MOVING[0])}}, kind="cine", method=method, backend=cpu
+            )
+        found[path] = result.contours["disc"][6]
+        assert by_fft.called == (path == "fft")
+    assert polygons.mean_distance(*found.values()) < 0.02

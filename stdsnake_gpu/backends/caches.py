@@ -1,11 +1,14 @@
 """Where compiled kernels are kept, when they are compiled ahead or the usual places are read-only."""
 
 import atexit
+import hashlib
 import os
+import platform
 import shutil
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -18,6 +21,7 @@ _V4 = f"{_V3} avx512f avx512bw avx512cd avx512dq avx512vl"
 LEVELS = {"x86-64-v4": _V4.split(), "x86-64-v3": _V3.split(), "x86-64-v2": _V2.split()}  # the best first
 
 _listeners: list[Callable[[str], object]] = []
+_measuring = threading.Lock()
 
 
 @contextmanager
@@ -63,6 +67,20 @@ def cache_folder() -> Path:
         return Path(named)
     usual = beside_package(), Path(os.environ.get("XDG_CACHE_HOME", _home() / ".cache"), "numba")
     return next(filter(_can_write, usual), None) or _private_folder() / "numba"
+
+
+def measured_once(name: str, device: str, measure: Callable[[], float]) -> float:
+    """A figure of a device in this machine: from the cache folder, or else measured and kept there."""
+    identity = hashlib.sha256(f"{VERSION} {platform.node()} {device}".encode()).hexdigest()[:16]
+    file = cache_folder() / f"{name}-{identity}.txt"
+    with _measuring:  # two threads would slow each other down
+        with suppress(OSError, ValueError):
+            return float(file.read_text("ascii"))
+        figure = measure()
+        with suppress(OSError):  # it is then measured again in the next run
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(repr(figure), "ascii")
+        return figure
 
 
 def beside_package() -> Path:

@@ -33,6 +33,9 @@ class Device(ABC):
     fuses_steps = False  # whether its ribbon loops have `follow`, which takes many steps in one call
     card_count = 0  # that this process can see
     chunk_frames: int  # the most frames that go through the filter bank together
+    batch_snakes: int  # the most B-spline snakes in a batch
+    batch_bytes: int  # the most that their planes take at once, unless one frame's take more
+    fft_cost: float | None = None  # see `features.fft_cost`, which measures it
 
     @abstractmethod
     def loops(self, family: str) -> Any:

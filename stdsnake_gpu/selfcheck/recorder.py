@@ -20,6 +20,7 @@ PRIMITIVES = tuple(
     for name, member in vars(family).items()
     if inspect.isfunction(member) and not name.startswith("_")
 )
+_MOST_BATCH_BYTES = 256 << 20  # of a card's batch that the host can be trusted to hold
 Call = tuple[tuple[Any, ...], dict[str, Any]]  # arguments by place and by name
 
 
@@ -32,6 +33,7 @@ class Recorder(CpuBackend):
     def __init__(self, like: Backend) -> None:
         super().__init__("it records its calls")
         self.chunk_frames, self.chunk_blocks = like.chunk_frames, like.chunk_blocks
+        self.batch_snakes, self.batch_bytes = like.batch_snakes, min(like.batch_bytes, _MOST_BATCH_BYTES)
         self.calls: dict[str, list[Call]] = {}
         self._counts: Counter[str] = Counter()
         for name in PRIMITIVES:

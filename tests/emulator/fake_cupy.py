@@ -15,7 +15,7 @@ FUNCTIONS = (
 )  # fmt: skip
 METHODS = ("all", "astype", "copy", "max", "mean", "min", "reshape", "sum", "take", "transpose")
 KEYWORDS = {"axis", "dtype", "keepdims", "s"}  # CuPy lacks many of NumPy's others, such as where and mode
-TAKE_SEQUENCES = ("concatenate", "stack", "reshape", "transpose", "zeros")
+TAKE_SEQUENCES = ("concatenate", "stack", "reshape", "transpose", "ones", "zeros")
 
 
 def _on_device(value):
@@ -119,7 +119,7 @@ for _name in ("add", "sub", "mul", "truediv"):
 globals().update({name: _lifted(getattr(np, name)) for name in FUNCTIONS})
 for _name in ("eq", "ne", "lt", "le", "gt", "ge", "neg"):
     setattr(ndarray, f"__{_name}__", _lifted(getattr(operator, _name)))
-arange, zeros = _lifted(np.arange), _lifted(np.zeros)
+arange, ones, zeros = map(_lifted, (np.arange, np.ones, np.zeros))
 
 
 def empty(shape, dtype):

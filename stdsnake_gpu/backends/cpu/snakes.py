@@ -2,13 +2,20 @@
 
 from typing import Any
 
-from . import interpolate as _interpolate
+from . import classifiers as _classifiers
 from . import relax as _relax
+from . import solve_patches as _solve_patches
+from . import splines as _splines
 from .sharing import by_item
-
-interpolate = by_item(_interpolate.interpolate)
 
 
 def relax(*args: Any) -> None:
-    *arrays, motion, relaxed = args
-    _relax.relax(0, motion.max_steps, *arrays, *motion[1:], relaxed)
+    *inputs, motion, points, counts, moves = args
+    _relax.relax(0, len(moves), *inputs, *motion, points, counts, moves)
+
+
+fit_splines = by_item(_splines.fit_splines)
+sample_patches = by_item(_splines.sample_patches)
+solve_patches = by_item(_solve_patches.solve_patches)
+regularise = by_item(_classifiers.regularise)
+remember = by_item(_classifiers.remember)

@@ -25,6 +25,7 @@ MOST_BLOCKS, BLOCK_BYTES = 128, 4 << 20  # a block's pooled costs and their indi
 class CudaBackend(Backend):
     name = "cuda"
     chunk_frames = 256  # 250 MB of strips and features
+    batch_snakes, batch_bytes = 256, 4 << 30
     concurrency = 1  # the card runs a batch side by side, and launches queue behind one another
 
     def __init__(self, cupy: Any) -> None:

@@ -1,18 +1,19 @@
-"""The external energy of a model, and the snake that descends it (section 3)."""
+"""A model on one image: the snake that descends its energy (section 3), and its distance maps."""
 
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...backends import Backend
+from ...backends.snakes import Classifiers
 from ...engine.one_image import checked_outline, one_frame
 from ...errors import InputError
 from ...features import gaussian_bank
 from ...geometry import bspline, polygons
-from ..b_snake import Energy, Fit, Scene, deform, outline_points
+from ..b_snake import NO_PRIOR, Fit, outline_points
+from .learning import DiscriminantSnake
 from .model import FILTERS, Model, on_planes
 from .prior import RatioPrior
 
@@ -37,25 +38,15 @@ def fit(
     count = outline_points(polygons.perimeter(polygon))
     outline, learnt = polygons.resample(polygon, count), bspline.outline(model.control_points, count)
     outline = np.roll(outline, -max(range(count), key=lambda k: np.vdot(np.roll(outline, -k, 0), learnt)), 0)
-    scene = Scene(backend, frame, model.settings.sigmas)
-    return fit_on(scene, model, outline, model.settings.control_points(outline), prior)
-
-
-def fit_on(
-    scene: Scene, model: Model, start: np.ndarray, control: np.ndarray, prior: RatioPrior | None
-) -> Fit:
-    wanted = (prior.mean, model.settings.prior_weight / prior.variance) if prior else (1.0, 0.0)
-    return deform(scene, start, control, partial(_stages, model), model.settings, wanted)
-
-
-def _stages(model: Model, scene: Scene, shares: np.ndarray) -> Iterator[Energy]:
-    """Equation 5 on the coarsest scale, and then with each finer one as well."""
-    vectors, centres = model.at(shares)
-    vectors, from_coarse = on_planes(vectors), centres[:, ::-1].cumsum(axis=1)[:, ::-1]
-    for scale, steepness in reversed(list(enumerate(model.steepness.tolist()))):
-        if steepness:
-            gain, first = (model.settings.image_weight / steepness) ** 0.5, scale * len(FILTERS)
-            yield Energy(scene.planes[first:], gain * vectors[:, first:], gain * from_coarse[:, scale])
+    classifiers = Classifiers(
+        backend.asarray([np.hstack([model.vectors, model.centres])]),
+        backend.asarray([model.steepness], np.float64),
+        backend.asarray([len(model.vectors)], np.int32),
+    )
+    snake = DiscriminantSnake(backend, model.settings, frame.shape[1:])
+    return snake.fit(
+        frame, outline, classifiers, prior.weighted(model.settings.prior_weight) if prior else NO_PRIOR
+    )
 
 
 def distance_maps(
@@ -84,7 +75,9 @@ def distance_maps(
         raise InputError(f"sigmas must be some of the model's scales {scales}, got {used}.")
     counted = np.isin(scales, used)
     vectors = on_planes(model.vectors[wanted] * counted.repeat(len(FILTERS)))
-    planes = gaussian_bank(frame, scales, backend=backend).reshape(vectors.shape[1], -1)
+    planes = gaussian_bank(frame, scales, path=model.settings.filter_path, backend=backend).reshape(
+        vectors.shape[1], -1
+    )
     scores = backend.xp.matmul(backend.asarray(vectors), planes)
     scores -= backend.asarray(model.centres[wanted] @ counted)[:, None]
     scores *= scores

@@ -13,17 +13,17 @@ from ..b_snake import Snake
 
 # The degree d and the orientation k π / (d + 1) of each of a scale's filters (section 2.1).
 FILTERS = tuple((degree, k * math.pi / (degree + 1)) for degree in range(ORDERS) for k in range(degree + 1))
-_STEERING = np.array([steering_matrix(angle)[DERIVATIVES.index((0, degree))] for degree, angle in FILTERS])
+STEERING = np.array([steering_matrix(angle)[DERIVATIVES.index((0, degree))] for degree, angle in FILTERS])
 
 
 def steered(values: np.ndarray) -> np.ndarray:
     """Values of the bank's planes (..., n_scales × 10) as the responses of FILTERS."""
-    return (values.reshape(-1, len(FILTERS)) @ _STEERING.T).reshape(values.shape)
+    return (values.reshape(-1, len(FILTERS)) @ STEERING.T).reshape(values.shape)
 
 
 def on_planes(vectors: np.ndarray) -> np.ndarray:
     """Weights of FILTERS (..., n_scales × 10) as the weights of the bank's planes that score the same."""
-    return (vectors.reshape(-1, len(FILTERS)) @ _STEERING).reshape(vectors.shape)
+    return (vectors.reshape(-1, len(FILTERS)) @ STEERING).reshape(vectors.shape)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +77,6 @@ class Model:
         """This model, with the share `memory` of one whose patch 0 lay at the same part of the border."""
         count, share = len(self.vectors), self.settings.memory
         kept = *earlier.at(np.arange(count) / count), earlier.steepness
-        own = self.vectors, self.centres, self.steepness
-        mixed = (new + share * (old - new) for new, old in zip(own, kept, strict=True))
+        latest = self.vectors, self.centres, self.steepness
+        mixed = (new + share * (old - new) for new, old in zip(latest, kept, strict=True))
         return Model(self.settings, self.control_points, *mixed)

@@ -21,6 +21,10 @@ class RatioPrior:
         if not (0 < self.mean < math.inf and 0 < self.variance < math.inf):
             raise InputError(f"A prior's mean and variance must be positive and finite, got {self}.")
 
+    def weighted(self, weight: float) -> tuple[float, float]:
+        """The ratio that is wanted, and what a squared difference from it weighs, for `Backend.relax`."""
+        return self.mean, weight / self.variance
+
     @classmethod
     def of(cls, tracings: Iterable[ArrayLike]) -> "RatioPrior":
         """From contours (m, 2) of x and y. A diameter counts as at least a pixel."""
