@@ -7,6 +7,8 @@ from .engine.job import Catheter
 from .errors import BackendError, InputError
 from .io import read
 from .io.json_files import load
+from .learning import learn
+from .models.model import Model
 from .results import Result
 from .sequence import Sequence
 from .tracking import track
@@ -17,11 +19,13 @@ __all__ = [
     "Calibration",
     "Catheter",
     "InputError",
+    "Model",
     "Result",
     "Sequence",
     "__version__",
     "backend",
     "correct",
+    "learn",
     "load",
     "read",
     "snap",

@@ -85,7 +85,7 @@ def _check_removal(result: Result, structure: str, frame: int) -> None:
     seeded = result.seeds([structure])[structure].keys()
     if frame not in seeded:
         raise InputError(f"{structure!r} has no tracing on frame {frame} to remove.")
-    if not (seeded - {frame}).intersection(result.frames):
+    if structure not in result.modelled and not (seeded - {frame}).intersection(result.frames):
         raise InputError(f"Frame {frame} holds the only tracing of {structure!r}. Add another first.")
 
 
@@ -131,6 +131,10 @@ class _Correction:
         training: Contours = {}
         for name, seeds in self.seeds.items():
             chosen = {*spread_out(_within(seeds, tracked), TRAINING_FRAMES), before, frame, after}
+            if (
+                name in result.modelled
+            ):  # one correction pins the contours near it, and does not adapt the model
+                chosen.discard(frame)
             training[name] = {f: seeds[f] for f in chosen if f in seeds and f in tracked}
         self.learnt = tracker.runner.learn_for_correction(tracker.by_role(training), tracked, result.learnt)
 
@@ -147,7 +151,7 @@ class _Correction:
         """Where the lumen is not traced at the span's bounds, its contours there stand for tracings."""
         contours = self.result.contours[lumen]
         bounds = {f: contours[f] for f in self.span if f not in self.changed and f in contours}
-        if tracings := bounds | _within(self.seeds[lumen], self.span):
+        if (tracings := bounds | _within(self.seeds[lumen], self.span)) or lumen in self.result.modelled:
             self.track(lumen, tracings, progress)
 
     def nest(self, pair: tuple[str, str]) -> None:

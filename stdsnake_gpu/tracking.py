@@ -16,9 +16,10 @@ from .engine.job import Catheter
 from .errors import InputError
 from .geometry.shape import outline_of
 from .methods import DEFAULT_METHODS, METHODS
+from .models.model import BUILT_IN, KINDS, ModelLike, built_in, resolve
 from .results import Decisions, Ends, Frames, Result, Settings, Source, Work
-from .results.changes import with_tracked
-from .results.result import BY_FRAME
+from .results.changes import with_decisions, with_tracked
+from .results.result import BY_FRAME, ModelUsed
 from .runner import Found, Learnt, Progress, Runner
 from .seeds import Contours, Seeds, check_seeds
 from .sequence import Kind, Sequence, check_shape
@@ -28,10 +29,11 @@ from .version import VERSION
 
 def track(
     frames: Any,
-    seeds: Seeds,
+    seeds: Seeds | None = None,
     *,
     kind: Kind = "ivus",
     method: str | None = None,
+    model: ModelLike | None = None,
     calibration: Calibration | None = None,
     roles: StatedRoles | None = None,
     catheter: tuple[float, ...] | None = None,
@@ -41,7 +43,7 @@ def track(
     progress: Progress = None,
     backend: Backend | None = None,
 ) -> Result:
-    """Follow each traced structure through every frame of a sequence.
+    """Find each structure on every frame of a sequence, from tracings or from a model.
 
     Parameters
     ----------
@@ -53,10 +55,14 @@ def track(
         They may run either way and repeat their first point. Several pieces or holes are a list of
         outlines, where one inside another is a hole, or a boolean image. A mask is a boolean array of
         the frames' shape, and each frame on which it has more than stray pixels counts as traced.
+        A pullback needs none.
     kind : {"ivus", "oct", "volume", "cine"}
         What the first axis runs along: the catheter's path, a CT or MR stack, or time.
     method : {"polar", "ribbon", "pardo2003", "rueckert1995", "kass1988"}, optional
         The default is "polar" for a pullback and "ribbon" otherwise.
+    model : Model, "built-in" or the path of a model's file, optional
+        For a pullback. Its structures are tracked as well as those in `seeds`, and the seeds adapt it.
+        By default, the built-in model tracks the seeds' structures, or its own if there are no seeds.
     calibration : Calibration, optional
         The pixel size and the spacing of the frames. It overrides what a Sequence's header states.
     roles : {structure name: role}, optional
@@ -95,15 +101,22 @@ def track(
     if not isinstance(calibration, Calibration | None):
         raise InputError(f"The calibration must be a Calibration, got a {type(calibration).__name__}.")
     images = as_sequence(frames, backend)
-    checked = check_seeds(seeds, images.frames.shape, clicks=METHODS[method].takes_clicks, roles=roles)
+    is_seeded = not (seeds is None or (isinstance(seeds, Mapping) and not seeds))
+    clicks = METHODS[method].takes_clicks
+    checked = (
+        check_seeds(seeds, images.frames.shape, clicks=clicks, roles=roles)
+        if seeds is not None and is_seeded
+        else {}
+    )
     decisions = Decisions(
-        ends=_check_ends(ends or {}, checked),
         roles=check_roles(roles or {}, checked),
         catheter=check_catheter(catheter, method),
         calibration=calibration or Calibration(),
     )
     result = untracked(images, replace(Work.of(checked), decisions=decisions), kind, method, random_seed)
-    result = replace(result, images=images)
+    result = with_model(replace(result, images=images), model)
+    checked = {name: checked.get(name, {}) for name in (*result.modelled, *checked)}
+    result = with_decisions(result, ends=_check_ends(ends or {}, checked))
     return retrack(result, images.frames, checked, span, progress=progress, backend=backend)
 
 
@@ -132,6 +145,33 @@ def untracked(
     )  # fmt: skip
 
 
+def with_model(result: Result, model: ModelLike | None) -> Result:
+    """The result, set to be tracked with the model that was asked for.
+
+    If none was, a pullback takes the built-in one, which finds its own structures only if nothing is traced.
+    """
+    is_seeded = bool(result.tracings or result.clicks)
+    if not METHODS[result.method].takes_model or result.kind not in KINDS:
+        if model is not None:
+            raise InputError(
+                f"A model is for a pullback and the polar method, not for a {result.kind} by {result.method}."
+            )
+        if not is_seeded:
+            raise InputError(
+                f"Tracking a {result.kind} by {result.method} needs a tracing to start from.", setting="seeds"
+            )
+        return result
+    chosen = resolve(BUILT_IN if model is None else model, result.kind)
+    is_built_in = chosen.hash == built_in(result.kind).hash
+    roles: Any = () if model is None and is_seeded else chosen.structures
+    used = ModelUsed(hash=chosen.hash, built_in=is_built_in, structures=roles)
+    unnamed: dict[str, dict] = {role: {} for role in roles if not result.structure_with(role)}
+    return replace(
+        result, settings=replace(result.settings, model=used), model=None if is_built_in else chosen,
+        contours=unnamed | result.contours,
+    )  # fmt: skip
+
+
 def calibration_at_seeds(images: Sequence, work: Work) -> Calibration:
     """The input's calibration where the seeds lie, since an ultrasound frame may have several scales."""
     if not images.regions or not work.structures:
@@ -149,7 +189,9 @@ def retrack(
 
     The new contours replace the result's within the span, or `only` on the given frames of each structure.
     """
-    span = _check_span(span, seeds, result.source.frames)
+    span = _check_span(
+        span, {name: seeds[name] for name in seeds if name not in result.modelled}, result.source.frames
+    )
     stated = result.decisions.catheter if METHODS[result.method].uses_catheter else None
     tracker = Tracker(result, frames, stated, backend)
     learnt = tracker.runner.learn(tracker.by_role(seeds), span)
@@ -168,9 +210,14 @@ class Tracker:
         self, result: Result, frames: Any, catheter: Catheter | None, backend: Backend | None
     ) -> None:
         self._result, settings = result, result.settings
+        if settings.model and not settings.model.built_in and result.model is None:
+            raise InputError(
+                f"The result was tracked with the model {settings.model.hash[:12]}, which it lacks.",
+                hint="Track again with that model.", setting="model",
+            )  # fmt: skip
         self.runner = Runner(
             backend or backends.backend, frames, result.calibration.pixel_mm, settings.kind, settings.method,
-            catheter, settings.random_seed,
+            catheter, settings.random_seed, result.model,
         )  # fmt: skip
 
     def alias(self, name: str) -> str:

@@ -26,10 +26,3 @@ def assert_same_contours(one, other):
         assert own.keys() == other[name].keys()
         for frame, points in own.items():
             np.testing.assert_array_equal(points, other[name][frame])
-
-
-def network_gains(rays, network, region):
-    """What a network makes of rays (..., steps, features), as `Backend.network_costs` defines it."""
-    units = np.maximum(rays @ network[:-3] + network[-3], 0)
-    inside = np.sin(np.arctan(units @ network[-1]))
-    return units @ network[-2] + region * (inside.cumsum(axis=-1) - inside / 2)

@@ -5,11 +5,12 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from stdsnake_gpu import InputError, track
-from stdsnake_gpu.backends.layout import UNITS
 from stdsnake_gpu.engine.frame_source import FrameSource
 from stdsnake_gpu.engine.job import Catheter
-from stdsnake_gpu.methods.polar import scoring
 from stdsnake_gpu.methods.polar.fan import Fan
+from stdsnake_gpu.methods.polar.reading import read_frames
+from stdsnake_gpu.models.model import built_in
+from stdsnake_gpu.models.unet import FINDINGS, LAYERS, N_SECTORS, UNet
 from stdsnake_gpu.sequence import LazyFrames
 
 from .emulator import fake_cupy, streams
@@ -32,12 +33,11 @@ def streamed(backend, frames, span, size):
 
 
 def scored(backend, count):
-    """What it takes to score two structures on this many frames."""
+    """What it takes to read two borders on this many frames."""
+    net = UNet(backend, built_in("ivus").weights)
     source = FrameSource(backend, FRAMES, range(count))
-    fan = Fan(source, {"disc": {0: circle(28, 20, 9)}}, Catheter(28, 20, 2))
-    networks = dict.fromkeys(("lumen", "eem"), backend.xp.zeros((scoring.N_FEATURES + 3, UNITS), np.float32))
     streams.counts.clear()
-    scoring.score(source, fan, networks, lambda frames: None)
+    read_frames(source, Fan(Catheter(28, 20, 2), 18), net, 2, lambda frames: None)
     return streams.counts.copy()
 
 
@@ -65,12 +65,13 @@ def test_what_one_more_chunk_costs(emulated):
     """docs/cuda.md explains these counts."""
     emulated.chunk_frames = 2
     assert scored(emulated, 6) - scored(emulated, 4) == {
-        "launches": 3 + 2,
-        "array operations": 2 + 2,
+        "launches": len(LAYERS) + 2,
+        "array operations": 1 + 4,
         "uploads": 1,
         "bytes up": FRAMES[:2].nbytes,
         "pinned bytes up": FRAMES[:2].nbytes,
         "waits for an event": 1,
+        "bytes down": 2 * 4 * (N_SECTORS * len(FINDINGS) + 2),  # once, after the last chunk
     }
 
 
@@ -122,14 +123,14 @@ def test_the_emulator_catches_pinned_memory_freed_too_soon():
 @pytest.mark.parametrize("by", ["capacity", "limit"])
 def test_chunks_shrink_to_the_free_memory(emulated, leave_free, by):
     assert scored(emulated, 6)["waits for an event"] == 1
-    leave_free(2.5e6, by)  # a frame's features alone take 0.75 MB
+    leave_free(4e6, by)  # the weights take 1 MB, and a frame's activations as much
     assert scored(emulated, 6)["waits for an event"] == 6
 
 
 def test_a_small_card_gives_the_same_contours(emulated, leave_free):
     frames, seeds = discs([(48, 36, 15)] * 8), {"disc": {2: circle(48, 36, 15)}}
     expected = track(frames, seeds, kind="ivus", catheter=(48, 36, 3), backend=emulated).contours
-    leave_free(5e6)  # the features of 8 frames take 6 MB
+    leave_free(7e6)  # the activations of 8 frames take as much
     found = track(frames, seeds, kind="ivus", catheter=(48, 36, 3), backend=emulated).contours
     for name, own in expected.items():
         assert_array_equal(list(found[name].values()), list(own.values()))

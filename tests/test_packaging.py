@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     "errors structures version", "arrays threads calibration", "sequence", "backends", "geometry",
     "phantoms features", "models", "engine", "quality", "methods", "runner seeds", "results", "tracking",
-    "corrections", "measure", "matching", "io", "export report", "study", "demo notes selfcheck",
+    "corrections", "measure", "matching", "io", "export report", "study", "learning", "demo notes selfcheck",
     "cohort editor", "__init__", "cli",
 ]  # fmt: skip
 RANK = {name: rank for rank, row in enumerate(LAYERS) for name in row.split()}

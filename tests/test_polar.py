@@ -121,7 +121,7 @@ def test_blank_frames_have_no_confidence_and_do_not_mislead_their_neighbours(pha
 def test_chunks_and_threads_change_nothing(cpu, monkeypatch, phantom, frames):
     seeds = phantom.seeds([0, 30, 60, 149])
     expected = track(frames, seeds, backend=cpu)
-    for threads, cpu.chunk_frames, cpu.chunk_blocks in [(1, 1, 1), (3, 37, 2), (2, 500, 1)]:
+    for threads, cpu.chunk_frames in [(1, 1), (3, 37), (2, 500)]:
         monkeypatch.setenv("NUMBA_NUM_THREADS", str(threads))
         found = track(frames, seeds, backend=cpu)
         assert_same_contours(found.contours, expected.contours)

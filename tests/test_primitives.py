@@ -5,12 +5,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import linalg, ndimage
 
-from stdsnake_gpu.backends.layout import COST_UNIT, PATCHES, PIXEL_TYPES, Pooling, Window
+from stdsnake_gpu.backends.layout import COST_UNIT, PATCHES, PIXEL_TYPES, Window
 from stdsnake_gpu.engine.rays import RAW_TONE, fans
 from stdsnake_gpu.features import Stage, make_filters
 from stdsnake_gpu.geometry import polygons
 
-from .shapes import circle, network_gains
+from .shapes import circle
 
 
 @pytest.fixture
@@ -131,32 +131,6 @@ def test_costs_match_numpy(backend, random, n_models):
     assert_allclose(call(backend, "border_costs", features, weights, 0.3), expected * COST_UNIT, atol=0.51)
 
 
-def test_aggregation_matches_a_brute_force_search(backend, random):
-    pooling = Pooling(0.02, 6, 1.5, 0.25, 2.0, 0.75, 0.5, block=4, run_in=3)
-    costs = random.integers(-900, 900, (14, 15, 64), np.int16)
-    guides = random.uniform([[0], [-2], [8]], [[15], [5], [16]], (14, 3, 64))
-    found = call(backend, "aggregate", costs, guides, pooling, range(2, 13))
-
-    step = np.arange(15)[:, None]
-    prior, low, high = guides.swapaxes(0, 1)[:, :, None]
-    own = costs / COST_UNIT + 0.02 * np.minimum(abs(step - prior), 6) ** 2
-    own += 1.5 * np.maximum(low - step, step - high).clip(0, 6)
-    moving = np.minimum(0.25 * abs(step - step.T), 2.0)[..., None]
-
-    def heard(frames):
-        message = 0
-        for frame in frames:
-            arrival = (own[frame] + 0.75 * message + moving).min(axis=1)
-            message = arrival - arrival.min(axis=0)
-        return message
-
-    for frame in range(2, 13):
-        begin = 2 + (frame - 2) // 4 * 4
-        first, last = max(begin - 3, 0), min(min(begin + 4, 13) + 3, 14) - 1
-        expected = own[frame] + 0.5 * (heard(range(first, frame)) + heard(range(last, frame, -1)))
-        assert_allclose(found[frame - 2], expected * COST_UNIT, atol=1.01)
-
-
 def smoothed(path):
     return ndimage.convolve1d(np.asarray(path, float), np.array([1, 4, 6, 4, 1]) / 16, mode="wrap")
 
@@ -220,39 +194,6 @@ def test_a_contour_never_collapses(backend, end):
 def test_a_contour_stays_in_the_frame(backend):
     x, y = moved(backend, circle(40, 30, 10), circle(40, 30, 45), shape=(60, 80))[:2]
     assert_allclose([x.min(), x.max(), y.min(), y.max()], [-0.5, 79.5, -0.5, 59.5], atol=1e-4)
-
-
-def test_ray_descriptions_match_scipy(backend):
-    strips = np.random.default_rng(1).normal(size=(3, 2, 19, 64)).astype(np.float32)
-    grey = strips[:, 0, np.arange(19).clip(4)].astype(float)
-
-    def along(weights):
-        return ndimage.correlate1d(grey, weights, axis=1, mode="nearest")
-
-    def across(weights):
-        return ndimage.correlate1d(grey, weights, axis=2, mode="wrap")
-
-    soft, counts = (along([1, 1, 1]) + across([1, 1, 1])) / 6, np.arange(1, 20)[:, None]
-    expected = [
-        grey,
-        np.sqrt(abs(across([1, 0, -1])) + abs(along([1, 0, -1]))),
-        np.sqrt(abs(along([1, 0, -2, 0, 1]))),
-        grey.cumsum(axis=1) / counts,
-        np.maximum.accumulate(soft, axis=1),
-        (grey[:, ::-1].cumsum(axis=1) / counts)[:, ::-1],
-        np.maximum.accumulate(soft[:, ::-1], axis=1)[:, ::-1],
-    ]
-    found = backend.to_numpy(backend.describe_rays(backend.asarray(strips), 4))
-    assert_allclose(found, np.stack(expected, axis=1), atol=1e-4)
-
-
-def test_network_costs_match_numpy(backend):
-    random = np.random.default_rng(2)
-    features, network = random.normal(size=(2, 5, 21, 128)), random.normal(0, 0.3, (8, 32))
-    gains = network_gains(features[:, :, 3:].transpose(0, 3, 2, 1), network, 0.4).transpose(0, 2, 1)
-    expected = np.minimum(gains.max(axis=1, keepdims=True) - gains, 5)[:, np.arange(-3, 18).clip(0)]
-    found = backend.network_costs(backend.asarray(features), backend.asarray(network), 3, 0.4, 5)
-    assert_allclose(backend.to_numpy(found), expected * 256, atol=0.51)
 
 
 def test_the_mismatch_matches_numpy(backend):

@@ -124,7 +124,7 @@ def test_threads_and_forked_processes_can_track_at_once():
         ({"disc": {2: circle(40, 40, 20, 20_001)}}, "limit is 20,000"),
         ({"disc": {}}, "no traced frame"),
         ({"disc": TRACED}, "must map frame numbers"),
-        ({}, "1 to 64 structures"),
+        ({}, "Trace each border on a frame"),
         ({"EEM": {2: TRACED}, "eem": {3: TRACED}}, "differ only in spelling"),
         ({"Lumen": {2: TRACED}, "EEM": {2: circle(46, 36, 9)}}, "swapped"),
         ({"lumen": {2: circle(12, 12, 8)}, "eem": {2: TRACED}}, "'lumen' on frame 2 lies mostly outside"),

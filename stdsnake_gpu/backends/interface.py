@@ -1,11 +1,12 @@
 """The back end, as everything above it sees it."""
 
 from .annealing import Annealing
+from .networks import Networks
 from .snakes import Snakes
 from .strips import Strips
 
 
-class Backend(Strips, Snakes, Annealing):
+class Backend(Strips, Networks, Snakes, Annealing):
     """An array library with the primitives. Every primitive takes a batch and leaves it on the device.
 
     An item's result never depends on the rest of its batch. Where a shape starts with "b or 1",

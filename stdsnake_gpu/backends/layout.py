@@ -14,8 +14,6 @@ Array: TypeAlias = Any  # a NumPy array on the CPU, a CuPy array on CUDA
 ROW_MULTIPLE = 64  # columns given to the filter bank, and so the rays of a contour, are a multiple of this
 PATCHES = 16  # arcs of a contour that learn apart; the last axis of moments and weights
 ZONES = 3  # a ray's samples lie on the border, inside it or outside it
-UNITS = 32  # in a network's hidden layer
-RAY_CHANNELS = 7  # of `Backend.describe_rays`
 ORDERS = 4  # derivatives 0 to 3
 COST_UNIT = 256  # costs are int16, and this many make one unit of score
 MISMATCH_FLOOR = 0.005  # a mean squared difference of toned grey that noise alone gives
@@ -40,17 +38,3 @@ class Window(NamedTuple):
     left: int
     height: int
     width: int
-
-
-class Pooling(NamedTuple):
-    """How evidence is pooled along a sequence. Costs are in units of score, lengths in steps."""
-
-    prior_weight: float  # times the squared distance from the prior ...
-    prior_reach: float  # ... up to this distance
-    wall_weight: float  # for each step beyond the bounds, up to `prior_reach` steps
-    slope: float  # for each step that the border moves between frames ...
-    ceiling: float  # ... up to this cost
-    decay: float  # share of a frame's message that goes on to the next
-    weight: float  # of each direction's message, beside the frame's own cost
-    block: int  # frames pooled as one job
-    run_in: int  # frames beyond each end of a block that still send it messages

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .device import Device
-from .layout import PATCHES, RAY_CHANNELS, ZONES, Array, Filters, Pooling, Window
+from .layout import PATCHES, ZONES, Array, Filters, Window
 
 
 class Strips(Device):
@@ -95,49 +95,6 @@ class Strips(Device):
         """
         totals = self.xp.empty(costs.shape, np.int16)
         self._strips.add_mismatch(costs, strips, traced, last, weights, totals)
-        return totals
-
-    def describe_rays(self, strips: Array, first: int) -> Array:
-        """What no linear filter sees in channel 0 of strips, whose steps before `first` repeat that one.
-
-        Returns (b, RAY_CHANNELS, n_steps, n_rays):
-
-        0     the grey g
-        1     √(|g one ray before − one ray after| + |g one step before − one step after|)
-        2     √|g two steps before + two steps after − 2 g|
-        3, 4  the mean of g up to this step, and the peak of g averaged with its four neighbours
-        5, 6  the same from this step on
-        """
-        channels = self.xp.empty((len(strips), RAY_CHANNELS, *strips.shape[2:]), np.float32)
-        self._strips.describe_rays(strips, first, channels)
-        return channels
-
-    def network_costs(
-        self, features: Array, network: Array, first: int, region: float, ceiling: float
-    ) -> Array:
-        """What it costs to put the border at each step, by a network (n_features + 3, UNITS).
-
-        Its rows are each feature's weights and the biases of the rectified units, then the units'
-        weights in the border score and in u. The inside score is u / √(1 + u²). A step's gain is
-        its border score + region × the integral of the inside score from `first` to the step's
-        middle; earlier steps repeat the first. The cost is how far the gain is behind the ray's
-        best, up to `ceiling`. Returns int16 (b, n_steps, n_rays), in COST_UNITs.
-        """
-        costs = self.xp.empty((len(features), *features.shape[2:]), np.int16)
-        self._strips.network_costs(features, network, first, region, ceiling, costs)
-        return costs
-
-    def aggregate(self, costs: Array, guides: Array, pooling: Pooling, frames: range) -> Array:
-        """Add a prior, bounds and the neighbouring frames' evidence to costs (n, n_steps, n_rays).
-
-        guides  (n, 3, n_rays): the prior, the lower bound and the upper bound, in steps
-        frames  those to return; blocks are counted from its start
-
-        Each ray passes a message forwards and one backwards: the least cost of arriving at each
-        step from the frame before. Returns int16 (len(frames), n_steps, n_rays).
-        """
-        totals = self.xp.empty((len(frames), *costs.shape[1:]), np.int16)
-        self._strips.aggregate(costs, guides, pooling, frames.start, totals)
         return totals
 
     def closed_path(self, costs: Array, stiffness: float) -> Array:

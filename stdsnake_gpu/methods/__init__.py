@@ -18,7 +18,7 @@ class Method:
 
     module: str
     takes_clicks: bool = False  # a single point inside the structure can stand for a tracing
-    takes_model: bool = False  # with `Job.model`, it needs no tracings
+    takes_model: bool = False  # it starts from `Job.model` or a built-in one, and needs no tracings
     uses_catheter: bool = False
     lumen_from_eem: bool = False  # it finds the lumen from the EEM, so a changed EEM changes the lumen
     learns_once: bool = False  # learning is slow, so a correction uses what was learnt before it
@@ -31,7 +31,7 @@ class Method:
 
 
 METHODS = {
-    "polar": Method(".polar", uses_catheter=True, lumen_from_eem=True, learns_once=True),
+    "polar": Method(".polar", takes_model=True, uses_catheter=True, lumen_from_eem=True, learns_once=True),
     "ribbon": Method(".ribbon"),
     "pardo2003": Method(".pardo2003.slices"),
     "rueckert1995": Method(".rueckert1995.slices", takes_clicks=True),

@@ -3,7 +3,8 @@
 from .ivus import pullback
 from .organs import cine, stack
 from .phantom import Phantom
+from .simulator import random_pullback
 from .vessels import vessel
 from .visits import Visit, visit
 
-__all__ = ["Phantom", "Visit", "cine", "pullback", "stack", "vessel", "visit"]
+__all__ = ["Phantom", "Visit", "cine", "pullback", "random_pullback", "stack", "vessel", "visit"]

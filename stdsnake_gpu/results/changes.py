@@ -37,7 +37,7 @@ def with_decisions(result: Result, **changes: Any) -> Result:
 def with_tracings(result: Result, structure: str, changes: Mapping[int, Tracing | Point | None]) -> Result:
     """Tracings or clicks added, replaced or, for None, removed. Displaced tracings are set aside.
 
-    A structure that loses its last seed loses its contours too.
+    A structure that loses its last seed loses its contours too, unless the model finds it.
     """
     earlier = result.tracings.get(structure, {})
     displaced = [earlier[f].set_aside(structure, f, overruled=True) for f in sorted(changes.keys() & earlier)]
@@ -52,7 +52,7 @@ def with_tracings(result: Result, structure: str, changes: Mapping[int, Tracing 
                 parts["other_rings"][frame] = [np.array(ring) for ring in seed.other_rings]
         elif seed:
             parts["clicks"][frame] = seed
-    seeded = parts["tracings"] or parts["clicks"]
+    seeded = parts["tracings"] or parts["clicks"] or structure in result.modelled
     changed: dict[str, Any] = {
         part: _with(getattr(result, part), structure, values if seeded else {})
         for part, values in parts.items()

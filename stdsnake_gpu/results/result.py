@@ -116,12 +116,22 @@ def _fingerprint(frames: list[Any]) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ModelUsed(Part):
+    """The model that a pullback was tracked with, before any tracings adapted it."""
+
+    hash: str
+    built_in: bool
+    structures: tuple[Role, ...] = ()  # those that it finds whether they are traced or not
+
+
+@dataclass(frozen=True, kw_only=True)
 class Settings(Part):
     kind: Kind
     method: str
     frames: Frames  # those that the last run tracked
     catheter: Catheter | None = None  # as stated or found
     random_seed: Annotated[int, Limits(ge=0)] = 0
+    model: ModelUsed | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -187,7 +197,7 @@ class Work(Part):
         return seeds
 
     def _names(self) -> list[str]:
-        return [*self.structures, *self.decisions.colours]
+        return [*self.tracings, *self.clicks, *self.decisions.colours]
 
     def structure_with(self, role: Role) -> str | None:
         """The name of the structure that plays a role, such as "lumen"."""
@@ -280,6 +290,9 @@ class Result(Work):
     other_rings: dict[str, dict[int, list[Ring]]] = field(default_factory=dict, metadata=_by_frame(2))
     images: Annotated[Sequence | None, _NOT_READ] = field(default=None, metadata=_IN_MEMORY)
     learnt: Annotated[Any, _NOT_READ] = field(default=None, metadata=_IN_MEMORY)  # kept for corrections
+    model: Annotated[Any, _NOT_READ] = field(
+        default=None, metadata=_IN_MEMORY
+    )  # a Model that is not built in
 
     @property
     def kind(self) -> Kind:
@@ -288,6 +301,16 @@ class Result(Work):
     @property
     def method(self) -> str:
         return self.settings.method
+
+    @property
+    def modelled(self) -> list[str]:
+        """The structures that the model finds, which need no tracing."""
+        roles = self.settings.model.structures if self.settings.model else ()
+        return [name for role in roles if (name := self.structure_with(role))]
+
+    @property
+    def structures(self) -> list[str]:
+        return list(dict.fromkeys([*self.modelled, *self.tracings, *self.clicks]))
 
     @property
     def catheter(self) -> Catheter | None:

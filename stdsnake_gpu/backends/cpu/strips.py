@@ -5,15 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ..layout import ORDERS, PIXEL_TYPES, Pooling
+from ..layout import ORDERS, PIXEL_TYPES
 from . import add_mismatch as _add_mismatch
 from . import advance as _advance
-from . import aggregate as _aggregate
 from . import border_costs as _border_costs
 from . import class_moments as _class_moments
 from . import closed_path as _closed_path
-from . import describe_rays as _describe_rays
-from . import network_costs as _network_costs
 from . import solve_fisher as _solve_fisher
 from .filter_strips import filter_strips
 from .sharing import by_item, run
@@ -47,15 +44,9 @@ def _only_smooths_along_x(slots: bytes) -> bool:
     return bool((planes[:, :, 1:] < 0).all() and (planes[:, 3] < 0).all())
 
 
-def aggregate(costs: np.ndarray, guides: np.ndarray, pooling: Pooling, first: int, out: np.ndarray) -> None:
-    run(_aggregate.aggregate, -(-len(out) // pooling.block), costs, guides, *pooling, first, out)
-
-
 class_moments = by_item(_class_moments.class_moments)
 solve_fisher = by_item(_solve_fisher.solve_fisher)
 border_costs = by_item(_border_costs.border_costs)
 add_mismatch = by_item(_add_mismatch.add_mismatch)
-describe_rays = by_item(_describe_rays.describe_rays)
-network_costs = by_item(_network_costs.network_costs)
 closed_path = by_item(_closed_path.closed_path)
 advance = by_item(_advance.advance)

@@ -1,11 +1,8 @@
 """The launch shape of each kernel. The header of its `.cu` file says what it expects."""
 
-from ..layout import ORDERS, PATCHES, ZONES, Array, Pooling
+from ..layout import ORDERS, PATCHES, ZONES, Array
 from .loader import Launcher
 from .shapes import F32, I16, I32, SHARED_BYTES, THREADS, WARP, parts, whole_warps
-
-RUN = 4  # steps of a ray that one thread of `aggregate` holds
-FEWEST_RAYS = 4  # in a block of `aggregate`; fewer would waste most of each read
 
 
 class Launchers:
@@ -74,48 +71,6 @@ class Launchers:
             "add_mismatch", (parts(costs.size, THREADS),), (THREADS,),
             [(costs, I16), (strips, F32), (traced, F32), (last, F32), (weights, F32), (totals, I16)],
             *costs.shape, strips.shape[2], traced.shape[2],
-        )  # fmt: skip
-
-    def describe_rays(self, strips: Array, first: int, channels: Array) -> None:
-        count, _, n_steps, n_rays = strips.shape
-        self._launch(
-            "describe_rays", (count, n_rays // WARP), (WARP, THREADS // WARP),
-            [(strips, F32), (channels, F32)],
-            n_steps, n_rays, first,
-            shared_bytes=4 * 2 * n_steps * WARP,
-        )  # fmt: skip
-
-    def network_costs(
-        self, features: Array, network: Array, first: int, region: float, ceiling: float, costs: Array
-    ) -> None:
-        count, n_steps, n_rays = costs.shape
-        self._launch(
-            "network_costs", (count, n_rays // WARP), (WARP, THREADS // WARP),
-            [(features, F32), (network, F32), (costs, I16)],
-            *features.shape[1:], first, float(region), float(ceiling),
-            shared_bytes=4 * (network.size + 2 * n_steps * WARP),
-        )  # fmt: skip
-
-    def aggregate(self, costs: Array, guides: Array, pooling: Pooling, first: int, totals: Array) -> None:
-        count, n_steps, n_rays = totals.shape
-        *weights, block, run_in = pooling
-        runs, jobs = parts(n_steps, RUN), 2 * parts(count, block)
-        rays = WARP  # in a block: as many as leave a block for each multiprocessor
-        while rays > 1 and (
-            rays * runs > THREADS
-            or (rays > FEWEST_RAYS and jobs * n_rays < rays * self._launch.multiprocessors)
-        ):
-            rays //= 2
-        from_later = self._launch.scratch(totals.shape, I16)
-        self._launch(
-            "aggregate", (jobs // 2, n_rays // rays, 2), (rays, runs),
-            [(costs, I16), (guides, F32), (totals, I16), (from_later, I16)],
-            *costs.shape, first, count, *map(float, weights), block, run_in,
-            shared_bytes=4 * 2 * 3 * runs * rays,
-        )  # fmt: skip
-        self._launch(
-            "aggregate", (count,), (THREADS,), [(from_later, I16), (totals, I16)], n_steps * n_rays,
-            variant="_sum",
         )  # fmt: skip
 
     def closed_path(self, costs: Array, stiffness: float, path: Array) -> None:

@@ -1,179 +1,145 @@
 """The polar tracker, for pullbacks.
 
-It learns each border once, from all its tracings, and scores every frame along rays from the
-catheter. Frames stream through in chunks, and only their costs are kept. Evidence is then pooled
-along the pullback, and each frame takes its best closed path. No frame waits for another.
+A model finds each border along rays from the catheter, on every frame alone, so no frame waits for
+another. What it says is then pooled along the pullback. It needs no tracings; any that are given
+adapt the model and pin the contours near them.
 """
 
-import math
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ...backends.layout import Array
-from ...engine.job import Catheter, Job, Outcome, Tracings, Track, thinned
-from ...engine.nesting import GAP_PX, nest, nested_pair, plain_name
-from ...engine.rays import angles_of, outline_at
-from ...errors import InputError
-from ...geometry import polygons
+from ...engine.job import Job, Outcome, Tracings, Track
+from ...engine.nesting import GAP_PX, nest
+from ...quality import flags
+from ...structures import nested_pair
 from .. import ribbon
-from .bridging import bridged
-from .catheter import find_catheter, room_around, surrounds
-from .doubt import blank_frames, judged
-from .fan import N_RAYS, Fan
-from .odds import odds_round
-from .paths import balanced, between, find_paths, within
-from .scoring import score, train_networks
+from .adaptation import Adapted, adapt
+from .placement import Placement, drawn_by_rays, place, surrounds, unfamiliar, vessel_of
+from .pooling import Border, pinned, pooled, reach_of_a_tracing
+from .reading import read_frames
+from .recognition import recognise
 
-WORST_FIT = 0.06  # of a tracing's radius: a shape that the rays miss by more needs a ribbon
-SCORING_SHARE = 0.8  # of the progress; finding the paths is the rest
-
-
-class Learnt(NamedTuple):
-    """The catheter, and a network for each structure that surrounds it and has untraced frames."""
-
-    catheter: Catheter | None
-    fan: Fan | None
-    networks: dict[str, Array]
+ERROR_A_SPREAD = 0.6  # the mean distance from the true border, as a share of the mean spread
+HALF_CONFIDENCE = 2.5  # steps of expected error
+MOST_USUAL_SPREAD = 7.0  # steps; a model that is usually less sure than this does not know the scanner
 
 
-def learn(job: Job) -> Learnt:
-    if job.catheter_is_stated or not (known := job.catheter):
-        return _learn(job, _catheter(job, _vessel(job.tracings)))
-    around = {
-        name: {frame: points for frame, points in keys.items() if surrounds({frame: points}, known)}
-        for name, keys in job.tracings.items()
-    }
-    return _learn(replace(job, tracings={name: keys for name, keys in around.items() if keys}), known)
+class _Pooled(NamedTuple):
+    """What the model makes of a span, before any tracing pins it."""
+
+    span: range
+    borders: dict[str, Border]
+    flags: dict[int, str]
 
 
-def track(job: Job, learnt: Learnt) -> Outcome:
+@dataclass(eq=False)
+class Learnt:
+    """The adapted model. It keeps what it last made of the frames, so that a correction reads none again."""
+
+    placement: Placement
+    adapted: Adapted
+    n_frames: int
+    last_read: _Pooled | None = field(default=None, repr=False)
+
+
+def learn(job: Job) -> Learnt | None:
+    """None if rays can draw none of the structures."""
+    placement = place(job)
+    if placement is None or not (drawn := drawn_by_rays(job.tracings, placement.fan.catheter)):
+        return None
+    if not placement.is_familiar and not all(drawn.values()):
+        raise unfamiliar(placement.model)
+    adapted = adapt(job.source, placement.fan, placement.model, drawn, is_familiar=placement.is_familiar)
+    return Learnt(placement, adapted, job.source.count)
+
+
+def track(job: Job, learnt: Learnt | None) -> Outcome:
     """Track the structures that surround the catheter; a ribbon follows any other, such as a side branch."""
-    learnt = _still_valid(job, learnt)
-    around = _around(job, learnt.catheter)
-    tracks = _track_around(replace(job, tracings=around), learnt) if around else {}
-    if others := {name: keys for name, keys in job.tracings.items() if name not in around}:
+    if learnt and not _still_suits(job, learnt):
+        learnt = learn(replace(job, catheter_is_stated=False))
+    catheter = learnt.placement.fan.catheter if learnt else None
+    drawn = drawn_by_rays(job.tracings, catheter) if catheter else {}
+    tracks = _track_on_rays(replace(job, tracings=drawn), learnt) if learnt and drawn else {}
+    if others := {name: traced for name, traced in job.tracings.items() if name not in drawn}:
         job = replace(job, tracings=others)
         tracks |= ribbon.track(job, ribbon.learn(job)).tracks
-    return Outcome(tracks, learnt.catheter)
+    return Outcome(tracks, catheter)
 
 
-def _learn(job: Job, catheter: Catheter | None) -> Learnt:
-    if catheter is None or not (around := _around(job, catheter)):
-        return Learnt(catheter, None, {})
-    fan = Fan(job.source, around, catheter)
-    wanted = {name: keys for name, keys in around.items() if len(keys) < job.source.count}
-    return Learnt(catheter, fan, train_networks(job.source, fan, wanted))
-
-
-def _still_valid(job: Job, learnt: Learnt) -> Learnt:
-    """What was learnt, unless a correction has added a tracing that its catheter or its rays do not suit."""
-    catheter, fan, keys = learnt.catheter, learnt.fan, job.tracings[_vessel(job.tracings)]
-    if catheter is None:
-        return learnt
-    if not surrounds(keys, catheter):
-        is_branch = _vessel(job.tracings) not in learnt.networks
-        return Learnt(None, None, {}) if is_branch else _learn(job, find_catheter(job.source, keys))
-    catheter = catheter._replace(radius=min(catheter.radius, room_around(catheter, keys)))
-    suits = catheter == learnt.catheter and all(
-        len(keys) == job.source.count or (fan and name in learnt.networks and fan.reaches(keys))
-        for name, keys in _around(job, catheter).items()
-    )
-    return learnt if suits and fan else _learn(job, catheter)
-
-
-def _around(job: Job, catheter: Catheter | None) -> dict[str, Tracings]:
-    """The structures that rays from the catheter can draw."""
-    around = {name: keys for name, keys in job.tracings.items() if catheter and _fits_rays(keys, catheter)}
-    pair = nested_pair(job.tracings)
-    if pair and not around.keys() >= set(pair):  # one method must keep the two nested
-        return {name: keys for name, keys in around.items() if name not in pair}
-    return around
-
-
-def _catheter(job: Job, vessel: str) -> Catheter | None:
-    """As stated, or as found. A centre alone takes the radius of a catheter that is found there."""
-    stated, keys = job.catheter, job.tracings[vessel]
-    if stated is None:
-        return find_catheter(job.source, keys)
-    if not surrounds(keys, stated):
-        raise InputError(
-            f"The catheter at ({stated.x:g}, {stated.y:g}) is not inside every tracing of {vessel!r}. "
-            "State its centre as x, y in pixels, where x is the column."
-        )
-    if stated.radius > room_around(stated, keys):
-        raise InputError(
-            f"A catheter with a radius of {stated.radius:g} pixels is wider than a tracing of {vessel!r}. "
-            "State the radius, not the diameter."
-        )
-    found = None if stated.radius else find_catheter(job.source, keys)
-    if found and math.dist(stated.centre, found.centre) < found.radius / 4:
-        return stated._replace(radius=min(found.radius, room_around(stated, keys)))
-    return stated
-
-
-def _vessel(seeds: dict[str, Tracings]) -> str:
-    """The structure that holds the catheter: the lumen if one is named, or else the largest."""
-    named = [name for name in seeds if plain_name(name) == "lumen"]
-    return max(named or seeds, key=lambda name: max(map(polygons.area, seeds[name].values())))
-
-
-def _fits_rays(keys: Tracings, catheter: Catheter) -> bool:
-    """Whether a smooth radius on each ray from the catheter can draw the structure's typical tracing."""
-    if not surrounds(keys, catheter):
+def _still_suits(job: Job, learnt: Learnt) -> bool:
+    """False if a correction has brought a tracing of the vessel that the rays cannot draw."""
+    catheter, vessel = learnt.placement.fan.catheter, vessel_of(job.tracings)
+    if vessel in learnt.adapted.structures and not surrounds(job.tracings[vessel], catheter):
         return False
-    centre, angles, misses = catheter.centre, angles_of(N_RAYS), []
-    for frame in thinned(keys, 5):
-        tracing = keys[frame]
-        radii = polygons.ray_lengths(tracing, centre, angles)[1]
-        smooth = (np.roll(radii, 1) + radii + np.roll(radii, -1)) / 3
-        drawn = outline_at(centre, smooth)
-        misses.append(polygons.mean_distance(drawn, tracing) / math.sqrt(polygons.area(tracing) / math.pi))
-    return bool(np.median(misses) < WORST_FIT)
+    return drawn_by_rays(job.tracings, catheter).keys() <= set(learnt.adapted.structures)
 
 
-def _track_around(job: Job, learnt: Learnt) -> dict[str, Track]:
-    count, pair, fan = job.source.count, nested_pair(job.tracings), learnt.fan
-    assert fan is not None
-    wanted = [name for name, keys in job.tracings.items() if len(keys) < count]
-    networks = {name: learnt.networks[name] for name in wanted}
-    costs, coarse = score(
-        job.source, fan, networks, lambda done: job.done(SCORING_SHARE * done * len(wanted))
-    )
-    traced = {name: fan.radii(keys.values()) for name, keys in job.tracings.items()}
-    lumen, eem = pair or (None, None)
-    radii, tracks = dict(traced), {}  # radii are (n_frames, N_RAYS), in steps
-    for name in sorted(job.tracings, key=lambda name: name == lumen):  # last, since it is found from the EEM
-        keys = list(job.tracings[name])
-        if name not in wanted:  # traced throughout
-            tracks[name] = Track(fan.outlines(traced[name]), np.ones(count), {})
-            continue
-        guides = np.empty((count, 3, N_RAYS), np.float32)
-        prior, low, high = guides.transpose(1, 0, 2)
-        prior[:], low[:], high[:] = between(keys, traced[name], count), fan.disc_steps, fan.edge_steps
-        if eem and name == lumen:
-            prior += radii[eem] - between(
-                keys, radii[eem][keys], count
-            )  # the wall keeps its traced thickness
-            high[:] = np.maximum(radii[eem] - GAP_PX / fan.step_px, radii[eem] / 2)
-        elif lumen and name == eem:
-            low[list(job.tracings[lumen])] = traced[lumen]
-        guides[keys] = traced[name][:, None]  # pinned: both bounds on the tracing
-        radii[name], tracks[name] = _border(fan, costs.pop(name), coarse, guides, keys)
-        job.done((1 - SCORING_SHARE) * count)
-    nest(tracks, job.tracings, {frame for keys in job.tracings.values() for frame in keys})
+def _track_on_rays(job: Job, learnt: Learnt) -> dict[str, Track]:
+    backend, fan, span = job.source.backend, learnt.placement.fan, job.source.span
+    read = learnt.last_read
+    if not read or span.start < read.span.start or span.stop > read.span.stop:
+        read = learnt.last_read = _read(job, learnt)
+    part = slice(span.start - read.span.start, span.stop - read.span.start)
+    reasons = {
+        frame - part.start: why for frame, why in read.flags.items() if part.start <= frame < part.stop
+    }
+
+    borders = {}
+    for name, traced in job.tracings.items():
+        border = Border(*(values[part] for values in read.borders[name]))
+        if traced:
+            reach = reach_of_a_tracing(learnt.n_frames)
+            border = pinned(backend, border, list(traced), fan.radii(traced.values()), reach)
+        borders[name] = border
+    radii = _bounded(job, learnt, {name: border.radii for name, border in borders.items()})
+
+    tracks = {}
+    for name, border in borders.items():
+        error = ERROR_A_SPREAD * backend.to_numpy(border.spread.mean(axis=1)).astype(float)
+        confidence = 1 / (1 + (error / HALF_CONFIDENCE) ** 2)
+        tracks[name] = Track(
+            fan.outlines(backend.to_numpy(radii[name])), confidence, reasons, error * fan.step_px
+        )
+    nest(tracks, job.tracings, _traced_alone(job.tracings))
     return tracks
 
 
-def _border(
-    fan: Fan, costs: Array, coarse: Array, guides: np.ndarray, keys: list[int]
-) -> tuple[np.ndarray, Track]:
-    """One structure's radii and track, from its costs and the guides that `Backend.aggregate` takes."""
-    blank = blank_frames(fan, coarse, keys)
-    costs[np.flatnonzero(blank)] = 0  # their neighbours decide
-    paths = find_paths(fan.backend, costs, guides, keys)
-    odds = odds_round(fan.backend, costs, paths, guides)
-    radii = within(balanced(fan.backend, paths, odds.lean), guides)
-    radii = within(bridged(radii, odds.risk), guides)
-    return radii, Track(fan.outlines(radii), *judged(fan, odds.risk, coarse, paths, keys, blank))
+def _read(job: Job, learnt: Learnt) -> _Pooled:
+    backend, (model, fan, is_familiar) = job.source.backend, learnt.placement
+    net, structures, offsets = learnt.adapted
+    readings = read_frames(job.source, fan, net, len(structures), lambda n: job.done(n * len(job.tracings)))
+    reasons = recognise(readings, trust_network=is_familiar)
+    is_vessel = np.ones(job.source.count, bool)
+    is_vessel[[frame for frame, why in reasons.items() if why in flags.NOT_VESSEL]] = False
+    borders = {}
+    for column, name in enumerate(structures):
+        means, spreads = readings.moments[:, 0, column], readings.moments[:, 1, column]
+        borders[name] = pooled(backend, means + float(offsets[column]), spreads, is_vessel)
+    if job.catheter_is_stated and not any(job.tracings.values()):
+        spreads = backend.to_numpy(readings.moments[:, 1].mean(axis=(1, 2)))[is_vessel]
+        if not len(spreads) or np.median(spreads) > MOST_USUAL_SPREAD:
+            raise unfamiliar(model)
+    return _Pooled(job.source.span, borders, reasons)
+
+
+def _bounded(job: Job, learnt: Learnt, radii: dict[str, Array]) -> dict[str, Array]:
+    """Each border outside the catheter and inside the frame, and the lumen inside the EEM."""
+    backend, fan, xp = job.source.backend, learnt.placement.fan, job.source.backend.xp
+    least, edge = (
+        max(fan.catheter.radius / fan.step_px, 0.5),
+        backend.asarray(fan.frame_edge(job.source.frame_shape)),
+    )
+    radii = {name: xp.minimum(xp.maximum(values, least), edge) for name, values in radii.items()}
+    if pair := nested_pair(radii):
+        lumen, eem = (radii[name] for name in pair)
+        radii[pair[0]] = xp.minimum(lumen, xp.maximum(eem - GAP_PX / fan.step_px, eem / 2))
+    return radii
+
+
+def _traced_alone(tracings: dict[str, Tracings]) -> set[int]:
+    """The frames on which one of the lumen and the EEM is traced, whose outline lies between the rays too."""
+    pair = nested_pair(tracings)
+    return tracings[pair[0]].keys() ^ tracings[pair[1]].keys() if pair else set()

@@ -1,0 +1,22 @@
+"""The loops of the convolutional network."""
+
+from typing import Any
+
+import numpy as np
+
+from ..layout import PIXEL_TYPES
+from . import convolve as _convolve
+from . import locate_borders as _locate_borders
+from .sample_frames import sample_frames_for
+from .sharing import by_item, run
+
+_SAMPLE_FRAMES = {pixel: sample_frames_for(pixel) for pixel in PIXEL_TYPES}
+
+
+def sample_frames(frames: np.ndarray, *args: Any) -> None:
+    kernel = _SAMPLE_FRAMES[frames.dtype]
+    run(lambda start, stop, *rest: kernel(start, stop, frames, *rest), len(args[-1]), *args)
+
+
+convolve = by_item(_convolve.convolve)
+locate_borders = by_item(_locate_borders.locate_borders)

@@ -1,0 +1,40 @@
+"""The launch shapes of the convolutional network. The header of each `.cu` file says what it expects."""
+
+from ..layout import Array
+from ..networks import CHANNEL_MULTIPLE
+from .loader import Launcher
+from .shapes import F32, I32, THREADS, parts
+
+
+class Launchers:
+    def __init__(self, launch: Launcher) -> None:
+        self._launch = launch
+
+    def sample_frames(
+        self, frames: Array, index: Array, poses: Array, points: Array, deviations: Array, samples: Array
+    ) -> None:
+        self._launch(
+            "sample_frames", (len(samples),), (THREADS,),
+            [(frames, frames.dtype), (index, I32), *((a, F32) for a in (poses, points, deviations, samples))],
+            *frames.shape[1:], len(poses), points.shape[1],
+            shared_bytes=4 * THREADS, variant=f"_{frames.dtype.name}",
+        )  # fmt: skip
+
+    def convolve(
+        self, inputs: Array, neighbours: Array, weights: Array, skip: Array, floor: float, outputs: Array
+    ) -> None:
+        count, n_cells, n_out = outputs.shape
+        self._launch(
+            "convolve", (parts(count * n_cells, 2 * THREADS), n_out // CHANNEL_MULTIPLE), (THREADS,),
+            [(inputs, F32), (neighbours, I32), (weights, F32), (skip, F32), (outputs, F32)],
+            count, n_cells, neighbours.shape[1], inputs.shape[2], n_out, len(skip), float(floor),
+            shared_bytes=4 * len(weights) * CHANNEL_MULTIPLE,
+        )  # fmt: skip
+
+    def locate_borders(self, scores: Array, moments: Array) -> None:
+        count, _, n_borders, n_rays = moments.shape
+        self._launch(
+            "locate_borders", (count, parts(n_rays * n_borders, THREADS)), (THREADS,),
+            [(scores, F32), (moments, F32)],
+            scores.shape[1], n_rays, n_borders,
+        )  # fmt: skip

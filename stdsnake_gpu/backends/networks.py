@@ -1,0 +1,63 @@
+"""The primitives of the convolutional network: what each takes and returns.
+
+Activations are (b, n_cells, n_channels). The primitives know nothing of how the cells lie: a table
+names each cell's neighbours, so one convolution serves for any stencil, wrap and order of cells.
+"""
+
+import numpy as np
+
+from .device import Device
+from .layout import Array
+
+CELL_MULTIPLE, CHANNEL_MULTIPLE = 8, 16  # of a convolution's cells and of its output channels
+SUBSTEPS = 4  # steps of a ray that one cell covers
+
+
+class Networks(Device):
+    def sample_frames(self, frames: Array, index: Array, poses: Array, points: Array) -> tuple[Array, Array]:
+        """Sample frames at the same points, bilinearly; points outside take the nearest edge value.
+
+        frames  (n, height, width) of a type in PIXEL_TYPES, at least 2 × 2
+        index   int32 (b,): the frame of each item
+        poses   (b or 1, 2, 3): the affine map that takes a point (u, v, 1) to x and y in pixels
+        points  (2, m) of u and v, where 16 divides m
+
+        Returns the samples (b, m), less their mean and over their standard deviation, and that
+        deviation (b,). Samples that are all alike come back as zeros.
+        """
+        samples = self.xp.empty((len(index), points.shape[1]), np.float32)
+        deviations = self.xp.empty(len(index), np.float32)
+        self.loops("networks").sample_frames(frames, index, poses, points, deviations, samples)
+        return samples, deviations
+
+    def convolve(
+        self, inputs: Array, neighbours: Array, weights: Array, skip: Array = None, *, rectify: bool = True
+    ) -> Array:
+        """One layer: the bias, plus `skip`, plus the weighted channels of each cell's neighbours.
+
+        inputs      (b, n_cells, n_in)
+        neighbours  int32 (n_cells, n_taps): the input cell under each tap
+        weights     (n_taps × n_in + 1, n_out): by tap and then by input channel, with the bias last
+        skip        (b or 1, n_cells, n_out), or None
+
+        Returns (b, n_cells, n_out), with negative values set to 0 if `rectify`.
+        """
+        outputs = self.xp.empty((len(inputs), len(neighbours), weights.shape[1]), np.float32)
+        floor, skip = 0.0 if rectify else -np.inf, inputs[:0] if skip is None else skip
+        self.loops("networks").convolve(inputs, neighbours, weights, skip, floor, outputs)
+        return outputs
+
+    def locate_borders(self, scores: Array) -> Array:
+        """Where each border lies on each ray, from its log odds at every step.
+
+        scores  (b, n_rows, n_rays, n_borders × SUBSTEPS), where 4 divides n_borders. Channel
+                border × SUBSTEPS + s holds step row × SUBSTEPS + s.
+
+        A step's odds are max(1 + (its score − the ray's best) / 256, 0.8) to the power 256, which is
+        nearly the exponential. Returns (b, 2, n_borders, n_rays): the mean step under those odds,
+        and the standard deviation.
+        """
+        count, _, n_rays, n_channels = scores.shape
+        moments = self.xp.empty((count, 2, n_channels // SUBSTEPS, n_rays), np.float32)
+        self.loops("networks").locate_borders(scores, moments)
+        return moments

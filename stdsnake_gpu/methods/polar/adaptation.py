@@ -1,0 +1,121 @@
+"""Fits a model to the analyst's tracings, no further than they call for.
+
+Where the model already agrees with them, it is left alone, so that the choice of traced frames does
+not change the answer. Where they all lie to one side of its borders, the borders are offset. Where
+it misses them, it is trained on them, for longer the more it misses.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from ...engine.frame_source import FrameSource
+from ...engine.job import Tracings, spread_out
+from ...models.examples import LABELLED_RAYS, Example, Variation, views
+from ...models.model import Model
+from ...models.training import Trainer
+from ...models.unet import UNet, Weights, with_borders
+from .fan import Fan
+from .reading import read_some
+
+MOST_TRACINGS = 24  # of each structure
+TOLERATED_MISS, UPDATES_A_STEP, MOST_UPDATES = 2.0, 25, 100  # in steps; then for each step of further miss
+ODD_MISS = 3  # a tracing that is missed by this many times the usual is not learnt from
+BATCH_SIZE = 4
+FAMILIAR = 5e-4, Variation(zoom=0.15, shift=0.003, tone=0.4, oval=0.05)  # the rate, and the views
+UNFAMILIAR = 2e-3, Variation(zoom=0.6, shift=0.03, tone=0.4, oval=0.1)
+UNFAMILIAR_UPDATES = 50  # more, for frames that the model does not know
+
+
+class Adapted(NamedTuple):
+    """The network's border 0 is the catheter, and its others are the structures."""
+
+    net: UNet
+    structures: tuple[str, ...]
+    offsets: np.ndarray  # (len(structures),) in steps, to add to its borders
+
+
+def adapt(
+    source: FrameSource, fan: Fan, model: Model, tracings: Mapping[str, Tracings], *, is_familiar: bool
+) -> Adapted:
+    """A structure may have no tracings if the model has a border of its name."""
+    backend, names = source.backend, tuple(tracings)
+    chosen = {
+        name: {frame: traced[frame] for frame in spread_out(traced, MOST_TRACINGS)}
+        for name, traced in tracings.items()
+    }
+    numbers, truth = traced_radii(fan, chosen)
+    if not numbers:
+        weights = with_borders(model.weights, [0, *map(model.borders.index, names)])
+        return Adapted(UNet(backend, weights), names, np.zeros(len(names)))
+    frames, index = source.fetch(np.array(numbers))
+
+    def borders(weights: Weights) -> np.ndarray:
+        return read_some(source, fan, UNet(backend, weights), (frames, index))[0][:, 0]
+
+    found = borders(model.weights)
+    traced = truth[..., :: LABELLED_RAYS // found.shape[2]]
+    likest = [_likest_border(model, name, found, traced[:, column]) for column, name in enumerate(names)]
+    weights, errors = with_borders(model.weights, [0, *likest]), traced - found[:, likest]
+    misses = np.abs(errors - _offsets(errors)[:, None]).mean(axis=2)
+    usual = np.array([np.median(known) if len(known := miss[~np.isnan(miss)]) else 0.0 for miss in misses.T])
+    n_updates = min(round(UPDATES_A_STEP * (usual.max() - TOLERATED_MISS)), MOST_UPDATES)
+    if n_updates > 0 or not is_familiar:
+        truth[misses > ODD_MISS * np.maximum(usual, TOLERATED_MISS)] = np.nan
+        examples = examples_of(backend.to_numpy(frames.take(index, axis=0)), fan, truth)
+        plan = (
+            (n_updates, *FAMILIAR) if is_familiar else (max(n_updates, 0) + UNFAMILIAR_UPDATES, *UNFAMILIAR)
+        )
+        weights = _trained(weights, examples, *plan)
+        errors = traced - borders(weights)[:, 1 : 1 + len(names)]
+    return Adapted(UNet(backend, weights), names, _offsets(errors))
+
+
+def traced_radii(fan: Fan, tracings: Mapping[str, Tracings]) -> tuple[list[int], np.ndarray]:
+    """The traced frames, and radii (n_frames, n_structures, LABELLED_RAYS) that are NaN where untraced."""
+    numbers = sorted({frame for traced in tracings.values() for frame in traced})
+    radii = np.full((len(numbers), len(tracings), LABELLED_RAYS), np.nan, np.float32)
+    for column, traced in enumerate(tracings.values()):
+        radii[np.searchsorted(numbers, list(traced)), column] = fan.radii(traced.values(), LABELLED_RAYS)
+    return numbers, radii
+
+
+def examples_of(frames: np.ndarray, fan: Fan, radii: np.ndarray) -> list[Example]:
+    """From frames in host memory, and their `traced_radii`."""
+    edge = np.full((1, LABELLED_RAYS), fan.catheter.radius or np.nan)
+    return [
+        Example(frame, fan.catheter[:2], fan.reach_px, np.vstack([edge, traced * fan.step_px]))
+        for frame, traced in zip(frames, radii, strict=True)
+    ]
+
+
+def _likest_border(model: Model, name: str, found: np.ndarray, traced: np.ndarray) -> int:
+    """The model's border of that name, or else the one nearest to the tracings."""
+    if name in model.borders[1:]:
+        return model.borders.index(name)
+    return 1 + int(
+        np.nanmean(np.abs(found[:, 1 : len(model.borders)] - traced[:, None]), axis=(0, 2)).argmin()
+    )
+
+
+def _offsets(errors: np.ndarray) -> np.ndarray:
+    """Each structure's usual error, as far as its rays agree on it, as they do on a convention."""
+    offsets = np.zeros(errors.shape[1])
+    for column in range(len(offsets)):
+        if (known := errors[:, column][~np.isnan(errors[:, column])]).size:
+            usual = float(np.median(known))
+            scatter = float(np.median(np.abs(known - usual)))
+            offsets[column] = usual**5 / (usual**4 + scatter**4 + 1e-12)
+    return offsets
+
+
+def _trained(
+    weights: Weights, examples: list[Example], n_updates: int, rate: float, variation: Variation
+) -> Weights:
+    trainer, random = Trainer(weights), np.random.default_rng(0)
+    order = np.resize(random.permutation(len(examples)), (n_updates, BATCH_SIZE))
+    for update, chosen in enumerate(order):
+        batch = views(trainer.net, [examples[number] for number in chosen], variation, random)
+        trainer.update(batch, rate * min(1, 2 * (1 - update / n_updates)))
+    return trainer.net.weights

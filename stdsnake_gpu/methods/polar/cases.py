@@ -1,0 +1,36 @@
+"""Turns a traced case into examples that a model can be trained on."""
+
+import math
+
+import numpy as np
+
+from ...engine.job import Job
+from ...errors import InputError
+from ...models.examples import Example
+from ...models.model import STRUCTURES
+from .adaptation import examples_of, traced_radii
+from .placement import drawn_by_rays, place
+
+KEPT_REACH, MOST_REACH_PX = 1.25, 300  # a frame is cut to what a zoomed view can show, and thinned if large
+
+
+def examples_of_case(job: Job) -> list[Example]:
+    """One for each traced frame. Its borders are the catheter and then STRUCTURES."""
+    placement = place(job)
+    if placement is None or not (drawn := drawn_by_rays(job.tracings, placement.fan.catheter)):
+        raise InputError("Its tracings do not surround the catheter, as those of a pullback do.")
+    fan, backend = placement.fan, job.source.backend
+    numbers, radii = traced_radii(fan, {name: drawn.get(name, {}) for name in STRUCTURES})
+    frames, index = job.source.fetch(np.array(numbers))
+    return [
+        _cut(example) for example in examples_of(backend.to_numpy(frames.take(index, axis=0)), fan, radii)
+    ]
+
+
+def _cut(example: Example) -> Example:
+    stride, centre = math.ceil(example.reach_px / MOST_REACH_PX), np.array(example.centre)
+    left, top = np.maximum(centre - KEPT_REACH * example.reach_px, 0).astype(int)
+    right, bottom = (centre + KEPT_REACH * example.reach_px + 2).astype(int)
+    x, y = (centre - (left, top)) / stride
+    frame = example.frame[top:bottom:stride, left:right:stride].copy()
+    return Example(frame, (x, y), example.reach_px / stride, example.radii / stride, pixel_px=stride)

@@ -1,0 +1,138 @@
+"""Settles which model reads a pullback, where its rays lie, and which structures they can draw."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from ...engine.job import Catheter, Job, Tracings, spread_out, thinned
+from ...engine.rays import angles_of, outline_at
+from ...errors import InputError
+from ...geometry import polygons
+from ...models.model import KINDS, Model, built_in
+from ...models.unet import N_RAYS, UNet
+from ...structures import nested_pair
+from .fan import Fan
+from .survey import Surveyor
+
+WORST_FIT = 0.06  # of a tracing's radius: a shape that the rays miss by more needs a ribbon
+LEAST_REACH, UNFAMILIAR_REACH = 1.15, 2.6  # times the widest traced radius; times the mean one
+MEASURED_TRACINGS = 24
+
+
+class Placement(NamedTuple):
+    model: Model
+    fan: Fan
+    is_familiar: bool  # whether the model knows frames like these
+
+
+def place(job: Job) -> Placement | None:
+    """None if no point lies inside all tracings of the vessel, so that no rays can draw them."""
+    name = vessel_of(job.tracings)
+    vessel, stated = job.tracings.get(name, {}), job.catheter
+    if stated and job.catheter_is_stated:
+        _check_stated(stated, name, vessel)
+    elif stated and not (stated.radius and surrounds(vessel, stated)):
+        stated = None
+    middle = polygons.deepest_point(list(vessel.values())) if vessel else None
+    if vessel and middle is None and not stated:
+        return None
+
+    first = job.model or built_in(job.kind if job.kind in KINDS else KINDS[0])
+    # Tracings carry the tracker even if the kind was given wrongly, so the other built-in model is tried too.
+    other_kinds = [
+        kind for kind in KINDS if kind != first.kind and all(job.tracings.values()) and not job.model
+    ]
+    surveyor = Surveyor(job.source, vessel)
+    for model in (first, *other_kinds):
+        model = built_in(model) if isinstance(model, str) else model
+        net = UNet(job.source.backend, model.weights)
+        fan, is_familiar = surveyor.survey(net, len(model.borders), stated, middle)
+        if is_familiar and surrounds(vessel, fan.catheter):
+            catheter = stated if stated and stated.radius else fan.catheter
+            return Placement(model, _fitted(Fan(catheter, fan.reach_px), job.tracings, vessel), True)
+    if middle is None and not vessel:
+        raise unfamiliar(first)
+    fan = Fan(stated or Catheter(*middle.tolist()), 1.0)  # type: ignore[union-attr]
+    mean_px = max(_traced_px(fan, traced).mean() for traced in [vessel, *_around(job.tracings, fan).values()])
+    return Placement(
+        first, _fitted(fan._replace(reach_px=UNFAMILIAR_REACH * mean_px), job.tracings, vessel), False
+    )
+
+
+def unfamiliar(model: Model) -> InputError:
+    others = " or ".join(kind for kind in KINDS if kind != model.kind)
+    return InputError(
+        f"The model does not recognise these frames as an {model.kind.upper()} pullback, "
+        "so it gives no contours. Trace each border on a frame, and track again.",
+        hint=f"If the frames are of another kind, such as {others}, state that kind.", setting="seeds",
+    )  # fmt: skip
+
+
+def drawn_by_rays(tracings: Mapping[str, Tracings], catheter: Catheter) -> dict[str, Tracings]:
+    """The structures that a smooth radius on each ray from the catheter can draw."""
+    drawn = {name: traced for name, traced in tracings.items() if _fits_rays(traced, catheter)}
+    pair = nested_pair(tracings)
+    if pair and not drawn.keys() >= set(pair):  # one method must keep the two nested, if it can
+        return {name: traced for name, traced in drawn.items() if name not in pair or not traced}
+    return drawn
+
+
+def vessel_of(tracings: Mapping[str, Tracings]) -> str:
+    """The traced structure that holds the catheter: the lumen, or else the largest; "" if none may."""
+    traced = {name: outlines for name, outlines in tracings.items() if outlines}
+    if "lumen" in traced:
+        return "lumen"
+    if len(traced) < len(tracings):  # the model finds the vessel, and a traced structure may lie beside it
+        return "eem" if "eem" in traced else ""
+    return max(traced, key=lambda name: max(map(polygons.area, traced[name].values())), default="")
+
+
+def surrounds(tracings: Tracings, catheter: Catheter) -> bool:
+    """Whether the catheter's centre is inside every tracing."""
+    return all(polygons.contains(tracing, catheter.centre[None])[0] for tracing in tracings.values())
+
+
+def _around(tracings: Mapping[str, Tracings], fan: Fan) -> dict[str, Tracings]:
+    return {name: traced for name, traced in tracings.items() if traced and surrounds(traced, fan.catheter)}
+
+
+def _traced_px(fan: Fan, tracings: Tracings) -> np.ndarray:
+    return fan.radii(tracings[frame] for frame in spread_out(tracings, MEASURED_TRACINGS)) * fan.step_px
+
+
+def _fitted(fan: Fan, tracings: Mapping[str, Tracings], vessel: Tracings) -> Fan:
+    """With rays that reach past every tracing, and a catheter that does not cover most of one."""
+    widest_px = max((_traced_px(fan, traced).max() for traced in _around(tracings, fan).values()), default=0)
+    catheter = fan.catheter._replace(radius=min(fan.catheter.radius, _room(fan.catheter, vessel)))
+    return Fan(catheter, max(fan.reach_px, LEAST_REACH * float(widest_px)))
+
+
+def _room(catheter: Catheter, vessel: Tracings) -> float:
+    return float(np.median(_traced_px(Fan(catheter, 1.0), vessel), axis=1).min(initial=np.inf))
+
+
+def _check_stated(catheter: Catheter, name: str, vessel: Tracings) -> None:
+    if not surrounds(vessel, catheter):
+        raise InputError(
+            f"The catheter at ({catheter.x:g}, {catheter.y:g}) is not inside every tracing of {name!r}. "
+            "State its centre as x, y in pixels, where x is the column."
+        )
+    if catheter.radius > _room(catheter, vessel):
+        raise InputError(
+            f"A catheter with a radius of {catheter.radius:g} pixels is wider than a tracing of {name!r}. "
+            "State the radius, not the diameter."
+        )
+
+
+def _fits_rays(tracings: Tracings, catheter: Catheter) -> bool:
+    if not tracings or not surrounds(tracings, catheter):
+        return not tracings
+    centre, angles, misses = catheter.centre, angles_of(N_RAYS), []
+    for frame in thinned(tracings, 5):
+        tracing = tracings[frame]
+        radii = polygons.ray_lengths(tracing, centre, angles)[1]
+        drawn = outline_at(centre, (np.roll(radii, 1) + radii + np.roll(radii, -1)) / 3)
+        misses.append(polygons.mean_distance(drawn, tracing) / math.sqrt(polygons.area(tracing) / math.pi))
+    return bool(np.median(misses) < WORST_FIT)

@@ -1,0 +1,94 @@
+"""From what the network says of each frame alone to borders that use the whole pullback.
+
+All of it runs on the device. Arrays are (n_frames, N_RAYS), in steps.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...backends import Backend
+from ...backends.layout import Array, Window
+from ...features import Stage, make_filters
+
+# Pullbacks differ far less in their length than in their number of frames, so these are shares of that.
+POOLED_SHARE, POOLED_FRAMES = 1 / 80, (1.0, 14.0)  # σ of the neighbours that a frame hears; and its bounds
+REACH_SHARE, REACH_FRAMES = 1 / 20, (2.0, 50.0)  # how far a tracing's correction carries
+
+LEAST_VARIANCE = 0.5  # no ray is surer than this
+MOTION_RAYS, MOTION_PRIOR = (
+    4.0,
+    0.01,
+)  # σ of the arcs that move together with the heartbeat; a weight for none
+DETAIL_WEIGHT = 2.0  # of a ray's departure from those arcs, against its variance
+ROUNDING_RAYS = 0.7
+CARRIED = 0.8  # of a tracing's correction reaches the next frame; the rest is the hand's own scatter
+
+
+class Border(NamedTuple):
+    radii: Array
+    spread: Array  # how far from them the true border may be
+
+
+def pooled(backend: Backend, means: Array, spreads: Array, is_vessel: np.ndarray) -> Border:
+    """Each frame's border, with its unsure rays drawn to those of its neighbours.
+
+    The wall changes slowly along a pullback, but swings round the catheter with each heartbeat. So
+    the frames are averaged with that motion taken out, and each then gets its own back.
+    """
+    xp, count = backend.xp, len(means)
+    sigma_frames = float(np.clip(POOLED_SHARE * count, *POOLED_FRAMES))
+    variances = spreads * spreads
+    present = backend.asarray(np.maximum(is_vessel, 1e-6)[:, None])
+    weights = present / (variances + LEAST_VARIANCE)
+    along, around = _smoothed(backend, weights, sigma_frames, 0), _smoothed(backend, weights, 0, MOTION_RAYS)
+    motion: Array = 0.0
+    for _ in range(2):
+        wall = _smoothed(backend, weights * (means - motion), sigma_frames, 0) / along
+        motion = _smoothed(backend, weights * (means - wall), 0, MOTION_RAYS) / (around + MOTION_PRIOR)
+    detail = means - wall - motion
+    usual = (weights * detail * detail).sum(axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True)
+    usual = DETAIL_WEIGHT * _smoothed(backend, usual + xp.zeros(means.shape[1], np.float32), sigma_frames, 0)
+    radii = wall + motion + present * detail * usual / (usual + variances + 1e-6)
+    radii = _smoothed(backend, radii, 0, ROUNDING_RAYS)
+    disputed = variances + (radii - means) * (radii - means)
+    return Border(radii, xp.sqrt(_smoothed(backend, disputed, 0, 1.5) + LEAST_VARIANCE))
+
+
+def pinned(
+    backend: Backend, border: Border, frames: list[int], traced: np.ndarray, reach_frames: float
+) -> Border:
+    """A border that passes through tracings (len(frames), N_RAYS), whose correction fades with distance.
+
+    The error is taken for a Gauss-Markov process along the pullback, as large on each ray as the
+    spread there. A frame then hears only the tracing to each side of it.
+    """
+    numbers, known = np.arange(len(border.radii)), np.array(frames)
+    after = np.searchsorted(known, numbers).clip(0, len(known) - 1)
+    before = (np.searchsorted(known, numbers, "right") - 1).clip(0)
+    near_before, near_after = (
+        np.exp(-np.abs(numbers - known[side]) / reach_frames) for side in (before, after)
+    )
+    shared = np.where(before == after, 1, near_before * near_after)
+    apart = np.where(before == after, np.inf, 1 - shared**2)
+    share_after = (near_after - shared * near_before) / apart
+    share_before = near_before - shared * share_after
+    left_over = np.sqrt(1 - CARRIED**2 * (share_before * near_before + share_after * near_after))
+
+    tracings = backend.asarray(traced)
+    errors = _smoothed(backend, (tracings - border.radii[known]) / border.spread[known], 0, 1.5)
+    shares = backend.asarray(np.array([CARRIED * share_before, CARRIED * share_after, left_over])[..., None])
+    radii = border.radii + (shares[0] * errors[before] + shares[1] * errors[after]) * border.spread
+    radii[known] = tracings
+    return Border(radii, border.spread * shares[2])
+
+
+def reach_of_a_tracing(n_frames: int) -> float:
+    return float(np.clip(REACH_SHARE * n_frames, *REACH_FRAMES))
+
+
+def _smoothed(backend: Backend, values: Array, sigma_frames: float, sigma_rays: float) -> Array:
+    stage = Stage(max(sigma_frames, 0.1), max(sigma_rays, 0.1), ((0, 0),), truncate=3)
+    return backend.filter_bank(
+        values[None, None], make_filters(backend, (stage,)), Window(0, 0, *values.shape)
+    )[0, 0]

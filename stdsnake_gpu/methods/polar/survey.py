@@ -1,0 +1,167 @@
+"""Looks at a few frames of a pullback, to find the catheter and to settle how far the rays must reach.
+
+Nothing is assumed of the frame's size or of the catheter's place in it. The network finds the
+catheter's edge as it does any border, once the rays start near enough to the catheter.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ...backends.layout import Array
+from ...engine.frame_source import FrameSource
+from ...engine.job import Catheter, thinned
+from ...engine.rays import angles_of, frame_outline
+from ...geometry import polygons
+from ...models.unet import FOREIGN, N_STEPS, UNet
+from .fan import WAYS, Fan
+from .reading import read_some
+
+N_FRAMES, MOST_ROUNDS = 7, 5
+FIELD_STEPS, FIELD_RAYS = 256, 32
+LEAST_TEXTURE, TEXTURED_SHARE = (
+    0.01,
+    0.2,
+)  # of the grey's spread between steps; and of the rays, which text is not
+REACH_IN_BORDERS, REACH_IN_CATHETERS = 1.5, 7  # seven catheter radii are 3.5 mm in a coronary artery
+ROUGHEST_CATHETER = 0.2  # of its radius: an edge that departs further from a circle is no catheter
+
+
+class Survey(NamedTuple):
+    fan: Fan
+    is_familiar: bool  # the network knows these frames for its kind of pullback, with the catheter here
+
+
+class _Look(NamedTuple):
+    """What the network makes of the frames through one fan."""
+
+    catheter: Catheter
+    widest_px: float  # of its outermost border
+    is_familiar: bool
+
+
+class Surveyor:
+    def __init__(self, source: FrameSource, traced_frames: Iterable[int] = ()) -> None:
+        """Traced frames are vessel for certain, so they stand in where too many of the others are blank."""
+        self.source, self.backend, self.frame_shape = source, source.backend, source.frame_shape
+        spread = np.unique(((np.arange(N_FRAMES) + 0.5) * source.count / N_FRAMES).astype(int))
+        self.frames, self.index = self._with_contrast(*source.fetch(spread))
+        if len(self.index) < 2 and (traced := list(traced_frames)):
+            self.frames, self.index = source.fetch(np.array(thinned(traced, N_FRAMES)))
+        elif not len(self.index):
+            self.frames, self.index = source.fetch(np.array(thinned(range(source.count), 8 * N_FRAMES)))
+
+    def survey(self, net: UNet, n_borders: int, stated: Catheter | None, hint: np.ndarray | None) -> Survey:
+        """The rays start at a stated catheter. Otherwise it is sought, lastly near `hint`."""
+        for start in [stated.centre] if stated else self._starts(hint):
+            found = self._settled(net, n_borders, start, may_move=not stated)
+            if found.is_familiar:
+                break
+        return found
+
+    def _starts(self, hint: np.ndarray | None) -> Iterator[np.ndarray]:
+        yield (np.array(self.frame_shape[::-1]) - 1) / 2
+        yield _speckle_centre(self.backend.to_numpy(self.frames.take(self.index[:3], axis=0)))
+        if hint is not None:
+            yield hint
+
+    def _settled(self, net: UNet, n_borders: int, centre: np.ndarray, may_move: bool) -> Survey:
+        """Move and size the fan by what the network sees through it, until that changes little."""
+        field_px = self._field_radius(centre)
+        fan = Fan(Catheter(*centre.tolist()), _rounded(0.9 * field_px))
+        for attempt in range(MOST_ROUNDS):
+            look = self._look(net, n_borders, fan)
+            if attempt and not look.is_familiar:
+                break
+            catheter = look.catheter if may_move else fan.catheter._replace(radius=look.catheter.radius)
+            moved_px = math.dist(catheter.centre, fan.catheter.centre)
+            if moved_px > fan.step_px:
+                field_px = self._field_radius(catheter.centre)
+            wanted = max(REACH_IN_BORDERS * look.widest_px, REACH_IN_CATHETERS * catheter.radius)
+            reach_px = _rounded(min(wanted, max(0.95 * field_px, 1.1 * look.widest_px)))
+            is_settled = moved_px < 0.4 * fan.step_px and 0.75 < reach_px / fan.reach_px < 1.1
+            fan = Fan(catheter, reach_px)
+            if is_settled:
+                break
+        return Survey(fan, look.is_familiar)
+
+    def _look(self, net: UNet, n_borders: int, fan: Fan) -> _Look:
+        moments, findings = read_some(self.source, fan, net, (self.frames, self.index))
+        is_foreign = findings[..., FOREIGN].mean(axis=1) > 0
+        is_familiar = is_foreign.mean() < 0.5
+        radii = moments[~is_foreign if is_familiar else slice(None), 0] * fan.step_px
+        edge = np.median(radii[:, 0], axis=0)
+        shift, radius = 2 * edge @ WAYS / len(edge), float(edge.mean())
+        is_round = (edge - radius - WAYS @ shift).std() < ROUGHEST_CATHETER * radius
+        # Scanners centre the catheter on a pixel or between two, so rounding only removes noise.
+        x, y = (np.round(2 * (fan.catheter.centre + shift)) / 2).clip(0, np.array(self.frame_shape[::-1]) - 1)
+        widest_px = np.quantile(radii[:, 1:n_borders], 0.9, axis=2).max()
+        return _Look(Catheter(float(x), float(y), radius), float(widest_px), bool(is_familiar and is_round))
+
+    def _field_radius(self, centre: np.ndarray) -> float:
+        """How far from a centre the frames show texture all round."""
+        angles = angles_of(FIELD_RAYS)
+        edge = polygons.ray_lengths(frame_outline(self.frame_shape), centre, angles)[0]
+        radii = np.arange(FIELD_STEPS) * (edge.max() / FIELD_STEPS)
+        points = np.array([np.outer(np.cos(angles), radii).ravel(), np.outer(np.sin(angles), radii).ravel()])
+        samples, _ = self._samples(self.frames, self.index, centre, points)
+        is_textured = np.abs(np.diff(samples.reshape(-1, FIELD_RAYS, FIELD_STEPS))) > LEAST_TEXTURE
+        share = (is_textured & (radii[1:] < edge[:, None])).mean(axis=(0, 1))
+        steps = np.flatnonzero(np.convolve(share, np.ones(5) / 5, "same") > TEXTURED_SHARE)
+        return max(float(radii[steps[-1]] if len(steps) else edge.min()), 4.0)
+
+    def _with_contrast(self, frames: Array, index: Array) -> tuple[Array, Array]:
+        """Without the frames that are blank."""
+        middle = (np.array(self.frame_shape[::-1]) - 1) / 2
+        grid = np.mgrid[-0.6:0.6:16j, -0.6:0.6:16j].reshape(2, -1) * middle[:, None]
+        _, contrast = self._samples(frames, index, middle, grid)
+        return frames, index[np.flatnonzero(contrast > 0.2 * contrast.max())]
+
+    def _samples(
+        self, frames: Array, index: Array, centre: np.ndarray, points: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        backend, pose = self.backend, np.c_[np.eye(2), centre][None]
+        samples, contrast = backend.sample_frames(
+            frames, index, backend.asarray(pose), backend.asarray(points)
+        )
+        return backend.to_numpy(samples), backend.to_numpy(contrast)
+
+
+def _rounded(reach_px: float) -> float:
+    """To a scale of 8 values an octave, so that a small change in the frames seldom changes the rays."""
+    return N_STEPS * 2 ** (round(8 * math.log2(max(reach_px, 4) / N_STEPS)) / 8)
+
+
+def _speckle_centre(frames: np.ndarray) -> np.ndarray:
+    """The point that the frames' grain circles round. Speckle and walls are drawn out across the beam."""
+    stride, block = 1 + min(frames.shape[1:]) // 700, 8
+    grey = frames[:, ::stride, ::stride].astype(np.float32)
+    slopes = (grey[:, 1:-1, 2:] - grey[:, 1:-1, :-2]) + 1j * (grey[:, 2:, 1:-1] - grey[:, :-2, 1:-1])
+    rows, columns = (size // block for size in slopes.shape[1:])
+    if not rows * columns:
+        return (np.array(frames.shape[:0:-1]) - 1) / 2
+    doubled = np.square(slopes[:, : rows * block, : columns * block])  # so that opposite slopes add up
+    blocks = doubled.reshape(-1, rows, block, columns, block)
+    grain = (blocks.sum(axis=(0, 2, 4)) / (np.abs(blocks).sum(axis=(0, 2, 4)) + 1e-9)).ravel()
+    places = (np.mgrid[:rows, :columns].reshape(2, -1)[::-1].T * block + (block + 1) / 2) * stride
+    tangents = np.stack([-np.sin(np.angle(grain) / 2), np.cos(np.angle(grain) / 2)], axis=1)
+    strength = np.minimum(np.abs(grain), 0.6)  # the edge of a panel is straighter than any speckle
+
+    def agreement(centres: np.ndarray) -> np.ndarray:
+        """How nearly each block's grain runs round each centre, as the cosine of twice the angle."""
+        spokes = places @ [1, 1j] - (centres @ [1, 1j])[:, None]
+        return (np.exp(1j * np.angle(grain)) * np.conj(spokes) ** 2).real / (np.abs(spokes) ** 2 + block**2)
+
+    candidates = places.reshape(rows, columns, 2)[:: 1 + rows // 20, :: 1 + columns // 20].reshape(-1, 2)
+    centre = candidates[(agreement(candidates) @ strength).argmax()]
+    for _ in range(6):  # least squares, with ever less say for the blocks that disagree
+        weights = strength * np.maximum(agreement(centre[None])[0], 0) ** 8
+        weights /= np.square(places - centre).sum(axis=1) + (4 * block * stride) ** 2
+        normal = tangents.T * weights
+        centre = (
+            centre
+            + np.linalg.lstsq(normal @ tangents, normal @ (tangents * (places - centre)).sum(axis=1))[0]
+        )
+    return centre.clip(0, np.array(frames.shape[:0:-1]) - 1)

@@ -1,0 +1,150 @@
+"""A model: what has been learnt of a kind of pullback, and its file.
+
+The file is a NumPy archive of plain arrays, so opening one runs no code. Format 1 has the layers of
+`unet.LAYERS`; a network of another shape needs another format.
+"""
+
+import hashlib
+import io
+import os
+import zipfile
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from importlib.resources import files
+from pathlib import Path
+from typing import IO, TypeAlias
+
+import numpy as np
+
+from ..errors import InputError
+from .unet import LAYERS, Weights, weight_shape
+
+FORMAT = 1
+BUILT_IN = "built-in"
+KINDS = "ivus", "oct"
+STRUCTURES = "lumen", "eem"  # a file holds no other name, since a user's own may identify someone
+MAX_BYTES = 16 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """What the borders of a kind of pullback look like. `stdsnake_gpu.learn` makes one.
+
+    Attributes
+    ----------
+    kind : {"ivus", "oct"}
+    borders : tuple of str
+        What the network scores, in order. The first is the catheter's edge.
+    structures : tuple of str
+        Those of the borders that it was taught, and that `track` returns.
+    held_out_error_px : {structure: float}
+        The mean distance from the tracings of cases that were left out of learning. Empty if none was.
+    """
+
+    kind: str
+    borders: tuple[str, ...]
+    structures: tuple[str, ...]
+    weights: Weights = field(repr=False)
+    held_out_error_px: dict[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, kind: str, borders: Iterable[str], structures: Iterable[str], weights: Weights) -> "Model":
+        """With the weights rounded as a file holds them, so that saving changes no contour."""
+        rounded = {name: weights[name].astype(np.float16).astype(np.float32) for name in LAYERS}
+        return cls(kind, tuple(borders), tuple(structures), rounded)
+
+    @cached_property
+    def hash(self) -> str:
+        """The SHA-256 of all that decides its contours. A result records it."""
+        digest = hashlib.sha256(repr((self.kind, self.borders, self.structures)).encode())
+        for name in LAYERS:
+            digest.update(self.weights[name].astype("<f4").tobytes())
+        return digest.hexdigest()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model's file, whole or not at all."""
+        path, archive = Path(path), io.BytesIO()
+        errors = [self.held_out_error_px.get(name, np.nan) for name in self.structures]
+        described = {
+            "format": FORMAT,
+            "kind": self.kind,
+            "borders": self.borders,
+            "structures": self.structures,
+        }
+        arrays = {name: np.array(value) for name, value in described.items()} | {"held_out": np.array(errors)}
+        arrays |= {f"layer_{name}": self.weights[name].astype("<f2") for name in LAYERS}
+        np.savez(archive, **arrays)  # type: ignore[arg-type]
+        draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
+        try:
+            draft.write_bytes(archive.getvalue())
+            draft.replace(path)
+        except OSError as error:
+            raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+        finally:
+            if draft.exists():
+                draft.unlink()
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Model":
+        """Open a model's file."""
+        try:
+            with Path(path).open("rb") as file:
+                return _read(file)
+        except OSError as error:
+            raise InputError(f"The model {path} cannot be read: {error.strerror or error}.") from None
+        except _NewerFormat as number:
+            raise InputError(
+                f"The model {path} has format {number}, but this version reads format {FORMAT}. "
+                "Upgrade stdsnake."
+            ) from None
+        except (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError):
+            raise InputError(f"{path} is not a model of stdsnake, or is damaged.") from None
+
+
+ModelLike: TypeAlias = Model | str | os.PathLike[str]
+
+
+@cache
+def built_in(kind: str) -> Model:
+    with (files(__package__) / f"{kind}.npz").open("rb") as file:
+        return _read(file)
+
+
+def resolve(model: ModelLike, kind: str) -> Model:
+    """The model that a user names, for a kind of pullback: a Model, "built-in" or a file's path."""
+    if kind not in KINDS:
+        raise InputError(f"Models are for pullbacks, of the kind ivus or oct, but the kind is {kind}.")
+    if not isinstance(model, Model | str | os.PathLike):
+        raise InputError(f"The model must be a Model, {BUILT_IN!r} or a path, got a {type(model).__name__}.")
+    if not isinstance(model, Model):
+        model = built_in(kind) if model == BUILT_IN else Model.load(model)
+    if model.kind != kind:
+        raise InputError(f"The model is for {model.kind} pullbacks, but the kind is {kind}.", setting="kind")
+    return model
+
+
+class _NewerFormat(Exception):
+    pass
+
+
+def _read(file: IO[bytes]) -> Model:
+    if sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()) > MAX_BYTES:
+        raise ValueError("too large")
+    file.seek(0)
+    with np.load(file, allow_pickle=False) as arrays:
+        if (number := int(arrays["format"])) != FORMAT:
+            raise _NewerFormat(number)
+        kind, borders, structures = (arrays[name].tolist() for name in ("kind", "borders", "structures"))
+        model = Model.of(kind, borders, structures, {name: arrays[f"layer_{name}"] for name in LAYERS})
+        errors = dict(zip(structures, arrays["held_out"].astype(float).tolist(), strict=True))
+    model.held_out_error_px.update({name: error for name, error in errors.items() if np.isfinite(error)})
+    is_named = kind in KINDS and structures and set(structures) <= set(borders[1:]) <= set(STRUCTURES)
+    for name, weights in model.weights.items():
+        if (
+            not is_named
+            or weights.shape != weight_shape(name, len(borders))
+            or not np.isfinite(weights).all()
+        ):
+            raise ValueError(f"layer {name}")
+    return model

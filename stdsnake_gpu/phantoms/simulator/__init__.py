@@ -1,0 +1,80 @@
+"""Pullbacks drawn at random: any scanner, any artery, and what gets in the way.
+
+The built-in models are trained on these alone. Each seed is another patient on another scanner.
+"""
+
+import math
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ...calibration import Calibration
+from ...sequence import LazyFrames
+from ..phantom import Phantom
+from . import light, ultrasound
+from .artery import WAYS, Artery, draw_artery, in_aorta
+from .chance import Chance
+from .display import picture
+
+Place: TypeAlias = Literal["vessel", "guide catheter", "aorta"]
+FPS, FRAMES_PER_BEAT = 30.0, 25.0
+
+
+class Drawn(NamedTuple):
+    """One frame and its truth."""
+
+    image: np.ndarray
+    artery: Artery
+    shadow: np.ndarray  # 1 on each beam that is in one
+
+
+def draw_frame(
+    kind: str, seed: int, position_mm: float, size_px: int, *, frame: int = 0, place: Place = "vessel"
+) -> Drawn:
+    """The frame of pullback `seed` at a position. Its number sets the heart's phase and the speckle."""
+    chance, artery = _anatomy(kind, seed, position_mm, frame, place)
+    scanner = light if kind == "oct" else ultrasound
+    grey, shadow = scanner.scan(chance.fork(), artery, frame, in_guide=place == "guide catheter")
+    image = picture(chance.fork(), grey, size_px, 2 * artery.field_mm / size_px, artery.catheter_mm)
+    return Drawn(image, artery, shadow)
+
+
+def random_pullback(
+    n_frames: int = 200, size_px: int = 384, *, kind: str = "ivus", seed: int = 0, pullback_mm_s: float = 0.5,
+    guide_from: int | None = None, aorta_from: int | None = None,
+) -> Phantom:  # fmt: skip
+    """An "ivus" pullback with a "lumen" and an "eem", or an "oct" one with a "lumen".
+
+    From frame `aorta_from` the catheter is in the aorta, and from `guide_from` inside the guide catheter.
+    """
+    positions = np.arange(n_frames) * (pullback_mm_s / FPS)
+
+    def decode(frame: int) -> np.ndarray:
+        place: Place = "aorta" if aorta_from is not None and frame >= aorta_from else "vessel"
+        place = "guide catheter" if guide_from is not None and frame >= guide_from else place
+        return draw_frame(kind, seed, float(positions[frame]), size_px, frame=frame, place=place).image
+
+    arteries = [_anatomy(kind, seed, float(at), frame, "vessel")[1] for frame, at in enumerate(positions)]
+    pixel_mm, middle = 2 * arteries[0].field_mm / size_px, (size_px - 1) / 2
+    ways = np.stack([WAYS.real, WAYS.imag], axis=1).astype(float) / pixel_mm
+    names = ["lumen"] if kind == "oct" else ["lumen", "eem"]
+    return Phantom(
+        LazyFrames(decode, (n_frames, size_px, size_px), np.uint8),
+        Calibration(pixel_mm=(pixel_mm, pixel_mm), fps=FPS, pullback_mm_s=pullback_mm_s),
+        truth={
+            name: middle + np.array([getattr(artery, name) for artery in arteries])[..., None] * ways
+            for name in names
+        },
+        catheter=(middle, middle, arteries[0].catheter_mm / pixel_mm),
+    )
+
+
+def _anatomy(kind: str, seed: int, position_mm: float, frame: int, place: Place) -> tuple[Chance, Artery]:
+    chance, phase = Chance(seed, position_mm), 2 * math.pi * frame / FRAMES_PER_BEAT
+    beat = (math.sin(phase) + 0.3 * math.sin(2 * phase)) / 1.15
+    if kind == "oct":
+        field_mm, catheter_mm, rough = chance.fixed(2.4, 5.2), chance.fixed(0.38, 0.52), 1.5
+    else:
+        field_mm, catheter_mm, rough = chance.fixed(3.6, 6), chance.fixed(0.38, 0.68), 1.0
+    artery, aorta = draw_artery(chance.fork(), beat, field_mm, catheter_mm, rough=rough), chance.fork()
+    return chance, in_aorta(aorta, artery) if place == "aorta" else artery
