@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from ..backends.layout import Array
 from ..geometry import polygons
 from ..models.discriminant import Learner, Learning, tone_of
 from .frame_source import FrameSource
@@ -26,7 +27,7 @@ def snapped(source: FrameSource, tracings: Tracings, frame: int) -> np.ndarray:
         smoothing=backend.asarray(np.fft.irfft(kept_by_bending(N_RAYS, BENDING))),
     )  # fmt: skip
 
-    def ribbons_on(numbers: list[int]) -> tuple:
+    def ribbons_on(numbers: list[int]) -> tuple[tuple[Array, Array], Array]:
         outlines = np.array([polygons.resample(tracings[number], N_RAYS) for number in numbers])
         return source.fetch(np.array(numbers)), search.rays(outlines)
 

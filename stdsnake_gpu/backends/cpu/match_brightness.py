@@ -28,7 +28,10 @@ def match_brightness(
                 square += weight * response
             store(sums, 0, product)
             store(sums, LANES, square)
-            change = sums[:LANES].sum() / max(sums[LANES:].sum(), 1e-20)
+            for lane in range(1, LANES):  # numba's `sum` would load SciPy at every start
+                sums[0] += sums[lane]
+                sums[LANES] += sums[LANES + lane]
+            change = sums[0] / max(sums[LANES], 1e-20)
         change = change if least <= change <= most else 0.0
 
         mean = change * mean_response

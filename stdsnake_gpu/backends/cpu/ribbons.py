@@ -1,4 +1,4 @@
-"""The ribbon's loops. `follow` is the twin of `methods.ribbon.fronts.Fronts._step`, for many steps at once.
+"""The ribbon's loops. `follow` is the twin of `Fronts._step` in methods/ribbon/fronts.py, for many steps.
 
 A step is ten small primitives. Called from Python, they would spend a third of their time in the
 interpreter, and threads would queue for it.
