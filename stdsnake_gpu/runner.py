@@ -14,7 +14,9 @@ from .engine.isotropic import IsotropicResampling
 from .engine.job import Catheter, Job, Tracings, Track, without_clicks
 from .errors import InputError
 from .geometry import polygons
+from .geometry.shape import Outline, Shape, outline_of
 from .methods import METHODS
+from .methods.stent import fit_stent
 from .quality import inspection
 from .quality.ends import last_frame
 from .quality.flags import CONFIDENCE, DAMAGED, NO_BORDER
@@ -23,6 +25,7 @@ from .quality.similarity import ProfileSimilarity
 from .sequence import Kind, damaged_frames, is_pullback
 
 Ends: TypeAlias = Mapping[str, tuple[int | None, int | None]]  # structure -> its first and last frame
+Given: TypeAlias = Mapping[int, Outline]  # one structure's tracings and clicks, as the user gave them
 Progress: TypeAlias = Callable[[float], None] | None
 
 
@@ -37,7 +40,7 @@ class Learnt(NamedTuple):
 class Found(NamedTuple):
     """By structure, then by frame of the whole sequence."""
 
-    contours: dict[str, Tracings]
+    contours: dict[str, Tracings]  # the outer ring of each frame's largest piece
     confidence: dict[str, dict[int, float]]
     flags: dict[str, dict[int, str]]
     catheter: Catheter | None
@@ -67,20 +70,22 @@ class Runner:
         self._source: FrameSource | None = None
         self._damaged = damaged_frames(frames)
 
-    def job(self, tracings: dict[str, Tracings], span: range, progress: Progress = None) -> Job:
+    def job(self, tracings: Mapping[str, Given], span: range, progress: Progress = None) -> Job:
         """With square pixels, and frames that count from the span's start."""
         if self._source is None or self._source.span != span:
             self._source = FrameSource(self.backend, self._frames, span, self.resampling)
         within = {name: self._within(given, span) for name, given in tracings.items()}
         done = _counter(progress, len(span) * max(1, len(within)))
-        return Job(self._source, within, self._catheter, done, self.kind, self._random_seed, self._model)
+        shapes = {name: self._shapes(given, span) for name, given in tracings.items()}
+        job = Job(self._source, within, self._catheter, done, self.kind, self._random_seed, self._model)
+        return replace(job, shapes=shapes)
 
-    def learn(self, tracings: dict[str, Tracings], span: range) -> Learnt:
+    def learn(self, tracings: Mapping[str, Given], span: range) -> Learnt:
         """Learn from the tracings in the span."""
         return Learnt(self.method.learn(self.job(tracings, span)), frozenset(tracings), self._conditions)
 
     def learn_for_correction(
-        self, tracings: dict[str, Tracings], span: range, earlier: Learnt | None
+        self, tracings: Mapping[str, Given], span: range, earlier: Learnt | None
     ) -> Learnt:
         """`earlier`, if the method learns once and it knows all these structures; or else learn again."""
         known = earlier and earlier.conditions == self._conditions and earlier.structures >= tracings.keys()
@@ -90,19 +95,30 @@ class Runner:
         return Learnt(self.method.learn(job), frozenset(tracings), self._conditions)
 
     def follow(
-        self, learnt: Learnt, tracings: dict[str, Tracings], span: range, ends: Ends, progress: Progress, *,
-        only: str | None = None,
+        self, learnt: Learnt, tracings: Mapping[str, Given], span: range, ends: Ends, progress: Progress, *,
+        only: str | None = None, earlier: Mapping[str, Given] | None = None,
     ) -> Found:  # fmt: skip
-        """Track the span. With `only`, the other structures just guide that one."""
+        """Track the span. With `only`, the other structures just guide that one.
+
+        `earlier` holds contours of an earlier run, so that a stent that is tracked alone knows its vessel.
+        """
         job = self.job(tracings, span, progress)
         outcome = self.method.track(job, learnt.value)
+        if self.method.uses_catheter and "stent" in tracings:
+            vessel = {
+                name: self._within(rings, span)
+                for name, rings in (earlier or {}).items()
+                if name not in outcome.tracks
+            }
+            fit_stent(
+                replace(job, tracings=job.tracings | vessel), outcome, *_within_span(ends.get("stent"), span)
+            )
         found = Found({}, {}, {}, _moved(outcome.catheter, self.resampling.to_original), {})
         for name in (
             [only] if only else [*tracings, *(name for name in outcome.tracks if name not in tracings)]
         ):
-            stated = [None if end is None else end - span.start for end in ends.get(name, (None, None))]
             track, traced = outcome.tracks[name], without_clicks(tracings.get(name, {}))
-            verdict = _inspected(job, job.tracings.get(name, {}), track, *stated)
+            verdict = _inspected(job, job.tracings.get(name, {}), track, *_within_span(ends.get(name), span))
             contours, confidence = self.resampling.to_original(track.contours), verdict.confidence.tolist()
             kept = {f: at for at, f in enumerate(span) if at in verdict.present or f in traced}
             found.contours[name] = {f: traced[f] if f in traced else contours[at] for f, at in kept.items()}
@@ -117,7 +133,7 @@ class Runner:
         job.done(math.inf)
         return found
 
-    def _flag_damaged(self, found: Found, tracings: dict[str, Tracings], span: range) -> None:
+    def _flag_damaged(self, found: Found, tracings: Mapping[str, Given], span: range) -> None:
         """Such frames were decoded as blanks. Only a pullback can do without one, and only if untraced."""
         for frame in sorted(self._damaged.copy().keys() & span):
             if not is_pullback(self.kind):
@@ -128,9 +144,14 @@ class Runner:
                 if frame in confidence:
                     confidence[frame], found.flags[name][frame] = 0.0, DAMAGED
 
-    def _within(self, tracings: Tracings, span: range) -> Tracings:
-        frames = sorted(frame for frame in tracings if frame in span)
-        return {f - span.start: polygons.canonical(self.resampling.to_square(tracings[f])) for f in frames}
+    def _within(self, tracings: Given, span: range) -> Tracings:
+        rings = {frame: outline_of(tracings[frame]) for frame in sorted(tracings) if frame in span}
+        return {f - span.start: polygons.canonical(self.resampling.to_square(rings[f])) for f in rings}
+
+    def _shapes(self, tracings: Given, span: range) -> dict[int, Shape]:
+        tidy = {f: given.without_specks() for f, given in tracings.items() if isinstance(given, Shape)}
+        several = sorted(frame for frame in tidy if frame in span and not tidy[frame].is_simple)
+        return {frame - span.start: tidy[frame].transformed(self.resampling.to_square) for frame in several}
 
 
 def _inspected(job: Job, given: Tracings, track: Track, first: int | None, last: int | None) -> _Verdict:
@@ -153,6 +174,10 @@ def _inspected(job: Job, given: Tracings, track: Track, first: int | None, last:
     confidence[list(traced)] = 1
     confidence[list(flags)] *= [CONFIDENCE[why] for why in flags.values()]
     return _Verdict(range(first or 0, source.count if last is None else last + 1), confidence, flags)
+
+
+def _within_span(ends: tuple[int | None, int | None] | None, span: range) -> list[int | None]:
+    return [None if end is None else end - span.start for end in ends or (None, None)]
 
 
 def _moved(catheter: Catheter | None, move: Callable[[np.ndarray], np.ndarray]) -> Catheter | None:
