@@ -157,6 +157,6 @@ def write_cine(folder, frames, *, step_ms=40, origin=(-10, -20, 30), **attribute
     """MR phases at one position, in files named and numbered against their order in time."""
     for phase in range(len(frames)):
         number = len(frames) - phase
-        own = {"Modality": "MR", "TriggerTime": phase * step_ms, "InstanceNumber": number}
-        save(slice_image(frames[phase], origin, **own | attributes), folder / f"MR{number}")
+        usual = {"Modality": "MR", "TriggerTime": phase * step_ms, "InstanceNumber": number}
+        save(slice_image(frames[phase], origin, **usual | attributes), folder / f"MR{number}")
     return folder

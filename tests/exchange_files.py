@@ -60,7 +60,7 @@ def write_result(folder, input_path, contours, kind, series=None, **decisions):
         settings=Settings(kind=kind, method="ribbon", frames=Frames(first=0, last=len(sequence.frames) - 1)),
         calibration=decided.calibration.overriding(sequence.calibration),
         decisions=decided,
-        confidence={name: dict.fromkeys(own, 1.0) for name, own in contours.items()},
+        confidence={name: dict.fromkeys(outlines, 1.0) for name, outlines in contours.items()},
         contours={
             name: {f: outline_of(shape) for f, shape in by_frame.items()}
             for name, by_frame in contours.items()
@@ -79,11 +79,11 @@ def write_result(folder, input_path, contours, kind, series=None, **decisions):
 
 def assert_outlines(found, expected, within_px):
     """No point is further from the other outline than this, and neither is shifted."""
-    assert {name: set(own) for name, own in found.items()} == {
-        name: set(own) for name, own in expected.items()
+    assert {name: set(outlines) for name, outlines in found.items()} == {
+        name: set(outlines) for name, outlines in expected.items()
     }
-    for name, own in expected.items():
-        for frame, points in own.items():
+    for name, outlines in expected.items():
+        for frame, points in outlines.items():
             assert polygons.distances_to(points, found[name][frame]).max() <= within_px
             assert polygons.distances_to(found[name][frame], points).max() <= 1.5 * within_px
             shift = polygons.centroid(found[name][frame]) - polygons.centroid(points)

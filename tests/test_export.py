@@ -296,7 +296,7 @@ def test_highdicom_finds_each_segment_on_its_slice(study, out):
     sequence = study("volume")
     segmentation = hd.seg.segread(export(out, "dicom-seg", sequence)[0])
     instances = [pydicom.dcmread(path).SOPInstanceUID for path, _ in sequence.dicom]
-    expected = np.stack([pixels_of(own) for own in VESSEL.values()], axis=-1)[:4]
+    expected = np.stack([pixels_of(outlines) for outlines in VESSEL.values()], axis=-1)[:4]
     assert_array_equal(segmentation.get_pixels_by_source_instance(instances[:4]), expected)
     volume = segmentation.get_volume()
     assert_allclose(sorted(volume.spacing), [0.6, 0.9, 2.5], atol=1e-4)
@@ -328,7 +328,10 @@ def test_known_anatomy_has_its_code_in_a_segmentation(study, out, name, category
 
 
 def test_highdicom_finds_each_segment_on_its_frame_of_a_pullback_or_phase(study, out, tmp_path):
-    sequence, expected = study("ivus"), np.stack([pixels_of(own) for own in VESSEL.values()], axis=-1)
+    sequence, expected = (
+        study("ivus"),
+        np.stack([pixels_of(outlines) for outlines in VESSEL.values()], axis=-1),
+    )
     segmentation = hd.seg.segread(export(out, "dicom-seg", sequence)[0])
     instance = pydicom.dcmread(sequence.dicom[0][0]).SOPInstanceUID
     assert_array_equal(segmentation.get_pixels_by_source_frame(instance, [1, 2, 3, 4]), expected[:4])
@@ -346,7 +349,7 @@ def test_highdicom_reads_each_valid_contour_and_its_area_from_the_report(study, 
     sequence = study(kind, exclusions=[Exclusion(structure="lumen", first=0, last=0, reason="shadow")])
     report = hd.sr.srread(export(out, "dicom-sr", sequence)[0])
     groups = report.content.get_planar_roi_measurement_groups()
-    expected = [(name, frame) for name, own in VESSEL.items() for frame in own][1:]
+    expected = [(name, frame) for name, outlines in VESSEL.items() for frame in outlines][1:]
     assert len(groups) == len(expected)
     for group, (name, frame) in zip(groups, expected, strict=True):
         points, (path, place) = VESSEL[name][frame], sequence.dicom[frame]
@@ -379,7 +382,7 @@ def test_dicom_keeps_the_patient_of_an_old_and_odd_file_and_needs_dicom(tmp_path
     sequence = write_result(out, tmp_path / "in", VESSEL, "ivus")
     written = pydicom.dcmread(export(out, to, sequence)[0])
     assert (written.PatientName, written.PatientSex, written.StudyID) == ("Müller", "U", "")
-    assert {own.value for own in written.iterall() if own.keyword == "ReferencedSOPClassUID"} == {
+    assert {element.value for element in written.iterall() if element.keyword == "ReferencedSOPClassUID"} == {
         odd["SOPClassUID"]
     }
     np.save(tmp_path / "in.npy", FRAMES)
@@ -392,9 +395,9 @@ def test_dicom_of_an_uncalibrated_pullback_states_no_millimetres(tmp_path, out, 
     sequence = write_result(out, write_ivus(tmp_path / "in", FRAMES, pixel_mm=None), VESSEL, "ivus")
     (path,) = export(out, to, sequence)
     values = {
-        (own.keyword, str(own.value))
-        for own in (hd.seg.segread if "seg" in to else hd.sr.srread)(path).iterall()
-        if own.VR != "SQ"
+        (element.keyword, str(element.value))
+        for element in (hd.seg.segread if "seg" in to else hd.sr.srread)(path).iterall()
+        if element.VR != "SQ"
     }
     assert not [name for name, value in values if name == "PixelSpacing" or value in ("mm", "mm2", "mm3")]
 

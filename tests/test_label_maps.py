@@ -69,7 +69,7 @@ def test_a_mask_saved_from_a_bare_array_is_not_put_at_the_scanner_s_origin(tmp_p
 
 
 def test_a_mask_that_truly_has_unit_steps_from_the_origin_is_still_placed(tmp_path):
-    image, mask = (sitk.GetImageFromArray(own[::-1]) for own in (FRAMES, disc_mask()))
+    image, mask = (sitk.GetImageFromArray(array[::-1]) for array in (FRAMES, disc_mask()))
     sitk.WriteImage(sitk.Flip(image, [False, False, True]), tmp_path / "in.nii")
     sitk.WriteImage(mask, tmp_path / "a.nii")
     assert_outlines(read_tracings(tmp_path / "a.nii", read(tmp_path / "in.nii")).contours, LABEL, 0.7)
@@ -143,7 +143,7 @@ def test_a_wall_round_a_lumen_gives_two_borders(tmp_path, structures):
     mask[2, 5:35, 10:50], mask[2, 10:20, 20:40] = 2, 1
     nibabel.Nifti1Image(mask.T, np.eye(4)).to_filename(tmp_path / "a.nii.gz")
     found = read_tracings(tmp_path / "a.nii.gz", PLAIN, structures=structures)
-    areas = {name: polygons.area(own[2]) for name, own in found.contours.items()}
+    areas = {name: polygons.area(outlines[2]) for name, outlines in found.contours.items()}
     assert areas == pytest.approx({"lumen": 10 * 20, "eem": 30 * 40})
     assert found.calibration.pixel_mm is None
 
@@ -192,7 +192,7 @@ def test_a_mask_on_a_loop_that_itk_stacked_reaches_its_phases(tmp_path):
     loop = read(write_cine(tmp_path / "loop", FRAMES))
     stacked = sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(tmp_path / "loop"))
     order = [
-        next(f for f, own in enumerate(FRAMES) if (own == plane).all())
+        next(f for f, frame in enumerate(FRAMES) if (frame == plane).all())
         for plane in sitk.GetArrayFromImage(stacked)
     ]
     mask = sitk.GetImageFromArray(disc_mask()[order])
@@ -252,10 +252,10 @@ def test_highdicom_s_segmentations(tmp_path, ct, kind):
 @needs_samples
 def test_the_public_segmentation_lies_on_the_last_three_slices():
     path = SAMPLES / "dicom/seg_image_ct_binary.dcm"
-    (own,) = read_tracings(path, read(SAMPLES / "series/77654033/CT2")).contours.values()
-    assert list(own) == [1, 2, 3]
+    (outlines,) = read_tracings(path, read(SAMPLES / "series/77654033/CT2")).contours.values()
+    assert list(outlines) == [1, 2, 3]
     pixels = pydicom.dcmread(path).pixel_array.sum(axis=(1, 2))
-    assert [polygons.area(points) for points in own.values()] == pytest.approx(pixels.tolist())
+    assert [polygons.area(points) for points in outlines.values()] == pytest.approx(pixels.tolist())
 
 
 @needs_samples
@@ -268,8 +268,8 @@ def test_the_public_slicer_segmentation_gives_a_lung_with_its_pieces_and_holes()
 @needs_samples
 def test_the_public_ball_has_a_detached_header_and_is_not_labelled_1():
     path = SAMPLES / "nrrd/BallBinary30x30x30.nhdr"
-    own = read_tracings(path).contours["label_257"]
-    assert_allclose(sum(map(polygons.area, own.values())), (nrrd.read(str(path))[0] > 0).sum())
+    outlines = read_tracings(path).contours["label_257"]
+    assert_allclose(sum(map(polygons.area, outlines.values())), (nrrd.read(str(path))[0] > 0).sum())
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Public files, against the values that their own libraries give, and `stdsnake info` on them."""
+"""Public files, against the values that their libraries give, and `stdsnake info` on them."""
 
 import json
 import os

@@ -65,7 +65,7 @@ def saved(tmp_path):
 )
 def test_a_table_reads_the_same_however_it_was_saved(saved, content):
     contours = read_tracings(saved(content)).contours
-    assert {name: {f: own[f].tolist() for f in own} for name, own in contours.items()} == {
+    assert {name: {f: outlines[f].tolist() for f in outlines} for name, outlines in contours.items()} == {
         "lumen": {2: TRIANGLE}
     }
 
@@ -126,7 +126,7 @@ def test_structures_are_picked_renamed_and_limited_to_frames(saved):
         json.dumps({name: dict.fromkeys(range(4), TRIANGLE) for name in ("=1+1", "b", "c")}), "s.json"
     )
     contours = read_tracings(path, structures=["=1+1=sum", "B@0,2-3", "other=c"]).contours
-    assert {name: list(own) for name, own in contours.items()} == {
+    assert {name: list(outlines) for name, outlines in contours.items()} == {
         "sum": [0, 1, 2, 3], "b": [0, 2, 3], "c": [0, 1, 2, 3],
     }  # fmt: skip
     with pytest.raises(InputError, match=r"no structure 'd'. It has '=1\+1', 'b', 'c'"):
@@ -139,7 +139,7 @@ def test_a_result_is_read_from_its_folder_and_renamed_with_its_exclusions(tmp_pa
     write_result(tmp_path / "out", tmp_path / "in.npy", VESSEL, "ivus", exclusions=[shadow])
     found = read_tracings(tmp_path / "out", structures=["eem=wall"])
     assert_outlines(found.contours, {"wall": VESSEL["eem"]}, 0.01)
-    assert [own.structure for own in found.result.decisions.exclusions] == ["wall"]
+    assert [exclusion.structure for exclusion in found.result.decisions.exclusions] == ["wall"]
 
 
 @pytest.fixture
@@ -252,7 +252,7 @@ def test_holorama_s_knots_are_joined_by_a_spline_in_both_layouts(saved):
     knots = circle(25, 20, 12, 9).T.tolist()
     border = {"contours": [knots], "closed": [], "measurements": {"area": np.pi * 144 * 0.02**2}}
     frames = {"0": {"lumen": {"contours": []}}, "1": {"lumen": border, "branch": border}, "gating_signal": {}}
-    legacy = {"lumen": [[[], own + own[:1]] for own in knots], "phases": ["-", "D"]}
+    legacy = {"lumen": [[[], values + values[:1]] for values in knots], "phases": ["-", "D"]}
     for document in legacy, frames:
         found = read_tracings(saved(json.dumps(document), "a_contours.json"))
         assert_outlines(found.contours, {"lumen": {1: circle(25, 20, 12, 512)}}, 0.03)
@@ -295,7 +295,7 @@ def test_the_echoplaque_sample():
 def test_the_holorama_sample():
     (path,) = (SAMPLES / "holorama").iterdir()
     found = read_tracings(path, structures=["lumen", "eem", "branch"])
-    assert [len(own) for own in found.contours.values()] == [439, 72, 25]
+    assert [len(outlines) for outlines in found.contours.values()] == [439, 72, 25]
     assert_allclose(found.calibration.pixel_mm, 0.017555, rtol=2e-4)
     assert polygons.area(found.contours["lumen"][0]) * 0.017555**2 == pytest.approx(8.382, abs=0.005)
 
@@ -305,7 +305,9 @@ def test_the_holorama_sample():
     ("name", "count", "first"), [("polygon", 11, (69, 93)), ("ellipse", 72, (11.40625, 4.9375))]
 )
 def test_the_imagej_samples(roifile, name, count, first):
-    ((points,),) = (own.values() for own in read_tracings(SAMPLES / f"imagej/{name}.roi").contours.values())
+    ((points,),) = (
+        outlines.values() for outlines in read_tracings(SAMPLES / f"imagej/{name}.roi").contours.values()
+    )
     assert len(points) == count
     assert_array_equal(points[0] + 0.5, first)
 
