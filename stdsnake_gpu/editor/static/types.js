@@ -1,4 +1,4 @@
-/** The shapes that the server sends (see state.py) and takes (see study/edits.py). */
+/** The shapes that the server sends (see state.py) and takes (see study/edits/). */
 
 /** @typedef {[number, number]} Point  x and y in pixels; (0, 0) is the first pixel's centre */
 /** @typedef {{first: number, last: number}} Run  frames, with both ends included */

@@ -1,0 +1,81 @@
+"""What every edit has, and the checks that they share."""
+
+from dataclasses import replace
+from typing import Annotated, Self, TypeAlias
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    NonNegativeInt,
+    model_validator,
+)
+
+from ...calibration import Calibration
+from ...errors import InputError
+from ...report.words import KINDS
+from ...results import Frames, Result
+from ...tracking import calibration_at_seeds
+from ..retracking import Context
+
+
+def plain_text(text: str, field: str = "name") -> str:
+    if not text.strip():
+        raise InputError(f"The {field} is empty.", setting=field)
+    if not text.isprintable():
+        raise InputError(f"The {field} must be plain text, got {text!r}.", setting=field)
+    return text
+
+
+Name: TypeAlias = Annotated[str, AfterValidator(plain_text)]
+
+
+class Message(BaseModel):
+    """What a program or the editor's page sends, which is checked as it arrives."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class Edit(Message):
+    """A change in two steps: what the analyst stated, which is quick, and the tracking that follows."""
+
+    def stated(self, result: Result, context: Context) -> Result:
+        return result
+
+    def followed(self, before: Result, after: Result, context: Context) -> Result:
+        return after
+
+
+class OnFrames(Edit):
+    first: NonNegativeInt
+    last: NonNegativeInt
+
+    @property
+    def numbers(self) -> range:
+        return Frames(first=self.first, last=self.last).numbers
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        Frames(first=self.first, last=self.last)
+        return self
+
+
+def calibrated(result: Result, before: Result, context: Context) -> Result:
+    """The typed calibration over the input's where the tracings lie, as `stdsnake track` has it."""
+    stated = context.sequence.calibration
+    if context.sequence.regions and result.structures:
+        stated = calibration_at_seeds(context.sequence, result)
+    elif not stated.pixel_mm and not before.decisions.calibration.pixel_mm:  # a seeds file may have had one
+        stated = Calibration(pixel_mm=before.calibration.pixel_mm).overriding(stated)
+    return replace(result, calibration=result.decisions.calibration.overriding(stated))
+
+
+def frame_word(result: Result) -> str:
+    """What users call one image of this sequence: a frame or a slice."""
+    return KINDS[result.kind].frame
+
+
+def check_frame(result: Result, frame: int, field: str | None = None) -> None:
+    if frame >= (count := result.source.frames):
+        word = frame_word(result)
+        raise InputError(f"There is no {word} {frame}: the {word}s run from 0 to {count - 1}.", setting=field)

@@ -1,0 +1,186 @@
+"""Edits of the analyst's decisions: names, marks, ends, calibration and settings."""
+
+from dataclasses import replace
+from typing import Any, Literal, TypeAlias
+
+from pydantic import (
+    NonNegativeInt,
+    PositiveFloat,
+)
+
+from ...calibration import Calibration, check_typed
+from ...errors import InputError
+from ...measure.pullback import not_vessel
+from ...methods import DEFAULT_METHODS, METHODS
+from ...results import Ends, Exclusion, Frames, Landmark, Result, Sampling, Segment
+from ...results.changes import (
+    is_tracked,
+    renamed,
+    with_decisions,
+    with_tracings,
+    within_ends,
+)
+from ...results.fields import Colour
+from ...sequence import Kind, is_pullback
+from ...structures import plain_name
+from ..retracking import Context, filled
+from .base import Edit, Name, OnFrames, calibrated, check_frame, frame_word, plain_text
+
+Mark: TypeAlias = Exclusion | Segment | Landmark
+MARKS = {Exclusion: "exclusions", Segment: "segments", Landmark: "landmarks"}
+
+
+class Style(Edit):
+    """Name and colour a structure: a new one, or the one that is called `structure` now."""
+
+    action: Literal["style"] = "style"
+    structure: Name | None = None
+    name: Name
+    colour: Colour
+
+    def stated(self, result: Result, context: Context) -> Result:
+        old, name, decisions = self.structure, self.name.strip(), result.decisions
+        names = {*result.structures, *decisions.colours}
+        if old and old not in names and decisions.colours.get(name) == self.colour:
+            return result  # this renaming was saved just before a kill, and is sent again
+        for other in names - {old}:
+            if plain_name(other) == plain_name(name):
+                raise InputError(f"There is already a structure named {other!r}.", setting="name")
+        result = renamed(result, old, name) if old else result
+        return with_decisions(result, colours=result.decisions.colours | {name: self.colour})
+
+
+class Drop(Edit):
+    """Remove a structure. Its tracings are set aside."""
+
+    action: Literal["drop"] = "drop"
+    structure: Name
+
+    def stated(self, result: Result, context: Context) -> Result:
+        name, decisions = self.structure, result.decisions
+        seeded = dict.fromkeys([*result.tracings.get(name, {}), *result.clicks.get(name, {})])
+        return with_decisions(
+            with_tracings(result, name, seeded),
+            colours={other: colour for other, colour in decisions.colours.items() if other != name},
+            ends={other: ends for other, ends in decisions.ends.items() if other != name},
+            exclusions=[mark for mark in decisions.exclusions if mark.structure != name],
+            roles={other: role for other, role in decisions.roles.items() if other != name},
+        )
+
+
+class Note(Edit):
+    """Add an exclusion, a segment or a landmark, or take one away. Several at once are one step to undo."""
+
+    action: Literal["note"] = "note"
+    mark: Mark | list[Mark]
+    remove: bool = False
+
+    def stated(self, result: Result, context: Context) -> Result:
+        for mark in self.mark if isinstance(self.mark, list) else [self.mark]:
+            part = MARKS[type(mark)]
+            others = [other for other in getattr(result.decisions, part) if other != mark]
+            if not self.remove:
+                _check_mark(result, mark, others)
+            result = with_decisions(result, **{part: others if self.remove else [*others, mark]})
+        return result
+
+
+def _check_mark(result: Result, mark: Mark, others: list[Any]) -> None:
+    if isinstance(mark, Landmark):
+        check_frame(result, mark.frame, "frame")
+    else:
+        check_frame(result, mark.last, "last")
+    if isinstance(mark, Exclusion):
+        plain_text(mark.reason, "reason")
+        return
+    plain_text(mark.name, "name")
+    if isinstance(mark, Segment) and any(plain_name(other.name) == plain_name(mark.name) for other in others):
+        raise InputError(f"There is already a segment named {mark.name!r}.", setting="name")
+
+
+class Include(OnFrames):
+    """Measure these frames even if they are flagged as not vessel, or take that decision back."""
+
+    action: Literal["include"] = "include"
+    remove: bool = False
+
+    def stated(self, result: Result, context: Context) -> Result:
+        run = Frames(first=self.first, last=self.last)
+        others = [other for other in result.decisions.inclusions if other != run]
+        if self.remove:
+            return with_decisions(result, inclusions=others)
+        check_frame(result, self.last)
+        if not any(frame in self.numbers for frame in not_vessel(with_decisions(result, inclusions=others))):
+            raise InputError(f"No {frame_word(result)} is left out here.")
+        return with_decisions(result, inclusions=[*others, run])
+
+
+class End(Edit):
+    """State the first and the last frame that a structure is on."""
+
+    action: Literal["end"] = "end"
+    structure: Name
+    first: NonNegativeInt | None = None
+    last: NonNegativeInt | None = None
+
+    def stated(self, result: Result, context: Context) -> Result:
+        name, first, last, word = self.structure, self.first or 0, self.last, frame_word(result)
+        check_frame(result, first, "first")
+        check_frame(result, last or 0, "last")
+        if last is not None and last < first:
+            raise InputError(f"The last {word}, {last}, comes before the first, {first}.", setting="last")
+        stated = Ends(first=self.first, last=last)
+        for frame in result.tracings.get(name, {}):
+            if frame not in stated:
+                raise InputError(
+                    f"{name!r} is {result.origin(name, frame)} on {word} {frame}, beyond this end. "
+                    f"Remove that outline first, or exclude the {word}s instead.",
+                    setting="first" if frame < first else "last",
+                )
+        ends = result.decisions.ends | {name: stated}
+        return within_ends(
+            with_decisions(result, ends={n: pair for n, pair in ends.items() if pair != Ends()})
+        )
+
+    def followed(self, before: Result, after: Result, context: Context) -> Result:
+        return filled(after, self.structure, context) if is_tracked(before, self.structure) else after
+
+
+class Calibrate(Edit):
+    """Replace the typed calibration. What is None is left to the input."""
+
+    action: Literal["calibrate"] = "calibrate"
+    pixel_mm: tuple[PositiveFloat, PositiveFloat] | None = None
+    fps: PositiveFloat | None = None
+    pullback_mm_s: PositiveFloat | None = None
+    frame_mm: PositiveFloat | None = None
+
+    def stated(self, result: Result, context: Context) -> Result:
+        typed = Calibration(**self.model_dump(exclude={"action"}))
+        result = calibrated(with_decisions(result, calibration=typed), result, context)
+        check_typed(typed, result.calibration, result.frames_shape, is_pullback(result.kind))
+        return result
+
+
+class Configure(Edit):
+    """Say what the sequence is, how to track it and which frames to measure. None changes nothing."""
+
+    action: Literal["configure"] = "configure"
+    kind: Kind | None = None
+    method: str | None = None
+    sampling: Sampling | Literal["automatic"] | None = None
+
+    def stated(self, result: Result, context: Context) -> Result:
+        settings, analysis = result.settings, result.decisions.analysis
+        kind = self.kind or settings.kind
+        method = self.method or (settings.method if kind == settings.kind else DEFAULT_METHODS[kind])
+        if method not in METHODS:
+            raise InputError(f"The method must be one of {', '.join(METHODS)}, got {method!r}.")
+        catheter = settings.catheter if METHODS[method].uses_catheter else None
+        changes: dict[str, Any] = {
+            "settings": replace(settings, kind=kind, method=method, catheter=catheter),
+            "gating": result.gating if is_pullback(kind) else None,
+        }
+        if self.sampling:
+            analysis = replace(analysis, sampling=None if self.sampling == "automatic" else self.sampling)
+        return with_decisions(replace(result, **changes), analysis=analysis)

@@ -1,0 +1,253 @@
+"""Edits that make, accept or remove outlines, and the tracking of them all."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import (
+    NonNegativeInt,
+)
+
+from ...corrections import check_beside, snap
+from ...errors import InputError
+from ...geometry import polygons
+from ...geometry.shape import Outline, Shape, outline_of, simplest
+from ...measure.pullback import not_vessel
+from ...measure.thumbnails import Thumbnails
+from ...quality.flags import OUTDATED
+from ...results import Ends, Result, Tracing
+from ...results.changes import (
+    doubted_tracings,
+    is_tracked,
+    with_tracings,
+)
+from ...results.fields import Point
+from ...results.result import BY_FRAME
+from ..retracking import Context, corrected, tracked, tracked_on
+from .base import Edit, Name, OnFrames, calibrated, check_frame, frame_word
+
+OVERSHOOT_PX, OVERSHOOT_SHARE = 2.0, 0.05  # of the EEM's radius; hand-drawn borders that touch cross a little
+OVERSHOOT_POINTS = 256
+
+
+class _OnFrame(Edit):
+    structure: Name
+    frame: NonNegativeInt
+
+    def followed(self, before: Result, after: Result, context: Context) -> Result:
+        return corrected(before, after, self.structure, self.frame, context)
+
+    def _traced(
+        self,
+        result: Result,
+        context: Context,
+        points: ArrayLike,
+        knots: list[Point] | None = None,
+        reshapes: bool = False,
+    ) -> Result:
+        if self.frame not in result.decisions.ends.get(self.structure, Ends()):
+            place = f"{frame_word(result).title()} {self.frame}"
+            raise InputError(f"{place} is beyond the end of {self.structure!r}. Move that end first.")
+        outline = check_beside(result, self.structure, {self.frame: points})[self.frame]
+        ring = outline = outline_of(outline)
+        if reshapes and self.frame in result.other_rings.get(self.structure, ()):
+            outline = _with_outline(result.shape(self.structure, self.frame), ring)
+        knots = knots if outline_of(outline) is ring else None  # another piece may now be the largest
+        tracing = Tracing.of(outline, reader=context.reader, time=_now(), knots=knots)
+        traced = self._with_tracing(result, tracing)
+        _refuse_crossing_eem(result, traced, self.frame)
+        return calibrated(traced, result, context)
+
+    def _with_tracing(self, result: Result, tracing: Tracing | None) -> Result:
+        """The contours that depend on this frame are flagged until they are tracked again."""
+        name = self.structure
+        changed = with_tracings(result, name, {self.frame: tracing})
+        if not is_tracked(result, name) or name not in changed.contours:
+            return changed
+        traced = changed.tracings.get(name, {})
+        before = max((f for f in traced if f < self.frame), default=-1)
+        after = min((f for f in traced if f > self.frame), default=result.source.frames)
+        outdated = {f: OUTDATED for f in changed.contours[name] if before < f < after and f != self.frame}
+        return replace(changed, flags=changed.flags | {name: outdated | changed.flags.get(name, {})})
+
+
+class Trace(_OnFrame):
+    """Add or replace one outline. `knots` are the points of the spline that it was drawn as.
+
+    With `reshapes`, it replaces only the outer ring of the largest piece, and holes and other pieces stay.
+    """
+
+    action: Literal["trace"] = "trace"
+    points: list[Point]
+    knots: list[Point] | None = None
+    reshapes: bool | None = None
+
+    def stated(self, result: Result, context: Context) -> Result:
+        return self._traced(result, context, self.points, self.knots, bool(self.reshapes))
+
+
+class Snap(_OnFrame):
+    """Trace the border that lies near a rough outline, as learnt from the structure's other tracings."""
+
+    action: Literal["snap"] = "snap"
+    points: list[Point]
+    reshapes: bool | None = None  # as for `Trace`
+
+    def stated(self, result: Result, context: Context) -> Result:
+        check_frame(result, self.frame)
+        others = {f: t.points for f, t in result.tracings.get(self.structure, {}).items() if f != self.frame}
+        seeds = {self.structure: others} if others else {}
+        border = snap(context.frames(result), seeds, self.structure, self.frame, np.array(self.points))
+        return self._traced(result, context, _on_image(result, border), reshapes=bool(self.reshapes))
+
+
+class Find(_OnFrame):
+    """Trace the border round one point, with the adaptive spline."""
+
+    action: Literal["find"] = "find"
+    point: Point
+
+    def stated(self, result: Result, context: Context) -> Result:
+        from ..methods.rueckert1995 import fit
+
+        check_frame(result, self.frame)
+        found = fit(context.sequence.frames[self.frame], self.point, random_seed=result.settings.random_seed)
+        return self._traced(result, context, _on_image(result, found.contour))
+
+
+class Erase(_OnFrame):
+    """Remove a traced or accepted outline, and leave its frame to tracking."""
+
+    action: Literal["erase"] = "erase"
+
+    def stated(self, result: Result, context: Context) -> Result:
+        name, place = self.structure, f"{frame_word(result)} {self.frame}"
+        if self.frame not in result.tracings.get(name, {}):
+            raise InputError(f"{name!r} is neither traced nor accepted on {place}.")
+        erased = self._with_tracing(result, None)
+        if name not in erased.contours and len(result.contours.get(name, ())) > 1:
+            raise InputError(
+                f"The only tracing of {name!r} is on {place}, and all its other contours come from it. "
+                "Draw it again, or remove the whole structure."
+            )
+        return erased
+
+
+class Accept(OnFrames):
+    """Answer for every tracked contour on these frames, so that it never moves again.
+
+    A tracing that was in doubt is confirmed. An accepted frame is measured, so a run of frames skips those
+    that are left out as not vessel.
+    """
+
+    action: Literal["accept"] = "accept"
+
+    def stated(self, result: Result, context: Context) -> Result:
+        check_frame(result, self.last)
+        accepted, time = result, _now()
+        chosen = set(self.numbers) - (not_vessel(result).keys() if self.first < self.last else set())
+        for name, contours in result.contours.items():
+            frames = [f for f in contours if f in chosen and result.origin(name, f) == "tracked"]
+            if frames:
+                shapes = {f: result.shape(name, f).transformed(partial(_on_image, result)) for f in frames}
+                tracings = {
+                    frame: Tracing.of(outline, origin="accepted", reader=context.reader, time=time)
+                    for frame, outline in check_beside(accepted, name, shapes).items()
+                }
+                accepted = with_tracings(accepted, name, tracings)
+            if confirmed := self._confirmed(result, name):
+                accepted = with_tracings(accepted, name, confirmed)
+        if accepted is result:
+            raise InputError("There is no tracked contour to accept here.")
+        return accepted
+
+    def _confirmed(self, result: Result, name: str) -> dict[int, Tracing]:
+        return {
+            frame: replace(result.tracings[name][frame], confirmed=True)
+            for frame in doubted_tracings(result, name)
+            if frame in self.numbers
+        }
+
+
+class Release(OnFrames):
+    """Give every accepted contour on these frames back to tracking. No other contour moves."""
+
+    action: Literal["release"] = "release"
+
+    def stated(self, result: Result, context: Context) -> Result:
+        released = result
+        for name, frames in self._accepted(result).items():
+            if len(frames) == len(result.tracings[name]) and not result.clicks.get(name):
+                raise InputError(f"{name!r} would have no tracing left. Trace it once first.")
+            released = with_tracings(released, name, dict.fromkeys(frames))
+        if released is result:
+            raise InputError("There is no accepted contour to release here.")
+        # They stay in place, as tracked, in case the tracking that follows is cancelled.
+        return replace(released, **{part: getattr(result, part) for part in BY_FRAME})
+
+    def followed(self, before: Result, after: Result, context: Context) -> Result:
+        return tracked_on(after, self._accepted(before), context)
+
+    def _accepted(self, result: Result) -> dict[str, set[int]]:
+        return {
+            name: frames
+            for name, traced in result.tracings.items()
+            if (frames := {f for f in traced if f in self.numbers and traced[f].origin == "accepted"})
+        }
+
+
+class Track(Edit):
+    """Track every structure through every frame. Only tracked contours move."""
+
+    action: Literal["track"] = "track"
+
+    def followed(self, before: Result, after: Result, context: Context) -> Result:
+        if not after.structures:
+            raise InputError("There is nothing to track yet. Trace a border first.")
+        span = range(after.source.frames)
+        thumbnails = Thumbnails(context.sequence.frames, span, after, after.settings.kind)
+        return tracked(after, context, after.structures, span, thumbnails)
+
+
+def _with_outline(shape: Shape, ring: np.ndarray) -> Outline:
+    """`ring` in place of the shape's outline, with the holes inside it and the pieces clear of it."""
+    (_, *holes), *pieces = shape.pieces
+    area = Shape.of(ring).to_shapely()
+    kept = [hole for hole in holes if area.contains_properly(Shape.of(hole).to_shapely())]
+    kept += [part for piece in pieces if area.disjoint(Shape((piece,)).to_shapely()) for part in piece]
+    return simplest(Shape.from_rings([ring, *kept]))
+
+
+def _refuse_crossing_eem(before: Result, after: Result, frame: int) -> None:
+    """Tracking moves a tracked border out of the way, but two tracings must agree.
+
+    An imported pair that already crosses may be mended a part at a time.
+    """
+    if _lumen_overshoot(after, frame) > max(1, _lumen_overshoot(before, frame)):
+        raise InputError(
+            f"On frame {frame}, the lumen would reach outside the EEM. Nothing was changed. "
+            "Move the other border first."
+        )
+
+
+def _lumen_overshoot(result: Result, frame: int) -> float:
+    """How far a traced lumen reaches outside a traced EEM, as a multiple of what is allowed."""
+    pair = [result.tracings.get(name, {}).get(frame) for name in result.nested_pair or ()]
+    if not pair or not all(pair):
+        return 0
+    lumen, eem = (np.array(tracing) for tracing in pair)
+    points = polygons.resample(lumen, OVERSHOOT_POINTS)
+    gaps = polygons.distances_to(eem, points)[~polygons.contains(eem, points)]
+    return gaps.max(initial=0) / max(OVERSHOOT_PX, OVERSHOOT_SHARE * np.sqrt(polygons.area(eem) / np.pi))
+
+
+def _on_image(result: Result, points: np.ndarray) -> np.ndarray:
+    """As a contour is stored, and no further out than a tracing may lie."""
+    return points.astype(float).round(2).clip(-1, [result.source.width, result.source.height])
+
+
+def _now() -> datetime:
+    return datetime.now(UTC).replace(microsecond=0)
