@@ -17,7 +17,7 @@ pytest.importorskip("pydantic")
 from stdsnake_gpu import Calibration
 from stdsnake_gpu.cohort import Case, CaseOutcome
 from stdsnake_gpu.cohort.case import finished, run_case
-from stdsnake_gpu.cohort.table import cohort_bytes
+from stdsnake_gpu.cohort.table import case_row, rows_bytes
 from stdsnake_gpu.io.json_files import read_result, result_bytes
 from stdsnake_gpu.results import Decisions, Exclusion, Tracing
 from stdsnake_gpu.study import Editing, Options, Study
@@ -53,7 +53,7 @@ def edit(tracings=None, **decisions):
 
 
 def row(outcome):
-    return next(csv.DictReader(io.StringIO(cohort_bytes([outcome]).decode())))
+    return next(csv.DictReader(io.StringIO(rows_bytes([case_row(outcome)]).decode())))
 
 
 def test_the_row_has_the_numbers_of_the_geometry():

@@ -81,7 +81,6 @@ def test_a_no_break_space_is_a_space(cases):
         ("in,s,,maybe,,", "pictures must be yes or no"),
         ("in,s,,,ivus,cine", "2 different values for kind"),
         ("in,s,,,--help,", "--kind must be one of"),
-        ("in,,,,,", "names no seeds"),
     ],
 )
 def test_a_bad_row_is_one_bad_case(cases, cells, cause):
@@ -110,7 +109,8 @@ def test_an_id_may_not_name_a_link(cases, tmp_path):
     [
         ("id,input,seeds\np1,a,b\n\nP1,c,d\n", "'P1' is a duplicate: it is on lines 2 and 4"),
         ("id,input,seeds\n,a,b\n", "Line 2 has no id"),
-        ("id,input\na,b\n", "columns id, input and seeds"),
+        ("id,seeds\na,b\n", "columns id and input"),
+        ("id,input,seed\na,b,c\n", "the option seeds"),
         ("id,input,seeds\n", "lists no cases"),
         ("id,input,seeds,pixelmm\na,b,c,1\n", "the option pixel_mm"),
         ("id,input,seeds,pixel_mm\na,b,c,0,02\n", "Line 2 has more cells"),

@@ -43,7 +43,7 @@ def test_a_number_from_a_border_that_is_not_tracked_says_so():
 def test_the_cohort_has_intervals_and_caveats_beside_their_numbers():
     pytest.importorskip("dask")
     from stdsnake_gpu.cohort.case import CaseOutcome
-    from stdsnake_gpu.cohort.table import cohort_bytes
+    from stdsnake_gpu.cohort.table import case_row, rows_bytes
 
     def case_of(result):
         return CaseOutcome(id="case", status="ok", summary=measure(result).summary)
@@ -52,7 +52,9 @@ def test_the_cohort_has_intervals_and_caveats_beside_their_numbers():
     doubted = replace(
         with_errors(result_of(ARTERY, landmarks=landmarks), 2), flags={"lumen": {150: "shadow"}}
     )
-    header, plain, second = cohort_bytes(map(case_of, (result_of(ARTERY), doubted))).decode().splitlines()
+    header, plain, second = (
+        rows_bytes([case_row(case_of(r)) for r in (result_of(ARTERY), doubted)]).decode().splitlines()
+    )
     name = "stenosis_min_lumen_area_mm2"
     assert f"{name},{name}_low,{name}_high,{name}_caveat," in header
     for text in "frame 150 is doubtful: shadow", "septal branch at 60":

@@ -13,7 +13,7 @@ from .console import progress_bar, say
 from .track import request
 
 if TYPE_CHECKING:
-    from ..cohort import Case, CaseOutcome, Row
+    from ..cohort import Case, CaseOutcome, PairOutcome, Row
 
 _YES, _NO = ("yes", "y", "true", "1"), ("no", "n", "false", "0")
 
@@ -22,32 +22,39 @@ def batch(
     manifest: Annotated[
         Path,
         typer.Argument(
-            metavar="MANIFEST", help="A CSV file with the columns id, input, seeds and any option of track."
+            metavar="MANIFEST",
+            help="A CSV file with the columns id and input, and any of patient, visit and track's options.",
         ),
     ],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Gets a folder for each case, and cohort.csv.")],
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="Gets a folder for each case, tables and a report.")
+    ],
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Use this Dask scheduler, not a local cluster.")
     ] = None,
     again: Annotated[
         bool, typer.Option("--again", help="Track the finished cases too. Corrections are kept.")
     ] = False,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Copy this column, such as the arm, into the tables. Repeatable."),
+    ] = None,
 ) -> None:
-    """Track a cohort. A second run does only what is missing or has changed."""
-    from ..cohort import COHORT, FAILURES, read_manifest, run_cohort
+    """Track a cohort, and match each patient's visits. A second run does only what is left to do."""
+    from ..cohort import COHORT, COHORT_FILES, COHORT_REPORT, FAILURES, PAIRS, read_manifest, run_cohort
     from ..study.store import check_writable
 
     check_writable(out)
     began, parser = time.perf_counter(), RowParser(out.absolute())
-    rows, unused = read_manifest(manifest, out, parser.options)
-    if (out / COHORT).exists() and (out / COHORT).samefile(manifest):
-        raise InputError(
-            f"Writing {out / COHORT} would overwrite the manifest. Choose another output folder."
-        )
+    rows, unused = read_manifest(manifest, out, parser.options, column or ())
+    for table in (out / name for name in COHORT_FILES):
+        if table.exists() and table.samefile(manifest):
+            raise InputError(f"Writing {table} would overwrite the manifest. Choose another output folder.")
     if unused:
         say(f"These columns are no option of track, and are not used: {', '.join(unused)}.")
     cases = {row.id: parser.case(row) for row in rows}
     ended: list[CaseOutcome] = []
+    pairs: list[PairOutcome] = []
     with progress_bar("Cases") as progress:
 
         def report(outcome: "CaseOutcome") -> None:
@@ -57,12 +64,36 @@ def batch(
                 words = "tracked." if outcome.tracked else "failed."
                 say(f"[{len(ended)}/{len(cases)}] {outcome.id}: {words}", *outcome.messages)
 
-        run_cohort(cases, out, scheduler=scheduler, again=again, report=report)
+        def report_pair(pair: "PairOutcome") -> None:
+            pairs.append(pair)
+            if pair.matched or pair.reason:
+                words = f"{pair.status}. {pair.reason}" if pair.reason else "matched."
+                say(f"{pair.ids.baseline} to {pair.ids.follow_up}: {words}")
+
+        labels = {row.id: row.labels for row in rows}
+        run_cohort(
+            cases,
+            out,
+            labels=labels,
+            scheduler=scheduler,
+            again=again,
+            report=report,
+            report_pair=report_pair,
+        )
 
     _say_totals(ended, time.perf_counter() - began)
-    say(f"The table is {out / COHORT}")
+    if pairs:
+        counts = Counter(pair.status for pair in pairs)
+        say(
+            f"Pairs: {', '.join(f'{count:,} {status}' for status, count in counts.items())}, in {out / PAIRS}"
+        )
+    say(f"The table is {out / COHORT}, and the report {out / COHORT_REPORT}")
     if failures := sum(outcome.status == "failed" for outcome in ended):
         raise InputError(f"{failures:,} of {len(ended):,} cases failed. The reasons are in {out / FAILURES}")
+    if failures := sum(bool(pair.reason) for pair in pairs):
+        raise InputError(
+            f"{failures:,} of {len(pairs):,} pairs have no match. The reasons are in {out / FAILURES}"
+        )
 
 
 def _say_totals(outcomes: list["CaseOutcome"], seconds: float) -> None:
@@ -86,16 +117,17 @@ class RowParser:
         self.options: dict[str, Any] = {
             option.opts[0].removeprefix("--").replace("-", "_"): option
             for option in self._command.params
-            if not option.required
+            if not option.required and option.name != "seeds"
         }
 
     def case(self, row: "Row") -> "Case | InputError":
         from ..cohort import Case
 
         try:
-            if not (row.input_path and row.seeds_path):
-                raise InputError(f"Its row names no {'seeds' if row.input_path else 'input'}.")
-            words = [str(row.input_path), f"--seeds={row.seeds_path}", f"--out={self._out / row.id}"]
+            if not row.input_path:
+                raise InputError("Its row names no input.")
+            words = [str(row.input_path), f"--out={self._out / row.id}"]
+            words += [f"--seeds={row.seeds_path}"] if row.seeds_path else []
             for column, count in Counter(column for column, _ in set(row.options)).items():
                 if count > 1 and not self.options[column].multiple:
                     raise InputError(f"Its row has {count} different values for {column}.")

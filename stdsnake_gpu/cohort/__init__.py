@@ -1,8 +1,12 @@
-"""Many studies at once: a manifest of cases in, a folder for each and one table out."""
+"""Many studies at once: a manifest of cases in, a folder for each, tables and a report out."""
 
 from .case import Case, CaseOutcome
 from .manifest import Row, read_manifest
-from .run import FAILURES, run_cohort
-from .table import COHORT
+from .pairs import PairOutcome
+from .run import run_cohort
+from .table import COHORT, COHORT_FILES, COHORT_REPORT, FAILURES, PAIRS
 
-__all__ = ["COHORT", "FAILURES", "Case", "CaseOutcome", "Row", "read_manifest", "run_cohort"]
+__all__ = [
+    "COHORT", "COHORT_FILES", "COHORT_REPORT", "FAILURES", "PAIRS", "Case", "CaseOutcome", "PairOutcome",
+    "Row", "read_manifest", "run_cohort",
+]  # fmt: skip

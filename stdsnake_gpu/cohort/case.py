@@ -24,7 +24,7 @@ _ATTEMPTS = 3  # at a case that the editor, or another run, saves meanwhile
 @dataclass(frozen=True)
 class Case:
     input_path: Path
-    seeds_path: Path
+    seeds_path: Path | None
     folder: Path  # its name is the case's id
     options: Options
 
@@ -40,9 +40,12 @@ class CaseOutcome:
     messages: tuple[str, ...] = ()  # why it failed, or warnings; they may hold paths
 
 
+def reason_of(error: BaseException) -> str:
+    return str(error) if isinstance(error, InputError | OSError) else f"{type(error).__name__}: {error}"
+
+
 def failed(name: str, error: BaseException) -> CaseOutcome:
-    reason = str(error) if isinstance(error, InputError | OSError) else f"{type(error).__name__}: {error}"
-    return CaseOutcome(id=name, status="failed", messages=(reason,))
+    return CaseOutcome(id=name, status="failed", messages=(reason_of(error),))
 
 
 def finished(case: Case) -> CaseOutcome | None:
@@ -82,7 +85,9 @@ def _measure(case: Case, ledger: Ledger) -> CaseOutcome:
         ledger, result=_size_and_time(store.stamp), version=result.version, backend=result.backend
     )
     store.commit(
-        None, derived_files(result, measure(result), sequence), last_files=lambda _: ledger.as_file()
+        None,
+        derived_files(result, measure(result), sequence, case_id=case.folder.name),
+        last_files=lambda _: ledger.as_file(),
     )
     return _outcome(case.folder, ledger)
 
@@ -91,7 +96,10 @@ def _track(case: Case, earlier: Ledger | None) -> CaseOutcome:
     recipe = _recipe(case)
     study = Study(case.input_path, case.seeds_path, case.folder, case.options, afresh=True)
     given, way = study.work, (study.kind, study.method)
-    if is_result_in(case.seeds_path, case.folder):  # its decisions include those of the last manifest
+    study.store.case_id = case.folder.name
+    if case.seeds_path and is_result_in(
+        case.seeds_path, case.folder
+    ):  # its decisions include those of the last manifest
         given = replace(given, decisions=study.stated)
     if stored := study.store.read():
         given_before = earlier.given if earlier else Work()

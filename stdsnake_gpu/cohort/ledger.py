@@ -13,8 +13,8 @@ from ..sequence import Kind
 from ..study import RESULT, Options
 from ..study.inputs import file_stamp, files_under
 from ..study.run import is_result_in
+from ..study.store import LEDGER
 
-LEDGER = "batch.json"
 NOTES = "notes.private.txt"  # what `track` would have printed, which may name files
 
 
@@ -41,7 +41,7 @@ class Ledger:
         return {LEDGER: json_bytes(plain(self))}
 
 
-def recipe_of(input_path: Path, seeds_path: Path, options: Options, folder: Path) -> str:
+def recipe_of(input_path: Path, seeds_path: Path | None, options: Options, folder: Path) -> str:
     """A digest of the options, the seeds' contents, and the size and time of each file of the input."""
 
     def files(path: Path) -> list[Path]:
@@ -50,9 +50,8 @@ def recipe_of(input_path: Path, seeds_path: Path, options: Options, folder: Path
     digest = hashlib.sha256(repr(_without_defaults(asdict(options))).encode())
     for file in files(input_path):
         digest.update(repr(file_stamp(file)).encode())
-    seeds_path = seeds_path / RESULT if (seeds_path / RESULT).is_file() else seeds_path
-    if not is_result_in(seeds_path, folder):
-        for file in files(seeds_path):
+    if seeds_path and not is_result_in(seeds_path, folder):
+        for file in files(seeds_path / RESULT if (seeds_path / RESULT).is_file() else seeds_path):
             with file.open("rb") as stream:
                 digest.update(os.fsencode(file.name) + hashlib.file_digest(stream, "sha256").digest())
     return digest.hexdigest()

@@ -11,9 +11,11 @@ from typing import TextIO
 
 from ..errors import InputError
 from ..io.spreadsheet import Header, as_name, find_header, open_text
-from .table import COHORT
+from .table import COHORT_FILES, RESERVED
+from .visits import PATIENT, VISIT, Labels, visit_pairs
 
-COLUMNS = ("id", "input", "seeds")
+REQUIRED = "id", "input"
+COLUMNS = *REQUIRED, "seeds"
 MAX_BYTES = 64 << 20
 MAX_ID_BYTES = 200
 
@@ -24,25 +26,31 @@ class Row:
     input_path: Path | None  # absolute; None for an empty cell
     seeds_path: Path | None
     options: list[tuple[str, str]]  # the column and the text of each cell that is filled in
+    labels: Labels  # the cells that go into the tables
 
 
-def read_manifest(path: Path, out: Path, options: Collection[str]) -> tuple[list[Row], list[str]]:
-    """The rows, and the columns that are neither needed nor among `options`."""
+def read_manifest(
+    path: Path, out: Path, options: Collection[str], named: Collection[str] = ()
+) -> tuple[list[Row], list[str]]:
+    """The rows, and the columns that are not used. `named` are further columns for the tables."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"It is larger than {MAX_BYTES >> 20} MB.")
         with open_text(path) as text:
-            header = find_header(text, COLUMNS, lambda cell: _title(cell, options))
+            header = find_header(text, REQUIRED, lambda cell: _title(cell, options))
             if not header:
-                raise InputError("It must be a CSV file whose header has the columns id, input and seeds.")
-            unused = _unused_columns(header, options)
-            lines = list(_lines(text, header, options))
+                raise InputError("It must be a CSV file whose header has the columns id and input.")
+            labels = _label_columns(header, options, named)
+            unused = _unused_columns(header, options, labels)
+            lines = list(_lines(text, header, options, labels))
         _check_ids([(line, dict(cells).get("id", "")) for line, cells in lines], out)
+        rows = [_row(cells, path.absolute().parent, labels) for _, cells in lines]
+        visit_pairs({row.id: row.labels for row in rows})
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
     except (InputError, csv.Error, UnicodeError) as error:
         raise InputError(f"{path} cannot be used as a manifest. {error}") from None
-    return [_row(cells, path.absolute().parent) for _, cells in lines], unused
+    return rows, unused
 
 
 def _title(cell: str, options: Collection[str]) -> str:
@@ -51,16 +59,33 @@ def _title(cell: str, options: Collection[str]) -> str:
     return stem if (stem := title.rstrip("_0123456789")) in options else title
 
 
-def _unused_columns(header: Header, options: Collection[str]) -> list[str]:
-    unused = [title for title in header.titles if title and title not in (*COLUMNS, *options)]
+def _label_columns(header: Header, options: Collection[str], named: Collection[str]) -> list[str]:
+    """Any column may identify someone, so only these reach the tables: those that pair, and those named."""
+    pairing = [PATIENT, VISIT] if {PATIENT, VISIT} <= set(header.titles) else []
+    columns = list(dict.fromkeys([*pairing, *(_title(name, options) for name in named)]))
+    for column in columns:
+        if not column or column not in header.titles:
+            raise InputError(
+                f"It has no column {column!r}. It has: {', '.join(filter(None, header.titles))}."
+            )
+        if column in (*COLUMNS, *options, *RESERVED):
+            raise InputError(f"The column {column!r} cannot go into the tables. Copy it under another name.")
+    if twice := [column for column in (*COLUMNS, *columns) if header.titles.count(column) > 1]:
+        raise InputError(f"Its header, on line {header.line}, has the column {twice[0]} twice.")
+    return columns
+
+
+def _unused_columns(header: Header, options: Collection[str], labels: list[str]) -> list[str]:
+    unused = [title for title in header.titles if title and title not in (*COLUMNS, *options, *labels)]
+    missing = [column for column in COLUMNS if column not in header.titles]
     for title in unused:
-        for meant in get_close_matches(title, options, 1, 0.8):
+        for meant in get_close_matches(title, [*options, *missing], 1, 0.8):
             raise InputError(f"Is the column {title!r} the option {meant}? Spell it so, or rename it.")
     return unused
 
 
 def _lines(
-    text: TextIO, header: Header, options: Collection[str]
+    text: TextIO, header: Header, options: Collection[str], labels: list[str]
 ) -> Iterator[tuple[int, list[tuple[str, str]]]]:
     """Each case's line number, and those of its cells that are used and filled in."""
     rows = csv.reader(text, delimiter=header.separator, skipinitialspace=True)
@@ -74,14 +99,14 @@ def _lines(
         cells = [
             (title, cell.strip())
             for title, cell in zip(header.titles, row, strict=False)
-            if cell.strip() and (title in COLUMNS or title in options)
+            if cell.strip() and title in (*COLUMNS, *options, *labels)
         ]
         if any(title in COLUMNS and len(cell.splitlines()) > 1 for title, cell in cells):
             raise InputError(
                 f"An id or a path runs over several lines, up to line {line}. Is a quote left open?"
             )
         # An empty row is no case, nor is the header again.
-        if any(title != _title(cell, options) for title, cell in cells):
+        if any(title != _title(cell, options) for title, cell in cells if title not in labels):
             yield line, cells
 
 
@@ -97,7 +122,7 @@ def _check_ids(ids: list[tuple[int, str]], out: Path) -> None:
             re.search(r'^\.|\.$|\.private\.|[/\\:*?"<>|]', folded)
             or not name.isprintable()
             or len(name.encode()) > MAX_ID_BYTES
-            or folded == COHORT
+            or folded in COHORT_FILES
         ):
             raise InputError(
                 f"The id {name!r} on line {line} cannot name a folder directly inside {out}. "
@@ -109,10 +134,11 @@ def _check_ids(ids: list[tuple[int, str]], out: Path) -> None:
             raise InputError(f"The id {name!r} is a duplicate: it is on lines {lines[folded]} and {line}.")
 
 
-def _row(cells: list[tuple[str, str]], folder: Path) -> Row:
+def _row(cells: list[tuple[str, str]], folder: Path, labels: list[str]) -> Row:
     def path(column: str) -> Path | None:
         cell = dict(cells).get(column)
         return folder / os.path.expanduser(cell.replace("\\", "/")) if cell else None  # noqa: PTH111
 
-    options = [(title, cell) for title, cell in cells if title not in COLUMNS]
-    return Row(as_name(dict(cells)["id"]), path("input"), path("seeds"), options)
+    options = [(title, cell) for title, cell in cells if title not in (*COLUMNS, *labels)]
+    labelled = {column: " ".join(as_name(dict(cells).get(column, "")).split()) for column in labels}
+    return Row(as_name(dict(cells)["id"]), path("input"), path("seeds"), options, labelled)

@@ -1,91 +1,115 @@
-"""Runs the cases that need it, and keeps the cohort's table up to date."""
+"""Runs the cases and the pairs that need it, and keeps the cohort's tables up to date."""
 
 import os
-import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import CancelledError
-from contextlib import closing
+from contextlib import ExitStack
+from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from ..errors import InputError
-from ..io.atomic import remove_abandoned_drafts, write_together
+from ..io.atomic import remove_abandoned_drafts
 from .case import Case, CaseOutcome, failed, finished, run_case
-from .table import COHORT, cohort_bytes
+from .pairs import PairOutcome, failed_pair, finished_pair, run_pair
+from .table import Tables
+from .visits import Labels
 
 if TYPE_CHECKING:
     from distributed import Client
 
-FAILURES = "failures.private.txt"  # a reason may hold a path
-_WRITING_SHARE = 0.02  # of the time, at most, goes on the table
+Task = TypeVar("Task")
+Done = TypeVar("Done")
 
 
 def run_cohort(
     cases: dict[str, Case | InputError],
     out: Path,
     *,
+    labels: Mapping[str, Labels] | None = None,
     scheduler: str | None = None,
     again: bool = False,
     report: Callable[[CaseOutcome], None] = lambda outcome: None,
+    report_pair: Callable[[PairOutcome], None] = lambda outcome: None,
 ) -> list[CaseOutcome]:
-    """Bring every case up to date, and call `report` as each ends. An error stands for a bad row."""
-    outcomes = {name: CaseOutcome(id=name, status="pending") for name in cases}
+    """Bring every case up to date, then every pair, and report each. An error stands for a bad row.
+
+    `labels` has the cells that go into the tables for each case. Those of patient and visit pair the cases.
+    """
+    remove_abandoned_drafts(out := out.absolute(), of_subfolders=True)
+    tables = Tables(out, {name: (labels or {}).get(name, {}) for name in cases})
+    waiting = []
     for name, case in cases.items():
         known = failed(name, case) if isinstance(case, InputError) else None if again else finished(case)
         if known:
-            outcomes[name] = known
+            tables.cases[name] = known
             report(known)
-    waiting = [
-        case for name, case in cases.items() if isinstance(case, Case) and outcomes[name].status != "ok"
-    ]
-    due = _write(out, outcomes)
-    try:
-        with closing(_on_cluster(waiting, scheduler, again)) as arriving:
-            for outcome in arriving:
-                outcomes[outcome.id] = outcome
-                if time.monotonic() >= due:
-                    due = _write(out, outcomes)
-                report(outcome)
-    finally:
-        _write(out, outcomes)
-    remove_abandoned_drafts(out, of_subfolders=True)
-    return list(outcomes.values())
+        elif isinstance(case, Case):
+            waiting.append(case)
+    tables.write()
+
+    with ExitStack() as stack:
+        stack.callback(tables.write)
+
+        @cache
+        def client() -> "Client":
+            """A cluster is started only once there is work for it."""
+            from .cluster import connected
+
+            return stack.enter_context(connected(scheduler, max(len(waiting), len(tables.pairs))))
+
+        track = partial(run_case, again=again)
+        for outcome in _on_cluster(
+            client, track, waiting, lambda case, error: failed(case.folder.name, error)
+        ):
+            tables.cases[outcome.id] = outcome
+            tables.write_if_due()
+            report(outcome)
+        for pair in _pair_outcomes(client, tables):
+            tables.pairs[pair.ids] = pair
+            tables.write_if_due()
+            report_pair(pair)
+    return list(tables.cases.values())
 
 
-def _write(out: Path, outcomes: dict[str, CaseOutcome]) -> float:
-    """Returns the time from which it is worth writing again."""
-    began = time.monotonic()
-    reasons = "".join(
-        f"{case.id}: {case.messages[0]}\n" for case in outcomes.values() if case.status == "failed"
-    )
-    failures = {FAILURES: reasons.encode(errors="replace")} if reasons else {}
-    write_together(out, {COHORT: cohort_bytes(outcomes.values())} | failures)
-    if not failures:
-        (out / FAILURES).unlink(missing_ok=True)
-    return began + (time.monotonic() - began) / _WRITING_SHARE
+def _pair_outcomes(client: Callable[[], "Client"], tables: Tables) -> Iterator[PairOutcome]:
+    waiting = []
+    for ids in list(tables.pairs):
+        if ids.follow_up is None:
+            yield PairOutcome(ids=ids, status="unpaired")
+        elif unfinished := [case for case in ids if case and tables.cases[case].status != "ok"]:
+            yield failed_pair(ids, InputError(f"The case {unfinished[0]} failed."))
+        elif known := finished_pair(ids, tables.out):
+            yield known
+        else:
+            waiting.append(ids)
+    yield from _on_cluster(client, partial(run_pair, out=tables.out), waiting, failed_pair)
 
 
-def _on_cluster(cases: list[Case], scheduler: str | None, again: bool) -> Generator[CaseOutcome, None, None]:
-    if not cases:
-        return
-    from .cluster import connected
-
-    with connected(scheduler, len(cases)) as client:
-        # Dask blames a worker's death on the cases that waited there too, so each is tried again alone.
-        suspects = yield from _side_by_side(client, cases, again)
-        for case in suspects:
-            if (yield from _side_by_side(client, [case], again)):
-                reason = "Every worker that took it died. It may need more memory than a worker has."
-                yield failed(case.folder.name, InputError(reason))
+def _on_cluster(
+    client: Callable[[], "Client"],
+    run: Callable[[Task], Done],
+    tasks: list[Task],
+    fail: Callable[[Task, BaseException], Done],
+) -> Iterator[Done]:
+    # Dask blames a worker's death on the tasks that waited there too, so each is tried again alone.
+    suspects = (yield from _side_by_side(client(), run, tasks, fail)) if tasks else []
+    for task in suspects:
+        if (yield from _side_by_side(client(), run, [task], fail)):
+            reason = "Every worker that took it died. It may need more memory than a worker has."
+            yield fail(task, InputError(reason))
 
 
 def _side_by_side(
-    client: "Client", cases: list[Case], again: bool
-) -> Generator[CaseOutcome, None, list[Case]]:
-    """Yields outcomes as they come, and returns the cases that Dask gave up on."""
+    client: "Client",
+    run: Callable[[Task], Done],
+    tasks: list[Task],
+    fail: Callable[[Task, BaseException], Done],
+) -> Generator[Done, None, list[Task]]:
+    """Yields outcomes as they come, and returns the tasks that Dask gave up on."""
     from distributed import KilledWorker, as_completed
 
-    futures = dict(zip(client.map(_on_worker, cases, again=again, pure=False), cases, strict=True))
+    futures = dict(zip(client.map(_on_worker, tasks, run=run, pure=False), tasks, strict=True))
     suspects = []
     for future in as_completed(futures, loop=client.loop):
         try:
@@ -97,12 +121,12 @@ def _side_by_side(
                 "The scheduler is gone. Run the command again to do the cases that are left."
             ) from None
         except Exception as error:  # such as a worker without this package
-            yield failed(futures[future].folder.name, error)
+            yield fail(futures[future], error)
         future.release()  # or Dask would run it again when its worker dies
     return suspects
 
 
-def _on_worker(case: Case, again: bool) -> CaseOutcome:
-    """A worker runs as many cases at once as it has threads, so each takes one unless told otherwise."""
+def _on_worker(task: Task, run: Callable[[Task], Done]) -> Done:
+    """A worker runs as many tasks at once as it has threads, so each takes one unless told otherwise."""
     os.environ.setdefault("NUMBA_NUM_THREADS", "1")
-    return run_case(case, again)
+    return run(task)

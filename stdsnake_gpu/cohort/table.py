@@ -1,46 +1,116 @@
-"""`cohort.csv`: a row for each case."""
+"""A cohort's tables, with a row for each case and for each pair, and the report that is made from them."""
 
-import csv
-import io
 import re
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
-from ..io.spreadsheet import as_text
+from ..io.atomic import write_together
+from ..io.spreadsheet import table_bytes
+from ..matching.change import VISITS
+from ..report.cohort import cohort_report
 from ..structures import plain_name
 from .case import CaseOutcome
+from .pairs import PairOutcome
+from .visits import PATIENT, VISIT, Labels, visit_pairs
 
-COHORT = "cohort.csv"
-_FIRST = ("id", "status", "version", "backend")
-
-
-def cohort_bytes(outcomes: Iterable[CaseOutcome]) -> bytes:
-    """A column that no case has a value for is left out."""
-    rows = [_row(outcome) for outcome in outcomes]
-    text = io.StringIO()
-    writer = csv.DictWriter(text, _in_order(list(dict.fromkeys(column for row in rows for column in row))))
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue().encode()
+COHORT, PAIRS, COHORT_REPORT = "cohort.csv", "pairs.csv", "cohort.html"
+FAILURES = "failures.private.txt"  # a reason may hold a path
+COHORT_FILES = COHORT, PAIRS, COHORT_REPORT
+RESERVED = "status", "version", "backend", "baseline_id", "follow_up_id", "baseline_visit", "follow_up_visit"
+_WRITING_SHARE = 0.02  # of the time, at most, goes on the tables
 
 
-def _in_order(columns: list[str]) -> list[str]:
-    """As they first appear, but with a number's interval and caveat right beside it."""
+class Tables:
+    """What is known of each case and pair so far. `labels` has every case's id, in the manifest's order."""
+
+    def __init__(self, out: Path, labels: Mapping[str, Labels]) -> None:
+        self.out, self.labels = out, labels
+        self.cases = {name: CaseOutcome(id=name, status="pending") for name in labels}
+        self.pairs = {ids: PairOutcome(ids=ids, status="pending") for ids in visit_pairs(labels)}
+        self._due = 0.0
+
+    def write(self) -> None:
+        began = time.monotonic()
+        columns = dict.fromkeys(column for cells in self.labels.values() for column in cells)
+        named = [column for column in columns if column not in (PATIENT, VISIT)]
+        cases = [case_row(case, self.labels[name]) for name, case in self.cases.items()]
+        pairs = [_pair_row(pair, self.labels, named) for pair in self.pairs.values()]
+        files = {COHORT: rows_bytes(cases), COHORT_REPORT: cohort_report(cases, pairs, named)}
+        if pairs:
+            files[PAIRS] = rows_bytes(pairs)
+        reasons = [(case.id, case.messages[0]) for case in self.cases.values() if case.status == "failed"]
+        reasons += [(f"{ids.baseline} to {ids.follow_up}", pair.reason) for ids, pair in self.pairs.items()]
+        if text := "".join(f"{name}: {reason}\n" for name, reason in reasons if reason):
+            files[FAILURES] = text.encode(errors="replace")
+        write_together(self.out, files)
+        if not text:
+            (self.out / FAILURES).unlink(missing_ok=True)
+        if not pairs and _is_pair_table(self.out / PAIRS):
+            (self.out / PAIRS).unlink()
+        self._due = began + (time.monotonic() - began) / _WRITING_SHARE
+
+    def write_if_due(self) -> None:
+        if time.monotonic() >= self._due:
+            self.write()
+
+
+def rows_bytes(rows: list[dict[str, Any]]) -> bytes:
+    """Columns stand as they first appear, but with a number's interval and caveat right beside it."""
+    columns = dict.fromkeys(column for row in rows for column in row)
     places = {column: place for place, column in enumerate(columns)}
-    return sorted(
-        columns, key=lambda column: places.get(re.sub("_(low|high|caveat)$", "", column), places[column])
+    order = sorted(places, key=lambda name: places.get(re.sub("_(low|high|caveat)$", "", name), places[name]))
+    return table_bytes([dict.fromkeys(order, "") | rows[0], *rows[1:]])
+
+
+def case_row(outcome: CaseOutcome, labels: Labels | None = None) -> dict[str, Any]:
+    first = {
+        "id": outcome.id,
+        "status": outcome.status,
+        "version": outcome.version,
+        "backend": outcome.backend,
+    }
+    return _joined({**first, **(labels or {})}, _figures(outcome.summary) if outcome.summary else ())
+
+
+def _pair_row(outcome: PairOutcome, labels: Mapping[str, Labels], named: list[str]) -> dict[str, Any]:
+    """A named column, such as the arm, has the visits' one value, or both if they differ."""
+    visits = [labels[case] if case else {} for case in outcome.ids]
+    row = {PATIENT: visits[0][PATIENT]}
+    for column in named:
+        row[column] = " / ".join(dict.fromkeys(cells[column] for cells in visits if cells.get(column)))
+    for side, case, cells in zip(VISITS, outcome.ids, visits, strict=True):
+        row |= {f"{side}_visit": cells.get(VISIT, ""), f"{side}_id": case or ""}
+    return _joined(
+        row | {"status": outcome.status}, _pair_figures(outcome.summary) if outcome.summary else ()
     )
 
 
-def _row(outcome: CaseOutcome) -> dict[str, Any]:
-    row = {column: as_text(getattr(outcome, column)) for column in _FIRST}
-    for column, value in _figures(outcome.summary) if outcome.summary else ():
-        column = as_text(column)
+def _is_pair_table(path: Path) -> bool:
+    """Whether an earlier run wrote the file, and not the user."""
+    return path.is_file() and b",follow_up_visit,follow_up_id,status" in path.read_bytes().partition(b"\n")[0]
+
+
+def _joined(row: dict[str, Any], figures: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    for column, value in figures:
         while column in row:  # a structure may be named "plaque"
             column = f"derived_{column}"
         if value is not None:
-            row[column] = as_text(value) if isinstance(value, str) else value
+            row[column] = value
     return row
+
+
+def _pair_figures(summary: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for part in summary, *summary["segments"]:
+        prefix = f"segment_{plain_name(part['name'])}_" if "name" in part else ""
+        for key, change in part["change"].items():
+            yield from ((f"{prefix}{visit}_{key}", part[visit][key]) for visit in VISITS)
+            yield f"{prefix}change_{key}", change
+            yield from _flat(f"{prefix}change_{key}_", part["interval"].get(key, {}))
+        yield from _flat(prefix, part["common_segment"])
+    yield "similarity", summary["similarity"]
+    yield "notes", " ".join(summary["notes"]) or None
 
 
 def _figures(summary: dict[str, Any]) -> Iterator[tuple[str, Any]]:

@@ -1,5 +1,6 @@
 """The report of two matched visits."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from .pages import render
 from .pair_views import VisitView, cross_section, cut_picture, visit_views
 from .plots import Plot, Scale
 from .sections import SIDE
-from .words import MISSING, amount
+from .words import MISSING, amount, signed
 
 WIDTH, LEFT, RIGHT = 1120, 58, 1110
 CUT_HEIGHT, CUT_GAP = 170, 24
@@ -48,20 +49,20 @@ class Change(NamedTuple):
     interval: str
 
 
-def pair_report(pair: Pair, summary: Figures, ids: tuple[str, str] | None = None) -> bytes:
+def pair_report(pair: Pair, summary: Figures, ids: Sequence[str | None] = (None, None)) -> bytes:
     """`ids` are the two cases' in a cohort."""
     views = visit_views(pair)
     pictures = all(visit.result.decisions.analysis.pictures is not False for visit in pair.visits)
     axis = Scale(min(v.along_mm[0] for v in views), max(v.along_mm[-1] for v in views), LEFT, RIGHT)
     names = [
         f"{word} ({case})" if case else word
-        for word, case in zip(("Baseline", "Follow-up"), ids or ("", ""), strict=True)
+        for word, case in zip(("Baseline", "Follow-up"), ids, strict=True)
     ]
     unit, bar = common_unit(pair), round_step(views[0].reach / 4)
     return render(
         "pair.html",
         summary=summary,
-        title=f"From {ids[0]} to {ids[1]}" if ids else "Change between two visits",
+        title=f"From {ids[0]} to {ids[1]}" if all(ids) else "Change between two visits",
         names=names,
         sampling="end-diastolic frames" if all(visit.is_gated for visit in pair.visits) else "frames",
         colours={role: colour for role, (_, colour) in ROLES.items()} | {"plaque": "#d48a06"},
@@ -83,13 +84,6 @@ def pair_report(pair: Pair, summary: Figures, ids: tuple[str, str] | None = None
 
 def title_of(key: str) -> str:
     return next(title for start, title in TITLES.items() if key.startswith(start))
-
-
-def signed(value: float, key: str) -> tuple[str, str]:
-    """A change and its unit. That of a percentage is in points, and as trials state it, to two decimals."""
-    unit = amount(value, key)[1]
-    decimals = 0 if unit == "px²" else 1 if unit == "mm³" else 2
-    return f"{value:+z,.{decimals}f}".replace("-", "−"), "points" if unit == "%" else unit
 
 
 def changes(figures: Figures) -> list[Change]:

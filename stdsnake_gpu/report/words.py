@@ -38,6 +38,13 @@ def amount(value: float | None, key: str) -> tuple[str, str]:
     return f"{value:,.{decimals}f}".replace("-", "−"), unit
 
 
+def signed(value: float, key: str) -> tuple[str, str]:
+    """A change and its unit. That of a percentage is in points, and as trials state it, to two decimals."""
+    unit = amount(value, key)[1]
+    decimals = 0 if unit == "px²" else 1 if unit == "mm³" else 2
+    return f"{value:+z,.{decimals}f}".replace("-", "−"), "points" if unit == "%" else unit
+
+
 def phrase(figures: Figures, key: str) -> str:
     return " ".join(amount(figures[key], key)).strip() if figures[key] is not None else MISSING
 

@@ -26,7 +26,9 @@ def save(result: Result, folder: Path, overwrite: bool) -> None:
     elif overwrite:
         (folder / PRIVATE).unlink(missing_ok=True)  # it may name another input
     measured = measure(result)
-    store.commit(measured.result, derived_files(measured.result, measured, result.images))
+    store.commit(
+        measured.result, derived_files(measured.result, measured, result.images, case_id=store.case_id)
+    )
 
 
 def _keeping_work(stored: Result, result: Result, folder: Path) -> Result:
@@ -79,13 +81,14 @@ def write_report(
     folder: Path, result: Result, sequence: Sequence, measured: Measurements | None = None
 ) -> Path:
     """Write `report.html` alone, and return its path."""
-    Store(Path(folder)).commit(None, {REPORT: report_bytes(result, sequence, measured or measure(result))})
+    store = Store(Path(folder))
+    store.commit(None, {REPORT: report_bytes(result, sequence, measured or measure(result))})
     return Path(folder, REPORT)
 
 
 def derived_files(
     result: Result, measured: Measurements, sequence: Sequence | None = None,
-    thumbnails: Thumbnails | None = None,
+    thumbnails: Thumbnails | None = None, case_id: str | None = None,
 ) -> dict[str, bytes]:  # fmt: skip
     """The tables and, given the frames, the report."""
     import orjson

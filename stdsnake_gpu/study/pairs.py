@@ -20,7 +20,7 @@ from ..report.pair import pair_report
 from ..results.decisions import Landmark, LandmarkSegment, Segment
 from ..results.fields import Part
 from .folder import open_result
-from .store import REPORT, RESULT, check_writable
+from .store import REPORT, RESULT, Stamp, case_id_of, check_writable
 
 PAIR, PAIR_TABLE, PAIR_PRIVATE = "pair.json", "pair.csv", "pair.private.json"
 FOLLOW_UP = "follow_up"  # the folder, within a pair's, of a follow-up that `match` tracked
@@ -62,6 +62,19 @@ def check_pair_folder(out: Path) -> None:
         )
 
 
+def is_current(out: Path, folders: tuple[Path, Path]) -> bool:
+    """Whether a folder holds the whole pair of these two results, as they are now."""
+    if not all((out / name).is_file() for name in (PAIR, PAIR_TABLE, PAIR_PRIVATE, REPORT)):
+        return False
+    document = parsed(out / PAIR_PRIVATE)
+    return isinstance(document, dict) and document.get("stamps") == _stamps(folders)
+
+
+def _stamps(folders: tuple[Path, Path]) -> list[list[int]]:
+    """The size and time of each result, which a copy of its folder keeps."""
+    return [list((Stamp.of(folder) or ())[:2]) for folder in folders]
+
+
 class PairStudy:
     """Two visits and the folder of their pair. Opening one writes nothing.
 
@@ -78,6 +91,7 @@ class PairStudy:
     ) -> None:
         check_pair_folder(out)
         self.folders, self.out = folders, out
+        self._stamps = _stamps(folders)
         self.visits = visits or (open_visit(folders[0]), open_visit(folders[1]))
         self.decisions = self._stored_decisions()
 
@@ -122,15 +136,15 @@ class PairStudy:
         by_name = {segment.name: segment for segment in (*self.decisions.segments, *placed)}
         self.decisions = replace(self.decisions, segments=list(by_name.values()))
 
-    def save(self, pair: Pair, ids: tuple[str, str] | None = None) -> Figures:
-        """Write the pair's files, all or none, and return what `pair.json` holds. `ids` title the report."""
+    def save(self, pair: Pair) -> Figures:
+        """Write the pair's files, all or none, and return what `pair.json` holds."""
         summary = summarise(pair, self.decisions.segments)
         summary |= {"sources": self._sources(), "decisions": plain(self.decisions)}
         places = {key: str(folder.resolve()) for key, folder in zip(VISITS, self.folders, strict=True)}
         files = {
             PAIR_TABLE: _table(pair),
-            REPORT: pair_report(pair, summary, ids),
-            PAIR_PRIVATE: json.dumps(places).encode(),
+            REPORT: pair_report(pair, summary, list(map(case_id_of, self.folders))),
+            PAIR_PRIVATE: json.dumps(places | {"stamps": self._stamps}).encode(),
             PAIR: orjson.dumps(summary, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE),
         }
         write_together(self.out, files)

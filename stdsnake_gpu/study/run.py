@@ -234,7 +234,7 @@ class Study:
     ) -> Measurements:
         """Write the result, its tables and its report, all or none. `last_files` is as for `Store.commit`."""
         measured = measure(result)
-        files = derived_files(result, measured, self.sequence, self._thumbnails)
+        files = derived_files(result, measured, self.sequence, self._thumbnails, self.store.case_id)
         self.check_input()
         self.store.commit(result, files, last_files=last_files and partial(last_files, measured))
         return measured

@@ -15,6 +15,7 @@ from ..version import VERSION
 
 TABLE, SUMMARY, REPORT = "frames.csv", "summary.json", "report.html"
 PRIVATE, LOG = "source.private.json", "edits.jsonl"
+LEDGER = "batch.json"  # marks a case of a cohort
 DERIVED = TABLE, SUMMARY, REPORT  # made from the result, and so out of date once it changes
 FILES = RESULT, *DERIVED, PRIVATE  # those that are replaced whole
 
@@ -44,6 +45,7 @@ class Store:
     def __init__(self, folder: Path, input_path: Path | None = None, series: str | None = None) -> None:
         self.folder, self.input_path, self.series = folder, input_path, series
         self.stamp = Stamp.of(folder)  # of the result that was last read or written
+        self.case_id = case_id_of(folder)
         self.texts: OutlineTexts = {}
 
     def read(self, source: Source | None = None) -> Result | None:
@@ -107,6 +109,11 @@ def _became(draft: Path, folder: Path) -> bool:
         return not os.path.lexists(folder) and bool(draft.rename(folder))
     except OSError:  # another program has just made it
         return False
+
+
+def case_id_of(folder: Path) -> str | None:
+    """A case of a cohort is named by its folder. Any other folder may bear a patient's name."""
+    return folder.resolve().name if (folder / LEDGER).is_file() else None
 
 
 def stored_input(folder: Path) -> Path:

@@ -1,0 +1,57 @@
+"""One pair of a cohort's cases: whether it needs matching, and doing that."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from ..errors import InputError
+from ..io.json_files import parsed
+from ..matching import NotTheSameVessel
+from ..study.pairs import PAIR, PairStudy, is_current
+from .case import reason_of
+from .visits import VisitPair
+
+PAIR_FOLDER = "pair"  # within the follow-up's folder
+
+
+@dataclass(frozen=True, kw_only=True)
+class PairOutcome:
+    ids: VisitPair
+    status: Literal["ok", "refused", "failed", "unpaired", "pending"]
+    matched: bool = False  # in this run
+    summary: dict[str, Any] = field(default_factory=dict)  # `pair.json`, less its matches
+    reason: str = ""  # why it was refused or failed; it may hold paths
+
+
+def finished_pair(ids: VisitPair, out: Path) -> PairOutcome | None:
+    """The outcome of a pair that was matched since either of its results last changed."""
+    folders, folder = _folders(ids, out)
+    with suppress(InputError, OSError):
+        if is_current(folder, folders):
+            return _measured(ids, parsed(folder / PAIR))
+    return None
+
+
+def run_pair(ids: VisitPair, out: Path) -> PairOutcome:
+    """Match the pair, holding to the pins that its folder has. No failure is raised."""
+    try:
+        study = PairStudy(*_folders(ids, out))
+        return _measured(ids, study.save(study.match()), matched=True)
+    except Exception as error:  # whatever it is, the other pairs go on
+        return failed_pair(ids, error)
+
+
+def failed_pair(ids: VisitPair, error: BaseException) -> PairOutcome:
+    is_refused = isinstance(error, NotTheSameVessel)
+    return PairOutcome(ids=ids, status="refused" if is_refused else "failed", reason=reason_of(error))
+
+
+def _folders(ids: VisitPair, out: Path) -> tuple[tuple[Path, Path], Path]:
+    baseline, follow_up = (out / str(case) for case in ids)
+    return (baseline, follow_up), follow_up / PAIR_FOLDER
+
+
+def _measured(ids: VisitPair, summary: dict[str, Any], matched: bool = False) -> PairOutcome:
+    kept = {key: value for key, value in summary.items() if key != "matches"}
+    return PairOutcome(ids=ids, status="ok", matched=matched, summary=kept)
