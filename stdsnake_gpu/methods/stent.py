@@ -61,7 +61,7 @@ def fit_stent(job: Job, outcome: Outcome, first: int | None, last: int | None) -
     )
     viewer = _Viewer(job, outcome, float(step_px))
     traced = viewer.view(np.array(thinned(tracings, MOST_TRACINGS)))
-    look = StrutLook.learn(traced.peaks, traced.stent)
+    look = StrutLook.learn(traced.peaks, traced.stent, float(np.ptp(traced.smooth)))
     # A reader who traces the stent a little way from the lumen can see such gaps, so they are kept.
     snap = traced.lumen is not None and np.median(np.abs(traced.lumen - traced.stent)) < TOUCHING_STEPS[0]
     if first is None and last is None and len(tracings) > 1:

@@ -18,6 +18,7 @@ ON_RING_STEPS = 3.5  # a peak this near to a tracing is on it
 NEAR_RING_STEPS = 10
 LEAST_STRUTS = 4  # on a frame, to tell where the stent runs
 LEAST_CONTRAST = 0.42  # the share of their score by which traced struts must stand above speckle
+LEAST_SCORE = 0.32  # and their least score, as a share of the frames' range of grey
 MOST_GAIN = 2.0
 # A ring through peaks earns their gains. It pays for its slope, as an offset from the expected ring.
 SLOPE_COST, OFFSET_COST = 16 / STEPS_PER_RADIUS**2, 1.5 / STEPS_PER_RADIUS**2
@@ -48,7 +49,7 @@ class StrutLook(NamedTuple):
     offset: float  # how far outside the tracing their middles lie, since many readers trace the leading edge
 
     @classmethod
-    def learn(cls, peaks: Peaks, traced: np.ndarray) -> Self | None:
+    def learn(cls, peaks: Peaks, traced: np.ndarray, grey_range: float) -> Self | None:
         """From the peaks and the tracings' radii of the same frames. None if no struts stand out."""
         offsets = peaks.offsets_from(traced)
         on_ring = np.abs(offsets) < ON_RING_STEPS
@@ -58,7 +59,7 @@ class StrutLook(NamedTuple):
         )
         strut = float(np.median(ring[:, :LEAST_STRUTS]))
         speckle = max(float(np.median(others[:, 1:4])), strut / 3)
-        if not np.isfinite(strut) or strut - speckle <= LEAST_CONTRAST * abs(strut):
+        if strut <= LEAST_SCORE * grey_range or strut - speckle <= LEAST_CONTRAST * strut:
             return None
         return cls(speckle, strut, float(np.median(offsets[on_ring & (peaks.scores >= strut)])))
 
