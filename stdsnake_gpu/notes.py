@@ -6,7 +6,7 @@ from statistics import median
 from .io.tracings import Imported
 from .measure import Measurements
 from .report.words import review, scope
-from .results.result import Result, Work
+from .results import Result, Work
 from .study import Study
 
 HOPELESS = 0.05  # a median confidence below this means that no border was followed
@@ -35,7 +35,7 @@ def notes_on(study: Study, result: Result, measured: Measurements) -> Iterator[s
     if (size := result.calibration.pixel_mm) and not study.options.calibration.pixel_mm:
         yield f"Areas use a pixel size of {size[0]:g} by {size[1]:g} mm, {study.pixel_source}."
     yield from (note for note in measured.summary["notes"] if note not in study.sequence.notes)
-    yield f"Measured {scope(measured.summary['whole'], result.settings.kind)}"
+    yield f"Measured {scope(measured.summary['whole'], result.kind)}"
     if (gating := measured.summary["gating"]) and gating["frames_per_beat"]:
         rate = f", or {rate:.0f} times a minute" if (rate := gating["heart_rate_per_min"]) else ""
         yield f"The heart beats every {gating['frames_per_beat']:.1f} frames{rate}."

@@ -1,25 +1,21 @@
 """Which frames of a sequence show something to measure, and where each lies along a pullback."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from ..quality.flags import BLANK, DAMAGED, FROZEN, NOT_VESSEL
+from ..results import Result
 from ..sequence import is_pullback
-
-if TYPE_CHECKING:
-    from ..results.result import Result
 
 USUAL_MM_PER_BEAT = 0.5  # at 0.5 mm/s and 60 beats a minute
 USUAL_LENGTH_MM = 50.0
 
 
-def not_vessel(result: "Result") -> dict[int, str]:
+def not_vessel(result: Result) -> dict[int, str]:
     """The frames that show no vessel, each with its flag, less those that the analyst has included.
 
     A cine loop's blank and damaged frames count too. A stack needs every slice for its volume.
     """
-    kind = result.settings.kind
+    kind = result.kind
     reasons = NOT_VESSEL if is_pullback(kind) else {BLANK, DAMAGED} if kind == "cine" else set()
     flagged = {f: flag for flags in result.flags.values() for f, flag in flags.items() if flag in reasons}
     for run in result.decisions.inclusions:
@@ -27,14 +23,14 @@ def not_vessel(result: "Result") -> dict[int, str]:
     return dict(sorted(flagged.items()))
 
 
-def frame_positions(result: "Result") -> np.ndarray | None:
+def frame_positions(result: Result) -> np.ndarray | None:
     """Each frame's position along a stack or a pullback in mm, or None if the calibration does not tell.
 
     This completes `Calibration.positions` with what only a result knows: the heartbeats by which a gated
     motor steps, and the frozen frames, which add no length.
     """
     calibration, count = result.calibration, result.source.frames
-    if result.settings.kind == "cine":
+    if result.kind == "cine":
         return None
     positions = calibration.positions(count)
     if positions is None and calibration.mm_per_beat and result.gating:
@@ -45,7 +41,7 @@ def frame_positions(result: "Result") -> np.ndarray | None:
     return None if positions is None else _without_frozen(result, positions)
 
 
-def nominal_positions(result: "Result") -> np.ndarray:
+def nominal_positions(result: Result) -> np.ndarray:
     """Stand-ins for unknown positions, in mm, for the rules on lesions and references. None is reported.
 
     A beat counts as 0.5 mm. Without a beat a frame does, unless the pullback would then be over 50 mm long.
@@ -56,7 +52,7 @@ def nominal_positions(result: "Result") -> np.ndarray:
     return _without_frozen(result, np.arange(result.source.frames) * step)
 
 
-def _beats(result: "Result") -> np.ndarray | None:
+def _beats(result: Result) -> np.ndarray | None:
     """The heartbeats that have passed at each frame. Where none can be seen, they go on at the usual rate."""
     if not result.gating or not (period := result.gating.frames_per_beat) or not result.gating.end_diastolic:
         return None
@@ -66,7 +62,7 @@ def _beats(result: "Result") -> np.ndarray | None:
     return np.interp(frames, marked, counts) + (frames - frames.clip(marked[0], marked[-1])) / period
 
 
-def _without_frozen(result: "Result", positions: np.ndarray) -> np.ndarray:
+def _without_frozen(result: Result, positions: np.ndarray) -> np.ndarray:
     if not (frozen := [frame for frame, flag in not_vessel(result).items() if flag == FROZEN]):
         return positions
     steps = np.diff(positions, prepend=positions[0])

@@ -3,15 +3,13 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
+from ..results import Result, Sampling
 from .per_frame import PerFrame
 from .pullback import nominal_positions, runs_of
-
-if TYPE_CHECKING:
-    from ..results import Result, Sampling
 
 Figures: TypeAlias = dict[str, Any]  # plain Python values, with None for whatever is unknown
 BRIDGED_MM = 1.0
@@ -19,9 +17,9 @@ BRIDGED_MM = 1.0
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    result: "Result"
+    result: Result
     per_frame: PerFrame
-    sampling: "Sampling"
+    sampling: Sampling
     first: int
     last: int
     samples: np.ndarray  # rising frame numbers
@@ -84,7 +82,7 @@ class Region:
         return float(sampled[known] @ (padded[1:] + padded[:-1])[known] / 2) if known.any() else None
 
 
-def region(result: "Result", per_frame: PerFrame, sampling: "Sampling", first: int, last: int) -> Region:
+def region(result: Result, per_frame: PerFrame, sampling: Sampling, first: int, last: int) -> Region:
     """The frames from `first` to `last`, with those that a sampling picks.
 
     A short stretch that shows no vessel, such as a damaged frame, is bridged. A long one keeps a sample
@@ -116,7 +114,7 @@ def region(result: "Result", per_frame: PerFrame, sampling: "Sampling", first: i
     return Region(result, per_frame, sampling, first, last, np.union1d(frames, breaks).astype(int))
 
 
-def default_range(result: "Result", per_frame: PerFrame) -> tuple[int, int]:
+def default_range(result: Result, per_frame: PerFrame) -> tuple[int, int]:
     """All tracked frames, less those at either end that show no vessel, such as the guide catheter's."""
     frames = [frame for frame in result.frames if frame not in per_frame.left_out] or result.frames
     return frames[0], frames[-1]

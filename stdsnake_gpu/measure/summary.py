@@ -1,32 +1,27 @@
 """The numbers of a whole result, of each named segment and of each lesion."""
 
 from collections import Counter
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..results import Result, Sampling
 from ..sequence import is_pullback
 from ..version import VERSION
 from . import cine, vessel
 from .branches import names_a_branch, proposed_landmarks
 from .deposits import calcium
 from .mesh import wall_areas
+from .notes import left_out_runs, notes
 from .per_frame import PerFrame
-from .region import Figures, Region, default_range, frame_word, number, ratio, region, statistics
+from .region import Figures, Region, default_range, number, ratio, region, statistics
 from .review import review
 from .uncertainty import add_caveats, add_intervals
 
-if TYPE_CHECKING:
-    from ..results import Result, Sampling
-
 FORMAT = 1
-GAP = 1.5  # times the usual distance between slices
 LEAST_BEATS = 3  # a region with fewer is measured on every frame, unless the analyst asks for gating
-NAMED_RUNS = 8  # in one note
 
 
-def summarise(result: "Result", per_frame: PerFrame) -> Figures:
+def summarise(result: Result, per_frame: PerFrame) -> Figures:
     decisions, stated = result.decisions, result.decisions.analysis.range
     first, last = (stated.first, stated.last) if stated else default_range(result, per_frame)
     whole = _sampled(result, per_frame, first, last)
@@ -37,13 +32,12 @@ def summarise(result: "Result", per_frame: PerFrame) -> Figures:
         for sampling in _samplings(result, per_frame)
         if sampling != whole.sampling
     ]
-    left_out = _left_out(per_frame)
     return {
         "format": FORMAT,
         "version": VERSION,
-        "kind": result.settings.kind,
+        "kind": result.kind,
         "unit": per_frame.unit,
-        "notes": [*result.warnings, *_notes(*reported[0]), *_left_out_notes(left_out)],
+        "notes": list(notes(*reported[0])),
         "whole": reported[0][1],
         "segments": [
             {"name": segment.name, **figures}
@@ -55,24 +49,24 @@ def summarise(result: "Result", per_frame: PerFrame) -> Figures:
             {"first": run.first, "last": run.last, "structure": run.structure, "reason": run.reason}
             for run in decisions.exclusions
         ],
-        "left_out": left_out,
+        "left_out": left_out_runs(per_frame),
         "landmarks": _landmarks(result, per_frame),
         "proposed_landmarks": proposed_landmarks(whole),
         "review": review(reported),
     }
 
 
-def _samplings(result: "Result", per_frame: PerFrame) -> list["Sampling"]:
+def _samplings(result: Result, per_frame: PerFrame) -> list[Sampling]:
     """Those that the result allows. A stack's slices and a cine loop's phases are all measured."""
     possible: list[Sampling] = ["frame"]
-    if is_pullback(result.settings.kind) and per_frame.positions is not None:
+    if is_pullback(result.kind) and per_frame.positions is not None:
         possible.append("mm")
     if result.gating and result.gating.end_diastolic:
         possible.append("gated")
     return possible
 
 
-def _sampled(result: "Result", per_frame: PerFrame, first: int, last: int) -> Region:
+def _sampled(result: Result, per_frame: PerFrame, first: int, last: int) -> Region:
     """Sampled as the analyst asked, if that is possible, and else at end-diastole, if there is a beat."""
     asked, possible = result.decisions.analysis.sampling, _samplings(result, per_frame)
     if asked and asked in possible:
@@ -86,7 +80,7 @@ def _sampled(result: "Result", per_frame: PerFrame, first: int, last: int) -> Re
 
 def _with_lesions(whole: Region) -> Figures:
     found = []
-    for lesion in vessel.lesions(whole) if whole.result.settings.kind != "cine" else []:
+    for lesion in vessel.lesions(whole) if whole.result.kind != "cine" else []:
         figures = _figures(lesion, _segment_of(lesion, whole))
         found.append(figures | vessel.risk_marks(figures))
     return _figures(whole, whole) | {"lesions": found}
@@ -114,7 +108,7 @@ def _figures(part: Region, within: Region) -> Figures:
         for frame, tracing in result.tracings.get(name, {}).items()
         if part.first <= frame <= part.last and not np.isnan(columns["area"][frame])
     )
-    contours, has_length = int((~np.isnan(areas)).sum()), result.settings.kind != "cine"
+    contours, has_length = int((~np.isnan(areas)).sum()), result.kind != "cine"
     figures = {
         "first": part.first,
         "last": part.last,
@@ -143,7 +137,7 @@ def _holding(part: Region, name: str) -> Region:
 
 
 def _structure(part: Region, name: str) -> Figures | None:
-    columns, unit, kind = part.per_frame.borders[name], part.per_frame.unit, part.result.settings.kind
+    columns, unit, kind = part.per_frame.borders[name], part.per_frame.unit, part.result.kind
     if not len(frames := part.valid(columns["area"])):
         return None
     areas = columns["area"][frames]
@@ -179,7 +173,7 @@ def _solid(part: Region, name: str, frames: np.ndarray) -> Figures:
     }
 
 
-def _gating(result: "Result", per_frame: PerFrame) -> Figures | None:
+def _gating(result: Result, per_frame: PerFrame) -> Figures | None:
     if not (gating := result.gating):
         return None
     times, period = per_frame.times, gating.frames_per_beat
@@ -193,7 +187,7 @@ def _gating(result: "Result", per_frame: PerFrame) -> Figures | None:
     }
 
 
-def _landmarks(result: "Result", per_frame: PerFrame) -> list[Figures]:
+def _landmarks(result: Result, per_frame: PerFrame) -> list[Figures]:
     return [
         {
             "name": mark.name,
@@ -204,70 +198,3 @@ def _landmarks(result: "Result", per_frame: PerFrame) -> list[Figures]:
         for mark in sorted(result.decisions.landmarks, key=lambda mark: mark.frame)
         if mark.frame < result.source.frames
     ]
-
-
-def _left_out(per_frame: PerFrame) -> list[Figures]:
-    """The runs of frames that show no vessel."""
-    runs: list[Figures] = []
-    for frame, reason in per_frame.left_out.items():
-        if runs and (runs[-1]["last"], runs[-1]["reason"]) == (frame - 1, reason):
-            runs[-1]["last"] = frame
-        else:
-            runs.append({"first": frame, "last": frame, "reason": reason})
-    return runs
-
-
-def _left_out_notes(left_out: list[Figures]) -> Iterator[str]:
-    for reason in dict.fromkeys(run["reason"] for run in left_out):
-        runs = [(run["first"], run["last"]) for run in left_out if run["reason"] == reason]
-        named = [f"{first} to {last}" if last > first else str(first) for first, last in runs[:NAMED_RUNS]]
-        more = f" and {len(runs) - NAMED_RUNS} more stretches" if len(runs) > NAMED_RUNS else ""
-        subject = "Frame {} is" if runs[0][0] == runs[-1][1] else "Frames {} are"
-        yield f"{subject.format(', '.join(named) + more)} not measured: {reason}."
-
-
-def _notes(whole: Region, figures: Figures) -> Iterator[str]:
-    """Whatever was withheld or done otherwise than asked, and why."""
-    result, per_frame = whole.result, whole.per_frame
-    kind, stent, asked = (
-        result.settings.kind,
-        per_frame.roles.get("stent"),
-        result.decisions.analysis.sampling,
-    )
-    if per_frame.unit == "px":
-        yield (
-            "The pixel size is unknown, so areas and diameters are in pixels. "
-            "Enter it under Calibration in the editor, or give the command --pixel-mm."
-        )
-    if kind != "cine" and per_frame.positions is None:
-        rates = "the frame rate and the pullback rate", "--fps and --pullback-mm-s, or --frame-mm"
-        missing, options = rates if is_pullback(kind) else ("the distance between slices", "--frame-mm")
-        yield (
-            f"The {frame_word(kind)}s' positions are unknown, so there are no lengths or volumes. "
-            f"Enter {missing} under Calibration in the editor, or give the command {options}."
-        )
-    if kind == "volume" and (steps := whole.steps) is not None and len(steps):
-        usual = np.quantile(steps, 0.5, method="lower")
-        if len(gaps := np.flatnonzero(steps > GAP * usual)):
-            yield (
-                f"Slices are usually {usual:.4g} mm apart, but up to {steps.max():.4g} mm, first after slice "
-                f"{whole.samples[gaps[0]]}. Volumes and surfaces bridge such gaps."
-            )
-    if result.gating and not result.gating.end_diastolic:
-        yield "No heartbeat was found, so there are no gated frames."
-        if result.calibration.mm_per_beat:
-            yield "The motor steps once a beat, so lengths take each frame to be a beat of its own."
-    if asked and asked != whole.sampling:
-        needs = "a pullback with known positions" if asked == "mm" else "a pullback with a heartbeat"
-        instead = "every frame is" if whole.sampling == "frame" else "the end-diastolic frames are"
-        yield f"Sampling by {asked!r} needs {needs}, so {instead} measured."
-    if figures["stenosis"] and figures["stenosis"]["reference_in_lesion"]:
-        yield (
-            "No frame beyond the lesion can be its reference, so the references lie inside it. "
-            "The area stenosis is therefore too low."
-        )
-    for name, part in figures["structures"].items():
-        if part and part.get("ejection_fraction_pct", 0) is None:
-            yield f"{name!r} is too round for a long-axis view, so it has no ejection fraction by discs."
-    if stent and (ends := result.ends(stent)).first is None and ends.last is None:
-        yield "The stent has no known ends. Trace its first and its last frame, or state its ends."

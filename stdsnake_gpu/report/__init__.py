@@ -3,7 +3,7 @@
 from ..io.styles import styles
 from ..measure import Measurements
 from ..measure.thumbnails import Thumbnails
-from ..results.result import Result
+from ..results import Result
 from ..sequence import Sequence
 from . import tables, words
 from .chart import chart
@@ -17,7 +17,7 @@ def report_bytes(
     result: Result, sequence: Sequence, measured: Measurements, thumbnails: Thumbnails | None = None
 ) -> bytes:
     """Without the `thumbnails` that tracking left, the frames of the longitudinal cut are decoded."""
-    kind, summary = result.settings.kind, measured.summary
+    kind, summary = result.kind, measured.summary
     shown = result.decisions.analysis.pictures is not False
     frames = sequence.frames if shown else None
     if thumbnails is None or thumbnails.span != result.frames:

@@ -8,7 +8,7 @@ from ..io.styles import label
 from ..measure import Measurements
 from ..measure.region import region
 from ..measure.vessel import HIGH_BURDEN_PCT, LESION_BURDEN_PCT
-from ..results.result import Result
+from ..results import Result
 from ..sequence import is_pullback
 from .cut import Cut
 from .drawing import band, line, round_step, ticks
@@ -131,7 +131,7 @@ def chart(result: Result, measured: Measurements, cut: Cut) -> dict[str, Any]:
         "lesions": axis.boxes(whole["lesions"]),
         "malapposed": axis.boxes((whole["stent"] or {}).get("malapposed", [])),
         "labels": labels,
-        "is_pullback": is_pullback(result.settings.kind),
+        "is_pullback": is_pullback(result.kind),
         "outside": [axis.box(first, last) for first, last in outside if first <= last],
         "doubtful": axis.boxes(summary["review"]["doubtful"]),
         "excluded": axis.boxes(summary["exclusions"]),
@@ -171,14 +171,14 @@ def _area_limits(result: Result, areas: list[np.ndarray]) -> tuple[float, float]
     if not len(known) or not known.max():
         return 0.0, 1.0
     room = 0.2 * max(np.ptp(known), 0.02 * known.max())
-    if result.settings.kind == "cine":
+    if result.kind == "cine":
         return max(float(known.min() - 1.5 * room), 0.0), float(known.max() + room)
     return 0.0, float(1.14 * known.max())
 
 
 def _rulers(result: Result, measured: Measurements, axis: Axis) -> list[tuple[str, list[tuple[float, str]]]]:
     """Each scale along the sequence, as its unit and its ticks."""
-    kind, frames, per_frame = result.settings.kind, np.array(axis.frames), measured.per_frame
+    kind, frames, per_frame = result.kind, np.array(axis.frames), measured.per_frame
     scales = []
     if per_frame.positions is not None:
         scales.append(("mm", per_frame.positions[frames]))
@@ -230,7 +230,7 @@ def _readout(result: Result, measured: Measurements, axis: Axis, shown: np.ndarr
     series += [("Burden", "_pct", per_frame.plaque["burden"])] if per_frame.plaque else []
     series += [("Calcium", "_deg", per_frame.calcium["arc"])] if per_frame.calcified_sectors else []
     return {
-        "word": KINDS[result.settings.kind].frame,
+        "word": KINDS[result.kind].frame,
         "frames": shown.tolist(),
         "x": axis.x(shown).round(1).tolist(),
         "series": [

@@ -10,7 +10,7 @@ from ..geometry.batch import Outlines
 from ..geometry.shape import Shape
 from ..measure.per_frame import valid_frames
 from ..measure.thumbnails import Overview
-from ..results.result import Result
+from ..results import Result
 from .drawing import data_address, margin_px, shaded, window_of
 
 MOST_ROWS, LEAST_SIZE = 480, (600, 240)
@@ -54,7 +54,7 @@ def longitudinal_cut(result: Result, frames: Any | None, band: Overview) -> Cut:
         size = max(len(numbers), LEAST_SIZE[0]), min(max(len(grey), LEAST_SIZE[1]), MOST_ROWS)
         row = np.arange(top, stop)[:, None]
         inside = np.any([(upper < row) & (row < lower) for upper, lower, *_ in borders.values()], axis=0)
-        window = window_of(grey[::2, ::2], grey[inside] if result.settings.kind == "volume" else None)
+        window = window_of(grey[::2, ::2], grey[inside] if result.kind == "volume" else None)
         picture = data_address(shaded(grey, window).resize(size, Image.Resampling.BICUBIC))
     height = max(stop - top, 1)
     shares = {name: (rows - top + 0.5) / height for name, rows in borders.items()}

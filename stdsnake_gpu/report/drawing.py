@@ -7,10 +7,10 @@ import math
 import numpy as np
 from PIL import Image
 
-from ..results.result import Source
+from ..results import Source
 
 MARGIN, MOST_MARGIN, LEAST_MARGIN_PX = 0.12, 0.05, 5.0  # shares of a contour's width, and of the frame's
-WINDOW_ROOM = 2.0  # times the spread of a structure's own grey values
+WINDOW_ROOM = 2.0  # times the spread of the grey values inside a structure
 
 
 def margin_px(width_px: float, source: Source) -> float:

@@ -10,7 +10,7 @@ from ..geometry.shape import Shape
 from ..io.styles import label
 from ..measure import Measurements
 from ..measure.region import region
-from ..results.result import Result
+from ..results import Result
 from .drawing import data_address, margin_px, pieces, round_step, shaded, window_of
 from .words import KINDS, amount
 
@@ -57,7 +57,7 @@ def cross_sections(result: Result, measured: Measurements, frames: Any | None) -
     greys = {} if frames is None else dict(zip(shapes, frames[list(shapes)], strict=True))
     near = [_around(grey, points[frame], margin).ravel()[::3] for frame, grey in greys.items()]
     inside = [_inside(grey, shape) for frame, grey in greys.items() for shape in shapes[frame].values()]
-    is_stack = result.settings.kind == "volume"
+    is_stack = result.kind == "volume"
     window = window_of(np.concatenate([[], *near]), np.concatenate([[], *inside]) if is_stack else None)
 
     def section(title: str, frame: int, size_px: int) -> Section:
@@ -125,7 +125,7 @@ def _key_frames(summary: dict[str, Any]) -> dict[str, int]:
 
 
 def _place(result: Result, measured: Measurements, frame: int) -> str:
-    kind, positions, times = result.settings.kind, measured.per_frame.positions, measured.per_frame.times
+    kind, positions, times = result.kind, measured.per_frame.positions, measured.per_frame.times
     place = f"{KINDS[kind].frame} {frame}"
     if positions is not None:
         return f"{place} · {positions[frame]:.1f} mm"

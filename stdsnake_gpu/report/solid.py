@@ -10,7 +10,7 @@ from ..geometry.surfaces import aligned_rings, level_set
 from ..io.styles import styles
 from ..measure import Measurements
 from ..measure.mesh import runs
-from ..results.result import Result
+from ..results import Result
 
 RING_POINTS, MOST_RINGS, LEAST_BEATS = 64, 110, 12
 MOST_CELLS = 48  # across a structure with several pieces or holes, and along it
@@ -20,7 +20,7 @@ STRETCH = {"ivus": 5.0, "oct": 5.0, "volume": 1.3, "cine": 1.5}
 
 
 def solid(result: Result, measured: Measurements) -> dict[str, Any] | None:
-    kind, whole, calibration = result.settings.kind, measured.summary["whole"], result.calibration
+    kind, whole, calibration = result.kind, measured.summary["whole"], result.calibration
     positions = measured.per_frame.positions
     to_scale = positions is not None and calibration.pixel_mm is not None
     positions = np.arange(result.source.frames, dtype=float) if positions is None else positions

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ..io.styles import label
 from ..measure.region import Figures
-from ..results.result import Result
+from ..results import Result
 from .words import KINDS, MISSING, SAMPLINGS, amount, phrase
 
 MOST_TILES, MOST_ROWS = 6, 10

@@ -1,0 +1,81 @@
+"""The summary's notes: whatever was withheld, left out or done otherwise than asked, and why."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..sequence import is_pullback
+from .per_frame import PerFrame
+from .region import Figures, Region, frame_word
+
+GAP = 1.5  # times the usual distance between slices
+NAMED_RUNS = 8  # in one note
+
+
+def notes(whole: Region, figures: Figures) -> Iterator[str]:
+    """For the headline region and its figures."""
+    result, per_frame = whole.result, whole.per_frame
+    kind, stent, asked = (
+        result.kind,
+        per_frame.roles.get("stent"),
+        result.decisions.analysis.sampling,
+    )
+    yield from result.warnings
+    if per_frame.unit == "px":
+        yield (
+            "The pixel size is unknown, so areas and diameters are in pixels. "
+            "Enter it under Calibration in the editor, or give the command --pixel-mm."
+        )
+    if kind != "cine" and per_frame.positions is None:
+        rates = "the frame rate and the pullback rate", "--fps and --pullback-mm-s, or --frame-mm"
+        missing, options = rates if is_pullback(kind) else ("the distance between slices", "--frame-mm")
+        yield (
+            f"The {frame_word(kind)}s' positions are unknown, so there are no lengths or volumes. "
+            f"Enter {missing} under Calibration in the editor, or give the command {options}."
+        )
+    if kind == "volume" and (steps := whole.steps) is not None and len(steps):
+        usual = np.quantile(steps, 0.5, method="lower")
+        if len(gaps := np.flatnonzero(steps > GAP * usual)):
+            yield (
+                f"Slices are usually {usual:.4g} mm apart, but up to {steps.max():.4g} mm, first after slice "
+                f"{whole.samples[gaps[0]]}. Volumes and surfaces bridge such gaps."
+            )
+    if result.gating and not result.gating.end_diastolic:
+        yield "No heartbeat was found, so there are no gated frames."
+        if result.calibration.mm_per_beat:
+            yield "The motor steps once a beat, so lengths take each frame to be one beat."
+    if asked and asked != whole.sampling:
+        needs = "a pullback with known positions" if asked == "mm" else "a pullback with a heartbeat"
+        instead = "every frame is" if whole.sampling == "frame" else "the end-diastolic frames are"
+        yield f"Sampling by {asked!r} needs {needs}, so {instead} measured."
+    if figures["stenosis"] and figures["stenosis"]["reference_in_lesion"]:
+        yield (
+            "No frame beyond the lesion can be its reference, so the references lie inside it. "
+            "The area stenosis is therefore too low."
+        )
+    for name, part in figures["structures"].items():
+        if part and part.get("ejection_fraction_pct", 0) is None:
+            yield f"{name!r} is too round for a long-axis view, so it has no ejection fraction by discs."
+    if stent and (ends := result.ends(stent)).first is None and ends.last is None:
+        yield "The stent has no known ends. Trace its first and its last frame, or state its ends."
+    yield from _left_out_notes(left_out_runs(per_frame))
+
+
+def left_out_runs(per_frame: PerFrame) -> list[Figures]:
+    """The runs of frames that show no vessel."""
+    runs: list[Figures] = []
+    for frame, reason in per_frame.left_out.items():
+        if runs and (runs[-1]["last"], runs[-1]["reason"]) == (frame - 1, reason):
+            runs[-1]["last"] = frame
+        else:
+            runs.append({"first": frame, "last": frame, "reason": reason})
+    return runs
+
+
+def _left_out_notes(left_out: list[Figures]) -> Iterator[str]:
+    for reason in dict.fromkeys(run["reason"] for run in left_out):
+        runs = [(run["first"], run["last"]) for run in left_out if run["reason"] == reason]
+        named = [f"{first} to {last}" if last > first else str(first) for first, last in runs[:NAMED_RUNS]]
+        more = f" and {len(runs) - NAMED_RUNS} more stretches" if len(runs) > NAMED_RUNS else ""
+        subject = "Frame {} is" if runs[0][0] == runs[-1][1] else "Frames {} are"
+        yield f"{subject.format(', '.join(named) + more)} not measured: {reason}."
