@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from stdsnake_gpu import Calibration, phantoms, read
+from stdsnake_gpu import Calibration, phantoms, read, track
 
 from .results import result_of
 from .shapes import circle, discs
 
 pytest.importorskip("pydantic")
+from stdsnake_gpu.measure import measure
 from stdsnake_gpu.measure.gating import find_gating
 from stdsnake_gpu.measure.thumbnails import Thumbnails
 
@@ -76,6 +77,13 @@ def test_frames_that_show_no_vessel_do_not_lose_the_beat(stretch, fault, flag):
     clear = [frame for frame in range(8, 205, 16) if not spoilt[0] - 8 <= frame <= spoilt[-1] + 8]
     assert found.frames_per_beat == pytest.approx(16, abs=1)
     assert max(abs(seen - frame).min() for frame in clear) <= 1
+
+
+def test_an_array_that_was_tracked_in_python_is_gated_when_it_is_measured():
+    phantom = phantoms.pullback(130, 192)
+    summary = measure(track(phantom.frames[:], phantom.seeds([60]))).summary
+    assert summary["whole"]["sampling"] == "gated"
+    assert summary["gating"]["frames_per_beat"] == pytest.approx(25, abs=1)
 
 
 def test_r_waves_come_before_the_images():

@@ -43,3 +43,4 @@ def test_no_other_structure_and_no_short_axis_view_gets_a_volume():
         assert "ejection_fraction_pct" not in figures_of(name, [ventricle(90, 50)] * 2)[0]
     found, notes = figures_of("lv", [ventricle(52, 50)] * 2)
     assert (found["ejection_fraction_pct"], "too round" in notes) == (None, True)
+    assert "name it LV" in figures_of("region", [ventricle(90, 50), ventricle(72, 40)])[1]

@@ -137,13 +137,20 @@ def test_only_vessel_adds_length_and_volume(gating, reason, frames, length_mm, a
         (beats(30, first=7), 5),
         (beats(30) | {"end_diastolic": [0, 30, 60, 210, 240]}, 5),  # no beat shows in between
         ({"source": "r_waves", "end_diastolic": [0, 30, 100, 300], "frames_per_beat": 100}, 1.5),
-        ({"source": "images"}, 150),
+        ({"source": "r_waves", "end_diastolic": [20]}, None),
+        ({"source": "images"}, None),  # one frame a beat would make it longer than any pullback
     ],
 )
 def test_a_gated_motor_steps_once_a_beat(gating, length_mm):
     calibration = replace(PULLBACK, pullback_mm_s=None, mm_per_beat=0.5)
     whole = measure(result_of(artery(), calibration, gating=gating)).summary["whole"]
     assert whole["length_mm"] == approx(length_mm)
+
+
+def test_a_gated_file_in_which_no_beat_shows_has_one_frame_a_beat():
+    calibration = replace(PULLBACK, pullback_mm_s=None, mm_per_beat=0.5)
+    summary = measure(result_of(artery(count=41), calibration, gating={"source": "images"})).summary
+    assert summary["whole"]["length_mm"] == approx(20)
 
 
 def test_oct_has_a_stenosis_but_no_plaque_or_beat():

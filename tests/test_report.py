@@ -216,4 +216,5 @@ def test_print_is_legible_and_no_name_overprints(tmp_path, page):
         )
     sizes = "cells => cells.map(cell => parseFloat(getComputedStyle(cell).fontSize) * cell.currentCSSZoom)"
     assert min(page.eval_on_selector_all("td, th", sizes)) * 0.75 >= 8  # points
+    assert page.evaluate("document.documentElement.scrollWidth") <= 703
     assert "no reference lies beyond it" in page.inner_text("#landmarks")

@@ -10,7 +10,8 @@ from .region import Figures, Region, ratio
 
 DISCS = 20  # as is usual in echocardiography
 LEAST_ELONGATION = 1.2  # length over width at end-diastole; a rounder outline is a short-axis view
-LEFT_VENTRICLE = {"lv", "endo", "endocardium", "endocardial", "ventricle", "leftventricle"}
+LEAST_CONTRACTION_PCT = 20  # a structure whose area changes less is not suggested as a ventricle
+LEFT_VENTRICLE = {"lv", "endo", "endocardium", "endocardial", "ventricle", "leftventricle", "lvendo"}
 OTHER_BORDERS = {
     "rv",
     "right",
@@ -47,8 +48,27 @@ def _is_left_ventricle(result: Result, name: str) -> bool:
     """By its role, or else its name. Discs would give most other structures a false volume."""
     if role := result.role(name):
         return role == "endo"
-    words = set(re.findall("[a-z]+", name.casefold()))
-    return bool(words & LEFT_VENTRICLE) and not words & OTHER_BORDERS
+    return bool(_words(name) & LEFT_VENTRICLE) and not _words(name) & OTHER_BORDERS
+
+
+def _words(name: str) -> set[str]:
+    return set(re.findall("[a-z]+", name.casefold()))
+
+
+def _is_elongated(length: float, widths: np.ndarray) -> bool:
+    return bool(length >= LEAST_ELONGATION * widths.max())
+
+
+def note_on_discs(region: Region, name: str, figures: Figures) -> str | None:
+    """Why a structure that is, or may be, a left ventricle has no ejection fraction."""
+    if "ejection_fraction_pct" in figures:
+        note = f"{name!r} is too round for a long-axis view, so it has no ejection fraction by discs."
+        return note if figures["ejection_fraction_pct"] is None else None
+    contracts = (figures["fractional_area_change_pct"] or 0) >= LEAST_CONTRACTION_PCT
+    outline = region.per_frame.contours[name][figures["max_area_frame"]] * (region.per_frame.pixel_mm or 1)
+    if contracts and not _words(name) & OTHER_BORDERS and _is_elongated(*disc_diameters(outline)):
+        return f"If {name!r} is a left ventricle, name it LV to get its volumes and ejection fraction."
+    return None
 
 
 def _ejection(region: Region, name: str, end_systole: int, end_diastole: int) -> Figures:
@@ -56,7 +76,7 @@ def _ejection(region: Region, name: str, end_systole: int, end_diastole: int) ->
     contours, pixel_mm = region.per_frame.contours[name], region.per_frame.pixel_mm
     full, emptied = (disc_diameters(contours[f] * (pixel_mm or 1)) for f in (end_diastole, end_systole))
     volumes = [np.pi / 4 * length * float(np.mean(widths**2)) for length, widths in (full, emptied)]
-    in_long_axis = full[0] >= LEAST_ELONGATION * full[1].max()
+    in_long_axis = _is_elongated(*full)
     diastolic, systolic = volumes
     millilitres = {"end_diastolic": diastolic, "end_systolic": systolic, "stroke": diastolic - systolic}
     return {

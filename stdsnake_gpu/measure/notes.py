@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..sequence import is_pullback
+from .cine import note_on_discs
 from .per_frame import PerFrame
 from .region import Figures, Region, frame_word
 
@@ -42,7 +43,7 @@ def notes(whole: Region, figures: Figures) -> Iterator[str]:
             )
     if result.gating and not result.gating.end_diastolic:
         yield "No heartbeat was found, so there are no gated frames."
-        if result.calibration.mm_per_beat:
+        if result.calibration.mm_per_beat and per_frame.positions is not None:
             yield "The motor steps once a beat, so lengths take each frame to be one beat."
     if asked and asked != whole.sampling:
         needs = "a pullback with known positions" if asked == "mm" else "a pullback with a heartbeat"
@@ -53,9 +54,9 @@ def notes(whole: Region, figures: Figures) -> Iterator[str]:
             "No frame beyond the lesion can be its reference, so the references lie inside it. "
             "The area stenosis is therefore too low."
         )
-    for name, part in figures["structures"].items():
-        if part and part.get("ejection_fraction_pct", 0) is None:
-            yield f"{name!r} is too round for a long-axis view, so it has no ejection fraction by discs."
+    for name, part in figures["structures"].items() if kind == "cine" else ():
+        if part and (note := note_on_discs(whole, name, part)):
+            yield note
     if stent and (ends := result.ends(stent)).first is None and ends.last is None:
         yield "The stent has no known ends. Trace its first and its last frame, or state its ends."
     yield from _left_out_notes(left_out_runs(per_frame))

@@ -7,7 +7,7 @@ from ..results import Result
 from ..sequence import is_pullback
 
 USUAL_MM_PER_BEAT = 0.5  # at 0.5 mm/s and 60 beats a minute
-USUAL_LENGTH_MM = 50.0
+USUAL_LENGTH_MM, LONGEST_PULLBACK_MM = 50.0, 150.0
 
 
 def not_vessel(result: Result) -> dict[int, str]:
@@ -35,9 +35,11 @@ def frame_positions(result: Result) -> np.ndarray | None:
     positions = calibration.positions(count)
     if positions is None and calibration.mm_per_beat and result.gating:
         beats = _beats(result)
-        beats = np.arange(count) if beats is None else beats  # no beat shows if the file has one frame a beat
-        first, last = calibration.motor_frames or (0, count - 1)
-        positions = (beats[np.arange(count).clip(first, last)] - beats[first]) * calibration.mm_per_beat
+        if not result.gating.end_diastolic and count * calibration.mm_per_beat <= LONGEST_PULLBACK_MM:
+            beats = np.arange(count)  # no beat shows in a file with one frame a beat
+        if beats is not None:
+            first, last = calibration.motor_frames or (0, count - 1)
+            positions = (beats[np.arange(count).clip(first, last)] - beats[first]) * calibration.mm_per_beat
     return None if positions is None else _without_frozen(result, positions)
 
 

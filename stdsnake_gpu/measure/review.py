@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..engine.job import nearest
 from ..quality.flags import BRANCH, NOT_VESSEL, SHADOW
 from ..quality.review import LOW, doubtful_stretches, suggested_frame
 from ..sequence import is_pullback
@@ -59,7 +60,7 @@ def review(reported: Reported) -> Figures:
         confidence = {name: {f: result.confidence[name][f] for f in counted[name]} for name in unrated}
         suggested = suggested_frame(confidence, result.tracings)
         if suggested is not None and frames and is_pullback(result.settings.kind):  # not one in a shadow
-            suggested = min(frames, key=lambda frame: (abs(frame - suggested), frame))
+            suggested = int(nearest(sorted(frames), np.array([suggested]))[0])
     return {
         "doubtful": stretches,
         "frames": sorted(frames),

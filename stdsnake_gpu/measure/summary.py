@@ -102,14 +102,14 @@ def _figures(part: Region, within: Region) -> Figures:
     areas = np.array([columns["area"][frames] for columns in per_frame.borders.values()])
     measured = np.full(result.source.frames, np.nan)
     measured[frames] = np.fmax.reduce(areas, initial=np.nan)
-    origins = Counter(
+    origins: Counter[str] = Counter(
         tracing.origin
         for name, columns in per_frame.borders.items()
         for frame, tracing in result.tracings.get(name, {}).items()
         if part.first <= frame <= part.last and not np.isnan(columns["area"][frame])
     )
     contours, has_length = int((~np.isnan(areas)).sum()), result.kind != "cine"
-    figures = {
+    figures: Figures = {
         "first": part.first,
         "last": part.last,
         "length_mm": part.distance(part.first, part.last),

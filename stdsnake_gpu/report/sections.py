@@ -100,7 +100,8 @@ def _even_frames(result: Result, measured: Measurements) -> list[int]:
 
 def _key_frames(summary: dict[str, Any]) -> dict[str, int]:
     """The frames of the headline numbers by their titles, each narrowing between the references it used."""
-    whole, titled = summary["whole"], {}
+    whole = summary["whole"]
+    titled: dict[str, int] = {}
     for part, title, measure in (
         ("stent", "Minimum stent area", "expansion"), ("stenosis", "Narrowest lumen", "stenosis"),
     ):  # fmt: skip
