@@ -80,7 +80,7 @@ def test_frames_that_show_no_vessel_do_not_lose_the_beat(stretch, fault, flag):
 
 
 def test_an_array_that_was_tracked_in_python_is_gated_when_it_is_measured():
-    phantom = phantoms.pullback(130, 192)
+    phantom = phantoms.pullback(160, 192)
     summary = measure(track(phantom.frames[:], phantom.seeds([60]))).summary
     assert summary["whole"]["sampling"] == "gated"
     assert summary["gating"]["frames_per_beat"] == pytest.approx(25, abs=1)

@@ -19,6 +19,8 @@ PERIODS = 5, 100  # in frames, without a frame rate
 LONGEST_PERIOD = 400
 SLACK = 0.35  # a beat may be this much shorter or longer than the usual one
 DEPTH, CERTAINTY = 0.02, 4.5  # the least dip in dissimilarity: as a share of it, and in standard errors
+CLIPPED = 0.1  # the share of extreme dips that is clipped, since a sudden change of view is no heartbeat
+FAINT_BEATS, FAINT_REPEAT = 5, 0.75  # the least for a beat that the lumen must confirm
 IRREGULARITY = 40.0  # the cost of a beat, per squared logarithm of its length over the usual one
 BLANK_SPREAD = 0.15  # of the grey values' usual spread
 FROZEN_FRAMES = 3  # fewer repeats come from a change of frame rate
@@ -49,10 +51,11 @@ def find_gating(result: Result, thumbnails: Thumbnails) -> Gating | None:
     is_vessel = is_live & ~np.isin(span, list(flagged))
     longest = min(longest, int(is_vessel.sum()) * 2 // 5)
     dissimilarity = _only(is_live, _dissimilarity(pixels, 3 * longest // 2 + 2))
-    if (period := _period(_only(is_vessel, dissimilarity), shortest, longest)) is None:
+    of_vessel, areas = _only(is_vessel, dissimilarity), _lumen_areas(result, span, is_vessel)
+    lags = range(shortest, longest + 1)
+    if not (period := _period(of_vessel, lags) or _faint_period(of_vessel, areas, lags)):
         return Gating(source="images")
 
-    areas = _lumen_areas(result, span, is_vessel)
     runs = _unbroken_runs(is_vessel, is_live, period)
     chains = [span.start + run.start + _chain(dissimilarity[run], areas[run], period) for run in runs]
     frames = np.sort(np.concatenate([np.zeros(0, int), *chains]))
@@ -123,10 +126,10 @@ def _known_mean(values: np.ndarray, axis: int) -> np.ndarray:
     return np.nansum(values, axis=axis) / np.where(counts, counts, np.nan)
 
 
-def _period(dissimilarity: np.ndarray, shortest: int, longest: int) -> int | None:
+def _period(dissimilarity: np.ndarray, lags: range) -> int | None:
     """The first lag at which dissimilarity dips clearly, all along the pullback."""
     curve, dips = _known_mean(dissimilarity, axis=0), {}
-    for lag in range(shortest, longest + 1):
+    for lag in lags:
         if curve[lag] > curve[lag - 1] or curve[lag] >= curve[lag + 1 : lag + max(2, lag // 3) + 1].min():
             continue
         # Lags on both sides of the dip, so that a steady drift or twist does not hide it.
@@ -135,12 +138,34 @@ def _period(dissimilarity: np.ndarray, shortest: int, longest: int) -> int | Non
         drops = out_of_phase - dissimilarity[:, lag]
         if len(drops := drops[np.isfinite(drops)]) < lag:
             continue
-        drops = drops.clip(*np.quantile(drops, (0.05, 0.95)))  # a sudden change of view is no heartbeat
+        drops = drops.clip(*np.quantile(drops, (CLIPPED / 2, 1 - CLIPPED / 2)))
         beats = drops[: len(drops) // lag * lag].reshape(-1, lag).mean(axis=1)
-        error = max(beats.std() / np.sqrt(len(beats)), drops.std() / np.sqrt(len(drops)))
+        error = max(beats.std() / np.sqrt(len(beats)), drops.std() / np.sqrt(len(drops))) / (1 - CLIPPED)
         if drops.mean() > max(DEPTH * np.nanmean(out_of_phase), CERTAINTY * error, 1e-5):
             dips[lag] = drops.mean()
     return next((lag for lag, depth in dips.items() if depth > max(dips.values()) / 2), None)
+
+
+def _faint_period(dissimilarity: np.ndarray, areas: np.ndarray, lags: range) -> int | None:
+    """Where the vessel changes quickly, dissimilarity goes on rising, and only sags at the period.
+
+    That is weak evidence, so the lumen's area must also pulse at that lag, over many beats.
+    """
+    curve = _known_mean(dissimilarity, axis=0)
+    repeats = {
+        lag: _repeats(areas, lag)
+        for lag in lags
+        if FAINT_BEATS * lag <= len(areas) and curve[lag] < curve[[lag - lag // 3, lag + lag // 3]].mean()
+    }
+    first = next((lag for lag in repeats if repeats[lag] > FAINT_REPEAT), 0)
+    return max((lag for lag in repeats if first <= lag < 1.5 * first), key=repeats.__getitem__, default=None)
+
+
+def _repeats(areas: np.ndarray, period: int) -> float:
+    """From 0 to 1, how well the lumen's pulse repeats after a period, and reverses after half of one."""
+    pulse = _pulse(areas, period)
+    whole, half = (np.mean(pulse[lag:] * pulse[:-lag]) for lag in (period, period // 2))
+    return max(float(whole - half) / 2, 0.0)
 
 
 def _unbroken_runs(is_vessel: np.ndarray, is_live: np.ndarray, period: int) -> list[slice]:
@@ -167,10 +192,9 @@ def _rest(dissimilarity: np.ndarray, areas: np.ndarray, period: int) -> np.ndarr
     """How much each frame looks like end-diastole: it moves little, and its lumen is wide."""
     motion = _interpolated(np.append(dissimilarity[:-1, 1], np.nan))
     motion[1:] = (motion[1:] + motion[:-1]) / 2
-    lumen = _pulse(areas, period)
-    repeats = max(np.mean(lumen[period:] * lumen[:-period]), 0)  # a noisy lumen would lead between phases
+    lumen = _repeats(areas, period) ** 2 * _pulse(areas, period)  # a noisy one would lead between phases
     shows_nothing = np.isnan(dissimilarity[:, 0])
-    return repeats**2 * lumen - _pulse(motion, period) - 2 * shows_nothing
+    return lumen - _pulse(motion, period) - 2 * shows_nothing
 
 
 def _pulse(signal: np.ndarray, period: int) -> np.ndarray:
