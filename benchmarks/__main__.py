@@ -7,7 +7,7 @@ import sys
 from .page import write_page
 from .workloads import ROOT
 
-PARTS = "tracking", "primitives", "commands", "files", "editor"  # in the page's order
+PARTS = "tracking", "primitives", "host_share", "commands", "files", "editor"  # in the page's order
 FIGURES = ROOT / ".benchmarks" / "latest.json"
 
 FIGURES.parent.mkdir(exist_ok=True)

@@ -19,7 +19,7 @@ PICTURE = "figures/benchmarks.png"
 
 def write_page(results, docs):
     rows = [own["extra_info"] for own in results["benchmarks"]]
-    machine = _table([["Machine", ""], *results["machine_info"]["described"].items()], "---")
+    machine = table([["Machine", ""], *results["machine_info"]["described"].items()], "---")
     parts = [INTRODUCTION, machine, tables(rows)]
     if find_spec("matplotlib"):
         from .plot import draw
@@ -41,7 +41,7 @@ def tables(rows):
         parts += [
             f"## {title}",
             " ".join(text.split()),
-            _table([c[first:] for c in [["", *columns], *cells]]),
+            table([c[first:] for c in [["", *columns], *cells]]),
         ]
     return "\n\n".join(filter(None, parts))
 
@@ -54,7 +54,7 @@ def number(value):
     return f"{value:,.{min(max(decimals, 0), 3)}f}"
 
 
-def _table(lines, rule="---:"):
+def table(lines, rule="---:"):
     header, *body = lines
     rules = [rule if title else "---" for title in header]
     return "\n".join(f"| {' | '.join(map(str, line))} |" for line in [header, rules, *body])

@@ -1,8 +1,21 @@
-"""Other ways to carry contours through a sequence. Each goes forwards from frame 0."""
+"""Other ways to filter frames, and to carry contours through a sequence forwards from frame 0."""
 
 import numpy as np
 import pytest
 from scipy import ndimage
+
+from stdsnake_gpu.features import DERIVATIVES, SIGMAS
+
+
+def ndimage_bank(library, frames):
+    """The bank's 40 planes by scipy.ndimage or cupyx.scipy.ndimage, of a frame or a whole batch."""
+    batch = (0,) * (frames.ndim - 2)
+    return [
+        library.gaussian_filter(frames, (*batch, sigma, sigma), (*batch, *orders), mode="nearest")
+        * sigma ** sum(orders)
+        for sigma in SIGMAS
+        for orders in DERIVATIVES
+    ]
 
 
 def eight_bit(frames):
@@ -14,10 +27,10 @@ def eight_bit(frames):
 
 def carried(step, frames, seeds):
     """`step` moves all structures' points from one frame to the next."""
-    grey, steps = eight_bit(frames), [[own[0] for own in seeds.values()]]
+    grey, steps = eight_bit(frames), [[tracings[0] for tracings in seeds.values()]]
     for frame in range(1, len(grey)):
         steps.append(step(grey[frame - 1], grey[frame], steps[-1]))
-    return {name: dict(enumerate(own)) for name, own in zip(seeds, zip(*steps, strict=True), strict=True)}
+    return {name: dict(enumerate(rings)) for name, rings in zip(seeds, zip(*steps, strict=True), strict=True)}
 
 
 def optical_flow(frames, seeds, kind):

@@ -9,6 +9,8 @@ from scipy import ndimage
 from stdsnake_gpu import backend
 from stdsnake_gpu.features import DERIVATIVES, SIGMAS, gaussian_bank
 
+from .peers import ndimage_bank
+
 FRAME = np.random.default_rng(0).random((256, 256), np.float32)
 FEATURES, RIDGE = 40, 0.1
 
@@ -24,19 +26,11 @@ def our_bank(path):
     return lambda: finished(gaussian_bank(frames, path=path)).reshape(-1, *FRAME.shape)
 
 
-def ndimage_bank(library, frame):
-    return lambda: [
-        library.gaussian_filter(frame, sigma, orders, mode="nearest") * sigma ** sum(orders)
-        for sigma in SIGMAS
-        for orders in DERIVATIVES
-    ]
-
-
 def cupyx_bank():
     if backend.name != "cuda":
         pytest.skip("there is no card")
-    planes = ndimage_bank(pytest.importorskip("cupyx.scipy.ndimage"), backend.asarray(FRAME))
-    return lambda: finished(backend.xp.stack(planes()))
+    library, frame = pytest.importorskip("cupyx.scipy.ndimage"), backend.asarray(FRAME)
+    return lambda: finished(backend.xp.stack(ndimage_bank(library, frame)))
 
 
 def opencv_bank():
@@ -55,7 +49,7 @@ BANKS = {
     "stdsnake, FFT": lambda: our_bank("fft"),
     "cupyx.scipy.ndimage": cupyx_bank,
     "cv2.sepFilter2D": opencv_bank,
-    "scipy.ndimage": lambda: ndimage_bank(ndimage, FRAME),
+    "scipy.ndimage": lambda: lambda: ndimage_bank(ndimage, FRAME),
 }
 
 
@@ -71,7 +65,7 @@ def test_bank(row, bank):
     """
     planes = on_host(row.time(BANKS[bank](), rounds=20))
     row.figures["worst error, in millionths"] = 1e6 * float(
-        np.abs(planes - ndimage_bank(ndimage, FRAME.astype(float))()).max()
+        np.abs(planes - ndimage_bank(ndimage, FRAME.astype(float))).max()
     )
 
 
@@ -83,7 +77,7 @@ def test_bank(row, bank):
 def test_path_rule(row, case):
     """Direct or FFT.
 
-    One scale of the bank by the path that `features.faster_path` picks, and by each path.
+    One scale of the bank by the path that `features.faster_path` chooses, and by each path.
     """
     side, sigma = case
     frames = backend.asarray(np.random.default_rng(0).random((1, side, side)))

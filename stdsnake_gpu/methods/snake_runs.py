@@ -102,7 +102,8 @@ class _Runs:
 
     def _next_batch(self, fronts: list[_Progress]) -> list[_Run]:
         """As many of the first fronts as fit the device, longest run first."""
-        backend, runs, height, width, slices = self.backend, [], 0, 0, 0
+        runs: list[_Run] = []
+        backend, height, width, slices = self.backend, 0, 0, 0
         pixel_bytes = 4 * len(self.snake.stages) * len(self.snake.derivatives)
         for progress in fronts[: backend.batch_snakes]:
             box = self.snake.box(extents(progress.contour), progress.slack_px)

@@ -62,7 +62,10 @@ def check_tracking(trial: Trial, cpu: Backend, card: Backend | None) -> Tracking
         try:
             trial.run(card)
             found, check.card_s = _timed(trial, card)
-            check.error_px, check.apart_px = trial.phantom.error_px(found.contours), _apart(expected, found)
+            check.error_px, check.apart_px = (
+                trial.phantom.error_px(found.contours),
+                distance_between(expected, found),
+            )
         except Exception as error:  # CuPy, NVRTC and the driver share no base class for their errors
             return replace(check, fault=f"{type(error).__name__}: {error}")
     if not check.apart_px <= MOST_APART_PX:
@@ -93,7 +96,8 @@ def _timed(trial: Trial, backend: Backend) -> tuple[Result, float]:
     return trial.run(backend), time.perf_counter() - began
 
 
-def _apart(one: Result, other: Result) -> float:
+def distance_between(one: Result, other: Result) -> float:
+    """The mean distance between their contours, in pixels."""
     distances = [
         polygons.mean_distance(own[frame], other.contours[name][frame])
         for name, own in one.contours.items()

@@ -5,10 +5,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import scipy.fft
+import scipy.ndimage
 
 from . import kernels, streams
 from .streams import card, counts, default_stream, pool
 
+__version__ = "emulated"
 FUNCTIONS = (
     "abs", "ascontiguousarray", "clip", "concatenate", "isfinite", "matmul", "maximum", "minimum", "roll",
     "sqrt", "stack", "take_along_axis", "where",
@@ -181,4 +183,9 @@ cuda = SimpleNamespace(
 )
 scipy_fft = SimpleNamespace(
     rfft2=_lifted(scipy.fft.rfft2), irfft2=_lifted(scipy.fft.irfft2), next_fast_len=scipy.fft.next_fast_len
+)
+scipy_ndimage = SimpleNamespace(
+    gaussian_filter=lambda array, *args, mode: ndarray(
+        scipy.ndimage.gaussian_filter(_on_device(array), *args, mode=mode)
+    )
 )

@@ -11,7 +11,7 @@ COUNTS, STEEPNESS = reads(1, types.int32), reads(2, types.float64)
 
 
 @helper
-def _dot(one: np.ndarray, other: np.ndarray, first: int, count: int) -> float:
+def _dot(one: np.ndarray, other: np.ndarray, first: int, count: int) -> np.float32:
     total = np.float32(0)
     for i in range(count):
         total += one[np.uintp(first + i)] * other[np.uintp(first + i)]

@@ -1,0 +1,286 @@
+"""The sections of the page of figures. Each prints Markdown, and raises if the card is at fault."""
+
+import os
+import platform
+import subprocess
+import sys
+import time
+import timeit
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from importlib import import_module
+from typing import NamedTuple
+from unittest import mock
+
+import numpy as np
+
+import stdsnake_gpu
+from stdsnake_gpu import backends, features, selfcheck, track
+from stdsnake_gpu.backends import Backend
+from stdsnake_gpu.selfcheck.trials import MOST_APART_PX, distance_between
+from stdsnake_gpu.threads import thread_count
+
+from .. import peers
+from ..page import number, table
+from ..workloads import ROOT, workload
+
+GOAL_FRAMES_A_SECOND, GOAL_OVER_CUPYX = 30_000, 2
+MOST_TEST_PROCESSES = 8  # each holds a context on the card
+
+
+class Trial(NamedTuple):
+    """What the sections run on, and how large their inputs are."""
+
+    card: Backend
+    limit_s: float = 600
+    tests: str = "test_*.py"
+    pullback_frames: tuple[int, ...] = (1001, 10_000)
+    side_px: int = 512
+    slices: int = 60
+    batch: int = 64  # frames in the filter bank
+    rounds: int = 3
+    check_sizes: tuple[int, ...] = ()  # for `selfcheck.trials`
+
+    @classmethod
+    def tiny(cls, card, limit_s=600):
+        return cls(card, limit_s, "test_threads.py", (3,), 128, 3, 1, 1, (4, 3, 128))
+
+    def pullback(self, count):
+        return workload("pullback", min(count, 100), self.side_px).of_length(count)
+
+    def seconds(self, call, on=None):
+        """The best time, after a first call that compiles. The card has finished when the clock stops."""
+
+        def finished():
+            call()
+            wait_for(on or self.card)
+
+        return min(timeit.repeat(finished, number=1, repeat=1 + self.rounds)[1:])
+
+
+def wait_for(backend):
+    if backend.name == "cuda":
+        backend.xp.cuda.get_current_stream().synchronize()
+
+
+def say(title, text, rows):
+    cells = [[cell if isinstance(cell, str) else number(cell) for cell in row] for row in rows]
+    print(f"## {title}\n\n{text}\n\n{table(cells)}")
+
+
+def machine(trial):
+    card, cuda = trial.card, trial.card.xp.cuda
+    driver = cuda.runtime.driverGetVersion()
+    versions = [f"{name} {import_module(name).__version__}" for name in ("cupy", "numpy", "numba", "scipy")]
+    rows = {
+        "Card": f"{card.device}, compute capability {card.capability / 10}",
+        "Card's memory": f"{cuda.runtime.memGetInfo()[1] / 2**30:.0f} GiB",
+        "Driver": f"for CUDA {driver // 1000}.{driver % 1000 // 10}",
+        "NVRTC": "{}.{}".format(*cuda.nvrtc.getVersion()),
+        "Host": f"{platform.machine()}, {thread_count()} threads",
+        "Software": ", ".join(
+            [f"stdsnake {stdsnake_gpu.__version__}", f"Python {platform.python_version()}", *versions]
+        ),
+    }
+    print(table([["Machine", ""], *rows.items()], "---"))
+
+
+def suite(trial):
+    """A process for each file, since the host may lack pytest-xdist. Those that use the card go first."""
+    deadline = time.monotonic() + trial.limit_s - 15
+
+    def run(file):
+        command = [sys.executable, "-m", "pytest", "-q", "-rfE", "--tb=no", "-p", "no:cacheprovider", file]
+        try:
+            left_s = max(deadline - time.monotonic(), 0.01)
+            done = subprocess.run(
+                [*command, "-k", "not emulated"], cwd=ROOT, capture_output=True, text=True, timeout=left_s,
+                env=os.environ | {"NUMBA_NUM_THREADS": "2"},
+            )  # fmt: skip
+        except subprocess.TimeoutExpired:
+            return "out of time", [file.name]
+        if done.returncode in (0, 5):  # 5: every test in it was skipped
+            return "passed" if done.returncode == 0 else "skipped", []
+        lines = [line for line in done.stdout.splitlines() if line.startswith(("FAILED", "ERROR"))]
+        return "failed", lines or [f"{file.name} ended with status {done.returncode}"]
+
+    files = sorted(
+        (ROOT / "tests").rglob(trial.tests), key=lambda file: (b"backend" not in file.read_bytes(), file)
+    )
+    with ThreadPoolExecutor(min(max(thread_count() // 2, 1), MOST_TEST_PROCESSES)) as pool:
+        outcomes = list(pool.map(run, files))
+    counts = Counter(outcome for outcome, _ in outcomes)
+    say(
+        "The test suite",
+        "With `STDSNAKE_BACKEND=cuda`.",
+        [["", "files"], *([o, str(n)] for o, n in counts.items())],
+    )
+    if named := [line for _, lines in outcomes for line in lines]:
+        print("\n```text", *named, "```", sep="\n")
+    if counts["failed"] or counts["out of time"]:
+        raise SystemExit("Not every test passed.")
+
+
+def check(trial):
+    from stdsnake_gpu.cli.check import run_checks
+
+    print("## stdsnake check\n\nEach primitive and each method, beside the CPU's.\n\n```text", flush=True)
+    try:
+        run_checks(selfcheck.trials(*trial.check_sizes), trial.card)
+    finally:
+        print("```")
+
+
+def pullback(trial):
+    card, cpu = trial.card, backends.select("cpu")
+    rows = [["", "frames", "ms", "frames a second", "error px"]]
+    for count in trial.pullback_frames:
+        work = trial.pullback(count)
+        frames, seeds = work.frames(), work.seeds()
+        runs = {
+            "Built-in model": (frames, None, "built-in", card),
+            "Built-in model, frames on the card": (
+                card.asarray(frames, frames.dtype),
+                None,
+                "built-in",
+                card,
+            ),
+            "Tracings": (frames, seeds, None, card),
+            "Built-in model, on the CPU": (frames, None, "built-in", cpu),
+        }
+        for label, (given, tracings, model, on) in runs.items():
+
+            def run(given=given, tracings=tracings, model=model, on=on):
+                return track(given, tracings, kind="ivus", model=model, backend=on).contours
+
+            seconds = trial.seconds(run, on)
+            rows.append([label, f"{count:,}", 1000 * seconds, count / seconds, work.error_px(run(), seeds)])
+    text = (
+        f"Two borders in frames of {trial.side_px}², from a host array to contours on the host. "
+        f"The goal is {GOAL_FRAMES_A_SECOND:,} frames a second. Tracings are 200 frames apart."
+    )
+    say("A pullback", text, rows)
+
+
+def profile(trial):
+    card, work = trial.card, trial.pullback(trial.pullback_frames[-1])
+    frames, seconds, calls = work.frames(), Counter(), Counter()
+
+    def run():
+        track(frames, kind="ivus", model="built-in", backend=card)
+
+    def timed(name, primitive):
+        def call(*args, **named):
+            wait_for(card)
+            began = time.perf_counter()
+            result = primitive(*args, **named)
+            wait_for(card)
+            seconds[name] += time.perf_counter() - began
+            calls[name] += 1
+            return result
+
+        return call
+
+    whole_s = trial.seconds(run)
+    with ExitStack() as patches:
+        for name in *selfcheck.PRIMITIVES, "to_numpy":
+            patches.enter_context(mock.patch.object(card, name, timed(name, getattr(card, name))))
+        run()
+    rows = [[f"`{name}`", str(calls[name]), 1000 * spent] for name, spent in seconds.most_common()]
+    chunks = [
+        slice(first, min(first + card.chunk_frames, len(frames)))
+        for first in range(0, len(frames), card.chunk_frames)
+    ]
+    source = backends.device.HostFrames(frames.__getitem__, frames.shape[1:], frames.dtype)
+    upload_s = trial.seconds(lambda: card.stream(lambda *_: None, source, chunks))
+    rows += [
+        ["Streaming the frames, alone", str(len(chunks)), 1000 * upload_s],
+        ["**The whole run**", "", 1000 * whole_s],
+    ]
+    text = (
+        f"{len(frames):,} frames with the built-in model, waiting for the card round each call. The first row "
+        "is the kernel to tune. If the whole run takes less than the other rows, copies overlap kernels."
+    )
+    say("Where the time goes", text, [["", "calls", "ms"], *rows])
+
+
+def bank(trial):
+    card, side = trial.card, trial.side_px // 2
+    on_host = np.random.default_rng(0).random((trial.batch, side, side), np.float32)
+    frames, exact = (
+        card.asarray(on_host),
+        peers.ndimage_bank(import_module("scipy.ndimage"), on_host[:1].astype(float)),
+    )
+    library = import_module("cupyx.scipy.ndimage")
+    ways = {
+        "cupyx.scipy.ndimage": lambda: peers.ndimage_bank(library, frames),
+        "stdsnake, direct": lambda: features.gaussian_bank(frames, path="direct", backend=card),
+        "stdsnake, cuFFT": lambda: features.gaussian_bank(frames, path="fft", backend=card),
+    }
+    rows, seconds = [["", "ms", "times cupyx's speed", "worst error, in millionths"]], {}
+    for label, run in ways.items():
+        seconds[label], planes = trial.seconds(run), run()
+        first = card.xp.stack([plane[0] for plane in planes]) if isinstance(planes, list) else planes[0]
+        error = np.abs(card.to_numpy(first).reshape(np.shape(exact)) - exact).max()
+        rows.append(
+            [label, 1000 * seconds[label], seconds["cupyx.scipy.ndimage"] / seconds[label], 1e6 * error]
+        )
+    box = features.Window(0, 0, side, side)
+    wide = [sigma for sigma in 2 ** np.arange(9) if features.faster_path([sigma], box, card) == "fft"]
+    text = (
+        f"40 planes of {trial.batch} frames of {side}², which are on the card. The goal is "
+        f"{GOAL_OVER_CUPYX} times cupyx's speed. An FFT butterfly costs {number(features.fft_cost(card))} "
+        "direct taps here, so at this size "
+        + (f"cuFFT is chosen from σ = {wide[0]}." if wide else "cuFFT is never chosen.")
+    )
+    say("The filter bank", text, rows)
+
+
+def snakes(trial):
+    work, rows = (
+        workload("stack", trial.slices, trial.side_px // 2),
+        [["", "ms a slice", "on the CPU", "error px"]],
+    )
+    for label, apart in {"One tracing": trial.slices, "A tracing in six slices": 6}.items():
+        seeds = work.seeds(apart)
+
+        def run(on, seeds=seeds):
+            return track(work.drawn, seeds, kind="volume", method="pardo2003", backend=on).contours
+
+        times = [trial.seconds(lambda on=on: run(on), on) for on in (trial.card, backends.select("cpu"))]
+        rows.append(
+            [
+                label,
+                *(1000 * seconds / trial.slices for seconds in times),
+                work.error_px(run(trial.card), seeds),
+            ]
+        )
+    text = (
+        f"`pardo2003` on {trial.slices} slices of {trial.side_px // 2}². Each front is one block of the card."
+    )
+    say("The paper's workload", text, rows)
+
+
+def agreement(trial):
+    work, rows = trial.pullback(min(trial.pullback_frames[0], 200)), [["", "mean distance px"]]
+    frames, seeds = work.frames(), work.seeds(20)
+    for method in "polar", "pardo2003":
+        results = (
+            track(frames, seeds, method=method, backend=on) for on in (trial.card, backends.select("cpu"))
+        )
+        rows.append([f"`{method}`", distance_between(*results)])
+    say("The card beside the CPU", f"Their contours on a pullback of {len(frames)} frames.", rows)
+    if not all(distance <= MOST_APART_PX for _, distance in rows[1:]):
+        raise SystemExit(f"The back ends are more than {MOST_APART_PX} px apart.")
+
+
+if __name__ == "__main__":
+    section, limit_s, *emulate = sys.argv[1:]
+    if emulate:
+        from tests.emulator import emulated_backend
+
+        with emulated_backend() as emulated:
+            globals()[section](Trial.tiny(emulated, float(limit_s)))
+    else:
+        globals()[section](Trial(stdsnake_gpu.backend, float(limit_s)))
