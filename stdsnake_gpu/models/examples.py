@@ -58,7 +58,7 @@ def _view(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     zoom, oval, turn, axis = random.uniform(-1, 1, 4) * (variation.zoom, variation.oval, np.pi, np.pi)
     reach, mirror = example.reach_px * np.exp(zoom), random.choice((-1, 1))
-    shift = complex(*random.standard_t(3, 2).clip(-6, 6)) * variation.shift * reach
+    shift = complex(*random.standard_t(2, 2).clip(-12, 12)) * variation.shift * reach
     # A point z of the unit disc lies at a z + b conj(z) from the centre.
     a, b = reach * np.exp(1j * turn), reach * oval * np.exp(1j * axis)
     a, b = (a, b) if mirror > 0 else (b, a)

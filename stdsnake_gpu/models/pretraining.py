@@ -15,7 +15,7 @@ from .simulated import BORDERS, simulated_example
 from .training import Trainer
 from .unet import random_weights
 
-N_UPDATES = {"ivus": 60_000, "oct": 12_000}
+N_UPDATES = {"ivus": 40_000, "oct": 7_000}
 BATCH_SIZE, RATE, DECAY, WARM_UP = 16, 0.003, 0.03, 50
 POOL_SIZE, NEW_AN_UPDATE = 3000, 2  # a frame takes as long to draw as five to train on, so each is used again
 VARIATION = Variation(zoom=0.15, shift=0.005, tone=0.7, oval=0.05)

@@ -76,5 +76,6 @@ def _anatomy(kind: str, seed: int, position_mm: float, frame: int, place: Place)
         field_mm, catheter_mm, rough = chance.fixed(2.4, 5.2), chance.fixed(0.38, 0.52), 1.5
     else:
         field_mm, catheter_mm, rough = chance.fixed(3.6, 6), chance.fixed(0.38, 0.68), 1.0
+    catheter_mm *= 0.5 if chance.happens(0.06) else 1  # as in an artery far larger than a coronary
     artery, aorta = draw_artery(chance.fork(), beat, field_mm, catheter_mm, rough=rough), chance.fork()
     return chance, in_aorta(aorta, artery) if place == "aorta" else artery

@@ -89,6 +89,10 @@ def draw_artery(chance: Chance, beat: float, field_mm: float, catheter_mm: float
     seam = 1 + chance.presence(0.2) * chance.fixed(-0.015, 0.015) * off(chance.fixed(0, 6.28))
     lumen = _smooth(np.maximum(_radii(lumen * WAYS - catheter), catheter_mm + 0.03)) * seam
     eem = _smooth(np.maximum(_radii(eem * WAYS + eem_centre - catheter) * seam, lumen + thinnest), 3)
+    uneven = ANGLES + chance.presence(0.2) * 0.12 * chance.ring(5)  # a catheter that does not turn evenly
+    lumen, eem = (
+        np.interp(uneven, ANGLES, radii, period=2 * np.pi).astype(np.float32) for radii in (lumen, eem)
+    )
     branch = chance.presence(0.25, 3) * chance.varying(0.1, 1.2)
     return Artery(
         field_mm, catheter_mm, lumen, np.maximum(eem, lumen + 0.05), chance.angle(), min(branch, 1),
