@@ -16,7 +16,7 @@ from .engine.job import Catheter
 from .errors import InputError
 from .geometry.shape import outline_of
 from .methods import DEFAULT_METHODS, METHODS
-from .models.model import BUILT_IN, KINDS, ModelLike, built_in, resolve
+from .models.model import BUILT_IN, KINDS, Model, ModelLike, built_in, resolve
 from .results import Decisions, Ends, Frames, Result, Settings, Source, Work
 from .results.changes import with_decisions, with_tracked
 from .results.result import BY_FRAME, ModelUsed
@@ -148,28 +148,50 @@ def untracked(
 def with_model(result: Result, model: ModelLike | None) -> Result:
     """The result, set to be tracked with the model that was asked for.
 
-    If none was, a pullback takes the built-in one, which finds its own structures only if nothing is traced.
+    If none was, it keeps the one that it has. A pullback that has none takes the built-in model,
+    which finds its own structures only if nothing is traced.
     """
-    is_seeded = bool(result.tracings or result.clicks)
-    if not METHODS[result.method].takes_model or result.kind not in KINDS:
+    is_seeded, kind, method = bool(result.tracings or result.clicks), result.kind, result.method
+    if not METHODS[method].takes_model or kind not in KINDS:
         if model is not None:
             raise InputError(
-                f"A model is for a pullback and the polar method, not for a {result.kind} by {result.method}."
+                f"A model serves a pullback and the polar method, but this is {kind} by {method}."
             )
         if not is_seeded:
             raise InputError(
-                f"Tracking a {result.kind} by {result.method} needs a tracing to start from.", setting="seeds"
-            )
-        return result
-    chosen = resolve(BUILT_IN if model is None else model, result.kind)
-    is_built_in = chosen.hash == built_in(result.kind).hash
-    roles: Any = () if model is None and is_seeded else chosen.structures
+                f"There is no tracing to start from. A pullback needs none, but this is {kind} by {method}.",
+                hint="Give seeds, or trace a frame in `stdsnake edit`.", setting="seeds",
+            )  # fmt: skip
+        return replace(result, settings=replace(result.settings, model=None), model=None)
+    chosen = resolve((_model_of(result) or BUILT_IN) if model is None else model, kind)
+    roles: Any = chosen.structures
+    if model is None and (is_seeded or result.modelled):
+        roles = result.settings.model.structures if result.settings.model else ()
+    is_built_in = chosen.hash == built_in(kind).hash
     used = ModelUsed(hash=chosen.hash, built_in=is_built_in, structures=roles)
     unnamed: dict[str, dict] = {role: {} for role in roles if not result.structure_with(role)}
     return replace(
         result, settings=replace(result.settings, model=used), model=None if is_built_in else chosen,
         contours=unnamed | result.contours,
     )  # fmt: skip
+
+
+def _model_of(result: Result) -> Model | None:
+    """The model that a result was tracked with, unless that is a built-in one."""
+    if (used := result.settings.model) and not used.built_in and result.model is None:
+        raise InputError(
+            f"The result was tracked with the model {used.hash[:12]}, whose file is not with it.",
+            hint="Track again, and name that model or another.", setting="model",
+        )  # fmt: skip
+    return result.model
+
+
+def recognised_kind(images: Sequence) -> Kind | None:
+    """The kind of pullback whose built-in model knows these frames, if one does."""
+    from .methods.polar.placement import kind_of_pullback
+
+    runner = Runner(backends.backend, images.frames, images.calibration.pixel_mm, "ivus", "polar", None, 0)
+    return kind_of_pullback(runner.job({}, range(len(images.frames))).source)
 
 
 def calibration_at_seeds(images: Sequence, work: Work) -> Calibration:
@@ -210,21 +232,16 @@ class Tracker:
         self, result: Result, frames: Any, catheter: Catheter | None, backend: Backend | None
     ) -> None:
         self._result, settings = result, result.settings
-        if settings.model and not settings.model.built_in and result.model is None:
-            raise InputError(
-                f"The result was tracked with the model {settings.model.hash[:12]}, which it lacks.",
-                hint="Track again with that model.", setting="model",
-            )  # fmt: skip
         self.runner = Runner(
             backend or backends.backend, frames, result.calibration.pixel_mm, settings.kind, settings.method,
-            catheter, settings.random_seed, result.model,
+            catheter, settings.random_seed, _model_of(result),
         )  # fmt: skip
 
     def alias(self, name: str) -> str:
         return self._result.role(name) or (f"{name} without that role" if default_role(name) else name)
 
     def by_role(self, by_name: Mapping[str, Any]) -> dict[str, Any]:
-        return {self.alias(name): _outer_rings(value) for name, value in by_name.items()}
+        return {self.alias(name): value for name, value in by_name.items()}
 
     def follow(
         self, learnt: Learnt, seeds: Contours, span: range, progress: Progress, only: str | None = None
@@ -234,7 +251,13 @@ class Tracker:
         ends = {name: self._result.ends(name) for name in names.values()}
         bounds = self.by_role({name: (stated.first, stated.last) for name, stated in ends.items()})
         found = self.runner.follow(
-            learnt, self.by_role(seeds), span, bounds, progress, only=only and self.alias(only)
+            learnt,
+            self.by_role(seeds),
+            span,
+            bounds,
+            progress,
+            only=only and self.alias(only),
+            earlier=self.by_role(self._result.contours),
         )
         named: dict[str, Any] = {
             part: {names.get(alias, alias): values for alias, values in by_alias.items()}
@@ -242,10 +265,6 @@ class Tracker:
             if part in BY_FRAME
         }
         return found._replace(**named)
-
-
-def _outer_rings(value: Any) -> Any:
-    return {frame: outline_of(seed) for frame, seed in value.items()} if isinstance(value, dict) else value
 
 
 def check_catheter(stated: tuple[float, ...] | None, method: str) -> Catheter | None:

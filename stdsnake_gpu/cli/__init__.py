@@ -5,7 +5,7 @@ import sys
 import typer
 
 from ..errors import InputError
-from . import batch, check, compare, edit, export, info, match, track
+from . import batch, check, compare, edit, export, info, learn, match, track
 
 app = typer.Typer(
     help="Learn a border from a few traced frames, and follow it through IVUS, CT, MR and cine.",
@@ -15,8 +15,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for _command in (
-    track.demo, info.info, track.track, edit.edit, export.export, compare.compare, match.match, batch.batch,
-    check.check,
+    track.demo, info.info, track.track, edit.edit, learn.learn, export.export, compare.compare, match.match,
+    batch.batch, check.check,
 ):  # fmt: skip
     app.command()(_command)
 

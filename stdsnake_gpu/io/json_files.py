@@ -3,7 +3,7 @@
 import json
 import os
 from collections import Counter
-from dataclasses import MISSING, Field, fields, is_dataclass
+from dataclasses import MISSING, Field, fields, is_dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -12,9 +12,10 @@ import numpy as np
 
 from ..engine.job import Catheter
 from ..errors import InputError
+from ..models.model import Model
 from ..results.result import BY_FRAME, IN_MEMORY, Result, Source, Tracing
 
-RESULT = "contours.json"
+RESULT, MODEL = "contours.json", "model.npz"  # the second is a copy of a model that is not built in
 FORMAT = 2  # it only adds optional keys to format 1
 MAX_BYTES = 1 << 30
 # These keys are always written. Every other one is left out while it has its default.
@@ -148,6 +149,9 @@ def as_result(path: Path, document: Any, source: Source | None) -> Result:
         raise InputError(
             f"{path} was made from another input ({result.source}), not from this one ({source})."
         )
+    if (used := result.settings.model) and not used.built_in and path.with_name(MODEL).exists():
+        model = Model.load(path.with_name(MODEL))
+        return replace(result, model=model if model.hash == used.hash else None)
     return result
 
 

@@ -18,11 +18,12 @@ from typing import IO, TypeAlias
 import numpy as np
 
 from ..errors import InputError
+from ..sequence import Kind
 from .unet import LAYERS, Weights, weight_shape
 
 FORMAT = 1
 BUILT_IN = "built-in"
-KINDS = "ivus", "oct"
+KINDS: tuple[Kind, ...] = "ivus", "oct"
 STRUCTURES = "lumen", "eem"  # a file holds no other name, since a user's own may identify someone
 MAX_BYTES = 16 << 20
 
@@ -62,9 +63,9 @@ class Model:
             digest.update(self.weights[name].astype("<f4").tobytes())
         return digest.hexdigest()
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model's file, whole or not at all."""
-        path, archive = Path(path), io.BytesIO()
+    def to_bytes(self) -> bytes:
+        """The contents of its file."""
+        archive = io.BytesIO()
         errors = [self.held_out_error_px.get(name, np.nan) for name in self.structures]
         described = {
             "format": FORMAT,
@@ -75,9 +76,14 @@ class Model:
         arrays = {name: np.array(value) for name, value in described.items()} | {"held_out": np.array(errors)}
         arrays |= {f"layer_{name}": self.weights[name].astype("<f2") for name in LAYERS}
         np.savez(archive, **arrays)  # type: ignore[arg-type]
+        return archive.getvalue()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model's file, whole or not at all."""
+        path = Path(path)
         draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
         try:
-            draft.write_bytes(archive.getvalue())
+            draft.write_bytes(self.to_bytes())
             draft.replace(path)
         except OSError as error:
             raise InputError(f"{path} cannot be written: {error.strerror}.") from None

@@ -52,7 +52,7 @@ def simulated_example(kind: str, seed: int) -> Example:
 
 
 def _clutter(random: np.random.Generator, size: int, borders: list[np.ndarray]) -> np.ndarray:
-    """Blobs, discs and noise, as in a picture that no catheter took. Each border given is a step in its grey."""
+    """Blobs, discs and noise, as in a picture that no catheter took. The grey steps at each border."""
     from scipy import ndimage
 
     def blobs(least: int, most: int) -> np.ndarray:

@@ -288,6 +288,7 @@ def settings(result: Result, summary: Figures) -> list[tuple[str, str]]:
         "Pulse pressure": analysis.pulse_pressure_mmhg
         and f"{analysis.pulse_pressure_mmhg:g} mmHg, {analysis.pressure_site or 'site not stated'}",
         "Tracked by": f"stdsnake-gpu {result.version}, {result.backend} back end",
+        "Model": (model := result.settings.model) and f"{model.hash[:12]}{', built in' * model.built_in}",
         "Measured by": f"stdsnake-gpu {summary['version']}",
     }
     return [(name, str(value)) for name, value in rows.items() if value]

@@ -70,4 +70,6 @@ def corrected(before: Result, after: Result, structure: str, frame: int, context
 def _checked_seeds(result: Result, names: list[str]) -> Contours:
     clicks = METHODS[result.method].takes_clicks
     seeds = result.seeds(names, clicks=clicks)
-    return check_seeds(seeds, result.frames_shape, clicks=clicks, roles=result.decisions.roles)
+    given = {name: outlines for name, outlines in seeds.items() if outlines or name not in result.modelled}
+    roles = result.decisions.roles
+    return seeds | (check_seeds(given, result.frames_shape, clicks=clicks, roles=roles) if given else {})

@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...engine.frame_source import FrameSource
 from ...engine.job import Catheter, Job, Tracings, spread_out, thinned
 from ...engine.rays import angles_of, outline_at
 from ...errors import InputError
 from ...geometry import polygons
 from ...models.model import KINDS, Model, built_in
 from ...models.unet import N_RAYS, UNet
+from ...sequence import Kind
 from ...structures import nested_pair
 from .fan import Fan
 from .survey import Surveyor
@@ -59,6 +61,15 @@ def place(job: Job) -> Placement | None:
     return Placement(
         first, _fitted(fan._replace(reach_px=UNFAMILIAR_REACH * mean_px), job.tracings, vessel), False
     )
+
+
+def kind_of_pullback(source: FrameSource) -> Kind | None:
+    surveyor = Surveyor(source)
+    for kind in KINDS:
+        model = built_in(kind)
+        if surveyor.survey(UNet(source.backend, model.weights), len(model.borders), None, None).is_familiar:
+            return kind
+    return None
 
 
 def unfamiliar(model: Model) -> InputError:

@@ -1,0 +1,112 @@
+"""The network's primitives against NumPy and SciPy, its wiring against symmetry, and its training."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import ndimage, special
+
+from stdsnake_gpu.backends.layout import PIXEL_TYPES
+from stdsnake_gpu.models import training, unet
+from stdsnake_gpu.models.examples import LABELLED_RAYS, Batch, Example, Variation, views
+from stdsnake_gpu.models.unet import N_RAYS, N_ROWS, N_SECTORS, N_STEPS, UNet
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(0)
+
+
+@pytest.mark.parametrize("pixel", PIXEL_TYPES, ids=str)
+def test_samples_match_scipy_inside_and_beyond_the_frame(backend, random, pixel):
+    frames = random.integers(0, 250, (3, 40, 56)).astype(pixel)
+    frames[1] = 7
+    points = random.uniform(-1, 1, (2, 304))
+    poses = np.array([[[30, 4, 28], [-3, 25, 17.5]], [[9, 0, 20], [0, 9, 20]]])
+    put = backend.asarray
+    found = backend.sample_frames(put(frames, pixel), put([2, 1], np.int32), put(poses), put(points))
+    samples, deviations = map(backend.to_numpy, found)
+    x, y = poses[0] @ np.vstack([points, np.ones(304)])
+    grey = ndimage.map_coordinates(frames[2].astype(float), [y, x], order=1, mode="nearest")
+    assert_allclose(samples, [(grey - grey.mean()) / grey.std(), np.zeros(304)], atol=1e-4)
+    assert_allclose(deviations, [grey.std(), 0], rtol=1e-4)
+
+
+@pytest.mark.parametrize(("n_out", "n_skips", "rectify"), [(16, 0, False), (48, 1, True), (64, 3, True)])
+def test_a_convolution_matches_numpy(backend, random, n_out, n_skips, rectify):
+    inputs, neighbours = random.normal(size=(3, 24, 8)), random.integers(0, 24, (24, 5))
+    weights, skip = random.normal(size=(41, n_out)), random.normal(size=(n_skips, 24, n_out))
+    put = backend.asarray
+    found = backend.convolve(
+        put(inputs), put(neighbours, np.int32), put(weights), put(skip) if n_skips else None, rectify=rectify
+    )
+    expected = (
+        inputs[:, neighbours].reshape(3, 24, -1) @ weights[:-1] + weights[-1] + (skip if n_skips else 0)
+    )
+    assert_allclose(backend.to_numpy(found), expected.clip(0 if rectify else None, np.inf), atol=1e-4)
+
+
+def test_a_border_is_located_by_the_moments_of_its_odds(backend, random):
+    means, sigmas = random.uniform(12, 28, (2, 8, 5, 1)), random.uniform(0.8, 3, (2, 8, 5, 1))
+    by_step = 40 - ((np.arange(40) - means) / sigmas) ** 2 / 2  # (items, borders, rays, steps)
+    scores = by_step.reshape(2, 8, 5, 10, 4).transpose(0, 3, 2, 1, 4).reshape(2, 10, 5, 32)
+    moments = backend.to_numpy(backend.locate_borders(backend.asarray(scores)))
+    assert_allclose(moments[:, 0], means[..., 0], atol=0.01)
+    assert_allclose(moments[:, 1], sigmas[..., 0], rtol=0.02)
+
+
+def test_turning_a_frame_by_a_quarter_turns_the_borders_with_it(cpu, random):
+    net, frame = UNet(cpu, unet.random_weights(3, random)), random.random((65, 65), np.float32)
+    frames, pose = np.stack([frame, np.rot90(frame, -1)]), cpu.asarray([[[30, 0, 32], [0, 30, 32]]])
+    moments, findings = net.read(net.sample(frames, np.arange(2, dtype=np.int32), pose)[0])
+    assert moments[0, 0].std(axis=1).min() > 0.01
+    assert_allclose(moments[1], np.roll(moments[0], N_RAYS // 4, axis=2), atol=0.005)
+    assert_allclose(findings[1], np.roll(findings[0], N_SECTORS // 4, axis=0), atol=1e-3)
+
+
+def loss(net, batch):
+    """As `models.training` defines it, in float64."""
+    found, count = net.activations(batch.samples), len(batch.samples)
+    scores = found["borders"].astype(float).reshape(count, N_ROWS, N_RAYS, 4, 4).transpose(0, 3, 2, 1, 4)
+    log_odds = special.log_softmax(scores.reshape(count, 4, N_RAYS, N_STEPS)[:, :2], axis=3)
+    apart = np.arange(N_STEPS) - batch.steps[..., None]
+    taught = special.softmax(-((apart / training.LABEL_SIGMA) ** 2) / 2, axis=3)
+    miss = special.huber(1, (np.exp(log_odds) * apart).sum(axis=3))
+    borders = (training.DISTANCE_WEIGHT * miss - (taught * log_odds).sum(axis=3)).sum() / (count * N_RAYS)
+    logits = unet.by_sector(found["findings"]).astype(float)
+    findings = (np.logaddexp(0, logits) - batch.findings * logits).sum() / (count * N_SECTORS)
+    return borders + training.FINDINGS_WEIGHT * findings
+
+
+def test_every_layers_gradient_matches_finite_differences(random):
+    trainer = training.Trainer(unet.random_weights(2, random))
+    batch = Batch(
+        random.normal(size=(2, unet.sample_points().shape[1])).astype(np.float32),
+        random.integers(20, 100, (2, 2, N_RAYS)).astype(np.float32),
+        random.random((2, N_SECTORS, len(unet.FINDINGS)), np.float32),
+    )
+    gradients, _ = trainer.gradients(batch)
+    for name, weights in trainer.net.weights.items():
+        slope = np.linalg.norm(gradients[name])
+        step, original, losses = 2e-3 * gradients[name] / slope, weights.copy(), []
+        for moved in (original + step, original - step, original):
+            weights[:] = moved
+            losses.append(loss(trainer.net, batch))
+        assert (losses[0] - losses[1]) / 4e-3 == pytest.approx(slope, rel=0.03), name
+
+
+def test_a_view_keeps_its_border_on_the_edge_that_it_shows(cpu, random):
+    """Whatever the turn, mirror, shift and stretch, the samples are bright just as far as the border."""
+    y, x = np.mgrid[:200, :240] - np.array([95, 120])[:, None, None]
+    angles = np.arange(LABELLED_RAYS) * 2 * np.pi / LABELLED_RAYS
+
+    def radius(angle):
+        return 45 + 9 * np.cos(angle - 1) + 4 * np.sin(2 * angle)
+
+    frame = (np.hypot(x, y) < radius(np.arctan2(y, x))).astype(np.float32)
+    examples = [Example(frame, (120, 95), 80, radius(angles)[None])] * 12
+    batch = views(UNet(cpu, unet.random_weights(1, random)), examples, Variation(0.1, 0.01, 0, 0.1), random)
+    u, v = unet.sample_points()
+    rays = np.rint(np.arctan2(v, u) / (2 * np.pi) * N_RAYS).astype(int) % N_RAYS
+    for samples, steps in zip(batch.samples, batch.steps[:, 0], strict=True):
+        is_bright = (samples > (samples.min() + samples.max()) / 2) & (np.hypot(u, v) > 0)
+        assert_allclose(np.bincount(rays, is_bright) / unet.SUBRAYS + 0.5, steps, atol=1.5)
