@@ -14,7 +14,11 @@ from .solid import solid
 
 
 def report_bytes(
-    result: Result, sequence: Sequence, measured: Measurements, thumbnails: Thumbnails | None = None
+    result: Result,
+    sequence: Sequence,
+    measured: Measurements,
+    thumbnails: Thumbnails | None = None,
+    case_id: str | None = None,
 ) -> bytes:
     """Without the `thumbnails` that tracking left, the frames of the longitudinal cut are decoded."""
     kind, summary = result.kind, measured.summary
@@ -22,9 +26,10 @@ def report_bytes(
     frames = sequence.frames if shown else None
     if thumbnails is None or thumbnails.span != result.frames:
         thumbnails = Thumbnails(sequence.frames, result.frames, result, kind)
+    wording = words.KINDS[kind]
     return render(
         "report.html",
-        words=words.KINDS[kind],
+        words=wording._replace(title=f"{case_id}: {wording.title}") if case_id else wording,
         kind=kind,
         scope=words.scope(summary["whole"], kind),
         review=words.review(summary),

@@ -162,7 +162,7 @@ class Editing:
         """Write the report if it is missing. An edit does not wait for this, and leaves it missing."""
         now = self.now
         if now.measured and not (self.out / REPORT).exists():
-            page = report_bytes(now.record, self.sequence, now.measured)
+            page = report_bytes(now.record, self.sequence, now.measured, case_id=self._store.case_id)
             with self._lock:
                 if self.now is now:
                     self.write_tables()

@@ -82,7 +82,8 @@ def write_report(
 ) -> Path:
     """Write `report.html` alone, and return its path."""
     store = Store(Path(folder))
-    store.commit(None, {REPORT: report_bytes(result, sequence, measured or measure(result))})
+    page = report_bytes(result, sequence, measured or measure(result), case_id=store.case_id)
+    store.commit(None, {REPORT: page})
     return Path(folder, REPORT)
 
 
@@ -94,7 +95,7 @@ def derived_files(
     import orjson
 
     summary = orjson.dumps(_rounded(measured.summary), option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
-    report = {REPORT: report_bytes(result, sequence, measured, thumbnails)} if sequence else {}
+    report = {REPORT: report_bytes(result, sequence, measured, thumbnails, case_id)} if sequence else {}
     return {TABLE: frame_table_bytes(measured), SUMMARY: summary} | report
 
 
