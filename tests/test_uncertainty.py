@@ -106,6 +106,13 @@ def test_review_is_asked_only_where_a_number_could_change():
     assert [row["frame"] for row in table_of(result) if row["review"] == "1"] == ["150", "260"]
 
 
+def test_the_narrowest_lumen_is_reviewed_in_front_of_a_shadow_but_not_the_eem_behind_it():
+    errors = np.where(FRAMES == 150, 12, 0.5)
+    result = with_errors(result_of(ARTERY, gating=GATING), errors, errors)
+    review = measure(replace(result, flags={name: {150: "shadow"} for name in ARTERY})).summary["review"]
+    assert [(run["structure"], run["first"]) for run in review["doubtful"]] == [("lumen", 150)]
+
+
 def test_a_review_ends_once_its_frames_are_traced():
     asked = measure(with_errors(result_of(ARTERY, gating=GATING), 4, 4)).summary["review"]
     assert 150 in asked["frames"]

@@ -23,7 +23,8 @@ from .vessel import LESION_BURDEN_PCT
 # The changes that matter. A contour is taken to be off by one standard deviation.
 LUMEN_SHARE, REFERENCE_SHARE, VOLUME_SHARE = 0.05, 0.10, 0.01
 BURDEN_POINTS = 3.0
-LARGE_ERROR = 0.08  # of a border's radius; two readers differ by less
+LARGE_ERROR = 0.05  # of the vessel's radius, and so about 0.1 mm in a coronary artery
+MOVES_A_VOLUME = "could move a volume"
 
 Reported = list[tuple[Region, Figures]]  # the whole, then each segment
 
@@ -112,10 +113,10 @@ def _concerns(reported: Reported, counted: dict[str, list[int]]) -> dict[str, di
         }
         for region, figures in reported:
             for frames, stakes, reason in _stakes(region, figures, role):
-                for frame, stake in zip(
-                    frames[stakes > 1].tolist(), stakes[stakes > 1].tolist(), strict=True
-                ):
-                    if flags.get(frame) != SHADOW:
+                # The lumen lies in front of a shadow, so it can be traced where it decides a number.
+                shadow_hides = role == "eem" or reason == MOVES_A_VOLUME
+                for frame, stake in zip(frames.tolist(), stakes.tolist(), strict=True):
+                    if stake > 1 and not (shadow_hides and flags.get(frame) == SHADOW):
                         concerns[frame] = max(concerns.get(frame, Concern(0, "")), Concern(stake, reason))
         found[name] = concerns
     return found
@@ -128,11 +129,13 @@ def _stakes(region: Region, figures: Figures, role: str) -> Iterator[tuple[np.nd
     areas, of_burden = columns["area"], burden_deviations(per_frame).get(role)
     if deviations is None or not len(measured := region.valid(areas)):
         return
-    radii = columns["perimeter"][measured] / (2 * np.pi)
+    enclosing = per_frame.borders[per_frame.roles.get("eem", per_frame.roles[role])]["perimeter"]
+    radius = _typical(enclosing, columns["perimeter"], region) / (2 * np.pi)
     corrected = min(2 * CORRELATION_MM / max(np.ptp(region.along[measured]), 1e-9), 1)  # by one tracing
-    moved = corrected * deviations[measured] / areas[measured].mean() / VOLUME_SHARE
-    large = columns["expected_error"][measured] / radii / LARGE_ERROR
-    yield measured, np.minimum(moved, large), "could move a volume"
+    section = _typical(per_frame.plaque.get("area", areas), areas, region)
+    moved = corrected * deviations[measured] / (VOLUME_SHARE * section)
+    large = columns["expected_error"][measured] / (LARGE_ERROR * radius)
+    yield measured, np.minimum(moved, large), MOVES_A_VOLUME
 
     for part in figures, *figures["lesions"]:
         inside = region.part(part["first"], part["last"])
@@ -154,3 +157,9 @@ def _stakes(region: Region, figures: Figures, role: str) -> Iterator[tuple[np.nd
             frames = frames[np.clip([first - 1, first, last, last + 1], 0, len(frames) - 1)]
             crossed = of_burden[frames] - np.abs(burden[frames] - LESION_BURDEN_PCT)
             yield frames, crossed / BURDEN_POINTS, "could move a lesion's end"
+
+
+def _typical(values: np.ndarray, otherwise: np.ndarray, region: Region) -> float:
+    """The mean over a region's samples, of `otherwise` if `values` has none there."""
+    values = values if len(region.valid(values)) else otherwise
+    return max(float(values[region.valid(values)].mean()), 1e-9)
