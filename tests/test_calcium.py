@@ -1,21 +1,23 @@
 """Calcium that was painted at known angles, and deposits of known length."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from stdsnake_gpu import load
+from stdsnake_gpu import load, read
 from stdsnake_gpu.engine.job import Catheter
 from stdsnake_gpu.geometry import polygons
 from stdsnake_gpu.measure import measure
-from stdsnake_gpu.measure.calcium import with_calcium
+from stdsnake_gpu.measure.calcium import find_plates, with_calcium
 from stdsnake_gpu.measure.thumbnails import Thumbnails
 from stdsnake_gpu.results.result import Calcium, Frames, Gating
 
 from .results import result_of, tube
 from .shapes import circle
 from .stents import calcify, vessel
+from .test_gating import DATA
 
 
 @pytest.mark.parametrize(
@@ -79,3 +81,16 @@ def test_a_gated_deposit_is_measured_on_the_gated_frames_alone():
 def test_unsought_calcium_is_not_reported_as_none_found():
     assert measure(result_of({"lumen": tube([9] * 3)})).summary["whole"]["calcium"] is None
     assert measure(calcified({}, 3)).summary["whole"]["calcium"]["deposits"] == []
+
+
+@pytest.mark.skipif(not DATA.is_dir(), reason="The real pullback is not at hand.")
+def test_the_real_pullback_has_calcium_where_its_shadow_is_plain_and_none_in_its_healthy_part():
+    tracings = json.loads((DATA / "tracings.json").read_text("utf-8"))
+    numbers = [0, 50, 100, 150, 200, 250, 300, 350, 400, 550, 950, 1000]
+    lumens, eems = (
+        {row: np.array(tracings[name][str(frame)], float) for row, frame in enumerate(numbers)}
+        for name in ("lumen", "eem")
+    )
+    thumbnails = read(DATA / "frames").frames[numbers][:, ::6, ::6]
+    plates = find_plates(thumbnails, 6, Catheter(239.5, 239.5, 29), lumens, eems, gated=True)
+    assert [numbers[row] for row in plates] == [550]

@@ -33,7 +33,7 @@ def surface_through(shapes: Sequence[Shape], pixel: float, slice_step: float, ca
 
 
 def lofted(outlines: Sequence[np.ndarray], caps: bool = True) -> Surface:
-    """Joins one ring on each slice to the next. The surface runs through the rings' own points."""
+    """Joins one ring on each slice to the next. The surface runs through the rings' points."""
     rings = aligned_rings(outlines, RING_POINTS)
     here = np.arange((len(rings) - 1) * RING_POINTS).reshape(-1, RING_POINTS)
     beside = np.roll(here, -1, axis=1)

@@ -27,7 +27,7 @@ def malapposition(region: Region) -> Figures:
             frames = frames[np.abs(along[frames] - along[mark.frame]) > BRANCH_MM]
     diameters = per_frame.borders[per_frame.roles["stent"]]["max_diameter"][frames]
     off_wall = frames[distance[frames] >= (OFF_WALL_MM if unit == "mm" else OFF_WALL_SHARE * diameters)]
-    stretches = [
+    stretches: list[Figures] = [
         {
             "first": int(stretch[0]),
             "last": int(stretch[-1]),
