@@ -196,7 +196,7 @@ def snap(
     others = {f: seed for f, seed in given.items() if int(f) != frame and not _is_click(seed)}
     nearest = {f: others[f] for f in sorted(others, key=lambda f: abs(int(f) - frame))[:SNAP_TRAINING_FRAMES]}
     training = check_seeds({structure: nearest}, shape)[structure] if nearest else {}
-    job = runner.job({structure: without_clicks(training | {frame: outline})}, range(shape[0]))
+    job = runner.job({structure: training | {frame: outline}}, range(shape[0]))
     moved = runner.resampling.to_original(snapped(job.source, job.tracings[structure], frame))
     return (
         moved if polygons.self_crossing(moved) is None else outline_of(outline)

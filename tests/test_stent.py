@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from stdsnake_gpu import track
+from stdsnake_gpu import correct, track
 from stdsnake_gpu.geometry import polygons
 from stdsnake_gpu.methods import stent
 from stdsnake_gpu.quality import flags
@@ -67,3 +67,10 @@ def test_the_dots_of_a_burned_in_scale_are_no_struts():
     for x, y in (middle + 0.8 * (stents[WORST][::16] - middle)).astype(int):
         frames[:, y - 1 : y + 3, x - 1 : x + 3] = 255
     assert flags.MALAPPOSED not in tracked(frames, phantom, stents).flags["stent"].values()
+
+
+def test_a_stent_that_is_corrected_alone_is_still_set_against_the_lumen():
+    frames, phantom, stents = stented(COUNT, 0.45 * BUMP)
+    corrected = correct(tracked(frames, phantom, stents), frames, "stent", 2, stents[2])
+    assert corrected.flags["stent"][WORST] == flags.MALAPPOSED
+    assert polygons.mean_distance(corrected.contours["stent"][WORST], stents[WORST]) < 1
