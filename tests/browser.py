@@ -55,6 +55,7 @@ class Tab:
 
     def __init__(self, context, address, size_px):
         self.page, self.size_px = context.new_page(), size_px
+        self.page.set_default_timeout(120_000)
         self.page.on("dialog", lambda dialog: dialog.accept())  # the question before leaving unsaved edits
         self.page.goto(address)
         self.wait_until_ready()

@@ -88,7 +88,7 @@ def test_a_correction_moves_only_its_span_and_sets_the_old_tracing_aside(tracked
     result = read_result(RESULT)
     assert result.origin("disc", 2) == "tracked"
     assert off_circle(result.contours["disc"][2], *TRUTH[2]) < 1
-    assert [(own.frame, own.points) for own in result.replaced] == [(2, trace(2, grow=3).points)]
+    assert [(old.frame, old.points) for old in result.replaced] == [(2, trace(2, grow=3).points)]
 
 
 def test_accepted_contours_stay_as_they_were_and_never_move(tracked):
@@ -239,7 +239,7 @@ def test_a_name_changes_everywhere_and_a_dropped_structure_leaves_its_tracings(t
     tracked.apply(edits.Drop(structure="Aorta"))
     result = read_result(RESULT)
     assert (result.contours, result.decisions.exclusions) == ({}, [])
-    assert [own.frame for own in result.replaced] == [0, 0, 4, 7]
+    assert [old.frame for old in result.replaced] == [0, 0, 4, 7]
 
 
 def test_the_tables_and_the_report_are_current_or_absent(tracked):

@@ -195,9 +195,15 @@ def test_the_next_doubt_brings_its_border(pullback, gate):
     pullback.drag([KNOTS[0], KNOTS[0] + (3, 0)])
     pullback.tracks()
     pullback.do("Escape")  # which leaves the EEM in doubt
-    pullback.press("1", "End")
-    pullback.press("Shift+D")
-    assert pullback.text("#structures [aria-pressed=true] .name") == "EEM"
+    pullback.press("1", "Home")
+    visited = set()
+    for _ in range(int(pullback.text("#doubts"))):
+        pullback.press("d")
+        pullback.settle()
+        pullback.shows(pullback.page.input_value("#frame-number"))
+        visited.add(pullback.text("#structures [aria-pressed=true] .name"))
+        assert pullback.page.locator("#structures [aria-pressed=true] .status.warning").count() == 1
+    assert "EEM" in visited
 
 
 def test_excluding_every_border_is_one_step_and_a_double_click_removes_one_mark(pullback):

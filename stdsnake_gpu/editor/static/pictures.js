@@ -38,15 +38,15 @@ export class Pictures {
   async #load() {
     if (!this.#next || this.#underWay >= AT_ONCE) return;
     const { path, query, format, show } = this.#next;
-    const [turn, [low, high]] = [++this.#asked, state.window];
+    const [ticket, [low, high]] = [++this.#asked, state.window];
     const fields = Object.entries({ ...query, low, high, format }).map(([key, value]) => [key, `${value}`]);
     this.#next = null;
     this.#underWay++;
     try {
       const bitmap = await getPicture(`${path}?${new URLSearchParams(fields)}`);
       await (this.#drawn = this.#drawn.then(async () => {
-        if (turn < this.#shown) return bitmap.close();
-        this.#shown = turn;
+        if (ticket < this.#shown) return bitmap.close();
+        this.#shown = ticket;
         show(bitmap);
         await new Promise(requestAnimationFrame);
       }));

@@ -69,8 +69,12 @@ const remember = () => store(KEY, state.draft, state.queue);
 
 /** @param {string} key @param {Draft | null} draft @param {Order[]} orders */
 function store(key, draft, orders) {
-  if (draft || orders.length) localStorage[key] = JSON.stringify({ draft, orders, start: about.start });
-  else localStorage.removeItem(key);
+  if (!draft && !orders.length) return localStorage.removeItem(key);
+  try {
+    localStorage[key] = JSON.stringify({ draft, orders, start: about.start });
+  } catch {
+    toast("The browser's storage is full, so keep this tab open until the work is saved.", "warning");
+  }
 }
 
 /**

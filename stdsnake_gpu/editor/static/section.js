@@ -12,7 +12,7 @@ import { state, update, watch } from "./store.js";
 const MOST_CROSSINGS = 1200; // of one border: about one for each pixel
 
 export function startSection() {
-  const pictures = new Pictures(() => {}); // the frame's own picture reports a fault
+  const pictures = new Pictures(() => {}); // the frame's picture reports a fault
   watch(["cut", "window", "overview", "offline"], () => {
     const [[x0, y0], [x1, y1]] = cutEnds();
     if (!state.overview) return;

@@ -111,7 +111,7 @@ class Find(_OnFrame):
     point: Point
 
     def stated(self, result: Result, context: Context) -> Result:
-        from ..methods.rueckert1995 import fit
+        from ...methods.rueckert1995 import fit
 
         check_frame(result, self.frame)
         found = fit(context.sequence.frames[self.frame], self.point, random_seed=result.settings.random_seed)
