@@ -54,7 +54,7 @@ def pytest_benchmark_update_machine_info(machine_info):
     vectors = [
         name for flag, name in (("avx512f", "AVX-512"), ("avx2", "AVX2")) if flag in cpu.get("flags", ())
     ]
-    installed = {own.name.lower(): own.version for own in distributions()}
+    installed = {package.name.lower(): package.version for package in distributions()}
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     machine_info["described"] = {
         "Back end": backend.name + (f", on {backend.device}" if backend.name == "cuda" else ""),

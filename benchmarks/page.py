@@ -18,7 +18,7 @@ PICTURE = "figures/benchmarks.png"
 
 
 def write_page(results, docs):
-    rows = [own["extra_info"] for own in results["benchmarks"]]
+    rows = [timed["extra_info"] for timed in results["benchmarks"]]
     machine = table([["Machine", ""], *results["machine_info"]["described"].items()], "---")
     parts = [INTRODUCTION, machine, tables(rows)]
     if find_spec("matplotlib"):
@@ -34,10 +34,12 @@ def tables(rows):
     parts = []
     measured = (row for row in rows if row["figures"])
     for (title, text), group in groupby(measured, lambda row: (row["title"], row["text"])):
-        own = list(group)
-        columns = list(dict.fromkeys(column for row in own for column in row["figures"]))
-        cells = [[row["label"], *(number(row["figures"].get(column)) for column in columns)] for row in own]
-        first = 0 if own[0]["label"] else 1
+        members = list(group)
+        columns = list(dict.fromkeys(column for row in members for column in row["figures"]))
+        cells = [
+            [row["label"], *(number(row["figures"].get(column)) for column in columns)] for row in members
+        ]
+        first = 0 if members[0]["label"] else 1
         parts += [
             f"## {title}",
             " ".join(text.split()),

@@ -35,8 +35,8 @@ def _peers(axes, rows):
 
 def _growth(axes, rows):
     for method, colour in ("polar", OURS), ("ribbon", "#d9730d"):
-        own = [row["figures"] for row in rows if row["label"].startswith(method)]
-        frames, seconds = [f["ms"] / f["ms a frame"] for f in own], [f["ms"] / 1000 for f in own]
+        figures = [row["figures"] for row in rows if row["label"].startswith(method)]
+        frames, seconds = [f["ms"] / f["ms a frame"] for f in figures], [f["ms"] / 1000 for f in figures]
         axes.loglog(frames, seconds, "o-", color=colour, label=method)
     axes.set(xlabel="frames", ylabel="seconds")
     axes.yaxis.set_major_formatter(PLAIN)

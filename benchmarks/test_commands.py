@@ -26,7 +26,9 @@ for n in range({CASES}):
 
 def stored_error_px(work, out):
     stored = json.loads((out / "contours.json").read_bytes())["contours"]
-    contours = {name: {int(f): np.array(points) for f, points in own.items()} for name, own in stored.items()}
+    contours = {
+        name: {int(f): np.array(points) for f, points in rings.items()} for name, rings in stored.items()
+    }
     return work.error_px(contours, work.seeds())
 
 

@@ -98,12 +98,16 @@ def test_exports(row, result, to):
 def tracings_as(name, result):
     path, contours = result[0].parent / name, pullback(COUNT).truth(range(COUNT))
     if name == "csv":
-        rows = (f"{n},{f},{x:.2f},{y:.2f}" for n, own in contours.items() for f in own for x, y in own[f])
+        rows = (
+            f"{n},{f},{x:.2f},{y:.2f}" for n, rings in contours.items() for f in rings for x, y in rings[f]
+        )
         path.write_text("\n".join(["structure,frame,x,y", *rows]))
     elif name == "json":
         path.write_text(json.dumps(contours, default=np.ndarray.tolist))
     elif name == "holorama":
-        frames = {f: {n: {"contours": [own[f][::4].T]} for n, own in contours.items()} for f in range(COUNT)}
+        frames = {
+            f: {n: {"contours": [rings[f][::4].T]} for n, rings in contours.items()} for f in range(COUNT)
+        }
         path.write_text(json.dumps(frames, default=np.ndarray.tolist))
     elif name in ("npy", "tiff"):
         labels = np.asarray(need("nibabel").load(exported(result, "nifti")[-1]).dataobj).T
@@ -139,7 +143,7 @@ def test_tracings(row, result, name):
     found = row.time(read_tracings, tracings_as(name, result), result[1], rounds=2, warm=False, frames=COUNT)
     work = pullback(COUNT)
     contours = {
-        border: found.contours[own] for border, own in zip(work.borders, named(found, work), strict=True)
+        border: found.contours[name] for border, name in zip(work.borders, named(found, work), strict=True)
     }
     row.figures["error px"] = work.error_px(contours, work.truth([]))
 
@@ -165,7 +169,7 @@ def test_result(row, tracking, step):
     result, sequence = open_result(tracking[0])
     observers = [
         comparison.Observer(
-            str(n), {name: {f: own[f] + n for f in own} for name, own in result.contours.items()}
+            str(n), {name: {f: rings[f] + n for f in rings} for name, rings in result.contours.items()}
         )
         for n in range(5)
     ]

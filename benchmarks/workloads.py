@@ -42,7 +42,7 @@ class Workload:
         return self.drawn[self.order]
 
     def truth(self, frames):
-        return {name: {f: own[self.order[f]] for f in frames} for name, own in self.borders.items()}
+        return {name: {f: rings[self.order[f]] for f in frames} for name, rings in self.borders.items()}
 
     def seeds(self, apart=APART):
         return self.truth(range(0, len(self), apart))
@@ -50,10 +50,10 @@ class Workload:
     def error_px(self, contours, seeds):
         """On a few hundred of the untraced frames, or all."""
         errors = []
-        for name, own in contours.items():
-            untraced = [frame for frame in own if frame not in seeds[name]]
+        for name, rings in contours.items():
+            untraced = [frame for frame in rings if frame not in seeds[name]]
             for frame in untraced[:: 1 + len(untraced) // 300]:
-                errors.append(polygons.mean_distance(own[frame], self.borders[name][self.order[frame]]))
+                errors.append(polygons.mean_distance(rings[frame], self.borders[name][self.order[frame]]))
         return float(np.mean(errors))
 
     def write_seeds(self, path):

@@ -113,8 +113,8 @@ extern "C" __global__ void anneal(const float* __restrict__ maps, const int* __r
     const long long item = blockIdx.x;
     const Spline s = {points, maps + (long long)index[item] * side * side, fences + 6 * item,
                       basis + threadIdx.x, stiffness, counts[item], side};
-    float* own = moved + item * most * 2;
-    for (int k = threadIdx.x; k < 2 * s.count; k += WARP) points[k] = own[k];
+    float* stored = moved + item * most * 2;
+    for (int k = threadIdx.x; k < 2 * s.count; k += WARP) points[k] = stored[k];
     __syncthreads();
 
     const unsigned key = hashed(streams[item]);
@@ -157,5 +157,5 @@ extern "C" __global__ void anneal(const float* __restrict__ maps, const int* __r
         total += energy_of(s, at, 0.0f) / 4 + (at.px - s.fence[0]) * at.pull_x + (at.py - s.fence[1]) * at.pull_y;
     }
     if (threadIdx.x == 0) energies[item] = total;
-    for (int k = threadIdx.x; k < 2 * s.count; k += WARP) own[k] = points[k];
+    for (int k = threadIdx.x; k < 2 * s.count; k += WARP) stored[k] = points[k];
 }

@@ -15,7 +15,7 @@ extern "C" __global__ void border_costs(const float* __restrict__ features, cons
     extern __shared__ float scores[];  // (n_steps, 2, WARP)
     const int item = blockIdx.x, lane = threadIdx.x, ray = blockIdx.y * WARP + lane;
     const int cells = n_steps * n_rays;
-    const float* own = features + (long long)item * n_features * cells + ray;
+    const float* column = features + (long long)item * n_features * cells + ray;
     const float* of_border = weights + (long long)(item % n_models) * 2 * (n_features + 1) * PATCHES;
     of_border += ray * PATCHES / n_rays;
     const float* of_inside = of_border + (n_features + 1) * PATCHES;
@@ -23,7 +23,7 @@ extern "C" __global__ void border_costs(const float* __restrict__ features, cons
     for (int step = threadIdx.y; step < n_steps; step += blockDim.y) {
         float border = of_border[n_features * PATCHES], inside = of_inside[n_features * PATCHES];
         for (int feature = 0; feature < n_features; ++feature) {
-            const float value = own[feature * cells + step * n_rays];
+            const float value = column[feature * cells + step * n_rays];
             border += value * of_border[feature * PATCHES];
             inside += value * of_inside[feature * PATCHES];
         }

@@ -20,7 +20,7 @@ extern "C" __global__ void class_moments(const float* __restrict__ features, con
     const int column = entry - row * (row + 1) / 2;
 
     const int cells = n_steps * n_rays, members = n_rays / PATCHES;
-    const float* own = features + (long long)item * n_features * cells;
+    const float* planes = features + (long long)item * n_features * cells;
     const int lowest = zone == 0 ? 0 : zone == 1 ? -depth : 2, count = zone == 0 ? 2 : depth;
     float sum = 0.0f;
     for (int ray = patch * members; ray < (patch + 1) * members; ++ray) {
@@ -29,8 +29,8 @@ extern "C" __global__ void class_moments(const float* __restrict__ features, con
         for (int step = max(start, first); step < min(start + count, n_steps); ++step) {
             const float distance = fabsf(step - position);
             const float weight = zone == 0 ? 1 - distance : fminf(distance - 1, depth + 1 - distance);
-            const float a = row < n_features ? own[row * cells + step * n_rays + ray] : 1.0f;
-            const float b = column < n_features ? own[column * cells + step * n_rays + ray] : 1.0f;
+            const float a = row < n_features ? planes[row * cells + step * n_rays + ray] : 1.0f;
+            const float b = column < n_features ? planes[column * cells + step * n_rays + ray] : 1.0f;
             sum += fminf(fmaxf(weight, 0.0f), 1.0f) * a * b;
         }
     }

@@ -10,11 +10,11 @@ extern "C" __global__ void edge_features(const float* __restrict__ planes, const
                                          const float* __restrict__ edges, float* __restrict__ features, int side) {
     const int cells = side * side, cell = blockIdx.y * blockDim.x + threadIdx.x;
     if (cell >= cells) return;
-    const float* own = planes + (long long)index[blockIdx.x] * 6 * cells + cell;
+    const float* pixel = planes + (long long)index[blockIdx.x] * 6 * cells + cell;
     const float* edge = edges + 4 * blockIdx.x;
     const float polarity = edge[2], level = edge[3];
-    const float gx = own[cells] / level, gy = own[2 * cells] / level;
-    const float gxx = own[3 * cells] / level, gxy = own[4 * cells] / level, gyy = own[5 * cells] / level;
+    const float gx = pixel[cells] / level, gy = pixel[2 * cells] / level;
+    const float gxx = pixel[3 * cells] / level, gxy = pixel[4 * cells] / level, gyy = pixel[5 * cells] / level;
 
     const float squared = gx * gx + gy * gy;
     const float to_x = edge[0] - cell % side, to_y = edge[1] - cell / side;

@@ -34,10 +34,10 @@ __device__ void unroll(const Pixel* frames, const int* index, const float* rays,
         }
     }
     const float grey = total * (1.0f / (along * across));
-    const float* own = tone + (item % n_tones) * 5;
-    const float unlike = (grey - own[3]) * own[4];
+    const float* toning = tone + (item % n_tones) * 5;
+    const float unlike = (grey - toning[3]) * toning[4];
     float* out = strips + (long long)item * 2 * cells + within;
-    out[0] = fminf(fmaxf((grey - own[0]) * own[1], -own[2]), own[2]);
+    out[0] = fminf(fmaxf((grey - toning[0]) * toning[1], -toning[2]), toning[2]);
     out[cells] = 1.0f - 1.0f / (1.0f + unlike * unlike);
 }
 

@@ -1,4 +1,4 @@
-"""The CUDA back end without a card: selection, NVRTC, launches, and the emulator's own alertness."""
+"""The CUDA back end without a card: selection, NVRTC, launches, and the faults that the emulator catches."""
 
 import ctypes
 import re
@@ -12,7 +12,6 @@ from scipy import ndimage
 from stdsnake_gpu import BackendError, backends, phantoms, track
 from stdsnake_gpu.backends import cuda
 from stdsnake_gpu.backends.cuda import loader
-from stdsnake_gpu.backends.layout import Pooling
 from stdsnake_gpu.engine.frame_source import FrameSource
 from stdsnake_gpu.engine.isotropic import IsotropicResampling
 from stdsnake_gpu.engine.rays import normals
@@ -191,20 +190,6 @@ def test_oblong_pixels_are_made_square_on_the_device(backend, pixel_mm):
         np.testing.assert_allclose(stretched, expected[[0, 1, 2, 3, 4, 4]], atol=1e-3)
 
 
-def test_pooling_a_pullback_gives_every_multiprocessor_a_block(emulated, cpu):
-    random, pooling = (
-        np.random.default_rng(0),
-        Pooling(0.02, 6, 1.5, 0.1, 7, 0.75, 0.35, block=128, run_in=16),
-    )
-    costs, guides = random.integers(0, 900, (1001, 6, 64)), random.uniform(0, 6, (1001, 3, 64))
-    ours, theirs = (
-        on.aggregate(on.asarray(costs, np.int16), on.asarray(guides), pooling, range(1001))
-        for on in (emulated, cpu)
-    )
-    assert np.prod(fake_cupy.card.last_grids["aggregate"]) >= emulated.launch.multiprocessors == 132
-    np.testing.assert_allclose(ours.get(), theirs, atol=2)
-
-
 def test_the_largest_launches_fit_a_card(emulated, cpu):
     """The widest filter, the longest outline and the widest ribbon, against the limits of a block."""
     random = np.random.default_rng(0)
@@ -245,8 +230,8 @@ def test_cuda_and_the_cpu_track_alike(emulated, cpu):
     phantom = phantoms.pullback(6, 160)
     for method in "polar", "ribbon":
         ours, theirs = (track(phantom, phantom.seeds([2]), method=method, backend=b) for b in (emulated, cpu))
-        for name, own in ours.contours.items():
-            assert np.mean([abs(own[f] - theirs.contours[name][f]).mean() for f in own]) < 0.02
+        for name, rings in ours.contours.items():
+            assert np.mean([abs(rings[f] - theirs.contours[name][f]).mean() for f in rings]) < 0.02
 
 
 @pytest.mark.usefixtures("emulated")

@@ -56,9 +56,9 @@ def test_every_frame_arrives_once_and_in_its_place(backend, size):
 def test_a_bad_frame_stops_the_stream_and_is_named(backend):
     frames = FRAMES.astype(np.float32)
     frames[17, 3, 4] = np.nan
-    for own in frames, backend.asarray(frames):
+    for given in frames, backend.asarray(frames):
         with pytest.raises(InputError, match="Frame 17 has pixels that are NaN"):
-            streamed(backend, own, range(2, 22), 6)
+            streamed(backend, given, range(2, 22), 6)
 
 
 def test_what_one_more_chunk_costs(emulated):
@@ -132,8 +132,8 @@ def test_a_small_card_gives_the_same_contours(emulated, leave_free):
     expected = track(frames, seeds, kind="ivus", catheter=(48, 36, 3), backend=emulated).contours
     leave_free(7e6)  # the activations of 8 frames take as much
     found = track(frames, seeds, kind="ivus", catheter=(48, 36, 3), backend=emulated).contours
-    for name, own in expected.items():
-        assert_array_equal(list(found[name].values()), list(own.values()))
+    for name, rings in expected.items():
+        assert_array_equal(list(found[name].values()), list(rings.values()))
 
 
 def test_a_frame_that_cannot_fit_is_refused_with_the_sizes(emulated, leave_free):

@@ -91,8 +91,10 @@ def test_moments_match_numpy(backend, random, n_features, n_rays):
     weights = np.stack([np.clip(1 - abs(offset), 0, 1), side * (offset < 0), side * (offset > 0)], axis=1)
     weights[:, :, :2] = 0
     by_ray = packed_moments(features.transpose(0, 3, 2, 1)[:, None], weights.transpose(0, 1, 3, 2))
-    own = by_ray.reshape(2, 3, PATCHES, n_rays // PATCHES, -1).sum(axis=3).swapaxes(2, 3)
-    expected = 0.7 * ndimage.uniform_filter1d(own, 3, mode="wrap") + 0.3 * own.mean(axis=3, keepdims=True)
+    by_patch = by_ray.reshape(2, 3, PATCHES, n_rays // PATCHES, -1).sum(axis=3).swapaxes(2, 3)
+    expected = 0.7 * ndimage.uniform_filter1d(by_patch, 3, mode="wrap") + 0.3 * by_patch.mean(
+        axis=3, keepdims=True
+    )
     assert_allclose(found, expected, atol=1e-4, rtol=1e-4)
 
 
@@ -146,13 +148,13 @@ def test_the_path_is_the_cheapest_closed_one(backend, random):
     costs = random.integers(0, 500, (4, 12, 64), np.int16)
     step = np.arange(12)
     moving = np.where(abs(step[:, None] - step) <= 3, 0.25 * COST_UNIT * (step[:, None] - step) ** 2, np.inf)
-    for own, found in zip(costs, call(backend, "closed_path", costs, 0.25), strict=True):
+    for strip, found in zip(costs, call(backend, "closed_path", costs, 0.25), strict=True):
         tables = [np.where(np.eye(12), 0, np.inf)]  # exact: one search for each starting step
         for ray in range(64):
-            tables.append(((tables[-1] + own[:, ray])[:, :, None] + moving).min(axis=1))
+            tables.append(((tables[-1] + strip[:, ray])[:, :, None] + moving).min(axis=1))
         path = [start := tables[-1].diagonal().argmin()]
         for ray in range(63, -1, -1):
-            path.append((tables[ray][start] + own[:, ray] + moving[path[-1]]).argmin())
+            path.append((tables[ray][start] + strip[:, ray] + moving[path[-1]]).argmin())
         assert_allclose(found, smoothed(path[:0:-1]), atol=0.5)  # the parabola's reach
 
 

@@ -229,7 +229,7 @@ def bank(trial):
     box = features.Window(0, 0, side, side)
     wide = [sigma for sigma in 2 ** np.arange(9) if features.faster_path([sigma], box, card) == "fft"]
     text = (
-        f"40 planes of {trial.batch} frames of {side}², which are on the card. The goal is "
+        f"40 planes of {trial.batch} frames of {side}², on the card. The goal is "
         f"{GOAL_OVER_CUPYX} times cupyx's speed. An FFT butterfly costs {number(features.fft_cost(card))} "
         "direct taps here, so at this size "
         + (f"cuFFT is chosen from σ = {wide[0]}." if wide else "cuFFT is never chosen.")

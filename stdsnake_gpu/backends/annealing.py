@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .device import Device
 from .layout import Array
-from .ribbons import Ribbons
 
 EDGE_REACH = 4  # the distance to a zero crossing is cut off here
 SEGMENT_SAMPLES = 8  # at which a segment meets the image
@@ -40,7 +40,7 @@ class Schedule(NamedTuple):
     steps: int  # how many lengths of step ICM takes; may be 0
 
 
-class Annealing(Ribbons):
+class Annealing(Device):
     @property
     def _annealing(self) -> Any:
         return self.loops("annealing")

@@ -53,11 +53,6 @@ class Device(ABC):
 
     @property
     @abstractmethod
-    def chunk_blocks(self) -> int:
-        """How many blocks of frames are pooled together."""
-
-    @property
-    @abstractmethod
     def free_bytes(self) -> int:
         """How much more the device's memory can hold."""
 

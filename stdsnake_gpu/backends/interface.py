@@ -2,11 +2,12 @@
 
 from .annealing import Annealing
 from .networks import Networks
+from .ribbons import Ribbons
 from .snakes import Snakes
 from .strips import Strips
 
 
-class Backend(Strips, Networks, Snakes, Annealing):
+class Backend(Strips, Ribbons, Networks, Snakes, Annealing):
     """An array library with the primitives. Every primitive takes a batch and leaves it on the device.
 
     An item's result never depends on the rest of its batch. Where a shape starts with "b or 1",

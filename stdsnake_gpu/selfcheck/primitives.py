@@ -31,9 +31,9 @@ def check_primitives(
     calls: dict[str, list[Call]], cpu: Backend, card: Backend | None, checks: dict[str, PrimitiveCheck]
 ) -> None:
     """Add the calls to `checks`. Without a card, they are only timed."""
-    for name, own in calls.items():
+    for name, recorded in calls.items():
         check = checks.setdefault(name, PrimitiveCheck())
-        for call in own:
+        for call in recorded:
             expected, seconds = _timed(cpu, name, call)
             check.calls, check.cpu_s = check.calls + 1, check.cpu_s + seconds
             if not card:
@@ -55,7 +55,7 @@ def check_primitives(
 def _timed(backend: Backend, name: str, call: Call) -> tuple[list[np.ndarray], float]:
     """The outputs, and the time of a second call, which compiles and uploads nothing."""
     args, named = with_arrays(call, lambda array: backend.asarray(array, array.dtype))
-    outputs = [backend.to_numpy(own) for own in _listed(getattr(backend, name)(*args, **named))]
+    outputs = [backend.to_numpy(output) for output in _listed(getattr(backend, name)(*args, **named))]
     began = time.perf_counter()
     backend.to_numpy(_listed(getattr(backend, name)(*args, **named))[0].reshape(-1)[:1])  # waits for the card
     return outputs, time.perf_counter() - began

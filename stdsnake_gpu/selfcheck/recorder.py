@@ -32,7 +32,7 @@ class Recorder(CpuBackend):
 
     def __init__(self, like: Backend) -> None:
         super().__init__("it records its calls")
-        self.chunk_frames, self.chunk_blocks = like.chunk_frames, like.chunk_blocks
+        self.chunk_frames = like.chunk_frames
         self.batch_snakes, self.batch_bytes = like.batch_snakes, min(like.batch_bytes, _MOST_BATCH_BYTES)
         self.calls: dict[str, list[Call]] = {}
         self._counts: Counter[str] = Counter()
@@ -53,7 +53,7 @@ class Recorder(CpuBackend):
 def with_arrays(value: Any, change: Callable[[np.ndarray], Any]) -> Any:
     """The value with every array in it changed, however deep in tuples it lies."""
     if isinstance(value, dict):
-        return {name: with_arrays(own, change) for name, own in value.items()}
+        return {name: with_arrays(part, change) for name, part in value.items()}
     if isinstance(value, tuple):
-        return getattr(value, "_make", tuple)(with_arrays(own, change) for own in value)
+        return getattr(value, "_make", tuple)(with_arrays(part, change) for part in value)
     return change(value) if isinstance(value, np.ndarray) else value

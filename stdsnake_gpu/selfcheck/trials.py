@@ -99,8 +99,8 @@ def _timed(trial: Trial, backend: Backend) -> tuple[Result, float]:
 def distance_between(one: Result, other: Result) -> float:
     """The mean distance between their contours, in pixels."""
     distances = [
-        polygons.mean_distance(own[frame], other.contours[name][frame])
-        for name, own in one.contours.items()
-        for frame in own.keys() & other.contours[name].keys()
+        polygons.mean_distance(rings[frame], other.contours[name][frame])
+        for name, rings in one.contours.items()
+        for frame in rings.keys() & other.contours[name].keys()
     ]
     return float(np.mean(distances))

@@ -161,7 +161,6 @@ class RawModule:
             if not all(isinstance(part, tuple) for part in (grid, block, args)):
                 raise TypeError("The grid, the block and the arguments must be tuples")
             counts["launches"] += 1
-            card.last_grids[name] = grid
             kernels.launch(library, grid, block, list(map(_on_device, args)), shared_mem)
 
         return launch

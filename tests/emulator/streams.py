@@ -20,9 +20,8 @@ class Card:
     """An H100 with a CUDA 13 driver. Tests may change it, or let another process hold it exclusively."""
 
     def __init__(self):
-        self.properties = {"name": b"an emulated card", "major": 9, "minor": 0, "multiProcessorCount": 132}
+        self.properties = {"name": b"an emulated card", "major": 9, "minor": 0}
         self.driver_version, self.has_context, self.is_taken = 13000, False, False
-        self.last_grids = {}  # by kernel
 
     def open_context(self):
         """As the driver does on the first call that needs memory, a stream or a module."""

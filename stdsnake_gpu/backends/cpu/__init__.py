@@ -26,7 +26,6 @@ class CpuBackend(Backend):
     chunk_frames = 8  # their features stay in the processor's cache
     batch_snakes = 1  # threads share them out, and each filters no more than its box
     batch_bytes = 12 << 20  # so that they are still in the processor's last cache when a snake reads them
-    chunk_blocks = 1
     fuses_steps = True
     free_bytes = sys.maxsize  # its chunks are small, and the system pages
 

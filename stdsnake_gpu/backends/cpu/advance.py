@@ -72,9 +72,9 @@ def advance(
                 for lap in (0, n):
                     store(rough, lap + i, load(rays, (item, axis, i), WIDE) + move)
             for i in range(0, n, WIDE):
-                own = smooth = load(rough, i, WIDE)
+                point = smooth = load(rough, i, WIDE)
                 for j in range(1, len(taps)):
-                    smooth += (load(rough, i + j, WIDE) - own) * taps[j]
+                    smooth += (load(rough, i + j, WIDE) - point) * taps[j]
                 store(points, (axis, i), clip(smooth, -0.5, size - 0.5))
         _repeat(points, n)
         _mark_loops(points, n, looped, lanes)

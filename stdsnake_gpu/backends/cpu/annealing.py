@@ -6,7 +6,7 @@ from ...threads import in_threads
 from . import anneal as _anneal
 from . import edge_features as _edge_features
 from . import image_energy as _image_energy
-from .sharing import by_item
+from .jit import by_item
 
 SPLINES_A_TASK = 12  # the size of their arrays does not show how much work they are
 

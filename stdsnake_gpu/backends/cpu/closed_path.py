@@ -29,14 +29,14 @@ def closed_path(start: int, stop: int, costs: np.ndarray, stiffness: float, path
     best[LANES : LANES + n_steps] = 0
     found = np.empty(n_rays, np.float32)
     for item in range(start, stop):
-        own = costs[item]
+        strip = costs[item]
         for ray in range(n_rays):
             for step in range(n_steps):
-                by_ray[np.uintp(ray * pitch + step)] = own[step, ray]
+                by_ray[np.uintp(ray * pitch + step)] = strip[step, ray]
         ray = n_rays // 2
-        for turn in range(2 * n_rays):
+        for visit in range(2 * n_rays):
             for step in range(0, n_steps, LANES):
-                at = LANES + turn * pitch + step
+                at = LANES + visit * pitch + step
                 arrival = load(best, at, LANES)
                 for jump in range(1, MAX_JUMP + 1):
                     nearer = min(load(best, at - jump, LANES), load(best, at + jump, LANES))
@@ -50,7 +50,7 @@ def closed_path(start: int, stop: int, costs: np.ndarray, stiffness: float, path
                 step = other
         for ray in range(n_rays + n_rays // 2 - 1, -1, -1):
             if ray < n_rays:
-                found[ray] = _refined(own, step, ray)
+                found[ray] = _refined(strip, step, ray)
             row -= pitch
             at = row + step
             least, move = best[at], 0

@@ -16,12 +16,12 @@ def edge_features(
     side = planes.shape[2]
     for item in range(start, stop):
         anchor_x, anchor_y, polarity, level = edges[item]
-        own = planes[index[item]]
+        window = planes[index[item]]
         for y in range(side):
             for x in range(0, side, LANES):
-                gx, gy = load(own, (1, y, x), LANES) / level, load(own, (2, y, x), LANES) / level
-                gxx, gyy = load(own, (3, y, x), LANES) / level, load(own, (5, y, x), LANES) / level
-                gxy = load(own, (4, y, x), LANES) / level
+                gx, gy = load(window, (1, y, x), LANES) / level, load(window, (2, y, x), LANES) / level
+                gxx, gyy = load(window, (3, y, x), LANES) / level, load(window, (5, y, x), LANES) / level
+                gxy = load(window, (4, y, x), LANES) / level
                 squared = gx * gx + gy * gy
                 to_x, to_y = anchor_x - x - lane_numbers(LANES), anchor_y - y
                 cosine = (gx * to_x + gy * to_y) / sqrt(squared * (to_x * to_x + to_y * to_y) + TINY)

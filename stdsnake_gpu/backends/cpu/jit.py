@@ -1,4 +1,4 @@
-"""How the CPU kernels are compiled.
+"""How the CPU kernels are compiled, and shared out to threads.
 
 Each kernel states its signature, so it is compiled once, at its first call, cached on disk, and never
 compiled again for a read-only array or another kind of number. Its first two arguments are the range
@@ -6,6 +6,7 @@ of jobs to do, and its last is the output.
 """
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,11 +15,13 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 
+from ...threads import in_threads, thread_count
 from ..caches import announce_compiling, beside_package, cache_folder, level_settings, precompiled_folder
 from .simd import LANES
 
 Lanes: TypeAlias = Any  # a simd.Vector
 INT, FLOAT = types.intp, types.float32
+WORTH_A_THREAD = 500_000  # array elements; waking a thread for fewer takes longer than they do
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
@@ -127,3 +130,16 @@ def scratch(size: int) -> np.ndarray:
 @helper
 def clip(value: Lanes, low: Lanes, high: Lanes) -> Lanes:
     return min(max(value, low), high)
+
+
+def run(kernel: Callable[..., None], jobs: int, *args: Any) -> None:
+    """Share jobs among threads. The first argument and the last, the output, tell how much work there is."""
+    size = args[0].size + args[-1].size
+    if size < 2 * WORTH_A_THREAD or (parts := min(jobs, size // WORTH_A_THREAD, thread_count())) < 2:
+        kernel(0, jobs, *args)
+    else:
+        in_threads(lambda span: kernel(*span, *args), pairwise(jobs * i // parts for i in range(parts + 1)))
+
+
+def by_item(kernel: Callable[..., None]) -> Callable[..., None]:
+    return lambda *args: run(kernel, len(args[-1]), *args)

@@ -7,8 +7,8 @@ import numpy as np
 from ..layout import PIXEL_TYPES
 from . import convolve as _convolve
 from . import locate_borders as _locate_borders
+from .jit import by_item, run
 from .sample_frames import sample_frames_for
-from .sharing import by_item, run
 
 _SAMPLE_FRAMES = {pixel: sample_frames_for(pixel) for pixel in PIXEL_TYPES}
 

@@ -17,8 +17,7 @@ from .border_costs import border_costs
 from .class_moments import class_moments
 from .closed_path import closed_path
 from .filter_strips import filter_strips
-from .jit import FLOAT, INT, Kernel, kernel, reads, scratch, subroutine, writes
-from .sharing import by_item
+from .jit import FLOAT, INT, Kernel, by_item, kernel, reads, scratch, subroutine, writes
 from .solve_fisher import solve_fisher
 from .unroll import _unroll
 

@@ -6,7 +6,7 @@ from . import classifiers as _classifiers
 from . import relax as _relax
 from . import solve_patches as _solve_patches
 from . import splines as _splines
-from .sharing import by_item
+from .jit import by_item
 
 
 def relax(*args: Any) -> None:

@@ -13,7 +13,7 @@ from . import class_moments as _class_moments
 from . import closed_path as _closed_path
 from . import solve_fisher as _solve_fisher
 from .filter_strips import filter_strips
-from .sharing import by_item, run
+from .jit import by_item, run
 from .unroll import unroll_for
 
 _UNROLL = {pixel: unroll_for(pixel) for pixel in PIXEL_TYPES}

@@ -19,7 +19,6 @@ from .double_buffer import stream_chunks
 from .loader import Launcher
 
 DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
-MOST_BLOCKS, BLOCK_BYTES = 128, 4 << 20  # a block's pooled costs and their indices, with as much slack
 
 
 class CudaBackend(Backend):
@@ -58,10 +57,6 @@ class CudaBackend(Backend):
     @property
     def fft(self) -> ModuleType:
         return import_module("cupyx.scipy.fft")
-
-    @property
-    def chunk_blocks(self) -> int:
-        return min(max(self.free_bytes // BLOCK_BYTES, 1), MOST_BLOCKS)
 
     @property
     def free_bytes(self) -> int:

@@ -1,8 +1,7 @@
 """The launch shape of each kernel of the adaptive spline."""
 
 from ..layout import Array
-from .loader import Launcher
-from .shapes import F32, I32, THREADS, WARP, parts
+from .loader import F32, I32, THREADS, WARP, Launcher, parts
 
 
 class Launchers:

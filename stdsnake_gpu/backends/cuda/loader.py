@@ -1,8 +1,7 @@
-"""Finds, compiles and launches the kernels in `kernels/`."""
+"""Finds, compiles and launches the kernels in `kernels/`, and has the sizes that launches share."""
 
 import math
 import re
-from functools import cached_property
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from numbers import Integral
@@ -14,7 +13,20 @@ from numpy.typing import DTypeLike
 
 from ...errors import BackendError
 from ..layout import Array
-from .shapes import MAX_GRID, MAX_THREADS, SHARED_BYTES
+
+F32, F64, I32, I16 = np.float32, np.float64, np.int32, np.int16
+WARP = 32
+THREADS = 256
+MAX_THREADS, MAX_GRID = 512, (2**31 - 1, 65535, 65535)  # 512 threads of 128 registers fill a block
+SHARED_BYTES = 48 << 10  # the most that a block gets on every card
+
+
+def parts(total: int, size: int) -> int:
+    return -(-total // size)
+
+
+def whole_warps(threads: int) -> int:
+    return parts(threads, WARP) * WARP
 
 
 def kernel_folder() -> Traversable:
@@ -43,12 +55,6 @@ class Launcher:
     def __init__(self, cupy: Any) -> None:
         self._cupy = cupy
         self._functions: dict[tuple[int, str], Any] = {}
-
-    @cached_property
-    def multiprocessors(self) -> int:
-        """A launch with fewer blocks leaves some of the card idle."""
-        runtime = self._cupy.cuda.runtime
-        return runtime.getDeviceProperties(runtime.getDevice())["multiProcessorCount"]
 
     def scratch(self, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
         """Unset device memory for a kernel's intermediate values."""

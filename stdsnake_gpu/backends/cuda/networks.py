@@ -2,8 +2,7 @@
 
 from ..layout import Array
 from ..networks import CHANNEL_MULTIPLE
-from .loader import Launcher
-from .shapes import F32, I32, THREADS, parts
+from .loader import F32, I32, THREADS, Launcher, parts
 
 
 class Launchers:

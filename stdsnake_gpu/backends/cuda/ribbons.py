@@ -1,8 +1,7 @@
 """The launch shape of the ribbon's kernel. The header of its `.cu` file says what it expects."""
 
 from ..layout import Array
-from .loader import Launcher
-from .shapes import F32, WARP
+from .loader import F32, WARP, Launcher
 
 
 class Launchers:

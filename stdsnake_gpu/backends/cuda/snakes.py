@@ -2,8 +2,7 @@
 
 from ..layout import Array
 from ..snakes import FIT_SAMPLES, SAMPLES, TAPS, Motion
-from .loader import Launcher
-from .shapes import F32, F64, I32, SHARED_BYTES, THREADS, parts
+from .loader import F32, F64, I32, SHARED_BYTES, THREADS, Launcher, parts
 
 
 class Launchers:

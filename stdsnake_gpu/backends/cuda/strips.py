@@ -1,8 +1,7 @@
 """The launch shape of each kernel. The header of its `.cu` file says what it expects."""
 
 from ..layout import ORDERS, PATCHES, ZONES, Array
-from .loader import Launcher
-from .shapes import F32, I16, I32, SHARED_BYTES, THREADS, WARP, parts, whole_warps
+from .loader import F32, I16, I32, SHARED_BYTES, THREADS, WARP, Launcher, parts, whole_warps
 
 
 class Launchers:

@@ -3,8 +3,7 @@
 from ..b_snake import Fit
 from .fitting import distance_maps, fit
 from .learning import learn
-from .model import PULLBACK_SETTINGS, SETTINGS, Model, Settings
-from .prior import RatioPrior
+from .model import PULLBACK_SETTINGS, SETTINGS, Model, RatioPrior, Settings
 
 __all__ = [
     "PULLBACK_SETTINGS",

@@ -14,8 +14,7 @@ from ...features import gaussian_bank
 from ...geometry import bspline, polygons
 from ..b_snake import NO_PRIOR, Fit, outline_points
 from .learning import DiscriminantSnake
-from .model import FILTERS, Model, on_planes
-from .prior import RatioPrior
+from .model import FILTERS, Model, RatioPrior, on_planes
 
 
 def fit(

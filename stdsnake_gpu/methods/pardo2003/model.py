@@ -1,9 +1,11 @@
-"""The settings, and what is learnt with them: a classifier for each patch of a contour."""
+"""The settings, and what is learnt with them: a classifier for each patch of a contour, and a shape prior."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...backends.layout import ORDERS
 from ...errors import InputError
@@ -11,6 +13,7 @@ from ...features import DERIVATIVES, steering_matrix
 from ...geometry import bspline
 from ..b_snake import Snake
 
+LEAST_SPREAD = 0.05  # of the mean: a few tracings cannot show how much the ratio varies
 # The degree d and the orientation k π / (d + 1) of each of a scale's filters (section 2.1).
 FILTERS = tuple((degree, k * math.pi / (degree + 1)) for degree in range(ORDERS) for k in range(degree + 1))
 STEERING = np.array([steering_matrix(angle)[DERIVATIVES.index((0, degree))] for degree, angle in FILTERS])
@@ -80,3 +83,29 @@ class Model:
         latest = self.vectors, self.centres, self.steepness
         mixed = (new + share * (old - new) for new, old in zip(latest, kept, strict=True))
         return Model(self.settings, self.control_points, *mixed)
+
+
+@dataclass(frozen=True)
+class RatioPrior:
+    """The shape prior of section 4.1.3: the ratio of the horizontal to the vertical diameter."""
+
+    mean: float
+    variance: float
+
+    def __post_init__(self) -> None:
+        if not (0 < self.mean < math.inf and 0 < self.variance < math.inf):
+            raise InputError(f"A prior's mean and variance must be positive and finite, got {self}.")
+
+    def weighted(self, weight: float) -> tuple[float, float]:
+        """The ratio that is wanted, and what a squared difference from it weighs, for `Backend.relax`."""
+        return self.mean, weight / self.variance
+
+    @classmethod
+    def of(cls, tracings: Iterable[ArrayLike]) -> "RatioPrior":
+        """From contours (m, 2) of x and y. A diameter counts as at least a pixel."""
+        diameters = [np.maximum(np.ptp(np.asarray(points, float), axis=0), 1) for points in tracings]
+        if not diameters:
+            raise InputError("A prior needs at least one tracing.")
+        ratios = np.array([width / height for width, height in diameters])
+        mean, variance = float(ratios.mean()), float(ratios.var(ddof=min(1, len(ratios) - 1)))
+        return cls(mean, max(variance, (LEAST_SPREAD * mean) ** 2))

@@ -5,8 +5,7 @@ from ...sequence import is_pullback
 from ..b_snake import NO_PRIOR
 from ..snake_runs import track_snakes
 from .learning import DiscriminantSnake
-from .model import PULLBACK_SETTINGS, SETTINGS
-from .prior import RatioPrior
+from .model import PULLBACK_SETTINGS, SETTINGS, RatioPrior
 
 
 def learn(job: Job) -> dict[str, RatioPrior | None]:
