@@ -1,5 +1,5 @@
 # From the repository's root: docker build -f docker/cuda.Dockerfile -t stdsnake:cuda .
-# For a driver from 525 to 579, add: --build-arg CUDA=cuda12
+# For a card before Turing, or a driver from 525 to 579, add: --build-arg CUDA=cuda12
 #
 # The extra brings NVRTC, the headers and the libraries as wheels, so the base needs no CUDA toolkit.
 FROM python:3.12-slim-bookworm AS build

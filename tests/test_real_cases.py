@@ -1,13 +1,15 @@
 """Real sequences, if they lie beside the checkout. The pullback's reference is model-labelled."""
 
+import json
 import runpy
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from stdsnake_gpu import track
+from stdsnake_gpu import read, track
 from stdsnake_gpu.geometry import polygons
+from stdsnake_gpu.selfcheck.trials import distance_between
 
 SCORE = Path(__file__).parents[2] / "shared" / "score.py"
 pytestmark = pytest.mark.skipif(
@@ -66,3 +68,19 @@ def test_no_single_tracing_loses_a_slice_and_few_are_flagged(tracked):
             assert result.contours["organ"].keys() == truth.keys(), (case, key)
             flagged += key in result.flags["organ"]
         assert flagged <= 0.1 * len(truth), case
+
+
+@pytest.mark.parametrize("method", ["polar", "pardo2003"])
+def test_a_card_and_the_cpu_agree_on_the_real_pullback(backend, cpu, method):
+    """A card tracks all of it, and the emulator a few frames. The default method needs no tracing."""
+    if backend.name == "cpu":
+        pytest.skip("the CPU is the reference")
+    folder = SCORE.parent / "data" / "pullback"
+    span = range(197, 205) if "emulated" in backend.device else None
+    stored = json.loads((folder / "tracings.json").read_bytes())
+    seeds = {
+        name: {f: np.array(rings[str(f)]) for f in range(0, 1001, 200)} for name, rings in stored.items()
+    }
+    given = read(folder / "frames"), seeds if method == "pardo2003" else None
+    ours, theirs = (track(*given, kind="ivus", method=method, span=span, backend=on) for on in (backend, cpu))
+    assert distance_between(ours, theirs) < (0.1 if span else 1)

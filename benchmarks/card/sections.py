@@ -199,7 +199,7 @@ def profile(trial):
         ["**The whole run**", "", 1000 * whole_s],
     ]
     text = (
-        f"{len(frames):,} frames with the built-in model, waiting for the card round each call. The first row "
+        f"{len(frames):,} frames with the built-in model, with a wait round each call. The first row "
         "is the kernel to tune. If the whole run takes less than the other rows, copies overlap kernels."
     )
     say("Where the time goes", text, [["", "calls", "ms"], *rows])
