@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..geometry import polygons
-from ..structures import nested_pair, plain_name  # noqa: F401
+from ..structures import nested_pair
 from .job import Tracings, Track
 from .rays import angles_of, outline_at
 

@@ -7,7 +7,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ..io.styles import styles
 from ..results import Result
-from .drawing import margin_px, shaded, window_of
+from .drawing import margin_px, window_of
+from .sections import view_near
 
 PANELS = 5
 PANEL_PX, GAP_PX, CAPTION_PX, FONT_PX = 170, 4, 22, 12
@@ -37,8 +38,14 @@ def picture(result: Result) -> bytes | None:
     sheet = Image.new("RGB", (len(frames) * (side + gap) - gap, side + 2 * caption))
     pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(OVERSAMPLING * FONT_PX)
     if result.images and result.decisions.analysis.pictures is not False:
-        for frame, view in zip(frames, _views(result.images.frames[frames], corner, box, side), strict=True):
-            sheet.paste(view, (lefts[frame], caption))
+        greys = result.images.frames[frames]
+        (left, top), (right, bottom) = corner.clip(0).astype(int), np.ceil(corner + box).astype(int)
+        window = window_of(greys[:, top:bottom, left:right])
+        for frame, grey in zip(frames, greys, strict=True):
+            near = [ring for (number, _), shape in rings.items() if number == frame for ring in shape]
+            sheet.paste(
+                view_near(grey, near, window, corner, box, side, result.source), (lefts[frame], caption)
+            )
 
     looks = styles(result)
     for (frame, name), shape in rings.items():
@@ -49,24 +56,11 @@ def picture(result: Result) -> bytes | None:
         is_traced = any(frame in tracings for tracings in result.tracings.values())
         words = f"{'Slice' if result.kind == 'volume' else 'Frame'} {frame}{', traced' if is_traced else ''}"
         pen.text((left + side / 2, caption / 2), words, "white", font, anchor="mm")
-    left = 2.0 * gap
+    x = 2.0 * gap
     for look in looks.values():
-        pen.text((left, side + 1.5 * caption), look.label, look.colour, font, anchor="lm")
-        left += font.getlength(look.label) + 4 * gap
+        pen.text((x, side + 1.5 * caption), look.label, look.colour, font, anchor="lm")
+        x += font.getlength(look.label) + 4 * gap
 
     file = io.BytesIO()
     sheet.reduce(OVERSAMPLING).save(file, "PNG")
     return file.getvalue()
-
-
-def _views(frames: np.ndarray, corner: np.ndarray, box: np.ndarray, side: int) -> list[Image.Image]:
-    """The same box of each frame, in one window of grey values."""
-    (left, top), (right, bottom) = corner.clip(0).astype(int), np.ceil(corner + box).astype(int)
-    window = window_of(frames[:, top:bottom, left:right])
-    extent = (*(corner + 0.5), *(corner + box + 0.5))  # Pillow counts from the first pixel's corner
-    return [
-        shaded(frame, window).transform(
-            (side, side), Image.Transform.EXTENT, extent, Image.Resampling.BILINEAR
-        )
-        for frame in frames
-    ]

@@ -10,7 +10,7 @@ from ..geometry.shape import Shape
 from ..io.styles import label
 from ..measure import Measurements
 from ..measure.region import region
-from ..results import Result
+from ..results import Result, Source
 from .drawing import data_address, margin_px, pieces, round_step, shaded, window_of
 from .words import KINDS, amount
 
@@ -64,12 +64,9 @@ def cross_sections(result: Result, measured: Measurements, frames: Any | None) -
         placed = [(name, (ring - corners[frame]) / box) for name, ring in rings[frame]]
         picture = None
         if greys:
-            image = _view(greys[frame], window, corners[frame], box, size_px)
-            margins = [
-                margin_px(np.ptp(ring, axis=0).mean(), result.source) / box.max() for _, ring in rings[frame]
-            ]
-            mask = _near([ring for _, ring in placed], margins, size_px)
-            picture = data_address(ImageChops.multiply(image, mask))
+            drawn = [ring for _, ring in rings[frame]]
+            view = view_near(greys[frame], drawn, window, corners[frame], box, size_px, result.source)
+            picture = data_address(view)
         outlines = [
             (name, pieces(*(outline * SIDE).T)[0], frame in measured.per_frame.contours[name])
             for name, outline in placed
@@ -156,14 +153,17 @@ def _inside(grey: np.ndarray, shape: Shape) -> np.ndarray:
     return grey[rows, columns][inside][::3]
 
 
-def _view(
-    grey: np.ndarray, window: tuple[float, float], corner: np.ndarray, box: np.ndarray, size_px: int
-) -> Image.Image:
-    """The box at `corner` as a square picture, black beyond the frame."""
+def view_near(
+    grey: np.ndarray, rings: list[np.ndarray], window: tuple[float, float], corner: np.ndarray,
+    box: np.ndarray, size_px: int, source: Source,
+) -> Image.Image:  # fmt: skip
+    """The box at `corner` as a square picture. It is black away from the rings, where text may be."""
     start = corner + 0.5  # Pillow counts from a pixel's edge
     low, high = np.floor(start).astype(int), np.ceil(start + box).astype(int) + 1
     image = shaded(grey, window).crop((*low.tolist(), *high.tolist()))
-    return image.resize((size_px, size_px), Image.Resampling.BICUBIC, (*(start - low), *(start - low + box)))
+    image = image.resize((size_px, size_px), Image.Resampling.BICUBIC, (*(start - low), *(start - low + box)))
+    margins = [margin_px(np.ptp(ring, axis=0).mean(), source) / box.max() for ring in rings]
+    return ImageChops.multiply(image, _near([(ring - corner) / box for ring in rings], margins, size_px))
 
 
 def _near(outlines: list[np.ndarray], margins: list[float], size_px: int) -> Image.Image:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -21,7 +21,7 @@ from ..geometry.masks import fill_stack
 from ..geometry.shape import Outline, Shape, other_rings_of, outline_of, simplest
 from ..quality import review
 from ..seeds import Contours
-from ..sequence import Kind, Sequence, check_shape
+from ..sequence import Kind, LazyFrames, Sequence, check_shape
 from ..structures import Role, nested_pair, structures_by_role
 from .decisions import Decisions, Ends, Frames
 from .fields import Deferred, FrameNumber, Limits, Part, Point, Positive, ReadBy, Ring
@@ -293,6 +293,12 @@ class Result(Work):
     model: Annotated[Any, _NOT_READ] = field(
         default=None, metadata=_IN_MEMORY
     )  # a Model that is not built in
+
+    def __post_init__(self) -> None:
+        # Measuring and drawing need NumPy, so frames on a card or of another library are fetched one by one.
+        if self.images and not isinstance(frames := self.images.frames, np.ndarray | LazyFrames):
+            on_host = LazyFrames(lambda number: to_numpy(frames[number]), frames.shape, frames.dtype)
+            object.__setattr__(self, "images", replace(self.images, frames=on_host))
 
     @property
     def kind(self) -> Kind:
