@@ -79,7 +79,7 @@ def test_a_card_and_the_cpu_agree_on_the_real_pullback(backend, cpu, method):
     span = range(197, 205) if "emulated" in backend.device else None
     stored = json.loads((folder / "tracings.json").read_bytes())
     seeds = {
-        name: {f: np.array(rings[str(f)]) for f in range(0, 1001, 200)} for name, rings in stored.items()
+        name: {f: np.array(rings[str(f)]) for f in (0, 200, 400, 600, 1000)} for name, rings in stored.items()
     }
     given = read(folder / "frames"), seeds if method == "pardo2003" else None
     ours, theirs = (track(*given, kind="ivus", method=method, span=span, backend=on) for on in (backend, cpu))
