@@ -5,10 +5,10 @@ import platform
 import subprocess
 import sys
 import time
-import timeit
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from importlib import import_module
 from typing import NamedTuple
 from unittest import mock
@@ -39,7 +39,7 @@ class Trial(NamedTuple):
     side_px: int = 512
     slices: int = 60
     batch: int = 64  # frames in the filter bank
-    rounds: int = 3
+    calls: int = 4
     check_sizes: tuple[int, ...] = ()  # for `selfcheck.trials`
 
     @classmethod
@@ -49,19 +49,18 @@ class Trial(NamedTuple):
     def pullback(self, count):
         return workload("pullback", min(count, 100), self.side_px).of_length(count)
 
-    def seconds(self, call, on=None):
-        """The best time, after a first call that compiles. The card has finished when the clock stops."""
+    def timed(self, call):
+        """Its best time, until the card has finished, and its result. The first call also compiles."""
+        times = []
+        for _ in range(self.calls):
+            began, result = time.perf_counter(), call()
+            wait_for(self.card)
+            times.append(time.perf_counter() - began)
+        return min(times), result
 
-        def finished():
-            call()
-            wait_for(on or self.card)
 
-        return min(timeit.repeat(finished, number=1, repeat=1 + self.rounds)[1:])
-
-
-def wait_for(backend):
-    if backend.name == "cuda":
-        backend.xp.cuda.get_current_stream().synchronize()
+def wait_for(card):
+    card.xp.cuda.get_current_stream().synchronize()
 
 
 def say(title, text, rows):
@@ -150,12 +149,12 @@ def pullback(trial):
             "Built-in model, on the CPU": (frames, None, "built-in", cpu),
         }
         for label, (given, tracings, model, on) in runs.items():
-
-            def run(given=given, tracings=tracings, model=model, on=on):
-                return track(given, tracings, kind="ivus", model=model, backend=on).contours
-
-            seconds = trial.seconds(run, on)
-            rows.append([label, f"{count:,}", 1000 * seconds, count / seconds, work.error_px(run(), seeds)])
+            seconds, result = trial.timed(
+                partial(track, given, tracings, kind="ivus", model=model, backend=on)
+            )
+            rows.append(
+                [label, f"{count:,}", 1000 * seconds, count / seconds, work.error_px(result.contours, seeds)]
+            )
     text = (
         f"Two borders in frames of {trial.side_px}², from a host array to contours on the host. "
         f"The goal is {GOAL_FRAMES_A_SECOND:,} frames a second. Tracings are 200 frames apart."
@@ -182,7 +181,7 @@ def profile(trial):
 
         return call
 
-    whole_s = trial.seconds(run)
+    whole_s, _ = trial.timed(run)
     with ExitStack() as patches:
         for name in *selfcheck.PRIMITIVES, "to_numpy":
             patches.enter_context(mock.patch.object(card, name, timed(name, getattr(card, name))))
@@ -193,7 +192,7 @@ def profile(trial):
         for first in range(0, len(frames), card.chunk_frames)
     ]
     source = backends.device.HostFrames(frames.__getitem__, frames.shape[1:], frames.dtype)
-    upload_s = trial.seconds(lambda: card.stream(lambda *_: None, source, chunks))
+    upload_s, _ = trial.timed(lambda: card.stream(lambda *_: None, source, chunks))
     rows += [
         ["Streaming the frames, alone", str(len(chunks)), 1000 * upload_s],
         ["**The whole run**", "", 1000 * whole_s],
@@ -220,7 +219,7 @@ def bank(trial):
     }
     rows, seconds = [["", "ms", "times cupyx's speed", "worst error, in millionths"]], {}
     for label, run in ways.items():
-        seconds[label], planes = trial.seconds(run), run()
+        seconds[label], planes = trial.timed(run)
         first = card.xp.stack([plane[0] for plane in planes]) if isinstance(planes, list) else planes[0]
         error = np.abs(card.to_numpy(first).reshape(np.shape(exact)) - exact).max()
         rows.append(
