@@ -73,7 +73,7 @@ def match(
             say("The follow-up is tracked already, so the options of track are not used.")
     else:
         second = out / FOLLOW_UP
-        run_study(Study(*request(follow_up, seeds, second, **tracking)))
+        run_study(Study(*request(follow_up, second, seeds, **tracking)))
 
     study = PairStudy((first, second), out, (before, open_visit(second, follow_up_input)))
     kept = PairDecisions(segments=study.decisions.segments) if unpin else study.decisions

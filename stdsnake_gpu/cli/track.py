@@ -32,14 +32,19 @@ def request(
             metavar="INPUT", help="DICOM, NIfTI, NRRD, TIFF, .npy, a video or a folder of images."
         ),
     ],
+    out: Annotated[Path, _option("DIR", "Where the contours, tables and report go.")],
     seeds: Annotated[
-        Path,
+        Path | None,
         _option(
             "FILE",
-            "Tracings: JSON, CSV, a label map, ImageJ ROIs, echoPlaque XML, HolOrama JSON or a result.",
+            "Tracings: JSON, CSV, a label map, ImageJ ROIs, echoPlaque XML, HolOrama JSON or a result. "
+            "A pullback needs none.",
         ),
-    ],
-    out: Annotated[Path, _option("DIR", "Where the contours, tables and report go.")],
+    ] = None,
+    model: Annotated[
+        str | None,
+        _option("MODEL", "For a pullback: a file from `stdsnake learn`, or built-in (the default)."),
+    ] = None,
     series: Annotated[
         str | None,
         _option("S", "Which series, where the input holds several; or polar, for raw OCT."),
@@ -50,10 +55,10 @@ def request(
     ] = None,
     kind: Annotated[
         str | None,
-        _option("K", f"{', '.join(DEFAULT_METHODS)}. Default: the header's, else ivus for a lumen or eem."),
+        _option("K", f"{', '.join(DEFAULT_METHODS)}. Default: the header's, or what the frames show."),
     ] = None,
     method: Annotated[
-        str | None, _option("M", f"{', '.join(METHODS)}. Default: polar for ivus, else ribbon.")
+        str | None, _option("M", f"{', '.join(METHODS)}. Default: polar for a pullback, else ribbon.")
     ] = None,
     frames: Annotated[str | None, _option("A:B", "Track frames A to B-1, counted from 0.")] = None,
     random_seed: Annotated[
@@ -93,7 +98,7 @@ def request(
     ] = None,
     measured: Annotated[
         str | None,
-        _option("A-B", "The frames of the headline numbers. Default: a pullback's traced range.", "--range"),
+        _option("A-B", "The frames of the headline numbers. Default: all that show vessel.", "--range"),
     ] = None,
     sampling: Annotated[
         str | None, _option("S", "Measure every frame, every mm, or gated frames: frame, mm or gated.")
@@ -137,6 +142,7 @@ def request(
         structures=tuple(structure or ()),
         kind=values.choice("--kind", kind, tuple(DEFAULT_METHODS)),
         method=values.choice("--method", method, tuple(METHODS)),
+        model=model,
         frames=values.frame_slice(frames),
         random_seed=random_seed,
         catheter=Catheter(*disc) if disc else None,
@@ -163,7 +169,7 @@ def request(
 
 @wraps(request, assigned=["__annotations__"])
 def track(**given: Any) -> None:
-    """Follow traced borders through every frame, measure them and write a report."""
+    """Find the borders on every frame, measure them and write a report."""
     from ..study import REPORT, Study
 
     run_study(study := Study(*request(**given)))

@@ -13,7 +13,7 @@ import numpy as np
 from ..engine.job import Catheter
 from ..errors import InputError
 from ..models.model import Model
-from ..results.result import BY_FRAME, IN_MEMORY, Result, Source, Tracing
+from ..results.result import BY_FRAME, Result, Source, Tracing
 
 RESULT, MODEL = "contours.json", "model.npz"  # the second is a copy of a model that is not built in
 FORMAT = 2  # it only adds optional keys to format 1
@@ -85,7 +85,7 @@ def _written_fields(instance: Any) -> list[Field]:
             return all(entry == {} for entry in value.values())
         return value == (part.default if part.default_factory is MISSING else part.default_factory())
 
-    stored = (part for part in fields(instance) if part.name not in IN_MEMORY)
+    stored = (part for part in fields(instance) if "in_memory" not in part.metadata)
     return [part for part in stored if part.name in ALWAYS_WRITTEN or not is_unstated(part)]
 
 

@@ -43,14 +43,14 @@ class Model:
         The mean distance from the tracings of cases that were left out of learning. Empty if none was.
     """
 
-    kind: str
+    kind: Kind
     borders: tuple[str, ...]
     structures: tuple[str, ...]
     weights: Weights = field(repr=False)
     held_out_error_px: dict[str, float] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, kind: str, borders: Iterable[str], structures: Iterable[str], weights: Weights) -> "Model":
+    def of(cls, kind: Kind, borders: Iterable[str], structures: Iterable[str], weights: Weights) -> "Model":
         """With the weights rounded as a file holds them, so that saving changes no contour."""
         rounded = {name: weights[name].astype(np.float16).astype(np.float32) for name in LAYERS}
         return cls(kind, tuple(borders), tuple(structures), rounded)

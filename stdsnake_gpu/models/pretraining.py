@@ -9,20 +9,21 @@ from pathlib import Path
 
 import numpy as np
 
+from ..sequence import Kind
 from .examples import Variation, views
 from .model import Model
 from .simulated import BORDERS, simulated_example
 from .training import Trainer
 from .unet import random_weights
 
-N_UPDATES = {"ivus": 40_000, "oct": 7_000}
+N_UPDATES = {"ivus": 36_000, "oct": 6_000}
 BATCH_SIZE, RATE, DECAY, WARM_UP = 16, 0.003, 0.03, 50
 POOL_SIZE, NEW_AN_UPDATE = 3000, 2  # a frame takes as long to draw as five to train on, so each is used again
 VARIATION = Variation(zoom=0.15, shift=0.005, tone=0.7, oval=0.05)
 FIRST_SEED = 1 << 32  # tests and benchmarks use small seeds, and so never meet a pullback that was trained on
 
 
-def pretrain(kind: str, n_updates: int, report: Callable[[int, np.ndarray], object], seed: int = 0) -> Model:
+def pretrain(kind: Kind, n_updates: int, report: Callable[[int, np.ndarray], object], seed: int = 0) -> Model:
     """`report` is given each update's number, and each border's mean miss in steps."""
     random = np.random.default_rng(seed)
     trainer, pool = Trainer(random_weights(len(BORDERS[kind]), random)), []

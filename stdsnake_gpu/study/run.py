@@ -16,14 +16,23 @@ from ..io.tracings import Imported, read_seeds
 from ..measure import Measurements, measure
 from ..measure.thumbnails import Thumbnails
 from ..methods import CLICK_METHOD, DEFAULT_METHODS
+from ..models.model import BUILT_IN, STRUCTURES, Model, ModelLike
 from ..results import Decisions, Result, Source, Work
+from ..results.changes import renamed
 from ..results.decisions import LandmarkSegment
 from ..results.merging import merge, merge_decisions
 from ..results.result import BY_FRAME
 from ..runner import Progress
 from ..sequence import Kind, Sequence, is_pullback
 from ..structures import plain_name
-from ..tracking import calibration_at_seeds, check_catheter, check_roles, untracked
+from ..tracking import (
+    calibration_at_seeds,
+    check_catheter,
+    check_roles,
+    recognised_kind,
+    untracked,
+    with_model,
+)
 from .folder import derived_files
 from .inputs import has_companions, input_stamp
 from .retracking import Context, tracked
@@ -40,6 +49,7 @@ class Options:
     structures: tuple[str, ...] = ()  # to take from the seeds; all if empty
     kind: Kind | None = None
     method: str | None = None
+    model: ModelLike | None = None
     frames: slice | None = None
     random_seed: int | None = None
     catheter: Catheter | None = None
@@ -62,6 +72,8 @@ def likely_kind(sequence: Sequence, work: Work) -> Kind:
     if work.structure_with("lumen") or work.structure_with("eem"):
         return "ivus"
     (count, *_, height, width), calibration = sequence.frames.shape, sequence.calibration
+    if not work.structures and not calibration.geometry and (recognised := recognised_kind(sequence)):
+        return recognised
     like_a_pullback = sequence.frames.dtype == "uint8" and height == width and count > PULLBACK_FRAMES
     if like_a_pullback and not calibration.geometry and not work.structures:
         return "ivus"
@@ -104,13 +116,16 @@ class Study:
 
         self.given, self.stored = self._read_work(seeds_path, afresh)
         work = merge(self.stored, self.given) if self.stored else self.given.work
+        self._earlier = earlier = self.stored or (self.given if isinstance(self.given, Result) else None)
+        model = options.model
+        self.model = model if isinstance(model, Model | None) or model == BUILT_IN else Model.load(model)
         self.stated = self._stated(work)
         self.work = replace(work, decisions=merge_decisions(work.decisions, self.stated))
-        if seeds_path and not self.work.structures:
+        if seeds_path and not self.work.structures and not (earlier and earlier.modelled):
             raise InputError(f"{seeds_path} holds no tracings.")
 
-        self._earlier = earlier = self.stored or (self.given if isinstance(self.given, Result) else None)
-        self.kind: Kind = options.kind or (earlier.kind if earlier else likely_kind(self.sequence, self.work))
+        stated_kind = options.kind or (self.model.kind if isinstance(self.model, Model) else None)
+        self.kind: Kind = stated_kind or (earlier.kind if earlier else likely_kind(self.sequence, self.work))
         inherited = earlier.method if earlier and earlier.kind == self.kind else None
         clicked = CLICK_METHOD if self.given.clicks and not self.given.tracings else None
         self.method = options.method or inherited or clicked or DEFAULT_METHODS[self.kind]
@@ -128,16 +143,20 @@ class Study:
             return given, None
         if is_stored and isinstance(given, Result) and not structures:
             return given, given  # a large result is slow to read twice
-        return given, self.store.read(self.source)
+        stored = self.store.read(self.source)
+        return given, stored and _named_as_in(given, stored)
 
     def _stated(self, work: Work) -> Decisions:
         """The options' decisions, with their frames checked and their structures spelt as in the seeds."""
-        stated, spelling = self.options.decisions, {plain_name(name): name for name in work.structures}
+        names = [*work.structures, *(self._earlier.modelled if self._earlier else ())]
+        if self.model or not names:  # a model may find structures that nobody has traced
+            names += [role for role in STRUCTURES if role not in map(plain_name, names)]
+        stated, spelling = self.options.decisions, {plain_name(name): name for name in names}
 
         def spelt(name: str) -> str:
             if plain_name(name) not in spelling:
                 raise InputError(
-                    f"No structure is named {name!r}. There are: {', '.join(map(repr, work.structures))}."
+                    f"No structure is named {name!r}. There are: {', '.join(map(repr, spelling.values()))}."
                 )
             return spelling[plain_name(name)]
 
@@ -154,7 +173,7 @@ class Study:
             raise InputError(
                 f"Frame {last} was named, but the sequence has frames 0 to {self.source.frames - 1}."
             )
-        roles = check_roles({spelt(name): role for name, role in stated.roles.items()}, work.structures)
+        roles = check_roles({spelt(name): role for name, role in stated.roles.items()}, names)
         displaced = {name: None for name, role in work.decisions.roles.items() if role in roles.values()}
         return replace(
             stated,
@@ -192,7 +211,11 @@ class Study:
         result = untracked(self.sequence, self.work, self.kind, self.method, random_seed, self.source)
         check_typed(self.options.calibration, result.calibration, result.frames_shape, is_pullback(self.kind))
         parts: dict[str, Any] = {part: {} for part in BY_FRAME}
-        for name in self.work.structures:
+        earlier = self._earlier
+        if earlier and (earlier.kind, earlier.method) == (self.kind, self.method):
+            settings = replace(result.settings, model=earlier.settings.model)
+            result = replace(result, settings=settings, model=earlier.model)
+        for name in dict.fromkeys([*(earlier.modelled if earlier else ()), *self.work.structures]):
             for part, by_name in parts.items():
                 by_name[name] = dict(getattr(self.stored, part).get(name, {})) if self.stored else {}
             for frame, tracing in self.work.tracings.get(name, {}).items():
@@ -206,12 +229,13 @@ class Study:
         )
 
     def track(self, progress: Progress = None) -> Result:
-        plan, chosen = self.plan(), self.options.frames or slice(None)
+        plan, chosen = with_model(self.plan(), self.model), self.options.frames or slice(None)
         span = range(chosen.start or 0, self.source.frames if chosen.stop is None else chosen.stop)
         names = [
             name
             for name, seeds in plan.seeds().items()
-            if any(frame in span for frame in seeds)
+            if name in plan.modelled
+            or any(frame in span for frame in seeds)
             or (name in self.given.structures and any(frame in plan.ends(name) for frame in span))
         ]
         self._thumbnails = Thumbnails(self.sequence.frames, self._covered(span), self.work, self.kind)
@@ -250,6 +274,15 @@ class Study:
                 f"The input {self.input_path} changed during this run, so nothing was saved. "
                 "Try again once it is complete."
             )
+
+
+def _named_as_in(seeds: Work, stored: Result) -> Result:
+    """Seeds may bring another name for a structure that the model alone has found so far."""
+    for role in stored.settings.model.structures if stored.settings.model else ():
+        old, new = stored.structure_with(role), seeds.structure_with(role)
+        if old and new and old != new and old not in stored.tracings:
+            stored = renamed(stored, old, new)
+    return stored
 
 
 def is_result_in(seeds_path: Path, out: Path) -> bool:

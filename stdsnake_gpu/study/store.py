@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..errors import ConflictError, InputError
 from ..io.atomic import draft_of, locked, publish, remove_abandoned_drafts, write_files
-from ..io.json_files import RESULT, OutlineTexts, parsed, read_result, result_bytes
+from ..io.json_files import MODEL, RESULT, OutlineTexts, parsed, read_result, result_bytes
 from ..results import Result, Source
 from ..version import VERSION
 
@@ -79,6 +79,8 @@ class Store:
         contents = dict(files or {})
         if result:
             contents[RESULT] = result_bytes(replace(result, version=VERSION), self.texts)
+        if result and result.model:
+            contents[MODEL] = result.model.to_bytes()
         if self.input_path and (result or last_files):
             series = {"series": self.series} if self.series else {}
             contents[PRIVATE] = json.dumps({"input": str(self.input_path.resolve())} | series).encode()

@@ -5,9 +5,18 @@ from collections.abc import Callable
 import numpy as np
 from numba import from_dtype, types
 
-from .jit import kernel, reads, scratch, writes
+from .jit import Lanes, helper, kernel, reads, scratch, writes
 from .simd import LANES, full, load, store
 from .unroll import bilinear
+
+
+@helper
+def _sum(vector: Lanes, lanes: np.ndarray) -> float:
+    store(lanes, 0, vector)
+    total = 0.0
+    for lane in lanes:
+        total += lane
+    return total
 
 
 def _sample_frames(
@@ -24,13 +33,11 @@ def _sample_frames(
         origin = samples[item, 0]  # sums about it keep their digits under any offset of the grey values
         for point in range(0, n_points, LANES):
             total += load(samples, (item, point), LANES) - origin
-        store(lanes, 0, total)
-        mean, total = lanes.sum() / n_points, full(0, LANES)
+        mean, total = _sum(total, lanes) / n_points, full(0, LANES)
         for point in range(0, n_points, LANES):
             apart = load(samples, (item, point), LANES) - origin - mean
             total += apart * apart
-        store(lanes, 0, total)
-        deviations[item] = np.sqrt(lanes.sum() / n_points)
+        deviations[item] = np.sqrt(_sum(total, lanes) / n_points)
         gain = 1 / deviations[item] if deviations[item] > 0 else 0.0
         for point in range(0, n_points, LANES):
             store(samples, (item, point), (load(samples, (item, point), LANES) - origin - mean) * gain)

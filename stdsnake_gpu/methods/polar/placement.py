@@ -50,8 +50,9 @@ def place(job: Job) -> Placement | None:
     for model in (first, *other_kinds):
         model = built_in(model) if isinstance(model, str) else model
         net = UNet(job.source.backend, model.weights)
-        fan, is_familiar = surveyor.survey(net, len(model.borders), stated, middle)
-        if is_familiar and surrounds(vessel, fan.catheter):
+        survey = surveyor.survey(net, len(model.borders), stated, middle)
+        fan = survey.fan
+        if survey.is_familiar and surrounds(vessel, fan.catheter):
             catheter = stated if stated and stated.radius else fan.catheter
             return Placement(model, _fitted(Fan(catheter, fan.reach_px), job.tracings, vessel), True)
     if middle is None and not vessel:

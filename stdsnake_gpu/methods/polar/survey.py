@@ -26,12 +26,17 @@ LEAST_TEXTURE, TEXTURED_SHARE = (
     0.2,
 )  # of the grey's spread between steps; and of the rays, which text is not
 REACH_IN_BORDERS, REACH_IN_CATHETERS = 1.5, 7  # seven catheter radii are 3.5 mm in a coronary artery
-ROUGHEST_CATHETER = 0.2  # of its radius: an edge that departs further from a circle is no catheter
+CLEAR_CATHETER, VAGUEST_CATHETER = 0.1, 0.5  # of the doubt: under the first, no other place is tried
 
 
 class Survey(NamedTuple):
     fan: Fan
-    is_familiar: bool  # the network knows these frames for its kind of pullback, with the catheter here
+    doubt: float  # of the catheter's edge, as a share of its radius
+
+    @property
+    def is_familiar(self) -> bool:
+        """Whether the network knows the frames for its kind of pullback, with the catheter here."""
+        return self.doubt < math.inf
 
 
 class _Look(NamedTuple):
@@ -39,7 +44,7 @@ class _Look(NamedTuple):
 
     catheter: Catheter
     widest_px: float  # of its outermost border
-    is_familiar: bool
+    doubt: float  # infinite if the frames are foreign to it
 
 
 class Surveyor:
@@ -55,11 +60,12 @@ class Surveyor:
 
     def survey(self, net: UNet, n_borders: int, stated: Catheter | None, hint: np.ndarray | None) -> Survey:
         """The rays start at a stated catheter. Otherwise it is sought, lastly near `hint`."""
+        found = []
         for start in [stated.centre] if stated else self._starts(hint):
-            found = self._settled(net, n_borders, start, may_move=not stated)
-            if found.is_familiar:
+            found.append(self._settled(net, n_borders, start, may_move=not stated))
+            if found[-1].doubt < CLEAR_CATHETER:
                 break
-        return found
+        return min(found, key=lambda survey: survey.doubt)
 
     def _starts(self, hint: np.ndarray | None) -> Iterator[np.ndarray]:
         yield (np.array(self.frame_shape[::-1]) - 1) / 2
@@ -71,9 +77,10 @@ class Surveyor:
         """Move and size the fan by what the network sees through it, until that changes little."""
         field_px = self._field_radius(centre)
         fan = Fan(Catheter(*centre.tolist()), _rounded(0.9 * field_px))
+        moved_px = math.inf
         for attempt in range(MOST_ROUNDS):
             look = self._look(net, n_borders, fan)
-            if attempt and not look.is_familiar:
+            if attempt and look.doubt == math.inf:
                 break
             catheter = look.catheter if may_move else fan.catheter._replace(radius=look.catheter.radius)
             moved_px = math.dist(catheter.centre, fan.catheter.centre)
@@ -85,20 +92,21 @@ class Surveyor:
             fan = Fan(catheter, reach_px)
             if is_settled:
                 break
-        return Survey(fan, look.is_familiar)
+        return Survey(fan, look.doubt if moved_px < fan.step_px else math.inf)
 
     def _look(self, net: UNet, n_borders: int, fan: Fan) -> _Look:
         moments, findings = read_some(self.source, fan, net, (self.frames, self.index))
         is_foreign = findings[..., FOREIGN].mean(axis=1) > 0
         is_familiar = is_foreign.mean() < 0.5
-        radii = moments[~is_foreign if is_familiar else slice(None), 0] * fan.step_px
+        radii, spreads = moments[~is_foreign if is_familiar else slice(None)].swapaxes(0, 1) * fan.step_px
         edge = np.median(radii[:, 0], axis=0)
         shift, radius = 2 * edge @ WAYS / len(edge), float(edge.mean())
-        is_round = (edge - radius - WAYS @ shift).std() < ROUGHEST_CATHETER * radius
+        doubt = float((edge - radius - WAYS @ shift).std() + np.median(spreads[:, 0])) / radius
         # Scanners centre the catheter on a pixel or between two, so rounding only removes noise.
         x, y = (np.round(2 * (fan.catheter.centre + shift)) / 2).clip(0, np.array(self.frame_shape[::-1]) - 1)
         widest_px = np.quantile(radii[:, 1:n_borders], 0.9, axis=2).max()
-        return _Look(Catheter(float(x), float(y), radius), float(widest_px), bool(is_familiar and is_round))
+        catheter, is_familiar = Catheter(float(x), float(y), radius), is_familiar and doubt < VAGUEST_CATHETER
+        return _Look(catheter, float(widest_px), doubt if is_familiar else math.inf)
 
     def _field_radius(self, centre: np.ndarray) -> float:
         """How far from a centre the frames show texture all round."""

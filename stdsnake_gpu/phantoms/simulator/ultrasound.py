@@ -177,12 +177,20 @@ def _attenuating_plaque(chance: Chance, artery: Artery, shade: np.ndarray) -> No
 
 
 def _stent(chance: Chance, artery: Artery, bright: np.ndarray, shade: np.ndarray) -> None:
-    if chance.presence(0.12, 15):
-        struts = ramp(chance.ring(48, 0.3) - chance.fixed(0.3, 0.9), 0.4)[:, None]
-        buried = max(chance.varying(-0.6, 0.6), 0) * (artery.eem - artery.lumen)
-        past = artery.past(artery.lumen + buried + 0.04)
-        bright += 10 ** chance.fixed(0.2, 1.2) * struts * bell(past, chance.fixed(0.03, 0.07))
-        shade += chance.fixed(0, 7) * struts * ramp(past - 0.1, 0.1)
+    """Struts on the wall, buried in it, or floating off it on one side."""
+    if not chance.presence(0.17, 15):
+        return
+    count = 6 + chance.integer(13)
+    along = count * ANGLES + chance.position_mm * 6 + chance.fixed(0.3, 2) * chance.ring(16, 0.5)
+    struts = ramp(np.cos(along) - chance.fixed(0, 0.8), 0.4)[:, None]
+    depth = chance.varying(-0.8, 0.8)
+    buried = max(depth - 0.2, 0) * (artery.eem - artery.lumen)
+    floating = max(-depth - 0.15, 0) * np.maximum(np.cos(ANGLES - chance.angle()) + 0.3, 0)
+    past = artery.past(
+        np.maximum(artery.lumen + buried - floating, artery.catheter_mm) + chance.fixed(0, 0.05)
+    )
+    bright += 10 ** chance.fixed(0, 1.3) * struts * bell(past, chance.fixed(0.03, 0.08))
+    shade += max(chance.fixed(-4, 9), 0) * struts * ramp(past - 0.1, 0.1)
 
 
 def _wire(chance: Chance, artery: Artery, bright: np.ndarray, shade: np.ndarray) -> None:

@@ -1,0 +1,148 @@
+"""Pullbacks with no tracing. The simulator's small seeds were never trained on."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import ndimage
+
+from stdsnake_gpu import InputError, correct, phantoms, track
+from stdsnake_gpu.geometry import polygons
+from stdsnake_gpu.quality import flags
+
+from .shapes import assert_same_contours, discs
+
+
+@pytest.fixture(scope="module")
+def phantom():
+    return phantoms.pullback(100, 256, seed=3)
+
+
+@pytest.fixture(scope="module")
+def frames(phantom):
+    return phantom.frames[:]
+
+
+@pytest.fixture(scope="module")
+def plain(frames):
+    return track(frames)
+
+
+def areas(result, name="lumen"):
+    return np.array([polygons.area(points) for points in result.contours[name].values()])
+
+
+def flagged(result, reason):
+    return [frame for frame, why in result.flags["lumen"].items() if why == reason]
+
+
+def grown(phantom, name, frame, px):
+    spokes = phantom.truth[name][frame] - phantom.catheter[:2]
+    return phantom.truth[name][frame] + px * spokes / np.hypot(*spokes.T)[:, None]
+
+
+def test_a_phantom_from_another_simulator_needs_no_tracing(backend, phantom, frames):
+    result = track(frames[:3], model="built-in", backend=backend)
+    assert list(result.contours) == ["lumen", "eem"]
+    assert phantom.error_px(result.contours) < 1
+    assert_allclose(result.catheter, phantom.catheter, atol=1.5)
+
+
+@pytest.mark.parametrize(("kind", "most_mm"), [("ivus", 0.07), ("oct", 0.03)])
+def test_random_scanners_and_arteries_are_followed(kind, most_mm):
+    errors_mm = []
+    for seed in range(8):
+        pullback = phantoms.random_pullback(4, 320, kind=kind, seed=seed)
+        errors_mm += [
+            pullback.error_px(track(pullback, kind=kind).contours) * pullback.calibration.pixel_mm[0]
+        ]
+    assert np.median(errors_mm) < most_mm
+
+
+@pytest.mark.parametrize("zoom", [0.6, 2.5])
+def test_the_frames_size_does_not_matter(phantom, frames, zoom):
+    resized = ndimage.zoom(frames[50], zoom, order=1, grid_mode=True, mode="nearest")
+    found = track(resized[None]).contours["eem"][0]
+    assert polygons.mean_distance((found + 0.5) * 256 / len(resized) - 0.5, phantom.truth["eem"][50]) < 1.5
+
+
+def test_the_catheter_is_found_in_a_screen_capture(phantom, frames):
+    screen = np.full((4, 400, 640), 30, np.uint8)
+    screen[:, 20:276, 330:586] = frames[:4]
+    screen[:, 300:390, 20:620] = np.random.default_rng(0).integers(0, 200, (90, 600))  # a longitudinal view
+    screen[:, 40:280:20, 20:200] = 255  # lines of text
+    result = track(screen)
+    assert_allclose(result.catheter[:2], np.add(phantom.catheter[:2], (330, 20)), atol=1)
+    assert polygons.mean_distance(result.contours["lumen"][2] - (330, 20), phantom.truth["lumen"][2]) < 1
+
+
+def test_brightness_is_not_anatomy(frames, plain):
+    changed = frames.astype(np.float32)
+    changed[20:50] = np.clip(changed[20:50] * 1.3 + 25, 0, 255)
+    changed[70:] = 0.4 * 255 * (changed[70:] / 255) ** 0.8
+    for name in ("lumen", "eem"):
+        assert_allclose(areas(track(changed), name), areas(plain, name), rtol=0.04)
+
+
+@pytest.mark.parametrize(
+    "images",
+    [
+        lambda: discs([(48, 36, 15)] * 3),
+        lambda: np.random.default_rng(0).random((3, 128, 128)),
+        lambda: np.zeros((3, 64, 64)),
+        lambda: phantoms.cine(4),
+        lambda: phantoms.stack(4),
+        lambda: phantoms.random_pullback(3, 256, kind="oct"),
+    ],
+    ids=["discs", "noise", "blank", "a heart", "a bone", "OCT"],
+)
+def test_images_that_the_model_does_not_know_get_no_contours(images):
+    with pytest.raises(InputError, match=r"does not recognise these frames.*Trace each border"):
+        track(images(), kind="ivus")
+
+
+def test_only_a_pullback_does_without_tracings(frames):
+    with pytest.raises(InputError, match="no tracing to start from"):
+        track(frames, kind="volume")
+    with pytest.raises(InputError, match="A model serves a pullback"):
+        track(frames, {"a": {0: [[9, 9], [90, 9], [9, 90]]}}, kind="cine", model="built-in")
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_the_aorta_and_the_guide_catheter_are_no_vessel(seed):
+    result = track(phantoms.random_pullback(24, 256, seed=seed, aorta_from=14, guide_from=19))
+    assert flagged(result, flags.AORTA) == list(range(14, 19))
+    assert flagged(result, flags.GUIDE) == list(range(19, 24))
+
+
+def test_a_stall_is_frozen_but_a_recorder_that_doubles_frames_is_not(frames):
+    noise = np.random.default_rng(0).normal(0, 0.5, (50, 256, 256))
+    assert flagged(track(frames[np.r_[0:20, [19] * 10, 20:40]] + noise), flags.FROZEN) == list(range(20, 30))
+    assert not flagged(track(frames[:20].repeat(2, axis=0)), flags.FROZEN)
+
+
+def test_tracings_on_oct_that_is_called_ivus_are_followed():
+    pullback = phantoms.random_pullback(6, 256, kind="oct", seed=1)
+    assert pullback.error_px(track(pullback, pullback.seeds([0]), kind="ivus").contours, [0]) < 1
+
+
+def test_the_analysts_convention_wins(phantom, frames):
+    result = track(frames, {"eem": {frame: grown(phantom, "eem", frame, 3) for frame in (0, 99)}})
+    assert polygons.mean_distance(result.contours["eem"][50], grown(phantom, "eem", 50, 3)) < 0.7
+
+
+def test_one_odd_tracing_does_not_swing_the_pullback(phantom, frames):
+    seeds = {"eem": phantom.seeds([0, 30, 60])["eem"]}
+    expected = areas(track(frames, seeds), "eem")
+    seeds["eem"][99] = grown(phantom, "eem", 99, 12)
+    assert_allclose(areas(track(frames, seeds), "eem")[:75], expected[:75], rtol=0.01)
+
+
+def test_a_correction_pins_the_frames_near_it_and_can_be_withdrawn(phantom, frames, plain):
+    wide = grown(phantom, "eem", 50, 5)
+    corrected = correct(plain, frames, "eem", 50, wide)
+    assert polygons.mean_distance(corrected.contours["eem"][51], wide) < 3
+    assert polygons.mean_distance(corrected.contours["eem"][0], plain.contours["eem"][0]) < 0.01
+    assert corrected.expected_error_px["eem"][51] < plain.expected_error_px["eem"][51]
+    assert_same_contours(
+        {"eem": correct(corrected, frames, "eem", 50, None).contours["eem"]}, {"eem": plain.contours["eem"]}
+    )

@@ -1,0 +1,184 @@
+"""Models that are learnt from cases, and their files."""
+
+import json
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+import stdsnake_gpu
+from stdsnake_gpu import InputError, Model, correct, learn, learning, phantoms, track
+from stdsnake_gpu.cli import app
+from stdsnake_gpu.geometry import polygons
+from stdsnake_gpu.models import finetuning, pretraining
+from stdsnake_gpu.models.model import built_in
+
+from .shapes import assert_same_contours
+
+INSET_PX = 4  # this lab draws the EEM on the inner side of the media
+
+
+def lab_tracing(phantom, frame):
+    spokes = phantom.truth["eem"][frame] - phantom.catheter[:2]
+    return phantom.truth["eem"][frame] - INSET_PX * spokes / np.hypot(*spokes.T)[:, None]
+
+
+def lab_case(seed):
+    phantom = phantoms.pullback(6, 256, seed=seed)
+    return phantom.frames[:], {"EEM": {frame: lab_tracing(phantom, frame) for frame in (0, 3, 5)}}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def few_simulated_frames():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(finetuning, "N_SIMULATED", 20)
+        yield
+
+
+@pytest.fixture(scope="module")
+def model():
+    return learn((lab_case(seed) for seed in range(3)), kind="ivus")
+
+
+@pytest.fixture(scope="module")
+def new_case():
+    return phantoms.pullback(6, 320, offset_px=(12, -7), seed=9)
+
+
+@pytest.fixture
+def taught(monkeypatch):
+    """The examples that `learn` hands to training, which is skipped."""
+    cases = []
+    monkeypatch.setattr(finetuning, "finetuned", lambda start, given, progress: cases.extend(given) or start)
+    return cases
+
+
+def test_a_model_carries_the_labs_convention_to_a_new_case_of_another_size(model, new_case):
+    result = track(new_case.frames[3:4], model=model)
+    assert list(result.contours) == ["eem"]
+    inset = polygons.mean_distance(result.contours["eem"][0], new_case.truth["eem"][3])
+    assert inset == pytest.approx(INSET_PX * 320 / 256, abs=1)
+    assert 0 < model.held_out_error_px["eem"] < 1
+
+
+def test_a_file_gives_the_same_contours_and_holds_only_weights(model, new_case, tmp_path):
+    model.save(path := tmp_path / "lab.model")
+    assert_same_contours(track(new_case, model=path).contours, track(new_case, model=model).contours)
+    assert (Model.load(path).hash, Model.load(path).held_out_error_px) == (
+        model.hash,
+        model.held_out_error_px,
+    )
+    with np.load(path, allow_pickle=False) as arrays:
+        words = {word for name in arrays if arrays[name].dtype.kind == "U" for word in arrays[name].flat}
+    assert words == {"ivus", "catheter", "lumen", "eem"}
+    assert path.stat().st_size < 2e6
+
+
+def test_a_stored_result_keeps_its_model_for_corrections(model, new_case, tmp_path):
+    result = track(new_case, model=model)
+    result.save(tmp_path)
+    assert json.loads((tmp_path / "contours.json").read_text())["settings"]["model"]["hash"] == model.hash
+    tracing = result.contours["eem"][0]
+    corrected = correct(stdsnake_gpu.load(tmp_path), new_case, "eem", 0, tracing)
+    assert polygons.mean_distance(corrected.contours["eem"][5], result.contours["eem"][5]) < 0.1
+    (tmp_path / "model.npz").unlink()
+    with pytest.raises(InputError, match=f"model {model.hash[:12]}, whose file is not with it"):
+        correct(stdsnake_gpu.load(tmp_path), new_case, "eem", 0, tracing)
+
+
+def test_only_contours_that_a_person_answers_for_are_learnt(taught):
+    frames, seeds = lab_case(0)
+    result = track(frames, seeds, model="built-in")
+    excluded = stdsnake_gpu.results.Exclusion(structure="EEM", first=2, last=4, reason="calcium")
+    learn([replace(result, decisions=replace(result.decisions, exclusions=[excluded])), track(frames)])
+    assert [[np.isnan(example.radii[1:, 0]).tolist() for example in case] for case in taught] == [
+        [[True, False]] * 2
+    ]
+
+
+def test_many_cases_keep_a_bounded_number_of_frames(taught, monkeypatch):
+    monkeypatch.setattr(learning, "MOST_FRAMES", 5)
+    learn(lab_case(0) for _ in range(4))
+    assert len(taught) == 4
+    assert sum(map(len, taught)) <= 5
+
+
+@pytest.mark.parametrize(
+    ("cases", "message"),
+    [
+        (list, "nothing to learn from"),
+        (lambda: [(lab_case(0)[0], {"plaque": lab_case(0)[1]["EEM"]})], "nothing to learn from"),
+        (lambda: [lab_case(0), 7], "Case 2 cannot be learnt from. A case must be"),
+    ],
+)
+def test_cases_that_teach_nothing_are_refused(cases, message):
+    with pytest.raises(InputError, match=message):
+        learn(cases())
+
+
+def test_a_model_of_another_kind_is_refused(new_case):
+    with pytest.raises(InputError, match="model is for oct pullbacks, but the kind is ivus"):
+        track(new_case, kind="ivus", model=built_in("oct"))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format": 2}, "has format 2.*Upgrade"),
+        ({"kind": np.array(object())}, "not a model"),  # it would need pickle
+        ({"layer_stem": np.zeros((3, 3))}, "not a model"),
+        ({"structures": ["Jane Doe", "eem"]}, "not a model"),
+    ],
+)
+def test_a_file_that_is_not_a_model_is_refused(tmp_path, change, message):
+    built_in("ivus").save(path := tmp_path / "model.npz")
+    with np.load(path) as arrays:
+        changed = {**arrays, **change}
+    np.savez(path, **changed)
+    with pytest.raises(InputError, match=message):
+        Model.load(path)
+    path.write_bytes(b"contours")
+    assert not zipfile.is_zipfile(path)
+    with pytest.raises(InputError, match="not a model"):
+        Model.load(path)
+
+
+def test_the_commands_go_from_no_tracing_to_a_labs_model(tmp_path, monkeypatch):
+    def run(words):
+        done = CliRunner().invoke(app, words.split(), catch_exceptions=False)
+        assert done.exit_code == 0, done.output
+
+    monkeypatch.chdir(tmp_path)
+    frames, seeds = lab_case(0)
+    np.save("a.npy", frames)
+    Path("seeds.json").write_text(json.dumps({"EEM": {f: c.tolist() for f, c in seeds["EEM"].items()}}))
+    run("track a.npy --out results/a --exclude lumen:1-2:branch")
+    assert stdsnake_gpu.load("results/a").settings.model.hash == built_in("ivus").hash
+    run("track a.npy --out results/a --seeds seeds.json")
+    assert {name: len(found) for name, found in stdsnake_gpu.load("results/a").contours.items()} == {
+        "lumen": 6,
+        "EEM": 6,
+    }
+    run("learn results --out lab.model")
+    run("track a.npy --out b --model lab.model")
+    run("track a.npy --out b")
+    assert stdsnake_gpu.load("b").settings.model.hash == Model.load("lab.model").hash
+    assert polygons.mean_distance(stdsnake_gpu.load("b").contours["eem"][3], seeds["EEM"][3]) < 1
+    with pytest.raises(InputError, match=r"seeds\.json is not a model, so it was not overwritten"):
+        run("learn results --out seeds.json")
+
+
+def test_the_command_tells_oct_from_ivus(tmp_path):
+    np.save(tmp_path / "a.npy", phantoms.random_pullback(3, 256, kind="oct", seed=1).frames[:])
+    CliRunner().invoke(
+        app, ["track", str(tmp_path / "a.npy"), "--out", str(tmp_path / "a")], catch_exceptions=False
+    )
+    assert stdsnake_gpu.load(tmp_path / "a").kind == "oct"
+
+
+def test_pretraining_repeats_itself_for_a_seed():
+    hashes = [pretraining.pretrain("oct", 3, lambda *_: None, seed).hash for seed in (0, 0, 1)]
+    assert hashes[0] == hashes[1] != hashes[2]
