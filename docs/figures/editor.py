@@ -15,7 +15,7 @@ def take(out: str) -> None:
     truth = phantoms.pullback(demo.FRAMES, demo.SIZE_PX).truth
     with chromium() as browser, command("--out", out) as (_, address):
         tab = Tab(browser.new_context(viewport={"width": 1360, "height": 820}), address, demo.SIZE_PX)
-        for frame in demo.KEYS:
+        for frame in demo.TRACED_FRAMES:
             tab.go(frame)
             for key, name in (("2", "eem"), ("1", "lumen")):
                 tab.press(key)

@@ -88,7 +88,7 @@ function numberRow({ name, value, unit, detail, frame, interval, caveat }) {
   const parts = [
     span("name", name),
     span("value", value, span("unit", ` ${unit}`)),
-    span("detail", [detail, interval].filter(Boolean).join(" · ")),
+    span("detail", [detail, interval && `interval ${interval}`].filter(Boolean).join(" · ")),
     ...(caveat ? [span("caveat warning", caveat)] : []),
   ];
   const body =
