@@ -5,11 +5,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from scipy import ndimage
 
 from stdsnake_gpu import InputError, phantoms, track
 from stdsnake_gpu.engine import frame_source
 from stdsnake_gpu.geometry import polygons, quintic
-from stdsnake_gpu.methods.rueckert1995 import Settings, deformation, fit
+from stdsnake_gpu.methods.rueckert1995 import Settings, candidates, deformation, fit
 from stdsnake_gpu.phantoms.vessels import vessel
 
 from .shapes import assert_same_contours, circle, discs, off_circle
@@ -229,3 +230,29 @@ def test_the_lumen_stays_inside_the_eem_even_on_one_edge():
     result = follow(discs([(50, 33, 15)] * 3), {"lumen": {1: [50, 33]}, "eem": {1: [45, 30]}})
     for frame in range(3):
         assert polygons.encloses(result.contours["eem"][frame], result.contours["lumen"][frame])
+
+
+def limb():
+    """A bone of radius 16 with marrow of radius 9, off the middle of a limb of radius 50, as on CT."""
+    y, x = np.mgrid[:128, :144]
+    grey = np.where(np.hypot(x - 72, y - 64) < 50, 50.0, -1000)
+    for radius, value in (16, 1200), (9, 0):
+        grey[np.hypot(x - 60, y - 58) < radius] = value
+    return ndimage.gaussian_filter(grey, 0.8) + np.random.default_rng(0).normal(0, 15, grey.shape)
+
+
+def test_a_click_in_the_marrow_gives_the_bone_and_offers_the_marrow():
+    fits, default = candidates(limb(), (61, 57))
+    truths = (60, 58, 9), (60, 58, 16)
+    assert [off_circle(one.contour, *truth) < 1 for one, truth in zip(fits[:2], truths, strict=True)] == [
+        True
+    ] * 2
+    assert default == 1
+    assert_array_equal(fit(limb(), (61, 57)).contour, fits[1].contour)
+
+
+def test_a_dark_object_off_the_middle_of_a_bright_one_is_no_marrow():
+    y, x = np.mgrid[:128, :144]
+    grey = 200.0 * (np.hypot(x - 72, y - 64) < 45) - 150 * (np.hypot(x - 52, y - 64) < 16)
+    found = fit(ndimage.gaussian_filter(grey, 1), (52, 64))
+    assert off_circle(found.contour, 52, 64, 16) < 1

@@ -2,17 +2,19 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from ...backends import Backend
+from ...backends.layout import Array
 from ...engine.one_image import one_frame
 from ...errors import InputError
 from ...geometry.checks import checked_points
 from .fitting import Fit
-from .search import fit_click
+from .nested import Candidates, candidates_at
 from .settings import SETTINGS, Settings
 
-__all__ = ["Fit", "Settings", "fit"]
+__all__ = ["Candidates", "Fit", "Settings", "candidates", "fit"]
 
 
 def fit(
@@ -23,7 +25,7 @@ def fit(
     random_seed: int = 0,
     backend: Backend | None = None,
 ) -> Fit:
-    """Find the border of the object round a point.
+    """Find the border of the object round a point. In a bone's marrow, that is the bone's outer border.
 
     Parameters
     ----------
@@ -48,8 +50,32 @@ def fit(
     InputError
         If the image or the point cannot be used, or no closed edge lies round the point.
     """
+    return candidates_at(*_checked(image, click, backend), settings, random_seed, every=False).fits[0]
+
+
+def candidates(
+    image: Any,
+    click: ArrayLike,
+    *,
+    settings: Settings = SETTINGS,
+    random_seed: int = 0,
+    backend: Backend | None = None,
+) -> Candidates:
+    """Find the borders that lie one within another round a point, such as marrow and bone.
+
+    The parameters and errors are those of `fit`.
+
+    Returns
+    -------
+    Candidates
+        ``.fits`` holds one to six Fits, from the innermost outwards. ``.fits[.default]`` is what `fit` gives.
+    """
+    return candidates_at(*_checked(image, click, backend), settings, random_seed, every=True)
+
+
+def _checked(image: Any, click: ArrayLike, backend: Backend | None) -> tuple[Backend, Array, np.ndarray]:
     backend, frame = one_frame(image, backend)
     points = checked_points("The click", click, frame.shape[1:], clicks=True)
     if len(points) > 1:
         raise InputError(f"The click must be one point, x and y in pixels, got {len(points)} points.")
-    return fit_click(backend, frame, points[0], settings, random_seed)
+    return backend, frame, points[0]

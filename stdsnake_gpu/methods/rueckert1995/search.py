@@ -1,6 +1,5 @@
-"""From a click to a border: anneal at every size of object and for each polarity, and refine the best."""
+"""From a click to rough borders: anneal at every size of object and for each polarity."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +7,10 @@ import numpy as np
 from ...backends import Backend
 from ...backends.layout import COST_UNIT, Array
 from ...engine.rays import outline_at
-from ...errors import InputError
 from ...geometry import polygons, quintic
 from .deformation import Deformer, random_states
 from .evidence import evidence
-from .fitting import Fit, Start, fit_from
+from .fitting import Start
 from .settings import POLARITIES, Settings
 from .windows import Grid, Windows, along_rays
 
@@ -41,7 +39,7 @@ class Look(NamedTuple):
     polarities: tuple[int, ...]
 
 
-class Candidates(NamedTuple):
+class Outlines(NamedTuple):
     """What restarts found."""
 
     outlines: np.ndarray  # (n, OUTLINE_POINTS, 2) in pixels
@@ -51,11 +49,13 @@ class Candidates(NamedTuple):
     steps: np.ndarray
 
 
-def fit_click(backend: Backend, frame: Array, click: np.ndarray, settings: Settings, random_seed: int) -> Fit:
-    """The object round a click, on a frame (1, height, width).
+def search(
+    backend: Backend, frame: Array, click: np.ndarray, settings: Settings, random_seed: int
+) -> Outlines:
+    """Rough outlines round a click, on a frame (1, height, width).
 
     Seen from near its border, an object is easily missed, so the search is repeated from the middles of
-    what it found. The last fit is ICM from the object's outline, and so forgets the click.
+    what it found.
     """
     sizes = max(1, int(2 * np.log2(max(frame.shape[1:]) / COARSEST_FRAME / FINEST_CELL_PX)) + 1)
     cells = FINEST_CELL_PX * 2 ** (np.arange(sizes) / 2)
@@ -66,23 +66,8 @@ def fit_click(backend: Backend, frame: Array, click: np.ndarray, settings: Setti
     if again := [look for start in _promising(found, click) for look in _looks_within(start, cells)]:
         deformer, polarities = deformer_for(backend, frame, again, settings)
         more = _judged(deformer, polarities, _cheapest(deformer))
-        found = Candidates(*map(np.concatenate, zip(found, more, strict=True)))
-    starts = _finalists(found, click)
-    for rough, schedule in (True, settings), (False, replace(settings, sweeps=0, restarts=1)):
-        if not starts:
-            break
-        rng_states = random_states(random_seed, [()] * len(starts), schedule.restarts)
-        fits, merits = fit_from(
-            backend, frame, backend.xp.zeros(len(starts), np.int32), starts, rng_states, schedule, rough=rough
-        )
-        best = fits[merits.argmax()]
-        starts = [Start(best.contour, best.polarity)] if merits.max() > 0 else []
-    if not starts:
-        raise InputError(
-            f"No closed border was found round the point ({click[0]:g}, {click[1]:g}). "
-            "Click nearer to the object's middle, or trace it."
-        )
-    return best
+        found = Outlines(*map(np.concatenate, zip(found, more, strict=True)))
+    return found
 
 
 def _width(outlines: np.ndarray) -> np.ndarray:
@@ -90,12 +75,12 @@ def _width(outlines: np.ndarray) -> np.ndarray:
     return np.ptp(outlines, axis=-2).max(axis=-1)
 
 
-def _promising(found: Candidates, click: np.ndarray) -> list[Start]:
+def _promising(found: Outlines, click: np.ndarray) -> list[Start]:
     """The finalists, and the best that is much narrower than all of them: from its middle it may be plain."""
-    starts = _finalists(found, click)
+    starts = finalists(found, click)
     least = min((_width(start.outline) for start in starts), default=0)
     narrow = MUCH_WIDER * _width(found.outlines) < least
-    inner = _finalists(Candidates(*(column[narrow] for column in found)), click) if narrow.any() else []
+    inner = finalists(Outlines(*(column[narrow] for column in found)), click) if narrow.any() else []
     return starts + inner[:1]
 
 
@@ -160,15 +145,15 @@ def _cheapest(deformer: Deformer) -> np.ndarray:
     return outlines[:, :, :: PATH_RAYS // OUTLINE_POINTS].clip(bounds[..., :2], bounds[..., 2:])
 
 
-def _judged(deformer: Deformer, polarities: np.ndarray, outlines: np.ndarray) -> Candidates:
+def _judged(deformer: Deformer, polarities: np.ndarray, outlines: np.ndarray) -> Outlines:
     """From outlines (n_maps, k, OUTLINE_POINTS, 2) in cells."""
     which, polarities = (np.repeat(column, outlines.shape[1]) for column in (deformer.which, polarities))
     outlines = outlines.reshape(len(which), -1, 2)
     judged = evidence(deformer.windows, which, outlines, polarities)
-    return Candidates(deformer.windows.to_pixels(which, outlines), polarities, *judged)
+    return Outlines(deformer.windows.to_pixels(which, outlines), polarities, *judged)
 
 
-def _finalists(found: Candidates, click: np.ndarray) -> list[Start]:
+def finalists(found: Outlines, click: np.ndarray) -> list[Start]:
     """The best few that are unlike each other, and hold the click or pass within a pixel of it.
 
     None is much wider than a plain one, or than a faint one with about half its step in grey: the skin

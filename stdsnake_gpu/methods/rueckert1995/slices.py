@@ -15,7 +15,7 @@ from ...geometry import polygons
 from ..b_snake import outline_points
 from .deformation import random_states
 from .fitting import Start, fit_from, start_from
-from .search import fit_click
+from .nested import candidates_at
 from .settings import SETTINGS
 
 BATCH = 4  # frames of a front that are fitted at once
@@ -37,8 +37,9 @@ def track(job: Job, learnt: None) -> Outcome:
 def _clicked(job: Job, name: str, number: int) -> tuple[np.ndarray, float]:
     frames, place = job.source.fetch(np.array([number]))
     try:
-        fit = fit_click(
-            job.source.backend, frames[place], job.tracings[name][number][0], SETTINGS, job.random_seed
+        click = job.tracings[name][number][0]
+        (fit,), _ = candidates_at(
+            job.source.backend, frames[place], click, SETTINGS, job.random_seed, every=False
         )
     except InputError as error:
         raise InputError(f"Seed {name!r}: {error}") from None
