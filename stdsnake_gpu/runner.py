@@ -9,22 +9,23 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from .backends import Backend
+from .engine.coarse_polygons import rounded
 from .engine.frame_source import FrameSource
 from .engine.isotropic import IsotropicResampling
 from .engine.job import Catheter, Job, Tracings, Track, without_clicks
+from .engine.pieces import put_together, strands_of
 from .errors import InputError
+from .finishing import finish
 from .geometry import polygons
 from .geometry.shape import Outline, Shape, outline_of
 from .methods import METHODS
 from .methods.stent import fit_stent
-from .quality import inspection
-from .quality.ends import last_frame
-from .quality.flags import CONFIDENCE, DAMAGED, NO_BORDER
-from .quality.seed_check import check_tracings
-from .quality.similarity import ProfileSimilarity
+from .quality.flags import DAMAGED
 from .sequence import Kind, damaged_frames, is_pullback
+from .structures import nested_pair
 
-Ends: TypeAlias = Mapping[str, tuple[int | None, int | None]]  # structure -> its first and last frame
+StatedEnds: TypeAlias = tuple[int | None, int | None]  # a structure's first and last frame
+Ends: TypeAlias = Mapping[str, StatedEnds]
 Given: TypeAlias = Mapping[int, Outline]  # one structure's tracings and clicks, as the user gave them
 Progress: TypeAlias = Callable[[float], None] | None
 
@@ -45,14 +46,9 @@ class Found(NamedTuple):
     flags: dict[str, dict[int, str]]
     catheter: Catheter | None
     expected_error_px: dict[str, dict[int, float]]  # from a method that estimates it; 0 for a tracing
-
-
-class _Verdict(NamedTuple):
-    """On one structure, with frames counted as in its job."""
-
-    present: range
-    confidence: np.ndarray
-    flags: dict[int, str]
+    other_rings: dict[
+        str, dict[int, list[np.ndarray]]
+    ]  # holes and further pieces, on tracked frames with any
 
 
 class Runner:
@@ -61,6 +57,7 @@ class Runner:
     def __init__(
         self, backend: Backend, frames: Any, pixel_mm: tuple[float, float] | None, kind: Kind, method: str,
         catheter: Catheter | None, random_seed: int, model: Any = None,
+        positions_mm: np.ndarray | None = None,
     ) -> None:  # fmt: skip
         self.backend, self.shape, self.kind, self.method = backend, frames.shape, kind, METHODS[method]
         self.resampling = IsotropicResampling(pixel_mm, frames.shape[1:])
@@ -69,16 +66,24 @@ class Runner:
         self._conditions = backend, tuple(self._frames.shape), kind, method, random_seed, id(model)
         self._source: FrameSource | None = None
         self._damaged = damaged_frames(frames)
+        self._positions_px = positions_mm / min(pixel_mm) if pixel_mm and positions_mm is not None else None
 
     def job(self, tracings: Mapping[str, Given], span: range, progress: Progress = None) -> Job:
         """With square pixels, and frames that count from the span's start."""
-        if self._source is None or self._source.span != span:
+        if self._source is None or not (
+            self._source.span.start <= span.start <= span.stop <= self._source.span.stop
+        ):
             self._source = FrameSource(self.backend, self._frames, span, self.resampling)
+        source = self._source.part(span)
         within = {name: self._within(given, span) for name, given in tracings.items()}
+        if not is_pullback(self.kind):
+            for name in within.keys() - set(nested_pair(within) or ()):  # which must nest as they were traced
+                within[name] = {frame: rounded(source, frame, ring) for frame, ring in within[name].items()}
         done = _counter(progress, len(span) * max(1, len(within)))
-        shapes = {name: self._shapes(given, span) for name, given in tracings.items()}
-        job = Job(self._source, within, self._catheter, done, self.kind, self._random_seed, self._model)
-        return replace(job, shapes=shapes)
+        job = Job(source, within, self._catheter, done, self.kind, self._random_seed, self._model)
+        if self._positions_px is None:
+            return job
+        return replace(job, positions_px=self._positions_px[span.start : span.stop])
 
     def learn(self, tracings: Mapping[str, Given], span: range) -> Learnt:
         """Learn from the tracings in the span."""
@@ -102,6 +107,11 @@ class Runner:
 
         `earlier` holds contours of an earlier run, so that a stent that is tracked alone knows its vessel.
         """
+        found = Found({}, {}, {}, None, {}, {})
+        several = {} if is_pullback(self.kind) else _with_several_rings(tracings, span)
+        for name in several.keys() & ([only] if only else several):
+            self._follow_rings(found, name, several[name], span, ends.get(name, (None, None)), progress)
+        given, tracings = tracings, {name: rings for name, rings in tracings.items() if name not in several}
         job = self.job(tracings, span, progress)
         outcome = self.method.track(job, learnt.value)
         if self.method.uses_catheter and "stent" in tracings:
@@ -113,25 +123,86 @@ class Runner:
             fit_stent(
                 replace(job, tracings=job.tracings | vessel), outcome, *_within_span(ends.get("stent"), span)
             )
-        found = Found({}, {}, {}, _moved(outcome.catheter, self.resampling.to_original), {})
-        for name in (
-            [only] if only else [*tracings, *(name for name in outcome.tracks if name not in tracings)]
-        ):
-            track, traced = outcome.tracks[name], without_clicks(tracings.get(name, {}))
-            verdict = _inspected(job, job.tracings.get(name, {}), track, *_within_span(ends.get(name), span))
-            contours, confidence = self.resampling.to_original(track.contours), verdict.confidence.tolist()
-            kept = {f: at for at, f in enumerate(span) if at in verdict.present or f in traced}
-            found.contours[name] = {f: traced[f] if f in traced else contours[at] for f, at in kept.items()}
-            found.confidence[name] = {f: confidence[at] for f, at in kept.items()}
-            found.flags[name] = {f: verdict.flags[at] for f, at in kept.items() if at in verdict.flags}
-            if track.expected_error_px is not None:
-                errors = track.expected_error_px.tolist()
-                found.expected_error_px[name] = {
-                    f: 0.0 if f in traced else errors[at] for f, at in kept.items()
-                }
-        self._flag_damaged(found, tracings, span)
+        for name in [only] if only else dict.fromkeys([*tracings, *outcome.tracks]):
+            if name not in several:
+                traced = without_clicks(tracings.get(name, {}))
+                self._hand_over(found, name, job, outcome.tracks[name], traced, ends.get(name))
+        self._flag_damaged(found, given, span)
         job.done(math.inf)
-        return found
+        in_order = {
+            name: found.contours[name] for name in [*given, *found.contours] if name in found.contours
+        }
+        return found._replace(
+            contours=in_order, catheter=_moved(outcome.catheter, self.resampling.to_original)
+        )
+
+    def _hand_over(
+        self, found: Found, name: str, job: Job, track: Track, traced: Tracings, ends: StatedEnds | None
+    ) -> None:
+        """Finish one structure, and enter it in `found` in the user's pixels and frame numbers."""
+        span, to_original = job.source.span, self.resampling.to_original
+        as_solid = self.method.builds_solids and name not in (nested_pair(job.tracings) or ())
+        finished = finish(
+            job, job.tracings.get(name, {}), track, *_within_span(ends, span), as_solid=as_solid
+        )
+        contours, confidence = to_original(track.contours), finished.confidence.tolist()
+        shapes = {span[at]: shape.transformed(to_original) for at, shape in finished.shapes.items()}
+        rings = {frame: shape.outline for frame, shape in shapes.items()} | traced
+        kept = {
+            f: at
+            for at, (f, present) in enumerate(zip(span, finished.present, strict=True))
+            if present or f in traced
+        }
+        found.contours[name] = {f: rings[f] if f in rings else contours[at] for f, at in kept.items()}
+        found.other_rings[name] = {f: shape.rings[1:] for f, shape in shapes.items() if not shape.is_simple}
+        found.confidence[name] = {f: confidence[at] for f, at in kept.items()}
+        found.flags[name] = {f: finished.flags[at] for f, at in kept.items() if at in finished.flags}
+        if track.expected_error_px is not None:
+            errors = track.expected_error_px.tolist()
+            found.expected_error_px[name] = {f: 0.0 if f in traced else errors[at] for f, at in kept.items()}
+
+    def _follow_rings(
+        self,
+        found: Found,
+        name: str,
+        shapes: dict[int, Shape],
+        span: range,
+        ends: StatedEnds,
+        progress: Progress,
+    ) -> None:
+        """Track each piece and each hole by itself, and enter the shapes that they make in `found`."""
+        first, last = span.start if ends[0] is None else ends[0], span.stop if ends[1] is None else ends[1]
+        parts: dict[int, list[tuple[Shape, bool]]] = {
+            f: [] for f in span if first <= f <= last and f not in shapes
+        }
+        leading: dict[int, Found] = {}  # on each frame, what was found of its largest piece
+        for strand in strands_of({frame: shape.without_specks() for frame, shape in shapes.items()}):
+            frames = strand.frames(list(shapes), span, ends_by_itself=self.kind == "volume")
+            if not parts.keys() & frames:
+                continue
+            # A stated end is that of the structure's largest piece there.
+            first_end, last_end = (
+                end if strand.rings.get(frame) is shapes[frame].outline else None
+                for end, frame in zip(ends, (min(shapes), max(shapes)), strict=True)
+            )
+            rings, waiting = {name: strand.rings}, progress and (lambda _: progress(0.0))
+            one = self.follow(
+                self.learn(rings, frames), rings, frames, {name: (first_end, last_end)}, waiting
+            )
+            for frame in parts.keys() & one.contours[name].keys():
+                shape = Shape.from_rings([one.contours[name][frame], *one.other_rings[name].get(frame, ())])
+                if not strand.is_hole and all(
+                    is_hole or other.area < shape.area for other, is_hole in parts[frame]
+                ):
+                    leading[frame] = one
+                parts[frame].append((shape, strand.is_hole))
+        tracked = {f: shape for f in leading if (shape := put_together(parts[f], self.shape[1:]))}
+        found.contours[name] = {f: shape.outline for f, shape in sorted((tracked | shapes).items())}
+        found.other_rings[name] = {f: shape.rings[1:] for f, shape in tracked.items() if not shape.is_simple}
+        found.confidence[name] = {
+            f: leading[f].confidence[name][f] if f in tracked else 1.0 for f in found.contours[name]
+        }
+        found.flags[name] = {f: leading[f].flags[name][f] for f in tracked if f in leading[f].flags[name]}
 
     def _flag_damaged(self, found: Found, tracings: Mapping[str, Given], span: range) -> None:
         """Such frames were decoded as blanks. Only a pullback can do without one, and only if untraced."""
@@ -148,35 +219,20 @@ class Runner:
         rings = {frame: outline_of(tracings[frame]) for frame in sorted(tracings) if frame in span}
         return {f - span.start: polygons.canonical(self.resampling.to_square(rings[f])) for f in rings}
 
-    def _shapes(self, tracings: Given, span: range) -> dict[int, Shape]:
-        tidy = {f: given.without_specks() for f, given in tracings.items() if isinstance(given, Shape)}
-        several = sorted(frame for frame in tidy if frame in span and not tidy[frame].is_simple)
-        return {frame - span.start: tidy[frame].transformed(self.resampling.to_square) for frame in several}
+
+def _with_several_rings(tracings: Mapping[str, Given], span: range) -> dict[str, dict[int, Shape]]:
+    """The structures that have a second piece or a hole, other than a speck, on a tracing in the span."""
+    return {
+        name: {frame: Shape.of(given[frame]) for frame in sorted(without_clicks(given)) if frame in span}
+        for name, given in tracings.items()
+        if any(
+            f in span and isinstance(one, Shape) and not one.without_specks().is_simple
+            for f, one in given.items()
+        )
+    }
 
 
-def _inspected(job: Job, given: Tracings, track: Track, first: int | None, last: int | None) -> _Verdict:
-    """`first` and `last` are the stated ends. In a volume, those that are None are looked for."""
-    source, traced = job.source, without_clicks(given)
-    faults = check_tracings(source, traced) if traced else {}
-    if track.flags is not None:
-        confidence, flags = track.confidence.copy(), track.flags
-    else:
-        known = {frame: traced.get(frame, track.contours[frame]) for frame in given}
-        similarity = ProfileSimilarity(source, known, track)
-        confidence = inspection.confidence_of(similarity, track.confidence)
-        flags = inspection.flags_of(similarity, track.confidence, source.frame_shape)
-        # A tracing that follows no border has none to lose.
-        if first is None and job.kind == "volume" and faults.get(min(given)) != NO_BORDER:
-            first = last_frame(similarity, track.confidence, np.arange(min(given), -1, -1))
-        if last is None and job.kind == "volume" and faults.get(max(given)) != NO_BORDER:
-            last = last_frame(similarity, track.confidence, np.arange(max(given), source.count))
-    flags = {frame: why for frame, why in flags.items() if frame not in traced} | faults
-    confidence[list(traced)] = 1
-    confidence[list(flags)] *= [CONFIDENCE[why] for why in flags.values()]
-    return _Verdict(range(first or 0, source.count if last is None else last + 1), confidence, flags)
-
-
-def _within_span(ends: tuple[int | None, int | None] | None, span: range) -> list[int | None]:
+def _within_span(ends: StatedEnds | None, span: range) -> list[int | None]:
     return [None if end is None else end - span.start for end in ends or (None, None)]
 
 

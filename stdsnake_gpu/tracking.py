@@ -235,6 +235,7 @@ class Tracker:
         self.runner = Runner(
             backend or backends.backend, frames, result.calibration.pixel_mm, settings.kind, settings.method,
             catheter, settings.random_seed, _model_of(result),
+            positions_mm=result.calibration.positions(len(frames)) if settings.kind == "volume" else None,
         )  # fmt: skip
 
     def alias(self, name: str) -> str:

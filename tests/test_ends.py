@@ -1,4 +1,4 @@
-"""Where a structure stops, leaves the image or splits."""
+"""Where a structure stops, leaves the image or may split."""
 
 from pathlib import Path
 
@@ -123,11 +123,18 @@ def test_a_structure_that_leaves_the_image_is_flagged():
 
 
 @pytest.mark.parametrize("radii", [(12, 12), (14, 8)], ids=["evenly", "a branch"])
-def test_a_structure_that_splits_is_flagged(radii):
-    left, right = (
-        discs([(48 + way * f, 36, r) for f in range(22)]) for way, r in zip((-1, 1), radii, strict=True)
+def test_a_hollow_structure_that_splits_is_flagged(radii):
+    """Its grey does not tell inside from outside, so only one contour is followed."""
+
+    def filled(margin):
+        parts = zip((-1, 1), radii, strict=True)
+        return np.maximum(*(discs([(48 + way * f, 36, r + margin) for f in range(22)]) for way, r in parts))
+
+    result = track(
+        filled(0) - filled(-3) + discs([(0, 0, -1)] * 22),
+        {"tube": {0: circle(48, 36, radii[0])}},
+        kind="volume",
     )
-    result = track(np.maximum(left, right), {"tube": {0: circle(48, 36, radii[0])}}, kind="volume")
     split = [frame for frame, why in result.flags["tube"].items() if why == "may split"]
     assert split
     assert abs(split[0] - sum(radii) / 2) <= 4

@@ -11,13 +11,14 @@ from packaging.requirements import Requirement
 ROOT = Path(__file__).parents[1]
 LAYERS = [
     "errors structures version", "arrays threads calibration", "sequence", "backends", "geometry",
-    "phantoms features", "models", "engine", "quality", "methods", "runner seeds", "results", "tracking",
+    "phantoms features", "models", "engine", "quality", "methods solids", "finishing",
+    "runner seeds", "results", "tracking",
     "corrections", "measure", "matching", "io", "export report", "study", "learning", "demo notes selfcheck",
     "cohort editor", "__init__", "cli",
 ]  # fmt: skip
 RANK = {name: rank for rank, row in enumerate(LAYERS) for name in row.split()}
 # A result hands saving itself, and drawing itself in a notebook, to the layers above.
-UPWARD = {("results", "study")}
+UPWARD = {("results", "study"), ("results", "report")}
 
 
 def test_imports_run_downward():

@@ -48,6 +48,15 @@ class FrameSource:
         ):
             self._held = self._load(slice(span.start, span.stop))
 
+    def part(self, span: range) -> "FrameSource":
+        """The frames of a span within this one. What is held already is not read again."""
+        if span == self.span:
+            return self
+        part = FrameSource(self.backend, self._frames, span, self._resampling)
+        if self._held is not None:
+            part._held = self._held[span.start - self.span.start : span.stop - self.span.start]
+        return part
+
     def hold(self) -> None:
         """Keep all frames on the device if they are few, for a method that visits each several times."""
         size = self.count * self._frame_bytes

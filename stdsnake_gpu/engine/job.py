@@ -1,12 +1,12 @@
 """What every method is given, and what it gives back."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..geometry.shape import Outline, Shape, outline_of
+from ..geometry.shape import Outline, outline_of
 from ..sequence import Kind
 from .brightness import Brightness
 from .frame_source import FrameSource
@@ -64,8 +64,7 @@ class Job:
     random_seed: int = 0
     model: Any = None  # what was learnt from other cases, for a method that takes one
     catheter_is_stated: bool = True  # if not, an earlier run found it, and it gives way to the tracings
-    # The tracings that have several pieces or holes, less their specks. `tracings` has their outer rings.
-    shapes: dict[str, dict[int, Shape]] = field(default_factory=dict)
+    positions_px: np.ndarray | None = None  # of a stack's slices along its axis, if they are known
 
 
 class Track(NamedTuple):

@@ -21,6 +21,7 @@ class Method:
     takes_model: bool = False  # it starts from `Job.model` or a built-in one, and needs no tracings
     uses_catheter: bool = False
     lumen_from_eem: bool = False  # it finds the lumen from the EEM, so a changed EEM changes the lumen
+    builds_solids: bool = False  # in a stack, its contours taper, close, fork and open cavities: see solids/
     learns_once: bool = False  # learning is slow, so a correction uses what was learnt before it
 
     def learn(self, job: Job) -> Any:
@@ -32,7 +33,7 @@ class Method:
 
 METHODS = {
     "polar": Method(".polar", takes_model=True, uses_catheter=True, lumen_from_eem=True, learns_once=True),
-    "ribbon": Method(".ribbon"),
+    "ribbon": Method(".ribbon", builds_solids=True),
     "pardo2003": Method(".pardo2003.slices"),
     "rueckert1995": Method(".rueckert1995.slices", takes_clicks=True),
     "kass1988": Method(".kass1988"),

@@ -5,6 +5,8 @@ alone is no end. An end is a sudden change from the slices just before, or a lon
 like the tracing. Whatever the tracker finds after it is another structure, however alike.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from ..geometry import polygons
@@ -42,6 +44,18 @@ def last_frame(similarity: ProfileSimilarity, confidence: np.ndarray, frames: np
         ):
             return int(last)
     return int(frames[-1])
+
+
+def gaps_between(similarity: ProfileSimilarity, confidence: np.ndarray, traced: list[int]) -> np.ndarray:
+    """The slices between two tracings where the structure has ended from both sides, and no edge is left."""
+    gaps, edgeless = [np.zeros(0, int)], (similarity.edge < FADED_EDGE) & ~similarity.blank
+    for before, after in pairwise(traced):
+        if np.count_nonzero(edgeless[before:after]) >= RUN:
+            frames = np.arange(before, after + 1)
+            stop, start = (last_frame(similarity, confidence, way) for way in (frames, frames[::-1]))
+            if start - stop > RUN and np.median(similarity.edge[stop + 1 : start]) < FADED_EDGE:
+                gaps.append(np.arange(stop + 1, start))
+    return np.concatenate(gaps)
 
 
 def _returns(similarity: ProfileSimilarity, last: int, beyond: np.ndarray) -> bool:

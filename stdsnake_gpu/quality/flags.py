@@ -16,6 +16,7 @@ NO_STRUTS = "too few struts show"
 UNSEEN = "no border shows"
 LEAVES = "leaves the image"
 SPLITS = "may split"
+END_NOT_SEEN = "end not seen"  # it is inferred from the taper, and the user is asked for it
 NO_BORDER = "tracing fits no border"
 OFF_BY_ONE = "tracing fits a neighbouring frame better"
 OUTDATED = "not tracked since a correction"  # whose tracking was cancelled or killed
@@ -24,6 +25,7 @@ OUTDATED = "not tracked since a correction"  # whose tracking was cancelled or k
 CONFIDENCE = {
     BLANK: 0, SHADOW: 0.7, BRANCH: 0.7, UNSEEN: 0.25, LEAVES: 0.25, SPLITS: 0.25, NO_BORDER: 0.1,
     OFF_BY_ONE: 0.25, FROZEN: 1, DAMAGED: 0, GUIDE: 0, AORTA: 0, MALAPPOSED: 0.7, NO_STRUTS: 0.7,
+    END_NOT_SEEN: 0.25,
 }  # fmt: skip
 
 

@@ -21,11 +21,12 @@ SPECK, SPECK_EDGE = 0.02, 0.5  # or where it has shrunk to this share of the tra
 class ProfileSimilarity:
     """Each array has an entry for each frame.
 
-    known   the nearest traced frame
-    edges   (2 × REACH + 1, SECTORS): the grey values across the contour, less each sector's mean
-    edge    how much of the tracing's edge the contour has: 1 for all of it, and 0 for none
-    blank   whether the grey is flat all round the contour
-    faded   whether nothing like the tracing is there
+    known        the nearest traced frame
+    edges        (2 × REACH + 1, SECTORS): the grey values across the contour, less each sector's mean
+    edge         how much of the tracing's edge the contour has: 1 for all of it, and 0 for none
+    correlation  the same for the edge's shape alone, whatever its contrast
+    blank        whether the grey is flat all round the contour
+    faded        whether nothing like the tracing is there
     """
 
     def __init__(self, source: FrameSource, tracings: Tracings, track: Track) -> None:
@@ -38,12 +39,16 @@ class ProfileSimilarity:
         self.contours[traced] = [polygons.resample(points, RIM_RAYS) for points in tracings.values()]
         self.known, self.areas = nearest(tracings, frames), polygons.areas(self.contours)
         self._step_px = max(1.0, math.sqrt(self.areas[traced].max() / math.pi) / RADIUS_STEPS)
-        self._tones = brightness.tones(frames)
+        self.brightness, self._tones = brightness, brightness.tones(frames)
         grey = rims(source, frames, self.contours, self._step_px, REACH, self._tones)
         spread, profiles = np.ptp(grey, axis=(1, 2)), _by_sector(grey)
         self.blank = spread <= BLANK_SPREAD * spread[self.known]
         self.edges = _centred(profiles)
         self.edge = share_of(self.edges[self.known], self.edges)
+        sizes = np.sqrt(np.square(self.edges).sum(axis=(1, 2)))
+        self.correlation = self.edge * np.divide(
+            sizes[self.known], sizes, np.zeros(len(sizes)), where=sizes > 0
+        )
         changed = _same_inside(profiles, self.known) < CHANGED_INSIDE
         speck = self.areas < SPECK * self.areas[self.known]
         self.faded = changed & (self.edge < FAINT_EDGE) | speck & (self.edge < SPECK_EDGE)

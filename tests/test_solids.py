@@ -1,0 +1,189 @@
+"""A stack as a solid: tapers, unseen ends, tubes, forks, cavities, gaps, pieces and rough tracings."""
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from stdsnake_gpu import Calibration, InputError, track
+from stdsnake_gpu.geometry.shape import Shape
+from stdsnake_gpu.solids.side_view import ends_of_side_outline
+
+from .shapes import circle, off_circle
+
+MILLIMETRES = Calibration(pixel_mm=(1, 1), frame_mm=2)
+
+
+def grid(count):
+    """z, x and y, with x and y counted from (64, 40)."""
+    z, y, x = np.mgrid[:count, :80, :128]
+    return z, x - 64, y - 40
+
+
+def scanned(grey, seed=0):
+    blurred = ndimage.gaussian_filter(60 + 100.0 * grey, (0, 0.8, 0.8))
+    return (blurred + np.random.default_rng(seed).normal(0, 8, grey.shape)).astype(np.float32)
+
+
+def tracked(frames, tracings, **options):
+    return track(frames, {"it": tracings}, **{"kind": "volume", "calibration": MILLIMETRES} | options)
+
+
+def volume(result):
+    return sum(shape.area for shape in result.shapes("it").values())
+
+
+def dice_by_slice(result, truth):
+    found = result.masks("it")
+    return (2 * (found & truth).sum(axis=(1, 2)) + 1e-9) / (
+        found.sum(axis=(1, 2)) + truth.sum(axis=(1, 2)) + 1e-9
+    )
+
+
+def tumour_in_muscle(frame_mm=2):
+    """An ellipsoid of 18 by 26 mm in radius, whose contrast is lost in the texture towards its poles."""
+    z, x, y = grid(120 // frame_mm)
+    height = frame_mm * z - 60
+    truth = (x**2 + y**2) / 18**2 + (height / 26) ** 2 < 1
+    texture = ndimage.gaussian_filter(np.random.default_rng(1).normal(size=z.shape), (4 / frame_mm, 2, 2))
+    return scanned(0.25 * truth * np.exp(-((height / 18) ** 2)) + 0.06 * texture / texture.std()), truth
+
+
+@pytest.mark.parametrize("frame_mm", [1, 2, 4])
+def test_a_fading_tumour_closes_and_an_end_is_asked_for(frame_mm):
+    frames, truth = tumour_in_muscle(frame_mm)
+    calibration = Calibration(pixel_mm=(1, 1), frame_mm=frame_mm)
+    result = tracked(frames, {60 // frame_mm: circle(64, 40, 18)}, calibration=calibration)
+    assert volume(result) == pytest.approx(truth.sum(), rel=0.2)
+    ends = min(result.contours["it"]), max(result.contours["it"])
+    assert [frame_mm * end - 60 for end in ends] == pytest.approx([-26, 26], abs=10)
+    assert "end not seen" in [result.flags["it"].get(end) for end in ends]
+
+
+def test_one_side_outline_settles_both_ends():
+    frames, truth = tumour_in_muscle()
+    ends = ends_of_side_outline(circle(0, 0, 1) * (12.8, 18) + (30, 64), len(frames))
+    result = tracked(frames, {30: circle(64, 40, 18)}, ends={"it": ends})
+    assert list(result.contours["it"]) == np.flatnonzero(truth.any(axis=(1, 2))).tolist()
+    assert volume(result) == pytest.approx(truth.sum(), rel=0.12)
+    assert "end not seen" not in result.flags["it"].values()
+
+
+@pytest.mark.parametrize(
+    "outline", [[[3.2, 0], [3.8, 9]], [[70, 0], [80, 9]], [[1, np.nan], [5, 5]], [1, 2]], ids=str
+)
+def test_a_side_outline_that_crosses_no_slice_is_refused(outline):
+    with pytest.raises(InputError, match="side outline"):
+        ends_of_side_outline(outline, 60)
+
+
+@pytest.mark.parametrize("contrast", [1, 0.3])
+def test_a_winding_tube_runs_through_the_whole_stack(contrast):
+    z, x, y = grid(70)
+    truth = np.hypot(x - 10 * np.sin((z - 35) / 20), y) < 10
+    texture = ndimage.gaussian_filter(np.random.default_rng(1).normal(size=z.shape), (2, 4, 4))
+    result = tracked(
+        scanned(np.where(truth, contrast, 0.06 * texture / texture.std())), {35: circle(64, 40, 10)}
+    )
+    assert dice_by_slice(result, truth).min() > 0.85
+    assert volume(result) == pytest.approx(truth.sum(), rel=0.04)
+
+
+def test_a_thin_tube_keeps_its_volume():
+    _, x, y = grid(40)
+    truth = np.hypot(x, y) < 3.1
+    tracings = {20: circle(64, 40, np.sqrt(truth[0].sum() / np.pi))}
+    volumes = [volume(tracked(scanned(truth, seed=seed), tracings)) for seed in range(5)]
+    assert np.mean(volumes) == pytest.approx(truth.sum(), rel=0.03)
+
+
+@pytest.mark.parametrize("kind", ["volume", "cine"])
+@pytest.mark.parametrize("corners", [5, 8, 12])
+def test_a_coarse_polygon_does_not_shrink_what_is_tracked_from_it(corners, kind):
+    _, x, y = grid(6)
+    result = track(scanned(np.hypot(x, y) < 20), {"it": {0: circle(64, 40, 20, corners)}}, kind=kind)
+    assert len(result.contours["it"][0]) == corners
+    assert off_circle(result.contours["it"][5], 64, 40, 20) < 0.25
+
+
+def test_a_square_stays_square():
+    _, x, y = grid(6)
+    result = tracked(scanned(np.maximum(abs(x), abs(y)) <= 15), {0: circle(64, 40, 15.5 * 2**0.5, 8)[1::2]})
+    assert result.shape("it", 5).area == pytest.approx(31**2, rel=0.02)
+
+
+@pytest.mark.parametrize("sign", [1, -1], ids=["bright", "dark"])
+@pytest.mark.parametrize(("radius", "speeds"), [(14, (-1.2, 1.2)), (7, (0, 1.5))], ids=["evenly", "a branch"])
+def test_both_limbs_of_a_fork_are_followed(radius, speeds, sign):
+    z, x, y = grid(28)
+    way = np.maximum(z - 4, 0)
+    truth = (np.hypot(x - speeds[0] * way, y) < 14) | (np.hypot(x - speeds[1] * way, y) < radius)
+    result = tracked(sign * scanned(truth), {0: circle(64, 40, 14)})
+    assert len(result.shape("it", 27).pieces) == 2
+    assert dice_by_slice(result, truth).min() > 0.9
+    assert volume(result) == pytest.approx(truth.sum(), rel=0.03)
+
+
+def test_a_neighbour_that_comes_to_touch_is_not_taken_in():
+    z, x, y = grid(20)
+    truth = np.hypot(x, y) < 14
+    result = tracked(
+        scanned(truth | (np.hypot(x - np.maximum(45 - 2 * z, 26), y) < 13)), {0: circle(64, 40, 14)}
+    )
+    assert dice_by_slice(result, truth).min() > 0.93
+
+
+def test_a_cavity_opens_on_each_back_end(backend):
+    z, x, y = grid(8)
+    truth = (np.hypot(x, y) < 22) & (np.hypot(x, y) >= 2.5 * (z - 1))
+    result = tracked(scanned(truth), {0: circle(64, 40, 22)}, backend=backend)
+    assert [len(ring) for ring in result.shape("it", 7).pieces] == [2]
+    assert dice_by_slice(result, truth).min() > 0.95
+
+
+def test_small_holes_are_filled():
+    z, x, y = grid(12)
+    filled = np.hypot(x, y) < 22
+    result = tracked(scanned(filled & ~((np.hypot(x - 3, y) < 5) & (z > 3))), {0: circle(64, 40, 22)})
+    assert dice_by_slice(result, filled).min() > 0.99
+
+
+@pytest.mark.parametrize("hollow", [False, True])
+def test_a_structure_is_absent_in_a_gap_between_its_tracings(hollow):
+    z, x, y = grid(24)
+    grey = (np.hypot(x, y) < 18) & (np.hypot(x, y) >= 14 * hollow) & (z // 8 != 1)
+    result = tracked(scanned(grey), {0: circle(64, 40, 18), 23: circle(64, 40, 18)})
+    assert list(result.contours["it"]) == [*range(8), *range(16, 24)]
+
+
+@pytest.mark.parametrize(("radius", "traced"), [(14, [0, 4]), (9, [0])])
+def test_a_structure_that_moves_further_than_its_radius_is_followed(radius, traced):
+    z, x, y = grid(5)
+    frames = scanned(np.hypot(x + 40 - 20 * z, y) < radius)
+    contours = tracked(frames, {f: circle(24 + 20 * f, 40, radius) for f in traced}).contours["it"]
+    assert max(off_circle(contours[f], 24 + 20 * f, 40, radius) for f in range(5)) < 0.4
+
+
+@pytest.mark.parametrize("kind", ["volume", "cine"])
+def test_each_piece_and_hole_of_a_tracing_is_followed(kind):
+    z, x, y = grid(10)
+    ring = (np.hypot(x + 28, y) < 24 - z / 2) & (np.hypot(x + 28, y) >= 15 - z)
+    truth = ring | (np.hypot(x - 24 - z, y) < 12)
+    seeds = {"it": truth & (z == 2)}
+    result = track(scanned(truth), seeds, kind=kind)
+    assert [len(piece) for piece in result.shape("it", 9).pieces] == [2, 1]
+    assert dice_by_slice(result, truth).min() > 0.95
+
+
+def test_two_pieces_that_trade_places_as_the_larger_do_not_cross_over():
+    z, x, y = grid(9)
+    truth = (np.hypot(x + 30, y) < 16 - z / 2) | (np.hypot(x - 30, y) < 12 + z / 2)
+    result = track(scanned(truth), {"it": truth & (z % 8 == 0)}, kind="volume")
+    assert dice_by_slice(result, truth).min() > 0.96
+
+
+def test_a_piece_that_a_later_tracing_lacks_ends_before_it():
+    z, x, y = grid(14)
+    truth = (np.hypot(x + 30, y) < 16) | (np.hypot(x - 30, y) < 12) & (z < 6)
+    both = Shape.from_rings([circle(34, 40, 16), circle(94, 40, 12)])
+    result = tracked(scanned(truth), {0: both, 13: circle(34, 40, 16)})
+    assert [len(shape.pieces) for shape in result.shapes("it").values()] == [2] * 6 + [1] * 8
