@@ -237,24 +237,14 @@ def bank(trial):
 
 
 def snakes(trial):
-    work, rows = (
-        workload("stack", trial.slices, trial.side_px // 2),
-        [["", "ms a slice", "on the CPU", "error px"]],
-    )
+    work = workload("stack", trial.slices, trial.side_px // 2)
+    rows, per_slice = [["", "ms a slice", "on the CPU", "error px"]], 1000 / len(work)
     for label, apart in {"One tracing": trial.slices, "A tracing in six slices": 6}.items():
         seeds = work.seeds(apart)
-
-        def run(on, seeds=seeds):
-            return track(work.drawn, seeds, kind="volume", method="pardo2003", backend=on).contours
-
-        times = [trial.seconds(lambda on=on: run(on), on) for on in (trial.card, backends.select("cpu"))]
-        rows.append(
-            [
-                label,
-                *(1000 * seconds / trial.slices for seconds in times),
-                work.error_px(run(trial.card), seeds),
-            ]
-        )
+        run = partial(track, work.drawn, seeds, kind="volume", method="pardo2003")
+        card_s, result = trial.timed(partial(run, backend=trial.card))
+        cpu_s, _ = trial.timed(partial(run, backend=backends.select("cpu")))
+        rows.append([label, card_s * per_slice, cpu_s * per_slice, work.error_px(result.contours, seeds)])
     text = (
         f"`pardo2003` on {trial.slices} slices of {trial.side_px // 2}². Each front is one block of the card."
     )
