@@ -1,5 +1,6 @@
 """Arrays in, numbers out: the result that `track` returns, and saving and loading it."""
 
+import io
 import pickle
 import re
 import subprocess
@@ -104,6 +105,19 @@ def test_a_result_is_measured_in_millimetres_without_a_folder():
     table = pandas.DataFrame(measured.table).set_index("frame")
     assert_allclose(table["tube_area_mm2"], areas, rtol=0.02)
     assert (table["position_mm"][5], table["tube_origin"][3]) == (10, "traced")
+
+
+def test_a_notebook_shows_each_contour_on_its_border(files):
+    image = pytest.importorskip("PIL.Image")
+    result = track(FRAMES, SEEDS, kind="volume", span=range(3, 4))
+    pixels = np.asarray(image.open(io.BytesIO(result._repr_png_())), int)[22:-22]  # less the captions
+    y, x = np.nonzero(np.ptp(pixels, axis=2) > 100)  # the only colour is the contour's
+    radii = np.hypot(*(np.mgrid[:170, :170] - 84.5))
+    radius = radii[y, x].mean()
+    assert radii[y, x].std() < 1
+    inside, outside = (pixels[np.abs(radii - radius - shift) < 1].mean() for shift in (-6, 6))
+    assert abs(inside - outside) > 100
+    assert replace(result, images=None)._repr_png_().startswith(b"\x89PNG")
 
 
 def test_a_pullback_on_the_device_is_measured_and_saved(backend, files, tmp_path):

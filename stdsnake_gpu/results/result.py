@@ -379,6 +379,12 @@ class Result(Work):
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | dict.fromkeys(IN_MEMORY)
 
+    def _repr_png_(self) -> bytes | None:
+        """What a notebook shows."""
+        from ..report.notebook import picture
+
+        return picture(self)
+
     def __repr__(self) -> str:
         counts = ", ".join(f"{name!r} on {len(frames)} frames" for name, frames in self.contours.items())
         return f"<Result by {self.method} of {counts or 'nothing yet'}>"
