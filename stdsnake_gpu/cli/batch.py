@@ -35,6 +35,10 @@ def batch(
     again: Annotated[
         bool, typer.Option("--again", help="Track the finished cases too. Corrections are kept.")
     ] = False,
+    model: Annotated[
+        str | None,
+        typer.Option("--model", metavar="MODEL", help="For every row that names none. Default: built-in."),
+    ] = None,
     column: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="Copy this column, such as the arm, into the tables. Repeatable."),
@@ -45,7 +49,7 @@ def batch(
     from ..study.store import check_writable
 
     check_writable(out)
-    began, parser = time.perf_counter(), RowParser(out.absolute())
+    began, parser = time.perf_counter(), RowParser(out.absolute(), model)
     rows, unused = read_manifest(manifest, out, parser.options, column or ())
     for table in (out / name for name in COHORT_FILES):
         if table.exists() and table.samefile(manifest):
@@ -97,12 +101,15 @@ def batch(
 
 
 def _say_totals(outcomes: list["CaseOutcome"], seconds: float) -> None:
+    from ..cohort.ledger import FROM_BASELINE
+
     done = [outcome for outcome in outcomes if outcome.status == "ok"]
     tracked = sum(outcome.tracked for outcome in done)
     rate = f" in {seconds:.1f} s, or {tracked / seconds * 3600:,.0f} an hour" if tracked else ""
     say(f"Cases tracked: {tracked:,}{rate}. Finished earlier: {len(done) - tracked:,}.")
-    for part, words in (("version", "versions"), ("backend", "back ends")):
-        if len(counts := Counter(getattr(outcome, part) for outcome in done)) > 1:
+    for part, words in (("version", "versions"), ("backend", "back ends"), ("model", "models")):
+        made_by = (getattr(outcome, part) for outcome in done)
+        if len(counts := Counter(name for name in made_by if name not in ("", FROM_BASELINE))) > 1:
             listed = ", ".join(f"{count:,} by {name}" for name, count in sorted(counts.items()))
             say(f"Warning: this cohort mixes {words}: {listed}. --again tracks every case alike.")
 
@@ -110,7 +117,13 @@ def _say_totals(outcomes: list["CaseOutcome"], seconds: float) -> None:
 class RowParser:
     """Turns a row into the command line of `track`, and has that command parse it."""
 
-    def __init__(self, out: Path) -> None:
+    def __init__(self, out: Path, model: str | None = None) -> None:
+        from ..models.model import BUILT_IN, Model
+
+        if model and model != BUILT_IN:
+            Model.load(model)  # a bad one is refused once, and not for each case
+            model = str(Path(model).absolute())
+        self._defaults = [f"--model={model}"] if model else []  # a row's word comes later, and wins
         app = typer.Typer(add_completion=False)
         app.command()(request)
         self._out, self._command = out, typer.main.get_command(app)
@@ -126,7 +139,7 @@ class RowParser:
         try:
             if not row.input_path:
                 raise InputError("Its row names no input.")
-            words = [str(row.input_path), f"--out={self._out / row.id}"]
+            words = [str(row.input_path), f"--out={self._out / row.id}", *self._defaults]
             words += [f"--seeds={row.seeds_path}"] if row.seeds_path else []
             for column, count in Counter(column for column, _ in set(row.options)).items():
                 if count > 1 and not self.options[column].multiple:

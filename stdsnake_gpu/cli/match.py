@@ -8,7 +8,7 @@ import typer
 
 from ..errors import InputError
 from . import values
-from .console import say
+from .console import progress_bar, say
 from .track import request, run_study
 
 if TYPE_CHECKING:
@@ -47,6 +47,7 @@ def match(
     """Match two visits to one vessel, and measure the change. The options of track apply to the follow-up."""
     from ..matching import Pin
     from ..study import REPORT, Study
+    from ..study.follow_up import take_after
     from ..study.pairs import (
         FOLLOW_UP,
         PAIR,
@@ -73,7 +74,10 @@ def match(
             say("The follow-up is tracked already, so the options of track are not used.")
     else:
         second = out / FOLLOW_UP
-        run_study(Study(*request(follow_up, second, seeds, **tracking)))
+        to_track = Study(*request(follow_up, second, seeds, **tracking))
+        with progress_bar("Learning from the baseline"):
+            take_after(to_track, before.result, pins)
+        run_study(to_track)
 
     study = PairStudy((first, second), out, (before, open_visit(second, follow_up_input)))
     kept = PairDecisions(segments=study.decisions.segments) if unpin else study.decisions

@@ -13,10 +13,11 @@ from ..results import Result, Work
 from ..results.merging import merge
 from ..study import RESULT, SUMMARY, Options, Study, open_result
 from ..study.folder import derived_files
+from ..study.follow_up import take_after
 from ..study.inputs import input_stamp
 from ..study.run import is_result_in
 from ..study.store import DERIVED, Stamp, Store
-from .ledger import NOTES, Ledger, recipe_of
+from .ledger import FROM_BASELINE, NOTES, Ledger, recipe_of
 
 _ATTEMPTS = 3  # at a case that the editor, or another run, saves meanwhile
 
@@ -27,6 +28,7 @@ class Case:
     seeds_path: Path | None
     folder: Path  # its name is the case's id
     options: Options
+    baseline: Path | None = None  # the folder of the result that a follow-up without seeds takes after
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +38,7 @@ class CaseOutcome:
     tracked: bool = False  # in this run
     version: str = ""
     backend: str = ""
+    model: str = ""
     summary: dict[str, Any] = field(default_factory=dict)
     messages: tuple[str, ...] = ()  # why it failed, or warnings; they may hold paths
 
@@ -110,11 +113,19 @@ def _track(case: Case, earlier: Ledger | None) -> CaseOutcome:
                 f"({stored.source}), so it is left as it is. Move the folder away to start afresh."
             )
         study.work, (study.kind, study.method) = merge(stored, given, given_before), kept_way
+    if (baseline := _baseline_stamp(case)) and case.baseline:
+        earlier_visit, images = open_result(case.baseline)
+        take_after(study, replace(earlier_visit, images=images))
     result = study.track()
+    model = (
+        FROM_BASELINE
+        if result.model and result.model.scales
+        else result.settings.model and result.settings.model.hash[:12]
+    )
     notes: list[str] = []
     ledger = Ledger(
         recipe=recipe, companions=study.input_stamp if study.has_companions else None, given=given, way=way,
-        result=None, version=result.version, backend=result.backend,
+        result=None, version=result.version, backend=result.backend, model=model or "", baseline=baseline,
     )  # fmt: skip
 
     def last_files(measured: Measurements, stamp: Stamp | None) -> dict[str, bytes]:
@@ -136,10 +147,14 @@ def _recipe(case: Case) -> str:
 
 
 def _is_unchanged(case: Case, ledger: Ledger) -> bool:
-    """Whether the case's options, seeds and input are as they were when it was tracked."""
+    """Whether the case's options, seeds, input and baseline are as they were when it was tracked."""
     if ledger.companions and ledger.companions != input_stamp(case.input_path, True, case.folder):
         return False
-    return ledger.recipe == _recipe(case)
+    return ledger.recipe == _recipe(case) and ledger.baseline == _baseline_stamp(case)
+
+
+def _baseline_stamp(case: Case) -> tuple[int, int] | None:
+    return _size_and_time(Stamp.of(case.baseline)) if case.baseline else None
 
 
 def _is_written(folder: Path, ledger: Ledger) -> bool:
@@ -154,5 +169,11 @@ def _size_and_time(stamp: Stamp | None) -> tuple[int, int] | None:
 def _outcome(folder: Path, ledger: Ledger, **more: Any) -> CaseOutcome:
     summary = parsed(folder / SUMMARY)
     return CaseOutcome(
-        id=folder.name, status="ok", version=ledger.version, backend=ledger.backend, summary=summary, **more
+        id=folder.name,
+        status="ok",
+        version=ledger.version,
+        backend=ledger.backend,
+        model=ledger.model,
+        summary=summary,
+        **more,
     )

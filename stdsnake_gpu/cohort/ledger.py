@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from ..errors import InputError
 from ..io.json_files import json_bytes, parsed, plain, validated
+from ..models.model import BUILT_IN, Model
 from ..results import Work
 from ..sequence import Kind
 from ..study import RESULT, Options
@@ -15,6 +16,7 @@ from ..study.inputs import file_stamp, files_under
 from ..study.run import is_result_in
 from ..study.store import LEDGER
 
+FROM_BASELINE = "from its baseline"
 NOTES = "notes.private.txt"  # what `track` would have printed, which may name files
 
 
@@ -29,6 +31,8 @@ class Ledger:
     result: tuple[int, int] | None  # the size and time of the contours.json that the tables were made from
     version: str
     backend: str
+    model: str = ""  # the start of its hash, or FROM_BASELINE
+    baseline: tuple[int, int] | None = None  # the size and time of the result that a follow-up took after
 
     @classmethod
     def of(cls, folder: Path) -> Self | None:
@@ -42,7 +46,7 @@ class Ledger:
 
 
 def recipe_of(input_path: Path, seeds_path: Path | None, options: Options, folder: Path) -> str:
-    """A digest of the options, the seeds' contents, and the size and time of each file of the input."""
+    """A digest of the options, the contents of seeds and model, and each input file's size and time."""
 
     def files(path: Path) -> list[Path]:
         return [file for file in files_under(path, folder.parent) if file.name not in (LEDGER, NOTES)]
@@ -50,6 +54,8 @@ def recipe_of(input_path: Path, seeds_path: Path | None, options: Options, folde
     digest = hashlib.sha256(repr(_without_defaults(asdict(options))).encode())
     for file in files(input_path):
         digest.update(repr(file_stamp(file)).encode())
+    if isinstance(options.model, str) and options.model != BUILT_IN:
+        digest.update(Model.load(options.model).hash.encode())
     if seeds_path and not is_result_in(seeds_path, folder):
         for file in files(seeds_path / RESULT if (seeds_path / RESULT).is_file() else seeds_path):
             with file.open("rb") as stream:

@@ -11,6 +11,7 @@ from typing import TextIO
 
 from ..errors import InputError
 from ..io.spreadsheet import Header, as_name, find_header, open_text
+from ..models.model import BUILT_IN
 from .table import COHORT_FILES, RESERVED
 from .visits import PATIENT, VISIT, Labels, visit_pairs
 
@@ -140,5 +141,9 @@ def _row(cells: list[tuple[str, str]], folder: Path, labels: list[str]) -> Row:
         return folder / os.path.expanduser(cell.replace("\\", "/")) if cell else None  # noqa: PTH111
 
     options = [(title, cell) for title, cell in cells if title not in (*COLUMNS, *labels)]
+    options = [
+        (title, str(path(title)) if title == "model" and cell != BUILT_IN else cell)
+        for title, cell in options
+    ]
     labelled = {column: " ".join(as_name(dict(cells).get(column, "")).split()) for column in labels}
     return Row(as_name(dict(cells)["id"]), path("input"), path("seeds"), options, labelled)

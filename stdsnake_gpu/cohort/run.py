@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import CancelledError
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -38,15 +39,20 @@ def run_cohort(
     """
     remove_abandoned_drafts(out := out.absolute(), of_subfolders=True)
     tables = Tables(out, {name: (labels or {}).get(name, {}) for name in cases})
-    waiting = []
+    baselines = {ids.follow_up: out / ids.baseline for ids in tables.pairs}
+    independent, follow_ups = [], []  # a follow-up without seeds takes after its baseline, so it waits for it
     for name, case in cases.items():
-        known = failed(name, case) if isinstance(case, InputError) else None if again else finished(case)
-        if known:
-            tables.cases[name] = known
-            report(known)
-        elif isinstance(case, Case):
-            waiting.append(case)
+        if isinstance(case, InputError):
+            tables.cases[name] = failed(name, case)
+            report(tables.cases[name])
+        elif name in baselines and not case.seeds_path:
+            follow_ups.append(replace(case, baseline=baselines[name]))
+        else:
+            independent.append(case)
+    if not again:  # so that the tables keep their finished cases while the others run
+        tables.cases |= {done.id: done for done in map(finished, independent + follow_ups) if done}
     tables.write()
+    waiting = sum(case.status == "pending" for case in tables.cases.values())
 
     with ExitStack() as stack:
         stack.callback(tables.write)
@@ -56,20 +62,33 @@ def run_cohort(
             """A cluster is started only once there is work for it."""
             from .cluster import connected
 
-            return stack.enter_context(connected(scheduler, max(len(waiting), len(tables.pairs))))
+            return stack.enter_context(connected(scheduler, max(waiting, len(tables.pairs))))
 
-        track = partial(run_case, again=again)
-        for outcome in _on_cluster(
-            client, track, waiting, lambda case, error: failed(case.folder.name, error)
-        ):
-            tables.cases[outcome.id] = outcome
-            tables.write_if_due()
-            report(outcome)
+        for group in independent, follow_ups:
+            for outcome in _case_outcomes(client, tables, group, again):
+                tables.cases[outcome.id] = outcome
+                tables.write_if_due()
+                report(outcome)
         for pair in _pair_outcomes(client, tables):
             tables.pairs[pair.ids] = pair
             tables.write_if_due()
             report_pair(pair)
     return list(tables.cases.values())
+
+
+def _case_outcomes(
+    client: Callable[[], "Client"], tables: Tables, cases: list[Case], again: bool
+) -> Iterator[CaseOutcome]:
+    waiting = []
+    for case in cases:
+        outdated = case.baseline and tables.cases[case.baseline.name].tracked
+        if (known := tables.cases[case.folder.name]).status == "ok" and not outdated:
+            yield known
+        else:
+            waiting.append(case)
+    yield from _on_cluster(
+        client, partial(run_case, again=again), waiting, lambda case, error: failed(case.folder.name, error)
+    )
 
 
 def _pair_outcomes(client: Callable[[], "Client"], tables: Tables) -> Iterator[PairOutcome]:

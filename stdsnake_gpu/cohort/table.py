@@ -71,7 +71,8 @@ def case_row(outcome: CaseOutcome, labels: Labels | None = None) -> dict[str, An
         "version": outcome.version,
         "backend": outcome.backend,
     }
-    return _joined({**first, **(labels or {})}, _figures(outcome.summary) if outcome.summary else ())
+    figures = [*_figures(outcome.summary), ("model", outcome.model or None)] if outcome.summary else []
+    return _joined({**first, **(labels or {})}, figures)
 
 
 def _pair_row(outcome: PairOutcome, labels: Mapping[str, Labels], named: list[str]) -> dict[str, Any]:

@@ -41,6 +41,8 @@ class Model:
         Those of the borders that it was taught, and that `track` returns.
     held_out_error_px : {structure: float}
         The mean distance from the tracings of cases that were left out of learning. Empty if none was.
+    scales : {structure: float}
+        A factor on each border's distance from the catheter. Only a follow-up's model has them.
     """
 
     kind: Kind
@@ -48,6 +50,7 @@ class Model:
     structures: tuple[str, ...]
     weights: Weights = field(repr=False)
     held_out_error_px: dict[str, float] = field(default_factory=dict)
+    scales: dict[str, float] = field(default_factory=dict)
 
     @classmethod
     def of(cls, kind: Kind, borders: Iterable[str], structures: Iterable[str], weights: Weights) -> "Model":
@@ -61,6 +64,8 @@ class Model:
         digest = hashlib.sha256(repr((self.kind, self.borders, self.structures)).encode())
         for name in LAYERS:
             digest.update(self.weights[name].astype("<f4").tobytes())
+        for name in sorted(self.scales):
+            digest.update(repr((name, self.scales[name])).encode())
         return digest.hexdigest()
 
     def to_bytes(self) -> bytes:
@@ -72,6 +77,7 @@ class Model:
             "kind": self.kind,
             "borders": self.borders,
             "structures": self.structures,
+            "scales": [self.scales.get(name, np.nan) for name in self.structures],
         }
         arrays = {name: np.array(value) for name, value in described.items()} | {"held_out": np.array(errors)}
         arrays |= {f"layer_{name}": self.weights[name].astype("<f2") for name in LAYERS}
@@ -144,6 +150,8 @@ def _read(file: IO[bytes]) -> Model:
         kind, borders, structures = (arrays[name].tolist() for name in ("kind", "borders", "structures"))
         model = Model.of(kind, borders, structures, {name: arrays[f"layer_{name}"] for name in LAYERS})
         errors = dict(zip(structures, arrays["held_out"].astype(float).tolist(), strict=True))
+        scales = arrays["scales"].astype(float).tolist() if "scales" in arrays else []
+    model.scales.update({name: s for name, s in zip(structures, scales, strict=False) if 0 < s < np.inf})
     model.held_out_error_px.update({name: error for name, error in errors.items() if np.isfinite(error)})
     is_named = kind in KINDS and structures and set(structures) <= set(borders[1:]) <= set(STRUCTURES)
     for name, weights in model.weights.items():

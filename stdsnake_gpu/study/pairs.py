@@ -48,7 +48,7 @@ def result_folder(path: Path) -> Path | None:
 def open_visit(folder: Path, input_path: Path | None = None) -> Sections:
     result, sequence = open_result(folder, input_path)
     try:
-        return sections_of(result, sequence)
+        return sections_of(replace(result, images=sequence))
     except InputError as error:
         raise InputError(f"{folder} cannot be matched. {error}") from None
 

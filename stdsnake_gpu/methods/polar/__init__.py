@@ -117,7 +117,8 @@ def _read(job: Job, learnt: Learnt) -> _Pooled:
     borders = {}
     for column, name in enumerate(structures):
         means, spreads = readings.moments[:, 0, column], readings.moments[:, 1, column]
-        borders[name] = pooled(backend, means + float(offsets[column]), spreads, is_vessel)
+        radii = (means + float(offsets[column])) * model.scales.get(name, 1)
+        borders[name] = pooled(backend, radii, spreads, is_vessel)
     if job.catheter_is_stated and not any(job.tracings.values()):
         spreads = backend.to_numpy(readings.moments[:, 1].mean(axis=(1, 2)))[is_vessel]
         if not len(spreads) or np.median(spreads) > MOST_USUAL_SPREAD:

@@ -49,6 +49,7 @@ def adapt(
     if not numbers:
         weights = with_borders(model.weights, [0, *map(model.borders.index, names)])
         return Adapted(UNet(backend, weights), names, np.zeros(len(names)))
+    truth /= np.array([model.scales.get(name, 1) for name in names])[:, None]  # as the network sees them
     frames, index = source.fetch(np.array(numbers))
 
     def borders(weights: Weights) -> np.ndarray:

@@ -1,0 +1,72 @@
+"""Tracks a follow-up as its baseline was tracked, so that no difference in reading passes for a change."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from ..errors import InputError
+from ..geometry import polygons
+from ..learning import learn
+from ..matching import Pin, match, sections_of
+from ..matching.change import paired_areas
+from ..methods import DEFAULT_METHODS, METHODS
+from ..models.model import BUILT_IN, STRUCTURES, Model
+from ..results import Result
+from ..sequence import is_pullback
+from ..tracking import track
+from .run import Study
+
+
+def take_after(study: Study, baseline: Result, pins: Iterable[Pin] = ()) -> None:
+    """Give the follow-up's study the baseline's kind and model. The baseline must hold its images.
+
+    If the baseline has tracings and the follow-up none, the model learns from them. No contour of the
+    baseline is carried over: the follow-up's borders are found in its frames alone. A study that names
+    another model than the baseline's is left as it is.
+    """
+    if not is_pullback(baseline.kind) or (study.model and _hash(study.model) != _hash(baseline.model)):
+        return
+    if not (study.options.kind or study.stored or study.sequence.kind):
+        study.kind, study.method = baseline.kind, study.options.method or DEFAULT_METHODS[baseline.kind]
+    is_corrected = study.stored and study.stored.tracings  # it keeps the model that they correct
+    if study.kind != baseline.kind or not METHODS[study.method].takes_model or is_corrected:
+        return
+    is_traced = any(baseline.tracings.get(baseline.structure_with(role) or "") for role in STRUCTURES)
+    if study.work.tracings or not is_traced:
+        study.model = baseline.model or (None if study.work.tracings else BUILT_IN)
+        return
+    model = learn([baseline], start=baseline.model or BUILT_IN)
+    roles = [role for role in STRUCTURES if role in model.borders and baseline.structure_with(role)]
+    study.model = model = replace(model, structures=tuple(roles))
+    with suppress(InputError):  # matching says why, once the follow-up is saved
+        study.model = _scaled_to_baseline(
+            model, baseline, replace(study.track(), images=study.sequence), pins
+        )
+
+
+def _hash(model: Model | str | None) -> str:
+    return model.hash if isinstance(model, Model) else BUILT_IN
+
+
+def _scaled_to_baseline(model: Model, baseline: Result, follow_up: Result, pins: Iterable[Pin]) -> Model:
+    """With one factor for each border, by which it gives the baseline's volumes on the common segment.
+
+    Tracings move the contours near them further than a model learns to. Left in one visit alone, that
+    shifts percent atheroma volume by a point or two. The follow-up only tells where the segment lies.
+    """
+    pair = match(sections_of(baseline), follow_up, pins)
+    untraced = track(
+        baseline.images, kind=baseline.kind, model=model, calibration=baseline.calibration,
+        catheter=baseline.decisions.catheter,
+    )  # fmt: skip
+    scales, areas = {}, paired_areas(pair)
+    for role in pair.baseline.roles:
+        if frames := pair.frames[~np.isnan(areas[role][:, 0]), 0].tolist():
+            traced, found = (
+                sum(polygons.area(contours[frame]) for frame in frames)
+                for contours in (pair.baseline.contours(role), untraced.contours[role])
+            )
+            scales[str(role)] = float(np.sqrt(traced / found))
+    return replace(model, scales=scales)
