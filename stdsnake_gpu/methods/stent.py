@@ -30,6 +30,7 @@ TOUCHING_STEPS = (1.2, 2.4)  # a gap to the wall is too small to see below one, 
 OFF_WALL_STEPS = 6  # about 0.2 mm; a greater gap is flagged
 OPEN_RAYS = 17  # the least arc over which a lumen can be seen to lack its wall
 OPEN_SHARE, WALL_SHARE = 0.3, 0.45  # of the way from blood's grey to the wall's
+STRUT_STEPS = 4  # blood must show this near behind the lumen, once a strut on it has been passed
 OVERLAY_FRAMES = 12  # on all of which a mark must be the same, to count as drawn by the scanner
 MARGIN = 3  # frames on each side of a chunk that bear on it, so that chunks change nothing
 MOST_TRACINGS, FRAMES_AT_ONCE = 32, 64
@@ -197,13 +198,14 @@ def _behind_struts(smooth: np.ndarray, lumen: np.ndarray, outermost: np.ndarray)
     on_border = along(lumen, np.array([0, 2])).max(axis=1)
     blood = np.median(along(0.75 * lumen, np.zeros(1, int))[:, 0], axis=1, keepdims=True)
     contrast = np.percentile(on_border, 60, axis=1, keepdims=True) - blood
-    between_struts = ndimage.percentile_filter(on_border, 35, (1, OPEN_RAYS), mode="wrap")
+    between_struts = ndimage.percentile_filter(on_border, 20, (1, OPEN_RAYS), mode="wrap")
     is_open = between_struts < blood + OPEN_SHARE * contrast
     moved = lumen.copy()
     for row in np.flatnonzero(is_open.sum(axis=1) >= OPEN_RAYS).tolist():
         steps = np.arange(N_STEPS)[:, None]
-        beyond = (steps > lumen[row] + 1) & (steps < outermost[row] - 2)
-        is_wall = beyond & (smooth[row] > blood[row] + WALL_SHARE * contrast[row])
+        is_bright = smooth[row] > blood[row] + WALL_SHARE * contrast[row]
+        is_blood = ~is_bright & (steps > lumen[row]) & (steps <= lumen[row] + STRUT_STEPS)
+        is_wall = is_bright & np.logical_or.accumulate(is_blood) & (steps < outermost[row] - 2)
         found = is_open[row] & is_wall.any(axis=0)
         gaps = np.where(found, is_wall.argmax(axis=0) - 0.5 - lumen[row], 0)
         gaps = ndimage.median_filter(gaps, OPEN_RAYS, mode="wrap")
