@@ -6,6 +6,7 @@ from scipy import ndimage
 
 from stdsnake_gpu import Calibration, InputError, track
 from stdsnake_gpu.geometry.shape import Shape
+from stdsnake_gpu.measure import measure
 from stdsnake_gpu.solids.side_view import ends_of_side_outline
 
 from .shapes import circle, off_circle
@@ -57,6 +58,7 @@ def test_a_fading_tumour_closes_and_an_end_is_asked_for(frame_mm):
     ends = min(result.contours["it"]), max(result.contours["it"])
     assert [frame_mm * end - 60 for end in ends] == pytest.approx([-26, 26], abs=10)
     assert "end not seen" in [result.flags["it"].get(end) for end in ends]
+    assert any("do not show where 'it' ends" in note for note in measure(result).summary["notes"])
 
 
 def test_one_side_outline_settles_both_ends():

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..quality.flags import END_NOT_SEEN
+from ..results import Result
 from ..sequence import is_pullback
 from .cine import note_on_discs
 from .per_frame import PerFrame
@@ -59,7 +61,18 @@ def notes(whole: Region, figures: Figures) -> Iterator[str]:
             yield note
     if stent and (ends := result.ends(stent)).first is None and ends.last is None:
         yield "The stent has no known ends. Trace its first and its last frame, or state its ends."
+    yield from _unseen_end_notes(result)
     yield from _left_out_notes(left_out_runs(per_frame))
+
+
+def _unseen_end_notes(result: Result) -> Iterator[str]:
+    for name, flags in result.flags.items():
+        if ends := [str(frame) for frame, reason in sorted(flags.items()) if reason == END_NOT_SEEN]:
+            yield (
+                f"The images do not show where {name!r} ends, so it is measured only to slice "
+                f"{' and to slice '.join(ends)}, where its taper leads. Mark its ends in the editor, "
+                "trace a slice near each, or give the command --ends."
+            )
 
 
 def left_out_runs(per_frame: PerFrame) -> list[Figures]:

@@ -54,7 +54,8 @@ def build_solid(
         if len(beyond := side[inside[side]]) and not any(frame in regions for frame in beyond.tolist()):
             scales[beyond] = scales_beyond(sections, present, beyond, stated=is_stated)
             at_edge = len(beyond) == len(side) and scales[beyond[-1]] > 0
-            if not is_stated and not at_edge and scales[beyond[-1]] < INFERRED:
+            inferred = scales[beyond[-1]] < INFERRED or similarity.faded[beyond[-1]]
+            if inferred and not is_stated and not at_edge:
                 inside[beyond] = scales[beyond] > 0
                 unseen_ends.append(int([start, *beyond][np.count_nonzero(inside[beyond])]))
     if len(tapering := np.flatnonzero(inside & (scales < 0.999))):
