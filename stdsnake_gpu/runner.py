@@ -3,6 +3,7 @@
 import math
 import threading
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
@@ -87,7 +88,9 @@ class Runner:
 
     def learn(self, tracings: Mapping[str, Given], span: range) -> Learnt:
         """Learn from the tracings in the span."""
-        return Learnt(self.method.learn(self.job(tracings, span)), frozenset(tracings), self._conditions)
+        job = self.job(tracings, span)
+        with job.source.reading_ahead() if self.method.learns_once else nullcontext():
+            return Learnt(self.method.learn(job), frozenset(tracings), self._conditions)
 
     def learn_for_correction(
         self, tracings: Mapping[str, Given], span: range, earlier: Learnt | None

@@ -1,10 +1,13 @@
 """How a pullback streams to a card, on the emulator: what each chunk costs, races, and scarce memory."""
 
+import threading
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 from stdsnake_gpu import InputError, track
+from stdsnake_gpu.engine import frame_source
 from stdsnake_gpu.engine.frame_source import FrameSource
 from stdsnake_gpu.engine.job import Catheter
 from stdsnake_gpu.methods.polar.fan import Fan
@@ -51,6 +54,28 @@ def test_every_frame_arrives_once_and_in_its_place(backend, size):
     lazy = LazyFrames(FRAMES.__getitem__, FRAMES.shape, np.uint8)
     for frames in FRAMES, np.asfortranarray(FRAMES, ">i4"), lazy, backend.asarray(FRAMES, np.float64):
         assert_array_equal(streamed(backend, frames, range(2, 22), size), FRAMES[2:22])
+
+
+def test_frames_that_were_decoded_ahead_are_not_decoded_again(backend, monkeypatch):
+    def decode(number):
+        decoded.append(number)
+        if number == 9:
+            enough.set()
+        return FRAMES[number]
+
+    def keep(chunk, fetched):
+        copy[chunk] = backend.to_numpy(fetched[0])
+
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "2")
+    monkeypatch.setattr(frame_source, "AHEAD_BYTES", FRAMES[:8].nbytes)
+    decoded, enough, copy = [], threading.Event(), np.zeros_like(FRAMES[2:14])
+    source = FrameSource(backend, LazyFrames(decode, FRAMES.shape, np.uint8), range(2, 14))
+    with source.reading_ahead():
+        assert enough.wait(60)
+    assert decoded == list(range(2, 10))
+    source.stream(keep, [slice(first, first + 4) for first in (0, 4, 8)])
+    assert sorted(decoded) == list(range(2, 14))
+    assert_array_equal(copy, FRAMES[2:14])
 
 
 def test_a_bad_frame_stops_the_stream_and_is_named(backend):

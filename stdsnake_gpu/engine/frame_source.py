@@ -1,7 +1,9 @@
 """Brings frames to the device, a few at a time, in a type that the kernels sample."""
 
 import math
+import threading
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import pairwise
 from typing import Any
 
@@ -11,10 +13,12 @@ from ..backends import Backend
 from ..backends.device import HostFrames
 from ..backends.layout import PIXEL_TYPES, Array
 from ..errors import InputError
+from ..threads import thread_count
 from .isotropic import IsotropicResampling
 
 HOLD_BYTES = 256 << 20  # a sequence up to this size may be decoded and kept whole
 FETCH_BYTES = 256 << 20  # of frames on their way to the device, over all threads
+AHEAD_BYTES = 96 << 20  # of frames that are decoded before they are wanted
 _CHECK_PIXELS = 1 << 24
 
 
@@ -40,6 +44,7 @@ class FrameSource:
             backend.frames_that_fit(self._frame_bytes),
         )
         self._held: Array | None = None
+        self._ahead: dict[int, np.ndarray] = {}  # by frame of the span
         if (
             isinstance(frames, backend.xp.ndarray)
             and frames.dtype == self._pixel
@@ -62,6 +67,28 @@ class FrameSource:
         size = self.count * self._frame_bytes
         if self._held is None and size <= min(HOLD_BYTES, self.backend.free_bytes // 4):
             self._held = self._load(slice(self.span.start, self.span.stop))
+
+    @contextmanager
+    def reading_ahead(self) -> Iterator[None]:
+        """While a step runs that keeps one core busy, another decodes the first frames for `stream`."""
+        if thread_count() == 1 or isinstance(self._frames, np.ndarray) or _on_card(self._frames):
+            yield
+            return
+
+        def read() -> None:
+            with suppress(Exception):  # `stream` meets the same fault, and reports it
+                for frame, number in enumerate(self.span[: AHEAD_BYTES // self._frame_bytes]):
+                    if stop.is_set():
+                        return
+                    self._ahead[frame] = self._read(slice(number, number + 1))
+
+        stop, reader = threading.Event(), threading.Thread(target=read, name="stdsnake", daemon=True)
+        reader.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            reader.join()
 
     def fetch(self, numbers: np.ndarray) -> tuple[Array, Array]:
         """An array of frames on the device, and the int32 place in it of each frame asked for."""
@@ -103,6 +130,9 @@ class FrameSource:
             return
 
         def read(part: slice) -> np.ndarray:
+            ready = [self._ahead.pop(frame) for frame in range(part.start, part.stop) if frame in self._ahead]
+            if len(ready) == part.stop - part.start:
+                return np.concatenate(ready)
             return self._read(slice(start + part.start, start + part.stop))
 
         def work(chunk: slice, frames: Array) -> None:
