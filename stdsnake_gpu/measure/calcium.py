@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 from ..engine.job import Catheter
 from ..engine.rays import angles_of
 from ..geometry.batch import radii_about
 from ..results.decisions import Frames
 from ..results.result import Calcium, Result
+from ..threads import in_threads
 from .pullback import not_vessel
 from .thumbnails import Thumbnails
 
@@ -92,12 +92,16 @@ def find_plates(
     points = _points(catheter, step_px * np.arange(N_STEPS)[:, None], angles_of(N_RAYS))
     x, y = np.moveaxis(np.rint(points / shrink).astype(int), 2, 0)
     pixels = np.ravel_multi_index((y, x), thumbnails.shape[1:], "clip")
-    flat, parts = thumbnails.reshape(len(thumbnails), -1), []
-    for first in range(0, len(frames), FRAMES_AT_ONCE):
+    flat = thumbnails.reshape(len(thumbnails), -1)
+    table = np.empty((len(_Rays._fields), len(frames), N_RAYS), np.float32)
+
+    def read(first: int) -> None:
         rows = slice(first, first + FRAMES_AT_ONCE)
         grey = flat[frames[rows]].take(pixels, axis=1).astype(np.float32)
-        parts.append(_read_rays(grey, np.maximum(lumen[rows] - 2, catheter_steps + 1.5), eem[rows]))
-    rays = _Rays(*map(np.concatenate, zip(*parts, strict=True)))
+        table[:, rows] = _read_rays(grey, np.maximum(lumen[rows] - 2, catheter_steps + 1.5), eem[rows])
+
+    in_threads(read, range(0, len(frames), FRAMES_AT_ONCE))
+    rays = _Rays(*table)
     darkest = np.percentile(flat[frames[:: 1 + len(frames) // 64]].take(pixels, axis=1), 0.5)
     calcified, core = _calcified(rays, darkest, gated)
 
@@ -150,10 +154,11 @@ def _calcified(rays: _Rays, darkest: float, gated: bool) -> tuple[np.ndarray, np
     # The gain may change along a pullback, but a frame that is mostly in shadow must not lower the bar.
     usual = np.percentile(rays.adventitia, 85, axis=1)
     span = np.maximum(usual, np.median(usual))[:, None] - darkest
-    echo, just_behind, behind, adventitia = (
-        ndimage.uniform_filter1d((values - darkest) / np.maximum(span, 1e-9), 1 if gated else 3, axis=0)
-        for values in rays[1:]
-    )
+    shares = (np.array(rays[1:]) - darkest) / np.maximum(span, 1e-9)
+    if not gated:
+        padded = np.pad(shares, ((0, 0), (1, 1), (0, 0)), "edge")
+        shares = (padded[:, :-2] + shares + padded[:, 2:]) / 3
+    echo, just_behind, behind, adventitia = shares
     shadowed = (behind < SHADOW) & (adventitia < HIDDEN)
     bright = shadowed & (echo > BRIGHT)
     # One ray may pass between two pixels of a thin plate.

@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import ndimage
 
 from ..geometry import polygons
+from .calcium import arcs_of
 
 if TYPE_CHECKING:
     from ..results.result import Result
@@ -50,38 +50,34 @@ def calcium(region: "Region") -> "Figures | None":
 
 def _deposits(region: "Region", frames: np.ndarray) -> list["Figures"]:
     """Calcium that is joined from sample to sample, in order along the vessel."""
-    sectors, along = region.per_frame.calcified_sectors, region.along
-    if not (calcified := [frame for frame in frames.tolist() if frame in sectors]):
-        return []
-    marked = np.array([sectors[frame] for frame in calcified])
-    # Rows for the samples between, and then as many more as close a gap of JOINED_MM.
-    step_mm = np.median(np.abs(np.diff(along[frames]))) if len(frames) > 1 else 0
-    reach = int(JOINED_MM / step_mm) if region.sampling == "frame" and step_mm else 1
-    rows = np.searchsorted(region.samples, calcified)
-    grid = np.zeros((rows[-1] + 1, SECTORS), bool)
-    grid[rows] = marked
-    grown = ndimage.maximum_filter(grid, (max(reach, 1), TWIST_DEG), mode=("constant", "wrap"))
-    labels = _wrapped_labels(grown)[rows] * marked
-    found = []
-    for label in np.unique(labels[marked]).tolist():
-        arcs = (labels == label).sum(axis=1)
-        first, last = (calcified[row] for row in np.flatnonzero(arcs)[[0, -1]])
-        found.append(
-            {
-                "first": first,
-                "last": last,
-                "length_mm": region.extent(first, last, region.samples),
-                "max_arc_deg": float(arcs.max()),
-                "max_arc_frame": calcified[arcs.argmax()],
-            }
-        )
-    return sorted(found, key=lambda deposit: deposit["first"])
+    sectors, along, samples = region.per_frame.calcified_sectors, region.along, region.samples
+    joined_mm = JOINED_MM if region.sampling == "frame" else 0
+    deposits: list[dict[int, np.ndarray]] = []  # each holds its sectors on each of its frames
+    recent: list[int] = []
+    for frame in (frame for frame in frames.tolist() if frame in sectors):
+        previous = samples[max(np.searchsorted(samples, frame) - 1, 0)]
+        recent = [f for f in recent if f == previous or abs(along[frame] - along[f]) < joined_mm] + [frame]
+        for arc in arcs_of(sectors[frame]):
+            near = np.arange(arc[0] - TWIST_DEG, arc[-1] + TWIST_DEG + 1) % SECTORS
+            touched = [
+                part for part in deposits if any(f in part and part[f][near].any() for f in recent[::-1])
+            ]
+            if not touched:
+                deposits.append({})
+            deposit = touched[0] if touched else deposits[-1]
+            for part in (*touched[1:], {frame: np.bincount(arc % SECTORS, minlength=SECTORS) > 0}):
+                deposit.update({f: marked | deposit.get(f, False) for f, marked in part.items()})
+                part.clear()
+    return [_deposit(region, deposit) for deposit in deposits if deposit]
 
 
-def _wrapped_labels(marked: np.ndarray) -> np.ndarray:
-    """Labels of the connected parts of an image whose last column touches its first."""
-    labels, _ = ndimage.label(marked)
-    for row in np.flatnonzero(marked[:, 0] & marked[:, -1]):
-        if labels[row, 0] != labels[row, -1]:
-            labels[labels == labels[row, -1]] = labels[row, 0]
-    return labels
+def _deposit(region: "Region", sectors: dict[int, np.ndarray]) -> "Figures":
+    arcs = {frame: float(marked.sum()) for frame, marked in sorted(sectors.items())}
+    widest = max(arcs, key=arcs.__getitem__)
+    return {
+        "first": min(arcs),
+        "last": max(arcs),
+        "length_mm": region.extent(min(arcs), max(arcs), region.samples),
+        "max_arc_deg": arcs[widest],
+        "max_arc_frame": widest,
+    }

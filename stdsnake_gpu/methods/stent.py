@@ -8,7 +8,6 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 from ..engine.frame_source import FrameSource
 from ..engine.job import Job, Outcome, thinned, without_clicks
@@ -156,6 +155,8 @@ class _Viewer:
 
 def _overlay(source: FrameSource, step_px: float) -> np.ndarray:
     """Whether each pixel is on or beside a bright mark that never changes, such as a dot of the scale."""
+    from scipy import ndimage
+
     if source.count < OVERLAY_FRAMES:
         return np.zeros(source.frame_shape, bool)
     frames, places = source.fetch(np.linspace(0, source.count - 1, OVERLAY_FRAMES).astype(int))
@@ -168,6 +169,8 @@ def _overlay(source: FrameSource, step_px: float) -> np.ndarray:
 
 def _through_struts(view: _View, look: StrutLook) -> tuple[np.ndarray, np.ndarray]:
     """The stent's radii, and whether each frame shows enough struts for them."""
+    from scipy import ndimage
+
     peaks = view.peaks._replace(radii=view.peaks.radii - look.offset)
     orders = np.arange(1, len(HARMONIC_SPREADS))
     phases = np.outer(angles_of(N_RAYS), orders)
@@ -190,6 +193,7 @@ def _through_struts(view: _View, look: StrutLook) -> tuple[np.ndarray, np.ndarra
 
 def _behind_struts(smooth: np.ndarray, lumen: np.ndarray, outermost: np.ndarray) -> np.ndarray:
     """The lumen's radii, moved out to the wall wherever there is only blood between the struts on it."""
+    from scipy import ndimage
 
     def along(rings: np.ndarray, steps: np.ndarray) -> np.ndarray:
         depths = (np.rint(rings).astype(int)[:, None] + steps[:, None]).clip(0, N_STEPS - 1)
