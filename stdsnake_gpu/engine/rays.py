@@ -81,4 +81,4 @@ def rims(
 ) -> np.ndarray:  # fmt: skip
     """The grey values (n, 2 × reach + 1, RIM_RAYS) across contours (n, RIM_RAYS, 2), each on its frame."""
     rays = normals(source.backend, contours, step_px, source.frame_shape)
-    return sampled(source, numbers, rays, range(-reach, reach + 1), samples_for(step_px, 2 * step_px), tones)
+    return sampled(source, numbers, rays, range(-reach, reach + 1), (samples_for(step_px, 0)[0], 1), tones)

@@ -51,6 +51,7 @@ def build_solid(
             for frame in side.tolist():
                 if not (inside[frame] and regions.get(frame)):
                     regions.pop(frame, None)
+        inside[[frame for frame in side.tolist() if frame in regions and not regions[frame]]] = False
         if len(beyond := side[inside[side]]) and not any(frame in regions for frame in beyond.tolist()):
             scales[beyond] = scales_beyond(sections, present, beyond, stated=is_stated)
             at_edge = len(beyond) == len(side) and scales[beyond[-1]] > 0

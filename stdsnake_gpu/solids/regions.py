@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..engine.brightness import Brightness
 from ..engine.frame_source import FrameSource
 from ..engine.rays import grid_rays, sampled
 from ..geometry import masks
@@ -25,6 +24,7 @@ MOST_UNLIKE_INSIDE, MOST_ALIKE_OUTSIDE, LEAST_CONTRAST = (
     0.15,
     4.5,
 )  # on the tracings; the last in noise σ
+FADED_CONTRAST = 3.5  # in noise σ; where the contrast has faded below this, the contour knows better
 THIN_PX = 6  # a structure with a smaller radius has few voxels, and needs more contrast
 SAME_BORDER = 0.8  # a border with this correlation to the tracing's is the same, whatever its contrast
 HINT, DISAGREEMENT = 0.02, 0.08  # shares of the samples that are on the wrong side
@@ -87,21 +87,24 @@ class _Tissue(NamedTuple):
     @classmethod
     def of(cls, source: FrameSource, similarity: ProfileSimilarity, traced: list[int]) -> "_Tissue | None":
         """None if the grey alone does not tell the structure from its surroundings."""
-        grey = _spokes(source, similarity.contours, similarity.brightness)
-        inside, outside = grey[:, INSIDE].reshape(len(grey), -1), grey[:, OUTSIDE].reshape(len(grey), -1)
-        level = median(inside[traced])
         # The slices beside the tracings add samples, and only the neighbours nearest in grey matter.
-        beside = (np.abs(similarity.known - np.arange(len(grey))) <= 2) & (similarity.edge > SAME_BORDER)
-        around = outside[beside] - level
+        frames = np.arange(source.count)
+        beside = frames[(np.abs(similarity.known - frames) <= 2) & (similarity.edge > SAME_BORDER)]
+        grey = _spokes(source, similarity, beside)
+        on_tracings = grey[np.searchsorted(beside, traced), INSIDE]
+        level = median(on_tracings)
+        around = grey[:, OUTSIDE] - level
         polarity, ordered = -math.copysign(1, median(around)), np.sort(np.abs(around), axis=None)
         tenth, quartile, middle = ordered[[ordered.size // 10, ordered.size // 4, ordered.size // 2]].tolist()
-        noise = max(1.48 * median(np.abs(inside[traced] - level)), (quartile - tenth) / 0.61)  # normal σ
+        noise = max(1.48 * median(np.abs(on_tracings - level)), (quartile - tenth) / 0.61)  # normal σ
         half = polarity * min(middle, quartile + noise) / 2
         two_sided = bool((polarity * around > abs(half)).mean() > MOST_ALIKE_OUTSIDE / 2)
-        levels, halves = np.full(len(grey), level), np.full(len(grey), half)
+        levels, halves = np.full(source.count, level), np.full(source.count, half)
         radius = math.sqrt(similarity.areas[traced].max() / math.pi)
         if 2 * abs(half) <= LEAST_CONTRAST * noise * max(1, THIN_PX / radius):
             return None
+        grey, too_faint = _spokes(source, similarity, frames), similarity.blank.copy()
+        inside, outside = grey[:, INSIDE].reshape(len(grey), -1), grey[:, OUTSIDE].reshape(len(grey), -1)
         if not two_sided:  # the brightness may change inside, and a cavity must not pass for that
             by_depth = np.sort(grey[:, : INSIDE.stop + 1], axis=2)[:, :, grey.shape[2] // 2]
             inside_level = by_depth.max(axis=1) if half > 0 else by_depth.min(axis=1)
@@ -109,6 +112,7 @@ class _Tissue(NamedTuple):
             slice_half = (inside_level - np.sort(outside, axis=1)[:, outside.shape[1] // 2]) / 2
             same = (similarity.correlation > SAME_BORDER) & (slice_half / half > 0.1)
             levels[same], halves[same] = inside_level[same], slice_half[same]
+            too_faint |= same & (2 * np.abs(halves) < FADED_CONTRAST * noise)
         unlike, alike = (
             (sign * _evidence(samples, levels[:, None], halves[:, None], two_sided) < 0).mean(axis=1)
             for sign, samples in ((1, inside), (-1, outside))
@@ -116,7 +120,7 @@ class _Tissue(NamedTuple):
         if unlike[traced].max() > MOST_UNLIKE_INSIDE or alike[traced].max() > MOST_ALIKE_OUTSIDE:
             return None
         known = similarity.known
-        wrong = np.maximum(unlike - unlike[known], alike - alike[known]) * ~similarity.blank
+        wrong = np.maximum(unlike - unlike[known], alike - alike[known]) * ~too_faint
         runs = (wrong <= HINT).cumsum()
         disagrees = (wrong > HINT) & np.isin(runs, runs[wrong > DISAGREEMENT])
         cell_px = max(1.0, radius / RADIUS_CELLS)
@@ -221,10 +225,10 @@ def _evidence(grey: np.ndarray, level: np.ndarray, half_contrast: np.ndarray, tw
     return (1 - (np.abs(away) if two_sided else away)).clip(-2, 2)
 
 
-def _spokes(source: FrameSource, contours: np.ndarray, brightness: Brightness) -> np.ndarray:
-    """The grey (n_frames, n_steps, n_spokes) from the middle of each contour to beyond it."""
-    points, frames = contours[:, ::2].transpose(0, 2, 1), np.arange(source.count)
+def _spokes(source: FrameSource, similarity: ProfileSimilarity, frames: np.ndarray) -> np.ndarray:
+    """The grey (len(frames), n_steps, n_spokes) from the middle of each contour to beyond it."""
+    points = similarity.contours[frames, ::2].transpose(0, 2, 1)
     middles = points.mean(axis=2, keepdims=True)
     steps = (points - middles) / RADIUS_STEPS
     rays = source.backend.asarray(np.concatenate([middles + steps / 2, steps], axis=1))
-    return sampled(source, frames, rays, range(OUTSIDE.stop), (1, 2), brightness.tones(frames))
+    return sampled(source, frames, rays, range(OUTSIDE.stop), (1, 2), similarity.brightness.tones(frames))
