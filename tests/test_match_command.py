@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from stdsnake_gpu import InputError, phantoms
+from stdsnake_gpu import InputError, load, phantoms
 from stdsnake_gpu.results import Landmark
 from stdsnake_gpu.results.decisions import LandmarkSegment
 
@@ -33,6 +33,7 @@ def tracked(tmp_path_factory):
         marks = "--landmark D-1:90 --landmark S1:200 --segment mid:s1-d-1"
         stdsnake(f"track {write_visit('Smith-1')} --out Smith-1 {marks}")
         later = write_visit("Smith-2", seed=1, start_mm=1.0, turn_deg=(60, 80), burden_change=3)
+        later = later.replace("--seeds Smith-2.json", "")
         stdsnake(f"match Smith-1 {later} --out pair --landmark vein:120")
     return folder
 
@@ -67,6 +68,20 @@ def test_a_follow_up_is_tracked_matched_and_reported_without_a_name():
     assert Path("pair/report.html").read_text("utf-8").count("<image") == 14
     shared = [file for file in Path("pair").rglob("*") if file.is_file() and ".private." not in file.name]
     assert not [file for file in shared if b"Smith" in file.read_bytes()]
+
+
+def test_a_readers_convention_does_not_pass_for_a_change():
+    """This reader traces the lumen 2 % too small, which is 2.4 points of burden. The artery is unchanged."""
+    baseline = write_visit("narrow")
+    seeds = json.loads(Path("narrow.json").read_text())
+    for frame, points in seeds["lumen"].items():
+        seeds["lumen"][frame] = (0.98 * np.array(points) + 0.02 * np.mean(points, axis=0)).tolist()
+    Path("narrow.json").write_text(json.dumps(seeds))
+    stdsnake(f"track {baseline} --out narrow")
+    write_visit("later", seed=1, start_mm=-0.5)
+    stdsnake(f"match narrow later.npy {SCALE} --out unchanged")
+    assert pair_in("unchanged")["change"]["percent_atheroma_volume"] == pytest.approx(0, abs=0.6)
+    assert load("unchanged/follow_up").model.scales.keys() == {"lumen", "eem"}
 
 
 def test_pins_and_segments_are_kept_until_they_are_replaced():

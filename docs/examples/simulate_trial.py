@@ -71,6 +71,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--patients", type=int, default=20)
-    parser.add_argument("--frames", type=int, default=400)
+    parser.add_argument("--frames", type=int, default=360)
     parser.add_argument("--size", type=int, default=256, help="of a frame, in pixels")
     write_trial(*vars(parser.parse_args()).values())

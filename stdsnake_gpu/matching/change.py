@@ -70,29 +70,29 @@ def paired_areas(pair: Pair) -> dict[str, np.ndarray]:
     return areas | {"plaque": areas["eem"] - areas["lumen"]}
 
 
-def _areas_between(pair: Pair) -> dict[str, np.ndarray]:
-    """`paired_areas`, interpolated to the very place that each pair shares.
+def summed_areas(pair: Pair) -> dict[str, np.ndarray]:
+    """As `paired_areas`, but averaged about each frame, and interpolated to the place that each pair shares.
 
     Frames that all lie half a beat further in one visit would otherwise add a little of one end of the
     segment, and lose a little of the other.
     """
-    nearest = paired_areas(pair)
+    areas = paired_areas(pair)
     for side, visit in enumerate(pair.visits):
-        offsets = pair.offsets[:, side]
-        neighbours = visit.frames[pair.sections[:, side] + np.sign(offsets).astype(int)]
+        rows, offsets = pair.sections[:, side], pair.offsets[:, side]
         for role in "lumen", "eem", "stent":
-            areas = nearest[role][:, side]
-            areas += np.nan_to_num(np.abs(offsets) * (visit.areas(role)[neighbours] - areas))
-    return nearest | {"plaque": nearest["eem"] - nearest["lumen"]}
+            averaged = visit.averaged(visit.areas(role))
+            towards = np.nan_to_num(averaged[rows + np.sign(offsets).astype(int)] - averaged[rows])
+            areas[role][:, side] = averaged[rows] + np.abs(offsets) * towards + 0 * areas[role][:, side]
+    return areas | {"plaque": areas["eem"] - areas["lumen"]}
 
 
 def _measured(pair: Pair, chosen: np.ndarray) -> Figures:
     """The common segment among some of the pairs, with each visit's figures on it and their changes."""
     areas = {name: values[chosen] for name, values in paired_areas(pair).items()}
-    between = {name: values[chosen] for name, values in _areas_between(pair).items()}
+    summed = {name: values[chosen] for name, values in summed_areas(pair).items()}
     frames, along = pair.frames[chosen], pair.along_mm[chosen]
     counted = ~np.isnan([values[:, 0] for values in areas.values()]).all(axis=0)
-    estimates = dict([*_sums(pair, between, along), *_extremes(pair, areas)]) if counted.any() else {}
+    estimates = dict([*_sums(pair, summed, along), *_extremes(pair, areas)]) if counted.any() else {}
     changes = {key: float(np.diff(values)[0]) for key, (values, _) in estimates.items()}
     extent: Figures = {"pairs": int(counted.sum()), "length_mm": None, "pairs_to_review": 0}
     if counted.any():

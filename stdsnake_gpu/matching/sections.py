@@ -19,6 +19,7 @@ from .signatures import signatures
 MOST_SECTIONS = 320
 LEAST_SECTIONS = 5
 LEAST_STEP_MM = 0.2  # between sections, where there is no heartbeat to go by
+AT_REST = 0.2  # of a beat, on each side of end-diastole
 DECODED_AT_ONCE = 32
 
 
@@ -55,6 +56,21 @@ class Sections:
         """A border's area on every frame, or NaN where it is not measured."""
         areas = self.measured.per_frame.area_of(role)
         return np.full(self.result.source.frames, np.nan) if areas is None else areas
+
+    def averaged(self, values: np.ndarray) -> np.ndarray:
+        """For each section, the mean of the frames' values about it; NaN if its frame has none.
+
+        Those frames show the heart at rest too, and their errors partly cancel. Without a beat, they are
+        all that are nearest to the section.
+        """
+        period = (self.measured.summary["gating"] or {}).get("frames_per_beat")
+        reach = (
+            round(AT_REST * period) if self.is_gated and period else int(np.median(np.diff(self.frames)) / 2)
+        )
+        near = np.pad(values, reach, constant_values=np.nan)[self.frames[:, None] + np.arange(2 * reach + 1)]
+        return (
+            np.nansum(near, axis=1) / np.maximum(np.isfinite(near).sum(axis=1), 1) + 0 * values[self.frames]
+        )
 
     def restricted(self, roles: list[Role]) -> "Sections":
         """Described by these borders alone."""

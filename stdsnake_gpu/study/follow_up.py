@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from ..errors import InputError
-from ..geometry import polygons
 from ..learning import learn
 from ..matching import Pin, match, sections_of
 from ..matching.change import paired_areas
+from ..measure.per_frame import measure_frames
 from ..methods import DEFAULT_METHODS, METHODS
 from ..models.model import BUILT_IN, STRUCTURES, Model
 from ..results import Result
@@ -61,12 +61,15 @@ def _scaled_to_baseline(model: Model, baseline: Result, follow_up: Result, pins:
         baseline.images, kind=baseline.kind, model=model, calibration=baseline.calibration,
         catheter=baseline.decisions.catheter,
     )  # fmt: skip
-    scales, areas = {}, paired_areas(pair)
+    scales, areas, found = {}, paired_areas(pair), measure_frames(untraced)
     for role in pair.baseline.roles:
-        if frames := pair.frames[~np.isnan(areas[role][:, 0]), 0].tolist():
-            traced, found = (
-                sum(polygons.area(contours[frame]) for frame in frames)
-                for contours in (pair.baseline.contours(role), untraced.contours[role])
-            )
-            scales[str(role)] = float(np.sqrt(traced / found))
+        rows = pair.sections[~np.isnan(areas[role][:, 0]), 0]
+        both = np.array(
+            [
+                pair.baseline.averaged(of)[rows]
+                for of in (pair.baseline.areas(role), found.borders[role]["area"])
+            ]
+        )
+        traced, unaided = both[:, ~np.isnan(both[1])].sum(axis=1)
+        scales[str(role)] = float(np.sqrt(traced / unaided)) if unaided else 1.0
     return replace(model, scales=scales)

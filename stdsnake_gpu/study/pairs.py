@@ -14,7 +14,7 @@ from ..io.atomic import write_together
 from ..io.json_files import parsed, plain, validated
 from ..io.spreadsheet import table_bytes
 from ..matching import Pair, Pin, Sections, match, sections_of, summarise
-from ..matching.change import FORMAT, VISITS, paired_areas
+from ..matching.change import FORMAT, VISITS, summed_areas
 from ..measure.region import Figures, number
 from ..report.pair import pair_report
 from ..results.decisions import Landmark, LandmarkSegment, Segment
@@ -152,13 +152,13 @@ class PairStudy:
 
 
 def _table(pair: Pair) -> bytes:
-    """A row for each pair of measured frames."""
+    """A row for each pair of frames, with the areas that go into the sums."""
     columns: dict[str, np.ndarray] = {
         f"{visit}_frame": pair.frames[:, side] for side, visit in enumerate(VISITS)
     }
     measured = {"position_mm": pair.along_mm} if pair.has_positions else {}
     measured["turn_deg"] = pair.turns_deg
-    for name, areas in paired_areas(pair).items():
+    for name, areas in summed_areas(pair).items():
         for key, visit, values in zip(VISITS, pair.visits, areas.T, strict=True):
             measured[f"{key}_{name}_area_{visit.measured.per_frame.unit}2"] = values
     return table_bytes(
