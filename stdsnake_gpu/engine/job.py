@@ -75,6 +75,7 @@ class Track(NamedTuple):
     flags: Mapping[int, str] | None = None  # by frame, from a method that flags its frames itself
     expected_error_px: np.ndarray | None = None  # (n_frames,): the likely mean distance from the true border
     brightness: Brightness | None = None  # of the frames round the structure, if the method measured it
+    confirmed: frozenset[int] = frozenset()  # traced frames on which a model finds that border unaided
 
 
 class Outcome(NamedTuple):

@@ -24,6 +24,7 @@ from .recognition import recognise
 
 ERROR_A_SPREAD = 0.6  # the mean distance from the true border, as a share of the mean spread
 HALF_CONFIDENCE = 2.5  # steps of expected error
+CONFIRMING_MISS = 4.0  # steps; a tracing that is this near to the model's border follows a real one
 MOST_USUAL_SPREAD = 7.0  # steps; a model that is usually less sure than this does not know the scanner
 
 
@@ -87,12 +88,15 @@ def _track_on_rays(job: Job, learnt: Learnt) -> dict[str, Track]:
         frame - part.start: why for frame, why in read.flags.items() if part.start <= frame < part.stop
     }
 
-    borders = {}
+    borders, confirmed = {}, dict.fromkeys(job.tracings, frozenset[int]())
     for name, traced in job.tracings.items():
         border = Border(*(values[part] for values in read.borders[name]))
         if traced:
-            reach = reach_of_a_tracing(learnt.n_frames)
-            border = pinned(backend, border, list(traced), fan.radii(traced.values()), reach)
+            frames, traced_radii = np.array(list(traced)), fan.radii(traced.values())
+            if not learnt.adapted.is_retrained:
+                misses = np.abs(backend.to_numpy(border.radii[frames]) - traced_radii).mean(axis=1)
+                confirmed[name] = frozenset(frames[misses < CONFIRMING_MISS].tolist())
+            border = pinned(backend, border, frames, traced_radii, reach_of_a_tracing(learnt.n_frames))
         borders[name] = border
     radii = _bounded(job, learnt, {name: border.radii for name, border in borders.items()})
 
@@ -100,16 +104,15 @@ def _track_on_rays(job: Job, learnt: Learnt) -> dict[str, Track]:
     for name, border in borders.items():
         error = ERROR_A_SPREAD * backend.to_numpy(border.spread.mean(axis=1)).astype(float)
         confidence = 1 / (1 + (error / HALF_CONFIDENCE) ** 2)
-        tracks[name] = Track(
-            fan.outlines(backend.to_numpy(radii[name])), confidence, reasons, error * fan.step_px
-        )
+        contours = fan.outlines(backend.to_numpy(radii[name]))
+        tracks[name] = Track(contours, confidence, reasons, error * fan.step_px, confirmed=confirmed[name])
     nest(tracks, job.tracings, _traced_alone(job.tracings))
     return tracks
 
 
 def _read(job: Job, learnt: Learnt) -> _Pooled:
     backend, (model, fan, is_familiar) = job.source.backend, learnt.placement
-    net, structures, offsets = learnt.adapted
+    net, structures, offsets, _ = learnt.adapted
     readings = read_frames(job.source, fan, net, len(structures), lambda n: job.done(n * len(job.tracings)))
     reasons = recognise(readings, trust_network=is_familiar)
     is_vessel = np.ones(job.source.count, bool)

@@ -34,6 +34,7 @@ class Adapted(NamedTuple):
     net: UNet
     structures: tuple[str, ...]
     offsets: np.ndarray  # (len(structures),) in steps, to add to its borders
+    is_retrained: bool = False
 
 
 def adapt(
@@ -62,7 +63,7 @@ def adapt(
     misses = np.abs(errors - _offsets(errors)[:, None]).mean(axis=2)
     usual = np.array([np.median(known) if len(known := miss[~np.isnan(miss)]) else 0.0 for miss in misses.T])
     n_updates = min(round(UPDATES_A_STEP * (usual.max() - TOLERATED_MISS)), MOST_UPDATES)
-    if n_updates > 0 or not is_familiar:
+    if is_retrained := n_updates > 0 or not is_familiar:
         truth[misses > ODD_MISS * np.maximum(usual, TOLERATED_MISS)] = np.nan
         examples = examples_of(backend.to_numpy(frames.take(index, axis=0)), fan, truth)
         plan = (
@@ -70,7 +71,7 @@ def adapt(
         )
         weights = _trained(weights, examples, *plan)
         errors = traced - borders(weights)[:, 1 : 1 + len(names)]
-    return Adapted(UNet(backend, weights), names, _offsets(errors))
+    return Adapted(UNet(backend, weights), names, _offsets(errors), is_retrained)
 
 
 def traced_radii(fan: Fan, tracings: Mapping[str, Tracings]) -> tuple[list[int], np.ndarray]:

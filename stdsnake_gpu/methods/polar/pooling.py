@@ -56,14 +56,14 @@ def pooled(backend: Backend, means: Array, spreads: Array, is_vessel: np.ndarray
 
 
 def pinned(
-    backend: Backend, border: Border, frames: list[int], traced: np.ndarray, reach_frames: float
+    backend: Backend, border: Border, known: np.ndarray, traced: np.ndarray, reach_frames: float
 ) -> Border:
-    """A border that passes through tracings (len(frames), N_RAYS), whose correction fades with distance.
+    """A border that passes through the tracings on the `known` frames, whose correction fades with distance.
 
     The error is taken for a Gauss-Markov process along the pullback, as large on each ray as the
     spread there. A frame then hears only the tracing to each side of it.
     """
-    numbers, known = np.arange(len(border.radii)), np.array(frames)
+    numbers = np.arange(len(border.radii))
     after = np.searchsorted(known, numbers).clip(0, len(known) - 1)
     before = (np.searchsorted(known, numbers, "right") - 1).clip(0)
     near_before, near_after = (
