@@ -18,8 +18,9 @@ from .methods import METHODS
 from .results import Result, Work
 from .results.changes import is_tracked, with_tracings, with_tracked
 from .runner import Progress, Runner
-from .seeds import Contours, Seeds, by_frame, check_seeds
-from .tracking import Tracker, as_sequence
+from .seeds import Contours, Seeds, by_frame, check_seeds, heart_frame
+from .sequence import frame_name
+from .tracking import Tracker, as_sequence, retrack
 from .version import VERSION
 
 TRAINING_FRAMES = 8  # of each structure, if a correction must learn; those that bound its span are added
@@ -27,7 +28,7 @@ SNAP_TRAINING_FRAMES = 3  # the nearest tracings
 
 
 def correct(
-    result: Result, frames: Any, structure: str, frame: int, points: ArrayLike | None, *,
+    result: Result, frames: Any, structure: str, frame: Any, points: ArrayLike | None, *,
     progress: Progress = None, backend: Backend | None = None,
 ) -> Result:  # fmt: skip
     """Add or replace one tracing, or remove it if `points` is None, and track again round it.
@@ -35,6 +36,7 @@ def correct(
     Only the frames between the structure's neighbouring tracings change: its contours there, and the
     other border's where the lumen must stay inside the EEM. Every other contour is the same array
     as in `result`, which is not modified. A method that is slow to learn uses what it learnt before.
+    A heart is tracked again whole, since its slices and phases depend on each other.
 
     Parameters
     ----------
@@ -47,12 +49,14 @@ def correct(
     progress, backend
         As for `track`.
     """
-    images = as_sequence(frames, backend)
+    images, result = as_sequence(frames, backend, result.kind), result.numbered()
     if result.frames_shape != tuple(images.frames.shape):
         raise InputError(
             f"The result is of frames with the shape {result.frames_shape}, but these have "
             f"{images.frames.shape}."
         )
+    if slices := result.settings.slices:
+        frame = heart_frame(structure, frame, (result.source.frames // slices, slices))
     tracked = result.frames
     if frame not in tracked:
         raise InputError(f"Frame {frame} is not among the tracked frames, {tracked[0]} to {tracked[-1]}.")
@@ -65,7 +69,8 @@ def correct(
         work = Work.of({structure: checked})
         seed = (work.tracings or work.clicks)[structure][frame]
     changed = replace(with_tracings(result, structure, {frame: seed}), images=images)
-    return retrack_around(changed, images.frames, structure, frame, progress=progress, backend=backend)
+    changed = retrack_around(changed, images.frames, structure, frame, progress=progress, backend=backend)
+    return changed.by_phase_and_slice()
 
 
 def check_beside(
@@ -78,15 +83,16 @@ def check_beside(
         if tracings
     }
     seeds = {**beside, structure: outlines}
-    return check_seeds(seeds, result.frames_shape, clicks=clicks, roles=result.decisions.roles)[structure]
+    roles, slices = result.decisions.roles, result.settings.slices
+    return check_seeds(seeds, result.frames_shape, clicks=clicks, roles=roles, slices=slices)[structure]
 
 
 def _check_removal(result: Result, structure: str, frame: int) -> None:
-    seeded = result.seeds([structure])[structure].keys()
+    seeded, place = result.seeds([structure])[structure].keys(), frame_name(frame, result.settings.slices)
     if frame not in seeded:
-        raise InputError(f"{structure!r} has no tracing on frame {frame} to remove.")
+        raise InputError(f"{structure!r} has no tracing on {place} to remove.")
     if structure not in result.modelled and not (seeded - {frame}).intersection(result.frames):
-        raise InputError(f"Frame {frame} holds the only tracing of {structure!r}. Add another first.")
+        raise InputError(f"{place.capitalize()} holds the only tracing of {structure!r}. Add another first.")
 
 
 def retrack_around(
@@ -94,6 +100,9 @@ def retrack_around(
     backend: Backend | None = None,
 ) -> Result:  # fmt: skip
     """Track again between the tracings on either side of a frame whose tracing has changed."""
+    if result.kind == "heart":
+        names = [name for name in result.structures if name == structure or is_tracked(result, name)]
+        return retrack(result, frames, result.seeds(names, clicks=False), progress=progress, backend=backend)
     correction = _Correction(result, Tracker(result, frames, result.catheter, backend), structure, frame)
     runner = correction.tracker.runner
     correction.track(structure, correction.seeds[structure], progress)

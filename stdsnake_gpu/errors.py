@@ -25,10 +25,11 @@ class InputError(ValueError):
         super().__init__(problem)
         self.problem, self.structure, self.frame = problem, structure, frame
         self.hint, self.setting = hint, setting
+        self.place = None if frame is None else f"frame {frame}"  # a heart's is named by phase and slice
 
     def __str__(self) -> str:
         subject = self.structure and f"Seed {self.structure!r}"
-        place = f"on frame {self.frame}" if subject and self.frame is not None else None
+        place = f"on {self.place}" if subject and self.place else None
         return " ".join(filter(None, (subject, place, self.problem, self.hint)))
 
 

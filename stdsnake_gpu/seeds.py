@@ -1,5 +1,6 @@
 """Checks the tracings that tracking starts from."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
@@ -11,19 +12,40 @@ from .errors import InputError
 from .geometry import polygons
 from .geometry.checks import checked_outline
 from .geometry.masks import trace_stack
-from .geometry.shape import Outline, without_speck_frames
-from .structures import StatedRoles, nested_pair, plain_name
+from .geometry.shape import Outline, outline_of, without_speck_frames
+from .sequence import frame_name
+from .structures import VENTRICLE, VESSEL, StatedRoles, nested_pair, plain_name, structures_by_role
 
 Seeds: TypeAlias = Mapping[str, Any]  # structure -> frame -> (n, 2) of x, y; or structure -> mask
 Contours: TypeAlias = dict[str, dict[int, Outline]]  # a Shape only where one ring is not enough
 
 MAX_STRUCTURES = 64
+_NESTING = {VESSEL: "the lumen lies inside the EEM", VENTRICLE: "the endocardium lies inside the epicardium"}
 
 
 def check_seeds(
-    seeds: Seeds, shape: tuple[int, int, int], *, clicks: bool = True, roles: StatedRoles | None = None
-) -> Contours:
-    """Copies of the tracings, by rising frame and without repeated points; or an error that names one."""
+    seeds: Seeds, shape: tuple[int, int, int], *, clicks: bool = True, roles: StatedRoles | None = None,
+    slices: int | None = None,
+) -> Contours:  # fmt: skip
+    """Copies of the tracings, by rising frame and without repeated points; or an error that names one.
+
+    `slices` is a heart's. Its endocardium and epicardium are all that their outer rings hold.
+    """
+    try:
+        checked = _checked(seeds, shape, clicks and not slices)
+        for role, name in structures_by_role(checked, roles).items() if slices else ():
+            if role in VENTRICLE:
+                checked[name] = {frame: outline_of(outline) for frame, outline in checked[name].items()}
+        for borders in (VESSEL, VENTRICLE) if slices else (VESSEL,):
+            if pair := nested_pair(checked, roles, borders):
+                _refuse_unnested(checked, pair, _NESTING[borders])
+    except InputError as error:
+        error.place = None if error.frame is None else frame_name(error.frame, slices)
+        raise
+    return checked
+
+
+def _checked(seeds: Seeds, shape: tuple[int, int, int], clicks: bool) -> Contours:
     if not isinstance(seeds, Mapping):
         raise InputError(f"Seeds must map structure to frame to points, got a {type(seeds).__name__}.")
     if not 1 <= len(seeds) <= MAX_STRUCTURES:
@@ -49,9 +71,59 @@ def check_seeds(
         if not outlines:
             raise InputError("has no traced frame.", structure=name)
         checked[name] = dict(sorted(outlines.items()))
-    if pair := nested_pair(checked, roles):
-        _refuse_unnested(checked, pair)
     return checked
+
+
+def numbered_seeds(seeds: Seeds, shape: tuple[int, int, int], slices: int | None) -> Seeds:
+    """A heart's seeds by frame number, from seeds by (phase, slice). Any other seeds come back as they are.
+
+    JSON has no pairs as keys, so "phase,slice" serves too, as does a mapping from phase to slice to points.
+    """
+    if not slices or not isinstance(seeds, Mapping):
+        return seeds
+    grid, numbered = (shape[0] // slices, slices), {}
+    for name, seed in seeds.items():
+        if not isinstance(seed, Mapping):
+            if np.shape(mask := to_numpy(seed)) != (*grid, *shape[1:]):
+                raise InputError(
+                    f"must map (phase, slice) to points, or be a mask of the shape {(*grid, *shape[1:])}.",
+                    structure=name,
+                )
+            numbered[name] = np.reshape(mask, shape)
+            continue
+        placed = [
+            (heart_frame(name, place, grid), points)
+            for key, value in seed.items()
+            for place, points in (
+                [((key, z), points) for z, points in value.items()]
+                if isinstance(value, Mapping)
+                else [(key, value)]
+            )
+        ]
+        if len(dict(placed)) < len(placed):
+            raise InputError("has two tracings on one phase and slice.", structure=name)
+        numbered[name] = dict(placed)
+    return numbered
+
+
+def heart_frame(name: str, place: Any, grid: tuple[int, int]) -> int:
+    """The number of the frame at (phase, slice), in a heart with a `grid` of so many phases and slices."""
+    parts = re.split(r"[\s,;]+", place.strip("()[] ")) if isinstance(place, str) else place
+    try:
+        phase, z = map(float, parts)
+    except (TypeError, ValueError, OverflowError):
+        phase = z = np.nan
+    if not (phase.is_integer() and z.is_integer()):
+        raise InputError(
+            f"is on {place!r}, but a heart's tracing needs a phase and a slice.", structure=name,
+            hint='Write (phase, slice) in Python, or "phase,slice" in JSON.',
+        )  # fmt: skip
+    if not (0 <= phase < grid[0] and 0 <= z < grid[1]):
+        raise InputError(
+            f"is on phase {phase:g}, slice {z:g}, but the heart has phases 0 to {grid[0] - 1} "
+            f"and slices 0 to {grid[1] - 1}.", structure=name, hint="The phase comes first, and both count from 0.",
+        )  # fmt: skip
+    return int(phase) * grid[1] + int(z)
 
 
 def by_frame(name: str, seed: Any, shape: tuple[int, int, int]) -> Mapping[Any, Any]:
@@ -89,12 +161,12 @@ def _frame_number(name: str, given: Any, count: int) -> int:
     return int(number)
 
 
-def _refuse_unnested(seeds: Contours, pair: tuple[str, str]) -> None:
+def _refuse_unnested(seeds: Contours, pair: tuple[str, str], rule: str) -> None:
     lumen, eem = (without_clicks(seeds[name]) for name in pair)
     for frame in sorted(lumen.keys() & eem.keys()):
         if polygons.area(lumen[frame]) > 1.05 * polygons.area(eem[frame]):
             raise InputError(
-                f"is larger than {pair[1]!r}, but the lumen lies inside the EEM.", structure=pair[0],
+                f"is larger than {pair[1]!r}, but {rule}.", structure=pair[0],
                 frame=frame, hint="Are the two names swapped?",
             )  # fmt: skip
         points, half = polygons.resample(lumen[frame], 32), 16

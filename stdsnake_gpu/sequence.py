@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -23,6 +23,11 @@ MAX_FRAMES = 100_000
 def is_pullback(kind: str | None) -> bool:
     """Whether the frames run along a catheter's path."""
     return kind in ("ivus", "oct")
+
+
+def frame_name(frame: int, slices: int | None) -> str:
+    """A frame as users know it. `slices` is a heart's count of them, and None for any other sequence."""
+    return "phase {}, slice {}".format(*divmod(frame, slices)) if slices else f"frame {frame}"
 
 
 class DamagedFrame(InputError):
@@ -114,6 +119,17 @@ class Sequence:
     kind: Kind | None = None  # where the header tells
     dicom: tuple[tuple[Path, int], ...] = ()  # each frame's DICOM file and its place in it, from 0
     regions: tuple[UltrasoundRegion, ...] = ()
+    slices_per_phase: int | None = None  # of a heart, once it is `numbered`
+
+    def numbered(self) -> Self:
+        """A heart with one axis of frames, whose numbers are phase × slices + slice. Others are as they are.
+
+        Tracking, measuring, the editor and stored results all number a heart's frames so.
+        """
+        if len(shape := self.frames.shape) != 4:
+            return self
+        frames = self.frames if hasattr(self.frames, "reshape") else np.asarray(self.frames)
+        return replace(self, frames=frames.reshape(-1, *shape[2:]), kind="heart", slices_per_phase=shape[1])
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -136,12 +152,27 @@ class Sequence:
         return replace(self.calibration, pixel_mm=sizes.pop() if len(sizes) == 1 else None)
 
 
+def check_kind(kind: Kind, sequence: Sequence) -> None:
+    """Only a heart is slices by phases, and it has several of each."""
+    slices = sequence.slices_per_phase
+    if kind != "heart" and slices:
+        raise InputError(
+            f"The input holds slices by phases, so its kind is heart and not {kind}.", setting="kind",
+            hint="To track one slice or one phase, pick the series slice=N or phase=N.",
+        )  # fmt: skip
+    if kind == "heart" and (not slices or min(slices, len(sequence.frames) // slices) < 2):
+        raise InputError(
+            "A heart needs several slices, each at several phases, as (phase, slice, y, x). "
+            "One slice over time is a cine, and one phase is a volume.", setting="kind",
+        )  # fmt: skip
+
+
 def check_shape(shape: tuple[int, ...], file: str | None = None) -> None:
     """Refuse anything but a stack of grey frames within the limits."""
     if len(shape) != 3:
         hint = " Convert colour to grey first." if len(shape) == 4 and shape[3] in (3, 4) else ""
         if len(shape) == 4 and not hint:
-            hint = " Of slices by phases, pick one slice or one phase with the series slice=N or phase=N."
+            hint = ' For slices by phases, give the kind "heart", or pick a series slice=N or phase=N.'
         raise InputError(f"Frames must have the shape (frames, height, width), got {shape}.{hint}")
     (count, height, width), where = shape, f" in {file}" if file else ""
     if not 1 <= count <= MAX_FRAMES:

@@ -7,6 +7,8 @@ Role: TypeAlias = Literal["lumen", "eem", "stent", "endo", "epi", "rv"]
 StatedRoles: TypeAlias = Mapping[str, Role | None]  # by structure; None means no role, whatever the name
 
 ROLES: tuple[Role, ...] = get_args(Role)
+VESSEL: tuple[Role, Role] = "lumen", "eem"  # an inner border and the outer one
+VENTRICLE: tuple[Role, Role] = "endo", "epi"
 
 
 def plain_name(name: str) -> str:
@@ -26,7 +28,9 @@ def structures_by_role(names: Iterable[str], stated: StatedRoles | None = None) 
     return by_name | {role: name for name in names if (role := stated.get(name))}
 
 
-def nested_pair(names: Iterable[str], stated: StatedRoles | None = None) -> tuple[str, str] | None:
-    """The names of the lumen and the EEM, if both are there."""
+def nested_pair(
+    names: Iterable[str], stated: StatedRoles | None = None, roles: tuple[Role, Role] = VESSEL
+) -> tuple[str, str] | None:
+    """The names of the lumen and the EEM, or of another inner and outer border, if both are there."""
     by_role = structures_by_role(names, stated)
-    return (by_role["lumen"], by_role["eem"]) if {"lumen", "eem"} <= by_role.keys() else None
+    return (by_role[roles[0]], by_role[roles[1]]) if {*roles} <= by_role.keys() else None

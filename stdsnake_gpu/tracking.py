@@ -21,8 +21,8 @@ from .results import Decisions, Ends, Frames, Result, Settings, Source, Work
 from .results.changes import with_decisions, with_tracked
 from .results.result import BY_FRAME, ModelUsed
 from .runner import Found, Learnt, Progress, Runner
-from .seeds import Contours, Seeds, check_seeds
-from .sequence import Kind, Sequence, check_shape
+from .seeds import Contours, Seeds, check_seeds, numbered_seeds
+from .sequence import Kind, Sequence, check_kind, check_shape
 from .structures import ROLES, StatedRoles, default_role
 from .version import VERSION
 
@@ -56,10 +56,12 @@ def track(
         outlines, where one inside another is a hole, or a boolean image. A mask is a boolean array of
         the frames' shape, and each frame on which it has more than stray pixels counts as traced.
         A pullback needs none.
-    kind : {"ivus", "oct", "volume", "cine"}
-        What the first axis runs along: the catheter's path, a CT or MR stack, or time.
+    kind : {"ivus", "oct", "volume", "cine", "heart"}
+        What the first axis runs along: the catheter's path, a CT or MR stack, or time. A heart is a
+        short-axis cine of the shape (phase, slice, y, x). Its seeds and its contours are by (phase, slice),
+        and its structures are "endo", "epi" and "rv".
     method : {"polar", "ribbon", "pardo2003", "rueckert1995", "kass1988"}, optional
-        The default is "polar" for a pullback and "ribbon" otherwise.
+        The default is "polar" for a pullback and "ribbon" otherwise. A heart's left ventricle has its own.
     model : Model, "built-in" or the path of a model's file, optional
         For a pullback. Its structures are tracked as well as those in `seeds`, and the seeds adapt it.
         By default, the built-in model tracks the seeds' structures, or its own if there are no seeds.
@@ -100,11 +102,11 @@ def track(
         raise InputError(f"The method must be one of {', '.join(METHODS)}, got {method!r}.")
     if not isinstance(calibration, Calibration | None):
         raise InputError(f"The calibration must be a Calibration, got a {type(calibration).__name__}.")
-    images = as_sequence(frames, backend)
+    images = as_sequence(frames, backend, kind)
     is_seeded = not (seeds is None or (isinstance(seeds, Mapping) and not seeds))
-    clicks = METHODS[method].takes_clicks
+    clicks, shape, slices = METHODS[method].takes_clicks, images.frames.shape, images.slices_per_phase
     checked = (
-        check_seeds(seeds, images.frames.shape, clicks=clicks, roles=roles)
+        check_seeds(numbered_seeds(seeds, shape, slices), shape, clicks=clicks, roles=roles, slices=slices)
         if seeds is not None and is_seeded
         else {}
     )
@@ -117,17 +119,23 @@ def track(
     result = with_model(replace(result, images=images), model)
     checked = {name: checked.get(name, {}) for name in (*result.modelled, *checked)}
     result = with_decisions(result, ends=_check_ends(ends or {}, checked))
-    return retrack(result, images.frames, checked, span, progress=progress, backend=backend)
+    return retrack(
+        result, images.frames, checked, span, progress=progress, backend=backend
+    ).by_phase_and_slice()
 
 
-def as_sequence(frames: Any, backend: Backend | None = None) -> Sequence:
-    """Frames as `track` takes them, checked."""
+def as_sequence(frames: Any, backend: Backend | None = None, kind: Kind | None = None) -> Sequence:
+    """Frames as `track` takes them, checked. A heart's are `numbered`."""
     sequence = frames if isinstance(frames, Sequence) else Sequence(frames)
     array = as_frames(sequence.frames, (backend or backends.backend).xp)
     if array.dtype.kind not in "buif":
         raise InputError(f"Frames must hold integer or float grey values, got {array.dtype}.")
-    check_shape(tuple(array.shape))
-    return sequence if array is sequence.frames else replace(sequence, frames=array)
+    sequence = sequence if array is sequence.frames else replace(sequence, frames=array)
+    sequence = sequence.numbered() if "heart" in (kind, sequence.kind) else sequence
+    if kind:
+        check_kind(kind, sequence)
+    check_shape(tuple(sequence.frames.shape))
+    return sequence
 
 
 def untracked(
@@ -136,7 +144,7 @@ def untracked(
     """A result that holds this work, and no contours yet."""
     settings = Settings(
         kind=kind, method=method, frames=Frames(first=0, last=images.frames.shape[0] - 1),
-        random_seed=int(random_seed),
+        random_seed=int(random_seed), slices=images.slices_per_phase,
     )  # fmt: skip
     return Result(
         **vars(work.work), version=VERSION, backend=backends.backend.name, settings=settings,
@@ -214,10 +222,14 @@ def retrack(
     span = _check_span(
         span, {name: seeds[name] for name in seeds if name not in result.modelled}, result.source.frames
     )
+    check_whole_heart(result, span)
     stated = result.decisions.catheter if METHODS[result.method].uses_catheter else None
     tracker = Tracker(result, frames, stated, backend)
-    learnt = tracker.runner.learn(tracker.by_role(seeds), span)
-    found = tracker.follow(learnt, seeds, span, progress)
+    if slices := result.settings.slices:
+        learnt, found = None, tracker.follow_heart(frames, slices, seeds, progress)
+    else:
+        learnt = tracker.runner.learn(tracker.by_role(seeds), span)
+        found = tracker.follow(learnt, seeds, span, progress)
     result = with_tracked(result, found._asdict(), only or dict.fromkeys(found.contours, span))
     if only is None:
         covered = Frames(first=span[0], last=span[-1])
@@ -231,11 +243,15 @@ class Tracker:
     def __init__(
         self, result: Result, frames: Any, catheter: Catheter | None, backend: Backend | None
     ) -> None:
-        self._result, settings = result, result.settings
-        self.runner = Runner(
-            backend or backends.backend, frames, result.calibration.pixel_mm, settings.kind, settings.method,
-            catheter, settings.random_seed, _model_of(result),
-            positions_mm=result.calibration.positions(len(frames)) if settings.kind == "volume" else None,
+        self._result, self._catheter, self._backend = result, catheter, backend or backends.backend
+        self.runner = self._runner_for(frames, result.kind)
+
+    def _runner_for(self, frames: Any, kind: Kind) -> Runner:
+        calibration, settings = self._result.calibration, self._result.settings
+        return Runner(
+            self._backend, frames, calibration.pixel_mm, kind, settings.method, self._catheter,
+            settings.random_seed, _model_of(self._result),
+            positions_mm=calibration.positions(len(frames)) if kind == "volume" else None,
         )  # fmt: skip
 
     def alias(self, name: str) -> str:
@@ -248,8 +264,7 @@ class Tracker:
         self, learnt: Learnt, seeds: Contours, span: range, progress: Progress, only: str | None = None
     ) -> Found:
         """As `Runner.follow`, within the result's ends and with its names."""
-        names = {self.alias(name): name for name in (*self._result.contours, *seeds)}
-        ends = {name: self._result.ends(name) for name in names.values()}
+        ends = {name: self._result.ends(name) for name in (*self._result.contours, *seeds)}
         bounds = self.by_role({name: (stated.first, stated.last) for name, stated in ends.items()})
         found = self.runner.follow(
             learnt,
@@ -260,12 +275,38 @@ class Tracker:
             only=only and self.alias(only),
             earlier=self.by_role(self._result.contours),
         )
+        return self._named(found, seeds)
+
+    def follow_heart(self, frames: Any, slices: int, seeds: Contours, progress: Progress) -> Found:
+        from .hearts import track_heart
+
+        return self._named(
+            track_heart(self._runner_for, frames, slices, self.by_role(seeds), progress), seeds
+        )
+
+    def _named(self, found: Found, seeds: Contours) -> Found:
+        names = {self.alias(name): name for name in (*self._result.contours, *seeds)}
         named: dict[str, Any] = {
             part: {names.get(alias, alias): values for alias, values in by_alias.items()}
             for part, by_alias in found._asdict().items()
             if part in BY_FRAME
         }
         return found._replace(**named)
+
+
+def check_whole_heart(result: Result, span: range) -> None:
+    """Refuse what picks a run of a heart's frames, which means nothing across slices and phases."""
+    decisions = result.decisions
+    is_cut = (
+        len(span) < result.source.frames or decisions.ends or decisions.segments or decisions.analysis.range
+    )
+    if result.settings.slices and is_cut:
+        raise InputError(
+            "A heart is tracked and measured whole, with no span, ends, range or segments. "
+            "Trace its basal and its apical slice, or exclude a contour."
+        )
+    if result.settings.slices and METHODS[result.method].uses_catheter:
+        raise InputError(f"The method {result.method} is for pullbacks, and cannot track a heart.")
 
 
 def check_catheter(stated: tuple[float, ...] | None, method: str) -> Catheter | None:

@@ -20,6 +20,7 @@ __all__ = ["FORMATS", "export", "obstacle"]
 # Each has a module here, with a function `write(task)`. One that only some inputs allow also has
 # `check(task)`, which raises what `write` would.
 FORMATS = ("nifti", "nrrd", "stl", "ply", "dicom-seg", "dicom-sr", "rtstruct", "imagej", "echoplaque")
+HEART_FORMATS = ("nifti", "nrrd")  # those with an axis for the phases
 
 
 def export(
@@ -62,6 +63,7 @@ def export(
     )
     if not result.contours:
         raise InputError(f"{folder / RESULT} holds no contour.")
+    _check_axes(result, name)
 
     @cache
     def confirmed() -> "Sequence":
@@ -69,7 +71,7 @@ def export(
             raise InputError(f"To write this result as {name}, the input that was tracked is needed.")
         if (source := Source.of(sequence.frames)) != result.source:
             raise InputError(f"The result was made from another input ({result.source}), not from {source}.")
-        return sequence
+        return sequence.numbered()
 
     writer = _writer(name)
     with quietly:  # a library's warning may quote a patient's details
@@ -89,12 +91,18 @@ def obstacle(result: "Result", sequence: "Sequence", to: str) -> str | None:
     from .task import ExportTask
 
     try:
+        _check_axes(result, to)
         if check := getattr(_writer(to), "check", None):
             with quietly:
                 check(ExportTask(to, result, Path(), lambda: sequence, lambda note: None))
     except InputError as error:
         return error.problem
     return None
+
+
+def _check_axes(result: "Result", to: str) -> None:
+    if result.kind == "heart" and to not in HEART_FORMATS:
+        raise InputError("This format cannot hold slices by phases.", hint="Use --to nifti or --to nrrd.")
 
 
 def _writer(name: str) -> ModuleType:

@@ -31,10 +31,23 @@ class LabelGrid:
 
 
 def grid_of(task: ExportTask) -> LabelGrid:
+    result, slices = task.result, task.result.settings.slices
+    grid = _grid(task, slices or result.source.frames)
+    if not slices:
+        return grid
+    n_phases = result.source.frames // slices
+    frames = [None if z is None else phase * slices + z for phase in range(n_phases) for z in grid.frames]
+    return replace(
+        grid, frames=frames, times=n_phases, step_s=_usual_step(result.calibration.times(n_phases))
+    )
+
+
+def _grid(task: ExportTask, count: int) -> LabelGrid:
+    """Of the first `count` frames: all of them, or one phase of a heart."""
     result, source = task.result, task.source()
-    calibration, count, is_cine = result.calibration, result.source.frames, result.settings.kind == "cine"
+    calibration, is_cine = result.calibration, result.settings.kind == "cine"
     if isinstance(source, OnGrid):
-        return replace(_of_file(source), header=source.header)
+        return replace(_of_file(source, count), header=source.header)
     # Sizes that were typed, or came with the tracings, serve measuring. A mask must lie on its source.
     if source and source.calibration.pixel_mm and (source.calibration.geometry or not source.dicom):
         calibration = source.calibration
@@ -64,8 +77,7 @@ def one_plane(calibration: Calibration) -> bool:
     return bool(calibration.geometry and np.ptp(calibration.geometry.origins, axis=0).max() < 1e-2)
 
 
-def _of_file(source: OnGrid) -> LabelGrid:
-    count = len(source.frames)
+def _of_file(source: OnGrid, count: int) -> LabelGrid:
     if source.loop_slice is None:
         return _stated(source.affine, list(range(count)), source.calibration, None)
     frames: list[int | None] = [None] * (count * source.slices)

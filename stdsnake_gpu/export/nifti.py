@@ -1,4 +1,7 @@
-"""NIfTI label maps: one, or more where structures overlap. The lumen is painted over the EEM."""
+"""NIfTI label maps: one, or more where structures overlap. The lumen is painted over the EEM.
+
+So is a heart's endocardium over its epicardium, whose label is then the myocardium.
+"""
 
 import io
 import json
@@ -8,7 +11,7 @@ import nibabel
 import numpy as np
 
 from ..io.tracings.label_maps import NAMES_KEY
-from ..structures import nested_pair
+from ..structures import VENTRICLE, VESSEL, nested_pair
 from .grid import LabelGrid, grid_of
 from .labels import layers_of, painted, values_of, write_gzip
 from .task import ExportTask
@@ -35,7 +38,10 @@ def write(task: ExportTask) -> None:
                 "ITK and 3D Slicer cannot read a tilted gantry's grid from NIfTI, so the labels are on an "
                 "upright grid at the same place in the patient. The nrrd format keeps the source's grid."
             )
-    for number, layer in enumerate(layers_of(task, nested_pair(values, task.result.decisions.roles)), 1):
+    nested = nested_pair(
+        values, task.result.decisions.roles, VENTRICLE if task.result.kind == "heart" else VESSEL
+    )
+    for number, layer in enumerate(layers_of(task, nested), 1):
         name = "labels.nii.gz" if number == 1 else f"labels_{number}.nii.gz"
         legend[name] = {values[structure]: structure for structure in sorted(layer, key=values.__getitem__)}
         planes = (

@@ -96,7 +96,7 @@ def load(path: str | os.PathLike[str]) -> Result:
     ----------
     path : folder, or the `contours.json` in it
     """
-    return read_result(Path(path, RESULT) if Path(path).is_dir() else Path(path))
+    return read_result(Path(path, RESULT) if Path(path).is_dir() else Path(path)).by_phase_and_slice()
 
 
 def read_result(path: Path, source: Source | None = None) -> Result:
@@ -135,6 +135,10 @@ def as_result(path: Path, document: Any, source: Source | None) -> Result:
         )
     origins = validated(dict[str, dict[int, str]], document.pop("origins", {}), f"{path}, in `origins`,")
     result: Result = validated(Result, document, str(path))
+    if (result.kind == "heart") != bool(slices := result.settings.slices) or result.source.frames % (
+        slices or 1
+    ):
+        raise InputError(f"{path} is damaged: its kind, its slices and its frames disagree.")
     for name, contours in result.contours.items():
         if contours.keys() - result.confidence.get(name, {}).keys():
             raise InputError(f"{path} is damaged: a contour of {name!r} has no confidence.")

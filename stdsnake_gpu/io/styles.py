@@ -7,7 +7,11 @@ from typing import NamedTuple
 from ..results.result import Result
 from ..structures import plain_name
 
-ROLES = {"lumen": ("Lumen", "#f0505a"), "eem": ("EEM", "#1ba8e0"), "stent": ("Stent", "#2fbf71")}
+ROLES = {
+    "lumen": ("Lumen", "#f0505a"), "eem": ("EEM", "#1ba8e0"), "stent": ("Stent", "#2fbf71"),
+    "endo": ("Endocardium", "#f0505a"), "epi": ("Epicardium", "#2fbf71"),
+    "rv": ("Right ventricle", "#1ba8e0"),
+}  # fmt: skip
 COLOURS = ("#f08c2e", "#a078f0", "#14b8a6", "#e863b0", "#9bb82a")  # legible on black and on white
 
 

@@ -51,6 +51,7 @@ def measure(result: Result, earlier: Measurements | None = None) -> Measurements
     earlier : Measurements, optional
         Saves time after an edit: a frame whose contours are the same arrays is not measured again.
     """
+    result = result.numbered()
     if result.images and is_pullback(result.kind) and not result.gating:
         thumbnails = Thumbnails(result.images.frames, result.frames, result, result.kind)
         result = with_calcium(replace(result, gating=find_gating(result, thumbnails)), thumbnails)

@@ -34,6 +34,8 @@ def surface(result: "Result", structure: str, frames: Collection[int] | None = N
     """
     if result.settings.kind == "cine":
         raise InputError("A cine loop shows one slice over time, so it has no surface. Export its masks.")
+    if result.settings.kind == "heart":
+        raise InputError("A heart has no single surface. Export its masks.")
     calibration = result.calibration
     positions, scale = frame_positions(result), calibration.pixel_mm
     calibrated = positions is not None and scale is not None

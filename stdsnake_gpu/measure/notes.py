@@ -29,7 +29,7 @@ def notes(whole: Region, figures: Figures) -> Iterator[str]:
             "The pixel size is unknown, so areas and diameters are in pixels. "
             "Enter it under Calibration in the editor, or give the command --pixel-mm."
         )
-    if kind != "cine" and per_frame.positions is None:
+    if kind not in ("cine", "heart") and per_frame.positions is None:
         rates = "the frame rate and the pullback rate", "--fps and --pullback-mm-s, or --frame-mm"
         missing, options = rates if is_pullback(kind) else ("the distance between slices", "--frame-mm")
         yield (

@@ -86,7 +86,7 @@ def measure_frames(result: Result, earlier: PerFrame | None = None) -> PerFrame:
     sectors = calcified_sectors(result, lumens)
     return PerFrame(
         unit="mm" if calibration.pixel_mm else "px",
-        times=calibration.times(count),
+        times=_times(result),
         positions=frame_positions(result),
         roles=roles,
         borders=borders,
@@ -104,6 +104,13 @@ def measure_frames(result: Result, earlier: PerFrame | None = None) -> PerFrame:
         },
         pixel_mm=calibration.pixel_mm,
     )
+
+
+def _times(result: Result) -> np.ndarray | None:
+    """A heart's slices share the time of their phase."""
+    slices = result.settings.slices or 1
+    times = result.calibration.times(result.source.frames // slices)
+    return None if times is None else times.repeat(slices)
 
 
 def _expected_errors(result: Result, name: str) -> np.ndarray | None:

@@ -30,7 +30,7 @@ def frame_positions(result: Result) -> np.ndarray | None:
     motor steps, and the frozen frames, which add no length.
     """
     calibration, count = result.calibration, result.source.frames
-    if result.kind == "cine":
+    if result.kind in ("cine", "heart"):
         return None
     positions = calibration.positions(count)
     if positions is None and calibration.mm_per_beat and result.gating:

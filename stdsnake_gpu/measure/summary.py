@@ -10,6 +10,7 @@ from ..version import VERSION
 from . import cine, vessel
 from .branches import names_a_branch, proposed_landmarks
 from .deposits import calcium
+from .heart import Heart
 from .mesh import wall_areas
 from .notes import left_out_runs, notes
 from .per_frame import PerFrame
@@ -32,7 +33,7 @@ def summarise(result: Result, per_frame: PerFrame) -> Figures:
         for sampling in _samplings(result, per_frame)
         if sampling != whole.sampling
     ]
-    return {
+    summary = {
         "format": FORMAT,
         "version": VERSION,
         "kind": result.kind,
@@ -52,8 +53,10 @@ def summarise(result: Result, per_frame: PerFrame) -> Figures:
         "left_out": left_out_runs(per_frame),
         "landmarks": _landmarks(result, per_frame),
         "proposed_landmarks": proposed_landmarks(whole),
-        "review": review(reported),
     }
+    if result.kind == "heart":
+        return Heart(result, per_frame).added_to(summary)
+    return summary | {"review": review(reported)}
 
 
 def _samplings(result: Result, per_frame: PerFrame) -> list[Sampling]:

@@ -49,6 +49,8 @@ def _columns(result: Result, per_frame: PerFrame, summary: dict[str, Any]) -> It
         return np.isin(frames, list(marked))
 
     yield "frame", np.array(frames)
+    if slices := result.settings.slices:
+        yield from zip(("phase", "slice"), np.divmod(frames, slices), strict=True)
     for header, values in (("time_s", per_frame.times), ("position_mm", per_frame.positions)):
         if values is not None:
             yield header, numbers(values)

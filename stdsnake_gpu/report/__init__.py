@@ -8,6 +8,7 @@ from ..sequence import Sequence
 from . import tables, words
 from .chart import chart
 from .cut import longitudinal_cut
+from .heart import heart_report
 from .pages import FOLDER, render
 from .sections import cross_sections
 from .solid import solid
@@ -21,9 +22,12 @@ def report_bytes(
     case_id: str | None = None,
 ) -> bytes:
     """Without the `thumbnails` that tracking left, the frames of the longitudinal cut are decoded."""
+    result, sequence = result.numbered(), sequence.numbered()
     kind, summary = result.kind, measured.summary
     shown = result.decisions.analysis.pictures is not False
     frames = sequence.frames if shown else None
+    if kind == "heart":
+        return heart_report(result, measured, frames, case_id)
     if thumbnails is None or thumbnails.span != result.frames:
         thumbnails = Thumbnails(sequence.frames, result.frames, result, kind)
     wording = words.KINDS[kind]

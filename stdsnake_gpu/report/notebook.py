@@ -7,6 +7,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ..io.styles import styles
 from ..results import Result
+from ..sequence import frame_name
 from .drawing import margin_px, window_of
 from .sections import view_near
 
@@ -54,7 +55,8 @@ def picture(result: Result) -> bytes | None:
             pen.line(placed.ravel().tolist(), looks[name].colour, OVERSAMPLING + 1, joint="curve")
     for frame, left in lefts.items():
         is_traced = any(frame in tracings for tracings in result.tracings.values())
-        words = f"{'Slice' if result.kind == 'volume' else 'Frame'} {frame}{', traced' if is_traced else ''}"
+        place = f"slice {frame}" if result.kind == "volume" else frame_name(frame, result.settings.slices)
+        words = f"{place.capitalize()}{', traced' if is_traced else ''}"
         pen.text((left + side / 2, caption / 2), words, "white", font, anchor="mm")
     x = 2.0 * gap
     for look in looks.values():

@@ -91,6 +91,8 @@ def headline(summary: Figures) -> list[Tile]:
 
 def tiles(summary: Figures) -> list[Tile]:
     """Every headline number that is known, by falling importance."""
+    if summary["kind"] == "heart":
+        return [tile for tile in _heart_tiles(summary) if tile.value != MISSING]
     structures = summary["whole"]["structures"].items()
     columns = [_structure_tiles(label(name), figures, summary) for name, figures in structures if figures]
     found = [*_vessel_tiles(summary), *(tile for row in zip(*columns, strict=True) for tile in row)]
@@ -151,6 +153,32 @@ def _vessel_tiles(summary: Figures) -> Iterator[Tile]:
             yield Tile("Heartbeat", f"{gating['frames_per_beat']:.1f}", "frames", source)
     if site:
         yield _tile("Remodelling index", site, "remodelling_index", "at the narrowest lumen", site["frame"])
+
+
+def _heart_tiles(summary: Figures) -> Iterator[Tile]:
+    """The left ventricle's come first. A tile's frame is the middle slice of its phase."""
+    whole, roles, slices = summary["whole"], summary["heart"]["roles"], summary["heart"]["slices"]
+    chambers = {roles.get("endo"): "left ventricle", roles.get("rv"): "right ventricle"}
+    for name in dict.fromkeys([*chambers, *whole["structures"]]):
+        if not (figures := whole["structures"].get(name)) or name == roles.get("epi"):
+            continue
+        chamber = chambers.get(name, name)
+        yield _tile("Ejection fraction", figures, "ejection_fraction_pct", chamber)
+        for title, moment in (
+            ("End-diastolic volume", "end_diastolic"),
+            ("End-systolic volume", "end_systolic"),
+        ):
+            phase = figures[f"{moment}_phase"]
+            yield _tile(
+                title,
+                figures,
+                f"{moment}_volume_ml",
+                f"{chamber}, phase {phase}",
+                phase * slices + slices // 2,
+            )
+        yield _tile("Stroke volume", figures, "stroke_volume_ml", chamber)
+        if name == roles.get("endo"):
+            yield _tile("Mass", whole, "mass_g", f"{chamber}, at end-diastole")
 
 
 def _structure_tiles(name: str, figures: Figures, summary: Figures) -> list[Tile]:
@@ -269,17 +297,20 @@ def settings(result: Result, summary: Figures) -> list[tuple[str, str]]:
     calibration, source, disc = result.calibration, result.source, result.settings.catheter
     analysis, gating = result.decisions.analysis, summary["gating"]
     word, beat = KINDS[summary["kind"]].frame, gating and gating["beat_found"]
+    slices = result.settings.slices
+    count = f"{source.frames // slices} phases by {slices} slices" if slices else f"{source.frames:,} {word}s"
+    method = f"ventricle model and {result.method}" if slices else result.method
     rows = {
-        "Input": f"{source.frames:,} {word}s of {source.width} × {source.height}",
+        "Input": f"{count} of {source.width} × {source.height}",
         "Fingerprint": source.fingerprint[:12],
         "Pixel size": "{:.4g} × {:.4g} mm".format(*calibration.pixel_mm)
         if calibration.pixel_mm
         else "unknown",
         "Frame rate": calibration.fps and f"{calibration.fps:.4g} a second",
         "Pullback rate": calibration.pullback_mm_s and f"{calibration.pullback_mm_s:.4g} mm/s",
-        f"Between {word}s": calibration.frame_mm and f"{calibration.frame_mm:.4g} mm",
+        f"Between {'slice' if slices else word}s": calibration.frame_mm and f"{calibration.frame_mm:.4g} mm",
         "Gated pullback": calibration.mm_per_beat and f"{calibration.mm_per_beat:.4g} mm a beat",
-        "Method": f"{result.settings.method}, random seed {result.settings.random_seed}",
+        "Method": f"{method}, random seed {result.settings.random_seed}",
         "Catheter": disc and f"({disc.x:.1f}, {disc.y:.1f}) px",
         "Contours": ", ".join(f"{count:,} {origin}" for origin, count in summary["whole"]["origins"].items()),
         "Sampling": SAMPLINGS[summary["whole"]["sampling"]].replace("frame", word),

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ..measure.region import Figures
+from ..sequence import frame_name
 
 MISSING = "—"
 SAMPLINGS = {"frame": "every frame", "mm": "every millimetre", "gated": "end-diastolic frames"}
@@ -10,7 +11,7 @@ UNITS = {  # by the end of a figure's key: the unit, and the decimals shown
     "_mm2_per_mmhg": ("mm²/mmHg", 2), "_px2_per_mmhg": ("px²/mmHg", 2), "_ul_per_mmhg": ("µl/mmHg", 1),
     "_per_1000_mmhg": ("10⁻³/mmHg", 2), "_mmhg": ("mmHg", 0), "_per_min": ("/min", 0), "_mm3": ("mm³", 1),
     "_mm2": ("mm²", 2), "_px2": ("px²", 0), "_mm": ("mm", 2), "_px": ("px", 1), "_pct": ("%", 1),
-    "_deg": ("°", 0), "_ml": ("ml", 1), "percent_atheroma_volume": ("%", 1), "": ("", 2),
+    "_deg": ("°", 0), "_ml": ("ml", 1), "_g": ("g", 1), "percent_atheroma_volume": ("%", 1), "": ("", 2),
 }  # fmt: skip
 
 
@@ -26,6 +27,7 @@ KINDS = {
     "oct": Wording("OCT pullback", "frame", "Along the vessel", "Longitudinal cut"),
     "volume": Wording("Image stack", "slice", "Through the stack", "Side view"),
     "cine": Wording("Cine loop", "frame", "Through the cycle", "One column over time"),
+    "heart": Wording("Short-axis cine", "image", "Through the heartbeat", "Side view"),
 }
 
 
@@ -54,9 +56,14 @@ def scope(region: Figures, kind: str) -> str:
     frame, length = KINDS[kind].frame, region["length_analysed_mm"]
     sampled = {"frame": f"{frame}s", "mm": f"{frame}s, one a millimetre,", "gated": SAMPLINGS["gated"]}
     over = "" if kind == "cine" else " of unknown length" if length is None else f" over {length:,.1f} mm"
+    measured = (
+        f"{region['frames_measured']:,} images of slices by phases"
+        if kind == "heart"
+        else f"{frame}s {region['first']} to {region['last']}: "
+        f"{region['frames_measured']:,} {sampled[region['sampling']]}{over}"
+    )
     return (
-        f"{frame}s {region['first']} to {region['last']}: "
-        f"{region['frames_measured']:,} {sampled[region['sampling']]}{over}. "
+        f"{measured}. "
         f"A person traced, imported or accepted {region['traced_or_accepted_pct'] or 0:.1f} % "
         "of the contours."
     )
@@ -71,4 +78,6 @@ def review(summary: Figures) -> str:
         return f"Nothing is left to review.{more}"
     frames = f"{count:,} {word}s are" if count != 1 else f"One {word} is"
     start = "" if suggested is None else f" The {word} to trace next is {suggested}."
+    if "heart" in summary:
+        start = f" Start on {frame_name(suggested, summary['heart']['slices'])}."
     return f"{frames} worth a look, since a correction there could change a reported number.{start}"

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 from functools import partial
@@ -98,6 +98,7 @@ class Source(Part):
     @classmethod
     def of(cls, frames: Any) -> Self:
         """Hashing can take longer than tracking a stack, so it waits until the fingerprint is asked for."""
+        frames = Sequence(frames).numbered().frames
         check_shape(tuple(frames.shape))
         count, height, width = frames.shape
         numbers = sorted({(count - 1) * i // (FINGERPRINT_FRAMES - 1) for i in range(FINGERPRINT_FRAMES)})
@@ -132,6 +133,7 @@ class Settings(Part):
     catheter: Catheter | None = None  # as stated or found
     random_seed: Annotated[int, Limits(ge=0)] = 0
     model: ModelUsed | None = None
+    slices: Annotated[int, Limits(ge=2)] | None = None  # of a heart, whose frame is phase × slices + slice
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -255,6 +257,7 @@ class Result(Work):
     contours : {structure: {frame: array of shape (m, 2)}}
         Closed outlines as (x, y) in pixels. A frame beyond a structure's ends has no entry.
         Where a structure has several pieces or holes, this is the outer ring of the largest piece.
+        For a heart, `track`, `correct` and `load` put (phase, slice) in place of the frame, here and below.
     other_rings : {structure: {frame: list of arrays}}
         The rest of such a structure, on the frames that need it. `shape` and `masks` give the whole.
     confidence : {structure: {frame: float}}
@@ -327,7 +330,8 @@ class Result(Work):
     def frames(self) -> range:
         """From the first frame that was ever tracked to the last."""
         known = [self.settings.frames.first, self.settings.frames.last]
-        known += [end(by_frame) for by_frame in self.contours.values() if by_frame for end in (min, max)]
+        if not self.settings.slices:  # a heart is tracked whole
+            known += [end(by_frame) for by_frame in self.contours.values() if by_frame for end in (min, max)]
         return range(min(known), max(known) + 1)
 
     @property
@@ -337,9 +341,35 @@ class Result(Work):
 
     @property
     def suggested_frame(self) -> int | None:
-        """The frame to trace next; None if all are traced."""
+        """The frame to trace next; None if all are traced. For a heart, the summary's `review` has it."""
+        if self.settings.slices:
+            return None
         seeded = {name: {*self.tracings.get(name, ()), *self.clicks.get(name, ())} for name in self.contours}
         return review.suggested_frame(self.confidence, seeded)
+
+    def numbered(self) -> Self:
+        """A heart's result by frame number, as it is stored and measured. Any other is as it is."""
+        slices = self.settings.slices
+        return self._with_keys(tuple, lambda place: place[0] * slices + place[1])
+
+    def by_phase_and_slice(self) -> Self:
+        """A heart's result by (phase, slice), as users get it. Any other is as it is."""
+        slices = self.settings.slices
+        return self._with_keys(int, lambda frame: divmod(frame, slices))
+
+    def _with_keys(self, old: type, new: Callable[[Any], Any]) -> Self:
+        if not self.settings.slices or not any(
+            isinstance(key, old) for of in self.contours.values() for key in of
+        ):
+            return self
+        parts: dict[str, Any] = {
+            part: {
+                name: {new(key): value for key, value in of.items()}
+                for name, of in getattr(self, part).items()
+            }
+            for part in (*BY_FRAME, "tracings")
+        }
+        return replace(self, **parts)
 
     def origin(self, structure: str, frame: int) -> str:
         """Who made a contour: "traced", "imported", "accepted" or "tracked"."""
@@ -361,7 +391,8 @@ class Result(Work):
             raise InputError(
                 f"No structure is named {structure!r}. There are: {', '.join(map(repr, self.contours))}."
             )
-        return fill_stack(self.shapes(structure), self.frames_shape)
+        stack = fill_stack(self.numbered().shapes(structure), self.frames_shape)
+        return stack.reshape(-1, slices, *stack.shape[1:]) if (slices := self.settings.slices) else stack
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write `contours.json`, the tables and, if the result has its `images`, the report.
@@ -371,7 +402,7 @@ class Result(Work):
         """
         from ..study.folder import save
 
-        save(self, Path(folder), overwrite)
+        save(self.numbered(), Path(folder), overwrite)
 
     def _names(self) -> list[str]:
         return [*super()._names(), *self.contours]
@@ -383,7 +414,7 @@ class Result(Work):
         """What a notebook shows."""
         from ..report.notebook import picture
 
-        return picture(self)
+        return picture(self.numbered())
 
     def __repr__(self) -> str:
         counts = ", ".join(f"{name!r} on {len(frames)} frames" for name, frames in self.contours.items())

@@ -58,7 +58,7 @@ def _keeping_work(stored: Result, result: Result, folder: Path) -> Result:
 def open_result(folder: Path, input_path: Path | None = None) -> tuple[Result, Sequence]:
     """A stored result, and the input that it was made from. `input_path` says where that has moved."""
     result, input_path = read_result(folder / RESULT), input_path or stored_input(folder)
-    sequence = read(input_path, series=stored_series(folder))
+    sequence = read(input_path, series=stored_series(folder)).numbered()
     if (source := Source.of(sequence.frames)) != result.source:
         raise InputError(
             f"{folder / RESULT} was made from another input ({result.source}), "
@@ -72,6 +72,7 @@ def write_result(
     measured: Measurements | None = None,
 ) -> None:  # fmt: skip
     """Write a result and its tables in place of the folder's. `write_report` adds the report."""
+    result = result.numbered()
     Store(Path(folder), Path(input_path), series).commit(
         result, derived_files(result, measured or measure(result))
     )

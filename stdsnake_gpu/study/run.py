@@ -23,7 +23,7 @@ from ..results.decisions import LandmarkSegment
 from ..results.merging import merge, merge_decisions
 from ..results.result import BY_FRAME
 from ..runner import Progress
-from ..sequence import Kind, Sequence, is_pullback
+from ..sequence import Kind, Sequence, check_kind, is_pullback
 from ..structures import plain_name
 from ..tracking import (
     calibration_at_seeds,
@@ -106,7 +106,7 @@ class Study:
         if out:
             check_writable(out)
         self.series = options.series or (stored_series(out, input_path) if out and not afresh else None)
-        self.sequence = read(input_path, series=self.series)
+        self.sequence = read(input_path, series=self.series).numbered()
         self.source = Source.of(self.sequence.frames)
         if not out:
             check_writable(out := Path(f"stdsnake-{self.source.fingerprint[:8]}"))
@@ -126,6 +126,7 @@ class Study:
 
         stated_kind = options.kind or (self.model.kind if isinstance(self.model, Model) else None)
         self.kind: Kind = stated_kind or (earlier.kind if earlier else likely_kind(self.sequence, self.work))
+        check_kind(self.kind, self.sequence)
         inherited = earlier.method if earlier and earlier.kind == self.kind else None
         clicked = CLICK_METHOD if self.given.clicks and not self.given.tracings else None
         self.method = options.method or inherited or clicked or DEFAULT_METHODS[self.kind]

@@ -14,12 +14,12 @@ from ...errors import InputError
 from ...geometry import polygons
 from ...geometry.shape import Shape, simplest, without_speck_frames
 from ...results.result import Result, Source, Work
-from ...seeds import Contours, check_seeds
+from ...seeds import Contours, check_seeds, numbered_seeds
 from ...sequence import MAX_FRAMES, MAX_SIDE_PX, Sequence
 from ..json_files import RESULT, as_result, is_result, parsed
 from .formats import is_json, read_foreign
 from .holorama import is_holorama
-from .selection import choose, selected, selected_result
+from .selection import choose, selected, selected_result, split_phase
 from .target import Target
 from .tracing_file import TracingFile
 
@@ -57,11 +57,14 @@ def read_tracings(
     -------
     TracingFile
         ``.contours[name][frame]`` is an (m, 2) array of (x, y) in pixels, or a Shape if the outline has
-        a hole or several pieces. `track` takes both as seeds.
+        a hole or several pieces. `track` takes both as seeds. A heart's are by (phase, slice).
     """
     target = Target.of(sequence) if isinstance(sequence, Sequence | Result) else sequence
     found, _ = _read(_located(path), target, None, structures, clicks=False)
-    return found if found.result else replace(found, contours=_tidied(path, found.contours, target))
+    contours: Any = found.contours if found.result else _tidied(path, found.contours, target)
+    if found.grid and (slices := found.grid.slices):
+        contours = {name: {divmod(f, slices): one for f, one in of.items()} for name, of in contours.items()}
+    return replace(found, contours=contours)
 
 
 def read_seeds(
@@ -74,7 +77,7 @@ def read_seeds(
 ) -> Work:
     """The tracings and clicks in a file, or all that people put into a stored result of the same input."""
     path, structures = _located(path), tuple(structures)
-    found, origin = _read(path, Target.of(sequence), source, structures, clicks=True)
+    found, origin = _read(path, target := Target.of(sequence), source, structures, clicks=True)
     if found.result:
         return found.result
     saved = datetime.fromtimestamp(int(path.stat().st_mtime), UTC)
@@ -83,7 +86,7 @@ def read_seeds(
             found, contours={name: _without_specks(outlines) for name, outlines in found.contours.items()}
         )
     checked = origin == "traced" and not structures  # picking may rename
-    seeds = found.contours if checked else check_seeds(found.contours, sequence.frames.shape)
+    seeds = found.contours if checked else check_seeds(found.contours, target.shape, slices=target.slices)
     work = Imported.of(seeds, origin=origin, reader=reader, time=saved)
     return replace(work, stated=found.calibration, notes=found.notes)
 
@@ -103,6 +106,15 @@ def _read(
 ) -> tuple[TracingFile, Any]:
     """The file's contents, and the origin of its contours."""
     structures = [structures] if isinstance(structures, str) else list(structures)
+    if target and target.slices and any("@" in text for text in structures):
+        structures, phase = split_phase(structures, target.shape[0] // target.slices)
+        found, origin = _read(path, replace(target, phase=phase), source, structures, clicks)
+        if found.result:
+            raise InputError(f"{path} is a result, whose tracings are all taken. Leave out the @.")
+        on_phase = {
+            name: {f: of[f] for f in of if f // target.slices == phase} for name, of in found.contours.items()
+        }
+        return replace(found, contours=on_phase), origin
     document: Any = parsed(path) if (in_json := is_json(path)) else None
     if not in_json or is_holorama(document):
         found = read_foreign(path, document, target, structures)
@@ -116,7 +128,8 @@ def _read(
         }
         return TracingFile(contours, result.calibration, result=result, grid=Target.of(result)), None
     shape = target.shape if target else (MAX_FRAMES, MAX_SIDE_PX, MAX_SIDE_PX)
-    contours = check_seeds(document, shape, clicks=clicks)
+    slices = target.slices if target else None
+    contours = check_seeds(numbered_seeds(document, shape, slices), shape, clicks=clicks, slices=slices)
     return TracingFile(selected(contours, choose(structures, contours)), grid=target), "traced"
 
 

@@ -72,6 +72,8 @@ def _read_file(
         from .label_maps import read_stack, read_volume
 
         return (read_volume if kind in _VOLUMES else read_stack)(path, target, structures, name)
+    if kind in ("json", "xml"):
+        _refuse_for_heart(target)
     if kind in ("imagej", "dicom"):
         return _read_set(kind, [path], target, structures)
     if kind not in ("json", "xml", "table"):
@@ -81,11 +83,19 @@ def _read_file(
     if kind == "json":
         found = read_holorama(holorama, with_marks=bool(structures))
     else:
-        found = read_echoplaque(path, target) if kind == "xml" else read_table(path)
+        found = read_echoplaque(path, target) if kind == "xml" else read_table(path, target)
     return replace(found, contours=selected(found.contours, choose(structures, found.contours)))
 
 
+def _refuse_for_heart(target: Target | None) -> None:
+    if target and target.slices:
+        raise InputError(
+            "A heart's tracings need a phase and a slice. Give them as JSON, CSV or a label map."
+        )
+
+
 def _read_set(kind: str, paths: list[Path], target: Target | None, structures: list[str]) -> TracingFile:
+    _refuse_for_heart(target)
     if kind == "imagej":
         from .imagej import read_rois
 

@@ -45,7 +45,11 @@ def read_volume(
         voxels = replace(voxels, grid=replace(voxels.grid, affine=_agreed_affine(voxels.grid, target)))
         placed = _through_geometry(voxels, target, notes)
     else:
-        if slices > 1 and times > 1 and not (target and target.loop_slice in range(slices)):
+        if (
+            slices > 1
+            and times > 1
+            and not (target and (target.slices or target.loop_slice in range(slices)))
+        ):
             raise InputError("It has both slices and times, so it needs the input that it was drawn on.")
         target, placed = target or _grid_of_mask(voxels), _in_stored_order(voxels, target)
     found = outlined(Mask(placed, _names(path, voxels.header), name), target, structures)
@@ -58,12 +62,21 @@ def read_stack(path: Path, target: Target | None, structures: Iterable[str], nam
     pixels = pixels.reshape(-1, *pixels.shape[-2:])  # a heart's frames count through the slices of each phase
     count = len(pixels)
     frames: list[int | None] = [None] if count == 1 else list(range(count))
-    if target:
+    if target and target.slices:
+        frames = [*_heart_frames(target, count, *pixels.shape[1:])]
+    elif target:
         target.check_size(count if count > 1 else None, *pixels.shape[1:])
         if count > 1 and _from_imagej(path):
             frames = np.argsort(target.stack_positions()).tolist()
     placed = ((frame, LabelSlice(pixels[place])) for place, frame in enumerate(frames))
     return outlined(Mask(placed, {}, name), target, structures)
+
+
+def _heart_frames(target: Target, count: int, height: int, width: int) -> range:
+    """Those of a mask with every slice of one phase, or of all phases."""
+    target.check_size(None if count == target.slices else count, height, width)
+    first = target.first_frame(0, 1) if count == target.slices else 0
+    return range(first, first + count)
 
 
 def _picture(path: Path) -> np.ndarray:
@@ -121,6 +134,7 @@ def _is_bare(voxels: Voxels, target: Target) -> bool:
         return False
     if (voxels.height, voxels.width) != target.shape[1:] or slices * _times(voxels) not in (
         1,
+        target.slices,
         target.shape[0],
     ):
         return False
@@ -161,6 +175,16 @@ def _stated(voxels: Voxels, target: Target) -> Calibration:
 
 
 def _in_stored_order(voxels: Voxels, target: Target | None) -> Placed:
+    if target and target.slices:
+        if voxels.axes["slice"] != target.slices:
+            raise InputError(f"It has {voxels.axes['slice']} slices, but the input has {target.slices}.")
+        frames = _heart_frames(target, target.slices * _times(voxels), voxels.height, voxels.width)
+        for layer, time in np.ndindex(len(_layers(voxels)), _times(voxels)):
+            planes = voxels.frames("slice", {"channel": layer, "time": time})
+            yield from (
+                (frames[time * target.slices + z], LabelSlice(planes[z], layer)) for z in range(target.slices)
+            )
+        return
     axis = "time" if _times(voxels) > 1 else "slice"
     count = voxels.axes[axis]
     if target:
@@ -201,6 +225,9 @@ def _through_geometry(voxels: Voxels, target: Target, notes: list[str]) -> Place
                 continue
             met, frame = True, frames[time if planes.is_cine else 0]
             part = LabelSlice(pixels[place], layer, planes.to_pixels(frame, origin, steps[within]))
+            if target.slices:
+                yield target.first_frame(time, times) + frame, part
+                continue
             used_times |= {time} if part.labels else set()
             if len(used_times) > 1 and not planes.is_cine:
                 raise InputError("It has labels at several times, but the input is one stack. Save one time.")

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import permutations
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,7 +13,7 @@ from ...geometry import masks
 from ...geometry.shape import Shape
 from ...seeds import Contours
 from ...sequence import is_pullback
-from ...structures import nested_pair, plain_name
+from ...structures import VENTRICLE, VESSEL, Role, nested_pair, plain_name
 from .selection import MissingStructure, Selection, choose
 from .target import Target
 from .tracing_file import TracingFile, add_outline
@@ -77,6 +78,10 @@ def outlined(mask: Mask, target: Target | None, structures: Iterable[str]) -> Tr
     if not names and not structures and _is_vessel(frames, present, target):
         names = {present[0]: "lumen", present[1]: "eem"}
         notes.append("Label 2 is a ring round label 1, so they are taken as the wall and the lumen.")
+    elif not names and not structures and target and target.slices:
+        names = _heart_names(frames, present)
+        told = [f"label {value} as {name}" for (_, value), name in names.items()]
+        notes += [f"By their shapes, the mask's labels are taken so: {', '.join(told)}."] * bool(told)
     elif not names and len(present) == 1 and mask.only_name:
         names = {present[0]: mask.only_name}
     labels: dict[str, list[Label]] = defaultdict(list)
@@ -88,7 +93,9 @@ def outlined(mask: Mask, target: Target | None, structures: Iterable[str]) -> Tr
     contours: Contours = {}
     for selection in selections:
         selected = {label for part in selection.parts for label in labels[part]}
-        whole = selected | _lumen_within(selection, selections, labels)
+        whole = selected | _inner_labels(
+            selection, selections, labels, VENTRICLE if target and target.slices else VESSEL
+        )
         for stated, parts in frames.items():
             if any(selected & part.labels for part in parts):
                 frame = selection.only_frame(count) if stated is None else stated
@@ -142,14 +149,33 @@ def _is_vessel(
     )
 
 
-def _lumen_within(
-    selection: Selection, selections: list[Selection], labels: dict[str, list[Label]]
+def _heart_names(frames: dict[int | None, list[LabelSlice]], present: list[Label]) -> dict[Label, str]:
+    """Data sets number a heart's labels differently. The myocardium is the one that rings another."""
+    for parts in frames.values() if len(present) in (2, 3) else ():
+        for wall, cavity in permutations(sorted(parts[0].labels), 2):
+            enclosed, inside = (
+                ndimage.binary_fill_holes(parts[0].pixels_of([wall])),
+                parts[0].pixels_of([cavity]),
+            )
+            if enclosed[inside].mean() > 0.9:
+                return {cavity: "endo", wall: "epi"} | dict.fromkeys({*present} - {wall, cavity}, "rv")
+    return {}
+
+
+def _inner_labels(
+    selection: Selection,
+    selections: list[Selection],
+    labels: dict[str, list[Label]],
+    roles: tuple[Role, Role],
 ) -> set[Label]:
-    """Where the lumen is painted over the EEM, the EEM's label is only the wall, and the EEM is both."""
+    """Where the lumen is painted over the EEM, the EEM's label is only the wall, and the EEM is both.
+
+    The same goes for the endocardium and the epicardium.
+    """
     inner: list[str] = []
-    if (pair := nested_pair(labels)) and pair[1] in selection.parts:
+    if (pair := nested_pair(labels, roles=roles)) and pair[1] in selection.parts:
         inner.append(pair[0])
-    if (pair := nested_pair(other.name for other in selections)) and selection.name == pair[1]:
+    if (pair := nested_pair([other.name for other in selections], roles=roles)) and selection.name == pair[1]:
         inner += [part for other in selections if other.name == pair[0] for part in other.parts]
     layers = {layer for part in selection.parts for layer, _ in labels[part]}
     return {label for part in inner for label in labels[part] if label[0] in layers}

@@ -55,6 +55,19 @@ def choose(
     return selections
 
 
+def split_phase(texts: list[str], n_phases: int) -> tuple[list[str], int | None]:
+    """For a heart, @N names the phase of all structures, and may stand alone. Returns the rest, and N."""
+    parts = [text.rpartition("@") if "@" in text else (text, "", "") for text in texts]
+    named = {phase.strip() for _, at, phase in parts if at}
+    if len(named) > 1 or not all(
+        phase.isdecimal() and len(phase) < 10 and int(phase) < n_phases for phase in named
+    ):
+        raise InputError(
+            f"For a heart, @ names one phase from 0 to {n_phases - 1}, got {', '.join(sorted(named))}."
+        )
+    return [text for text, *_ in parts if text.strip()], int(named.pop()) if named else None
+
+
 def selected(entries: ByStructure[Entry], selections: list[Selection]) -> ByStructure[Entry]:
     """What the selections take, under their names."""
     return {

@@ -1,4 +1,7 @@
-"""CSV with the columns structure, frame, x and y, and perhaps ring, as spreadsheets save it."""
+"""CSV with the columns structure, frame, x and y, and perhaps ring, as spreadsheets save it.
+
+A heart has the columns phase and slice in place of frame.
+"""
 
 import csv
 import io
@@ -16,27 +19,37 @@ import numpy as np
 from ...errors import InputError
 from ...geometry import polygons
 from ...geometry.shape import Shape
+from ...seeds import heart_frame
+from ...sequence import frame_name
 from ...structures import plain_name
 from ..spreadsheet import Header, as_name, find_header, open_text
+from .target import Target
 from .tracing_file import TracingFile, add_outline
 
 COLUMNS = ("structure", "frame", "x", "y")
+HEART_COLUMNS = ("structure", "phase", "slice", "x", "y")
 _PIXELS = re.compile(r"[\s_]*[(\[]?(px|pixels?)[)\]]?$")
 _THOUSANDS = re.compile(r"[1-9]\d?[.,]\d{3}")
 _GROUPED = re.compile(r"\d(?:[\s']\d{3}(?:[.,]\d*)?|,\d{3}\.\d*|\.\d{3},\d*)")
 
 
-def read_table(path: Path) -> TracingFile:
+def read_table(path: Path, target: Target | None = None) -> TracingFile:
+    slices = target.slices if target else None
     with open_text(path) as text:
         points: dict[tuple[str, int, str], array[float]] = {}
         spelt: dict[str, str] = {}
         numbers = _Numbers()
         before = None
-        for line, (name, frame, x, y, ring) in _rows(text):
-            if (name, frame, ring) != before:
-                before = name, frame, ring
+        for line, (name, *place, x, y, ring) in _rows(text, HEART_COLUMNS if slices else COLUMNS):
+            if (name, place, ring) != before:
+                before = name, place, ring
                 name = _name(name, line)
-                key = spelt.setdefault(plain_name(name), name), _frame(frame, line), ring
+                if target and slices:
+                    pair = _whole(place[0], "phase", line), _whole(place[1], "slice", line)
+                    frame = heart_frame(name, pair, (target.shape[0] // slices, slices))
+                else:
+                    frame = _whole(place[0], "frame", line)
+                key = spelt.setdefault(plain_name(name), name), frame, ring
                 outline = points.setdefault(key, array("d"))
             outline.extend((numbers.read(x, line), numbers.read(y, line)))
     numbers.check()
@@ -45,22 +58,23 @@ def read_table(path: Path) -> TracingFile:
         rings[name, number].append(corners := np.array(outline).reshape(-1, 2))
         if len(corners) > 3 and polygons.self_crossing(polygons.without_repeats(corners)) is not None:
             raise InputError(
-                f"{name!r} on frame {number} crosses itself. Its rows must go once round the border."
+                f"{name!r} on {frame_name(number, slices)} crosses itself. "
+                "Its rows must go once round the border."
             )
     found = TracingFile({})
     for (name, number), of_frame in rings.items():
         if len(of_frame) > 1 and min(map(len, of_frame)) < 3:
-            raise InputError(f"{name!r} on frame {number} has a ring of fewer than 3 points.")
+            raise InputError(f"{name!r} on {frame_name(number, slices)} has a ring of fewer than 3 points.")
         add_outline(found.contours, name, number, Shape.from_rings(of_frame))
     return found
 
 
-def _rows(text: io.TextIOWrapper) -> Iterator[tuple[int, list[str]]]:
-    """Each point's line number and five cells. An empty structure, frame or ring is the one above."""
-    above, separator, header = _header(text)
-    places = [header.index(column) for column in COLUMNS]
+def _rows(text: io.TextIOWrapper, columns: tuple[str, ...]) -> Iterator[tuple[int, list[str]]]:
+    """Each point's line number, cells and ring. An empty structure, place or ring is the one above."""
+    above, separator, header = _header(text, columns)
+    places = [header.index(column) for column in columns]
     rows = csv.reader(text, delimiter=separator, skipinitialspace=True)
-    name = frame = ring = ""
+    outline, ring = [""] * (len(columns) - 2), ""  # its structure and its place
     for row in rows:
         line = above + rows.line_num
         if len(row) != len(header):
@@ -71,21 +85,20 @@ def _rows(text: io.TextIOWrapper) -> Iterator[tuple[int, list[str]]]:
                 )
             row += [""] * len(header)
         cells = [row[place].strip() for place in places]
-        if not any(cells) or (cells[2].isalpha() and tuple(map(_title, cells)) == COLUMNS):
+        if not any(cells) or (cells[-1][:1].isalpha() and tuple(map(_title, cells)) == columns):
             continue
-        if cells[0] and not cells[1] and cells[0] != name:
-            frame = ""
-        ring_above = ring if (cells[0] or name, cells[1] or frame) == (name, frame) else ""
+        inherited = outline if cells[0] in ("", outline[0]) else [""] * len(outline)
+        earlier, outline = outline, [cell or old for cell, old in zip(cells, inherited, strict=False)]
+        ring_above = ring if outline == earlier else ""
         ring = (row[header.index("ring")].strip() if "ring" in header else "") or ring_above
-        name, frame = cells[0] or name, cells[1] or frame
-        yield line, [name, frame, *cells[2:], ring]
+        yield line, [*outline, *cells[-2:], ring]
 
 
-def _header(text: io.TextIOWrapper) -> Header:
+def _header(text: io.TextIOWrapper, columns: tuple[str, ...]) -> Header:
     first = text.readline()
-    if header := find_header(chain([first], text), COLUMNS, _title):
+    if header := find_header(chain([first], text), columns, _title):
         return header
-    needed = "Tracings need a header with the columns structure, frame, x and y, and points in pixels."
+    needed = f"Tracings need a header with the columns {', '.join(columns[:-1])} and y, and points in pixels."
     if re.fullmatch(r"\d+([\t,]-?[\d.e-]+){3}\s*", first):
         raise InputError(
             "It looks like a multimodars file: frame, x, y and z in millimetres, without the pixel size "
@@ -106,11 +119,11 @@ def _name(cell: str, line: int) -> str:
     return as_name(cell)
 
 
-def _frame(cell: str, line: int) -> int:
+def _whole(cell: str, column: str, line: int) -> int:
     if _THOUSANDS.fullmatch(cell):
-        raise InputError(f"The frame {cell!r} on line {line} is ambiguous. Write it with digits alone.")
+        raise InputError(f"The {column} {cell!r} on line {line} is ambiguous. Write it with digits alone.")
     if not (match := re.fullmatch(r"(\d{1,9})([.,]0*)?", cell)):
-        raise InputError(f"The frame on line {line} must be a whole number from 0, got {cell!r}.")
+        raise InputError(f"The {column} on line {line} must be a whole number from 0, got {cell!r}.")
     return int(match[1])
 
 

@@ -24,20 +24,36 @@ class Target:
     dicom: tuple[tuple[Path, int], ...] | None  # None where the input itself is not at hand
     loop_slice: int | None = None  # of a file with slices and times
     affines: tuple[np.ndarray, ...] = ()  # of the input's file: the one in force, then other programs'
+    slices: int | None = None  # of a heart, whose frames are numbered phase × slices + slice
+    phase: int | None = None  # of a heart, that the user has named for the tracings
 
     @classmethod
     def of(cls, images: Sequence | Result) -> Self:
         if isinstance(images, Sequence):
-            target = cls(images.frames.shape, images.calibration, images.kind, images.dicom)
+            images = images.numbered()
+            shape, slices = images.frames.shape, images.slices_per_phase
+            target = cls(shape, images.calibration, images.kind, images.dicom, slices=slices)
             if not isinstance(images, OnGrid):
                 return target
             return replace(
                 target, loop_slice=images.loop_slice, affines=(images.affine, *images.other_affines)
             )
-        source = images.source
-        return cls(
-            (source.frames, source.height, source.width), images.calibration, images.settings.kind, None
-        )
+        return cls(images.frames_shape, images.calibration, images.kind, None, slices=images.settings.slices)
+
+    def first_frame(self, time: int, times: int) -> int:
+        """The frame of a heart's first slice, for one of the `times` of a mask."""
+        assert self.slices
+        n_phases = self.shape[0] // self.slices
+        if times not in (1, n_phases):
+            raise InputError(f"It has {times} times, but the input has {n_phases} phases.")
+        if times > 1:
+            return time * self.slices
+        if self.phase is None:
+            raise InputError(
+                "It holds the slices of one phase, and does not say which.",
+                hint="State the phase, counted from 0, as in --structure @0.",
+            )
+        return self.phase * self.slices
 
     def check_size(self, count: int | None, height: int, width: int) -> None:
         """Refuse tracings that were made on other images."""

@@ -1,0 +1,126 @@
+"""Runs the trackers on slices by phases. A frame's number is phase × slices + slice.
+
+The left ventricle has a tracker of its own. Any other structure, such as the right ventricle, is tracked
+through the slices of one phase as a stack, and then each slice as a cine loop.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .engine.job import without_clicks
+from .errors import InputError
+from .geometry import masks, polygons
+from .geometry.shape import Outline, Shape, outline_of, simplest
+from .methods.heart import base, starting_phase, track_ventricle
+from .quality.flags import MOVING_BASE
+from .runner import Found, Given, Progress, Runner
+from .sequence import Kind, damaged_frames
+
+RunnerFor: TypeAlias = Callable[[Any, Kind], Runner]  # given frames, and what they run along
+
+
+def track_heart(
+    runner_for: RunnerFor, frames: Any, n_slices: int, seeds: Mapping[str, Given], progress: Progress
+) -> Found:
+    """`seeds` name a structure that has a role by that role."""
+    found, report = Found({}, {}, {}, None, {}, {}), progress or (lambda share: None)
+    left = {role: without_clicks(seeds.get(role, {})) for role in ("endo", "epi")}
+    phases = [{frame // n_slices for frame in traced} for traced in left.values()]
+    left = {role: traced for (role, traced), at in zip(left.items(), phases, strict=True) if at & phases[0]}
+    report(0.0)
+    if left:
+        _left_ventricle(found, runner_for(frames, "cine"), n_slices, left)
+    for name in seeds:
+        if name not in left:
+            _through_slices_and_phases(found, name, runner_for, frames, n_slices, seeds[name])
+        report(len(found.contours) / len(seeds))
+    if damaged := damaged_frames(frames):
+        raise InputError(damaged[min(damaged)])
+    if "rv" in seeds:
+        _let_base_descend(found, n_slices, seeds["rv"])
+        _part_ventricles(found, seeds, frames.shape[1:])
+    return found._replace(contours={name: found.contours[name] for name in seeds})
+
+
+def _left_ventricle(found: Found, runner: Runner, n_slices: int, traced: Mapping[str, Given]) -> None:
+    job = runner.job(traced, range(runner.shape[0]))
+    ventricle = track_ventricle(job.source, n_slices, job.tracings["endo"], job.tracings.get("epi", {}))
+    last_pixel = np.array(runner.shape[:0:-1]) - 0.5
+    for role, given in traced.items():
+        rings = ventricle.endo if role == "endo" else ventricle.epi
+        contours = {
+            f: runner.resampling.to_original(ring).clip(-0.5, last_pixel) for f, ring in rings.items()
+        }
+        found.contours[role] = contours | {frame: outline_of(ring) for frame, ring in given.items()}
+        found.confidence[role] = ventricle.confidence | dict.fromkeys(given, 1.0)
+        found.flags[role] = {frame: why for frame, why in ventricle.flags.items() if frame not in given}
+
+
+def _through_slices_and_phases(
+    found: Found, name: str, runner_for: RunnerFor, frames: Any, n_slices: int, given: Given
+) -> None:
+    numbers = np.arange(len(frames)).reshape(-1, n_slices)
+
+    def along(line: np.ndarray, kind: Kind, outlines: Given, ends: Mapping[str, Any]) -> dict[int, Outline]:
+        """Track one phase or one slice, enter it in `found`, and return its outlines."""
+        runner, span, places = runner_for(frames[line], kind), range(len(line)), line.tolist()
+        seeds = {name: {at: outlines[frame] for at, frame in enumerate(places) if frame in outlines}}
+        part = runner.follow(runner.learn(seeds, span), seeds, span, ends, None)
+        for field in "contours", "other_rings", "confidence", "flags":
+            values, known = getattr(part, field).get(name, {}), getattr(found, field).setdefault(name, {})
+            known |= {places[at]: value for at, value in values.items() if places[at] not in known}
+        others = part.other_rings.get(name, {})
+        return {
+            places[at]: simplest(Shape.from_rings([ring, *others.get(at, ())]))
+            for at, ring in part.contours[name].items()
+        }
+
+    ends = {}
+    if name == "rv" and "endo" in found.contours:  # beyond the left ventricle lies the atrium
+        slices = [frame % n_slices for frame in (*found.contours["endo"], *given)]
+        ends = {name: (min(slices), max(slices))}
+    outlines = along(numbers[starting_phase(n_slices, given)], "volume", given, ends) | dict(given)
+    for z in sorted({frame % n_slices for frame in outlines}):
+        along(numbers[:, z], "cine", outlines, {})
+
+
+def _let_base_descend(found: Found, n_slices: int, given: Given) -> None:
+    """The right ventricle leaves its basal slices in systole."""
+    contours = found.contours["rv"]
+    slices = sorted({frame % n_slices for frame in contours})
+    frames = np.arange(max(contours) // n_slices + 1)[:, None] * n_slices + slices
+    areas = np.array(
+        [[polygons.area(contours[f]) if f in contours else 0 for f in row] for row in frames.tolist()]
+    )
+    order = base.base_first(areas.max(axis=0))
+    frames, descent = frames[:, order], base.RIGHT_SHORTENING * base.narrowing(areas) * len(slices)
+    inside = base.in_ventricle(
+        descent, np.full(frames.shape, base.UNKNOWN_WALL), np.isin(frames, list(given))
+    )
+    for frame in frames[~inside].tolist():
+        contours.pop(frame, None)
+    for frame in frames[np.diff(inside, axis=1, prepend=False) & (descent > base.MOVED)[:, None]].tolist():
+        if frame not in given:
+            found.flags["rv"][frame] = MOVING_BASE
+
+
+def _part_ventricles(found: Found, seeds: Mapping[str, Given], frame_shape: tuple[int, int]) -> None:
+    """The septum is the left ventricle's, unless the right one is traced over it."""
+    if not (role := next((role for role in ("epi", "endo") if role in seeds), None)):
+        return
+    left, right = found.contours[role], found.contours["rv"]
+    for frame in left.keys() & right.keys():
+        if frame not in seeds["rv"]:
+            right[frame] = _without(right[frame], left[frame], frame_shape)
+        elif frame not in seeds[role]:
+            left[frame] = _without(left[frame], right[frame], frame_shape)
+
+
+def _without(ring: np.ndarray, other: np.ndarray, frame_shape: tuple[int, int]) -> np.ndarray:
+    """`ring` less the pixels of `other`, or as it is if it has none of them, or no others."""
+    both = masks.fill_stack({0: ring, 1: other}, (2, *frame_shape))
+    if not (both[0] & both[1]).any() or not (rest := masks.trace(both[0] & ~both[1])):
+        return ring
+    return rest.outline

@@ -1,0 +1,141 @@
+"""A heart's report: its volume curves, and every slice at end-diastole and at end-systole."""
+
+from typing import Any
+
+import numpy as np
+
+from ..io.styles import styles
+from ..measure import Measurements
+from ..measure.region import Figures
+from ..results import Result
+from ..sequence import frame_name
+from . import tables, words
+from .chart import LEFT, RIGHT, WIDTH, Axis, Panel
+from .drawing import data_address, line, margin_px, pieces, ticks, window_of
+from .pages import render
+from .sections import SIDE, SMALL_PX, view_near
+
+CURVES = Panel(24, 250)
+MOST_TICKS = 20
+ROWS = (
+    ("End-diastolic volume", "end_diastolic_volume_ml"), ("End-systolic volume", "end_systolic_volume_ml"),
+    ("Stroke volume", "stroke_volume_ml"), ("Ejection fraction", "ejection_fraction_pct"),
+    ("End-diastolic phase", "end_diastolic_phase"), ("End-systolic phase", "end_systolic_phase"),
+)  # fmt: skip
+
+
+def heart_report(result: Result, measured: Measurements, frames: Any | None, case_id: str | None) -> bytes:
+    """Without `frames`, the slices show only their outlines."""
+    summary = measured.summary
+    tracked = {name: figures for name, figures in summary["whole"]["structures"].items() if figures}
+    roles = summary["heart"]["roles"]
+    leading = tracked.get(roles.get("endo")) or next(iter(tracked.values()), None)
+    phases = {}
+    if leading:
+        phases = {
+            "End-diastole": leading["end_diastolic_phase"],
+            "End-systole": leading["end_systolic_phase"],
+        }
+    return render(
+        "heart.html",
+        case_id=case_id,
+        summary=summary,
+        scope=words.scope(summary["whole"], "heart"),
+        review=words.review(summary),
+        structures=styles(result),
+        tiles=tables.headline(summary),
+        curves=_curves(summary, tracked),
+        pictures=frames is not None,
+        phases=_slices(result, measured, frames, phases),
+        tracked=list(tracked),
+        rows=[
+            (
+                title,
+                words.amount(None, key)[1],
+                [words.amount(one.get(key), key)[0] for one in tracked.values()],
+            )
+            for title, key in ROWS
+        ],
+        amount=words.amount,
+        place=lambda frame: frame_name(frame, result.settings.slices),
+        settings=tables.settings(result, summary),
+    )
+
+
+def _curves(summary: Figures, tracked: dict[str, Figures]) -> dict[str, Any] | None:
+    """The cavities' volumes over the beat."""
+    heart = summary["heart"]
+    volumes = {
+        name: np.array(curve, float)
+        for name, curve in heart["volume_curves_ml"].items()
+        if "ejection_fraction_pct" in tracked[name]
+    }
+    if not volumes:
+        return None
+    axis, phases = Axis(range(heart["phases"])), np.arange(heart["phases"])
+    panel = CURVES._replace(high=1.15 * float(np.nanmax(list(volumes.values()))))
+    labelled = phases[:: -(-len(phases) // MOST_TICKS)].tolist()
+    rulers = [("phase", [(float(axis.x(phase)), str(phase)) for phase in labelled])]
+    if times := heart["times_s"]:
+        rulers.append(("ms", [(float(axis.x(phase)), f"{1000 * times[phase]:.0f}") for phase in labelled]))
+    first = heart["roles"].get("endo") if heart["roles"].get("endo") in volumes else next(iter(volumes))
+    marks = [
+        (float(axis.x(phase)), float(panel.y(volumes[first][phase])) + shift, title)
+        for title, key, shift in (("ED", "end_diastolic_phase", -12), ("ES", "end_systolic_phase", 22))
+        for phase in [tracked[first][key]]
+    ]
+    return {
+        "width": WIDTH, "left": LEFT, "right": RIGHT, "bottom": panel.bottom,
+        "rulers": rulers, "marks": marks,
+        "ticks": [(float(panel.y(value)), f"{value:g}") for value in ticks(0, panel.high, 6)],
+        "lines": {name: line(axis.x(phases), panel.y(curve)) for name, curve in volumes.items()},
+        "dots": {
+            name: np.column_stack([axis.x(phases), panel.y(curve)])[np.isfinite(curve)].tolist()
+            for name, curve in volumes.items()
+        },
+    }  # fmt: skip
+
+
+def _slices(
+    result: Result, measured: Measurements, frames: Any | None, phases: dict[str, int]
+) -> list[dict[str, Any]]:
+    """Each phase with the same slices at one scale, so that a slice that the base has left shows too."""
+    n_slices = measured.summary["heart"]["slices"]
+    drawn = {
+        frame: [(name, ring) for name in result.contours if frame in result.contours[name]
+                for ring in result.shape(name, frame).without_specks().rings]
+        for phase in phases.values()
+        for frame in range(phase * n_slices, (phase + 1) * n_slices)
+    }  # fmt: skip
+    near: dict[int, list[np.ndarray]] = {}  # by slice: its rings at either phase
+    for frame, rings in drawn.items():
+        near.setdefault(frame % n_slices, []).extend(ring for _, ring in rings)
+    if not (near := {z: rings for z, rings in near.items() if rings}):
+        return []
+    points = np.concatenate([ring for rings in near.values() for ring in rings])
+    low, high, pixel = points.min(axis=0), points.max(axis=0), np.array(result.calibration.pixel_mm or (1, 1))
+    box = ((high - low + 2 * margin_px((high - low).max(), result.source)) * pixel).max() / pixel
+    corner = (low + high - box) / 2
+    (left, top), (right, bottom) = corner.clip(0).astype(int), np.ceil(corner + box).astype(int)
+
+    def view(frame: int) -> dict[str, Any]:
+        z, picture = frame % n_slices, None
+        if frames is not None:
+            window = window_of(
+                frames[[phase * n_slices + z for phase in phases.values()]][:, top:bottom, left:right]
+            )
+            picture = data_address(
+                view_near(frames[frame], near[z], window, corner, box, SMALL_PX, result.source)
+            )
+        outlines = [
+            (name, pieces(*((ring - corner) / box * SIDE).T)[0], frame in measured.per_frame.contours[name])
+            for name, ring in drawn[frame]
+        ]
+        is_traced = any(frame in tracings for tracings in result.tracings.values())
+        remark = "traced" if is_traced else "" if outlines else "no ventricle"
+        return {"slice": z, "picture": picture, "outlines": outlines, "remark": remark}
+
+    return [
+        {"title": title, "phase": phase, "views": [view(phase * n_slices + z) for z in near]}
+        for title, phase in phases.items()
+    ]
