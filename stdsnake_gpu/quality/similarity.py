@@ -9,6 +9,7 @@ from ..engine.frame_source import FrameSource
 from ..engine.job import Tracings, Track, nearest
 from ..engine.rays import RIM_RAYS, rims
 from ..geometry import polygons
+from ..models.discriminant import median
 
 REACH, SECTORS = 4, 8  # steps to each side of a contour; arcs whose rays are averaged
 RADIUS_STEPS = 24  # of the largest tracing, unless a step would be under a pixel
@@ -19,7 +20,7 @@ SPECK, SPECK_EDGE = 0.02, 0.5  # or where it has shrunk to this share of the tra
 
 
 class ProfileSimilarity:
-    """Each array has an entry for each frame.
+    """Each array has an entry for each frame. `noise` is the σ of the grey just inside the tracings.
 
     known        the nearest traced frame
     edges        (2 × REACH + 1, SECTORS): the grey values across the contour, less each sector's mean
@@ -43,7 +44,9 @@ class ProfileSimilarity:
         grey = rims(source, frames, self.contours, self._step_px, REACH, self._tones)
         spread, profiles = np.ptp(grey, axis=(1, 2)), _by_sector(grey)
         self.blank = spread <= BLANK_SPREAD * spread[self.known]
-        self.edges = _centred(profiles)
+        self.edges, inside = _centred(profiles), grey[traced, :2]
+        scatter = np.abs(inside - np.sort(inside, axis=2)[:, :, RIM_RAYS // 2, None])
+        self.noise = 1.48 * median(scatter) + 1e-3 * float(spread[traced].max()) or 1.0
         self.edge = share_of(self.edges[self.known], self.edges)
         sizes = np.sqrt(np.square(self.edges).sum(axis=(1, 2)))
         self.correlation = self.edge * np.divide(

@@ -41,8 +41,16 @@ def build_solid(
     confidence, correlation = (
         np.interp(frames, frames[shown], values[shown]) for values in (confidence, similarity.correlation)
     )
+    edges = similarity.edges / similarity.noise
     sections = Sections(
-        similarity.areas, confidence, correlation, roundness, traced, similarity.known, job.positions_px
+        similarity.areas,
+        confidence,
+        correlation,
+        roundness,
+        edges,
+        traced,
+        similarity.known,
+        job.positions_px,
     )
     scales, unseen_ends = np.ones(source.count), []
     sides = frames[: traced[0]][::-1], frames[traced[-1] + 1 :]

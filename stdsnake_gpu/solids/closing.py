@@ -19,7 +19,7 @@ TRACED_WEIGHT = 20.0
 # What is expected of the parabola, and how firmly: a tracing near the widest section of a body that is
 # 1.2 times as long as it is wide.
 CURVATURE, CURVATURE_WEIGHT, SLOPE_WEIGHT = 0.7, 0.007, 0.003
-FURTHEST_END = 3.5  # in radii of the outermost tracing
+FURTHEST_END = 3.5  # in radii of the outermost tracing, or of a wider section that shows beyond it
 BLUNTNESS = 4  # the area that a contour keeps is 1 − (its share of the way to the end) to this power
 LEAST_SCALE = 0.1
 CLEAR, UNCLEAR, BLIND = 0.8, 0.55, 0.3  # confidences: no doubt, full doubt, and no border at all
@@ -29,6 +29,7 @@ DOUBT_LENGTH = 0.33  # of full doubt, after which the taper applies in full
 # like the tracing's, or with a faint one that stays round. A front that has leaked soon grows ragged.
 TUBE_LENGTH, TUBE_AREA = 2.5, 0.6
 SHARP, FAIR, FAINT, ALIKE, ROUND = 0.88, 0.6, 0.48, 0.8, 0.83
+LEAST_CONTRAST = 1.3  # in noise σ, which such a border has in all sectors but one
 LOST_LENGTH, LOST_SHARE = 2.0, 0.8  # a tube is lost where it is none of these on this share of this length
 STATED_SLACK = 1.4  # a stated end is a cut, and no tip, if the parabola ends this many times further on
 # Without the spacing of the slices, lengths are a guess, so contours shrink less and go on for longer.
@@ -42,6 +43,7 @@ class Sections(NamedTuple):
     confidence: np.ndarray
     correlation: np.ndarray  # of the grey values across the contour with those across the nearest tracing
     roundness: np.ndarray  # 4π × area / perimeter², which is 1 for a circle
+    edges: np.ndarray  # (n_slices, n_steps, n_sectors): the grey across the contour, in units of the noise
     traced: list[int]
     nearest_traced: np.ndarray
     positions_px: np.ndarray | None  # along the stack, if they are known
@@ -68,7 +70,11 @@ def scales_beyond(sections: Sections, present: np.ndarray, beyond: np.ndarray, *
     near = beyond[: max(1, np.count_nonzero(way <= TUBE_LENGTH))]
     # If the stack ends too soon to show a tube on this side, the other side must show it too.
     compared = near if way[-1] > TUBE_LENGTH + thickness else np.abs(distances) <= TUBE_LENGTH
-    if _is_tube(sections, near, keeps_size=areas[compared].min() > TUBE_AREA * areas[start]):
+    if _is_tube(
+        sections,
+        near,
+        keeps_size=areas[compared].min() > TUBE_AREA * max(areas[start], 0.9 * areas[compared].max()),
+    ):
         return (
             np.ones(len(beyond))
             if stated
@@ -76,6 +82,8 @@ def scales_beyond(sections: Sections, present: np.ndarray, beyond: np.ndarray, *
         )
 
     end = _expected_end(sections, present, distances, areas - areas[start], areas[start], thickness)
+    widest = max(areas[start], np.max(areas[near], initial=0, where=sections.confidence[near] > UNCLEAR))
+    end = min(end, FURTHEST_END * math.sqrt(widest))
     if stated and end < STATED_SLACK * (way[-1] + thickness):
         end = way[-1] + thickness
     in_force = np.minimum(doubt.cumsum() * (thickness / DOUBT_LENGTH), 1)
@@ -102,14 +110,17 @@ def _expected_end(
     )
     curvature = max(curvature, 1e-3)
     end = (slope + math.sqrt(slope**2 + 4 * curvature * area)) / (2 * curvature)
-    return float(min(max(end, 1e-3), FURTHEST_END * math.sqrt(area)))
+    return float(max(end, 1e-3))
 
 
 def _is_tube(sections: Sections, near: np.ndarray, *, keeps_size: bool) -> bool:
     clarity = sections.confidence[near].mean()
     alike = clarity > FAIR and sections.correlation[near].mean() > ALIKE
     is_round = clarity > FAINT and sections.roundness[near].mean() > ROUND
-    return bool(clarity > SHARP or (keeps_size and (alike or is_round)))
+    # A front finds some border even in noise, but not the same one on slice after slice.
+    contrasts = np.sort(np.ptp(sections.edges[near].mean(axis=0), axis=0))
+    is_closed = contrasts[1] > LEAST_CONTRAST
+    return bool(clarity > SHARP or (keeps_size and is_closed and (alike or is_round)))
 
 
 def _until_lost(sections: Sections, beyond: np.ndarray, length: int) -> np.ndarray:
