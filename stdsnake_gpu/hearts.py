@@ -62,28 +62,29 @@ def _through_slices_and_phases(
     found: Found, name: str, runner_for: RunnerFor, frames: Any, n_slices: int, given: Given
 ) -> None:
     numbers = np.arange(len(frames)).reshape(-1, n_slices)
+    slices = range(n_slices)
+    if name == "rv" and "endo" in found.contours:  # beyond the left ventricle lies the atrium
+        held = [frame % n_slices for frame in (*found.contours["endo"], *given)]
+        slices = range(min(held), max(held) + 1)
 
-    def along(line: np.ndarray, kind: Kind, outlines: Given, ends: Mapping[str, Any]) -> dict[int, Outline]:
+    def along(line: np.ndarray, kind: Kind, outlines: Given) -> dict[int, Outline]:
         """Track one phase or one slice, enter it in `found`, and return its outlines."""
         runner, span, places = runner_for(frames[line], kind), range(len(line)), line.tolist()
         seeds = {name: {at: outlines[frame] for at, frame in enumerate(places) if frame in outlines}}
-        part = runner.follow(runner.learn(seeds, span), seeds, span, ends, None)
+        part = runner.follow(runner.learn(seeds, span), seeds, span, {}, None)
+        wanted = [at for at in part.contours[name] if places[at] % n_slices in slices]
         for field in "contours", "other_rings", "confidence", "flags":
             values, known = getattr(part, field).get(name, {}), getattr(found, field).setdefault(name, {})
-            known |= {places[at]: value for at, value in values.items() if places[at] not in known}
+            known |= {places[at]: values[at] for at in wanted if at in values and places[at] not in known}
         others = part.other_rings.get(name, {})
         return {
-            places[at]: simplest(Shape.from_rings([ring, *others.get(at, ())]))
-            for at, ring in part.contours[name].items()
+            places[at]: simplest(Shape.from_rings([part.contours[name][at], *others.get(at, ())]))
+            for at in wanted
         }
 
-    ends = {}
-    if name == "rv" and "endo" in found.contours:  # beyond the left ventricle lies the atrium
-        slices = [frame % n_slices for frame in (*found.contours["endo"], *given)]
-        ends = {name: (min(slices), max(slices))}
-    outlines = along(numbers[starting_phase(n_slices, given)], "volume", given, ends) | dict(given)
+    outlines = along(numbers[starting_phase(n_slices, given)], "volume", given) | dict(given)
     for z in sorted({frame % n_slices for frame in outlines}):
-        along(numbers[:, z], "cine", outlines, {})
+        along(numbers[:, z], "cine", outlines)
 
 
 def _let_base_descend(found: Found, n_slices: int, given: Given) -> None:

@@ -121,7 +121,8 @@ def heart_frame(name: str, place: Any, grid: tuple[int, int]) -> int:
     if not (0 <= phase < grid[0] and 0 <= z < grid[1]):
         raise InputError(
             f"is on phase {phase:g}, slice {z:g}, but the heart has phases 0 to {grid[0] - 1} "
-            f"and slices 0 to {grid[1] - 1}.", structure=name, hint="The phase comes first, and both count from 0.",
+            f"and slices 0 to {grid[1] - 1}.",
+            structure=name, hint="The phase comes first, and both count from 0.",
         )  # fmt: skip
     return int(phase) * grid[1] + int(z)
 

@@ -106,7 +106,7 @@ def _followed(borders: Borders, frames: np.ndarray, stack: Stack, start: int, *,
     narrowing = base.narrowing(sizes)
     # A cavity that opens into the outflow tract narrows as the others do, though its blood runs on.
     allowed = sizes[start] * ((1 - narrowing) / (1 - narrowing[start]))[:, None]
-    allowed *= np.minimum(beat.walled / np.maximum(beat.walled[start], WALLED), 1)
+    allowed *= (beat.walled / np.maximum(beat.walled[start], WALLED)).clip(WALLED, 1)
     is_open = (beat.walled < OPEN) & (np.arange(sizes.shape[1])[order] < sizes.shape[1] / 3)
     is_open[start] = False
     if has_wall:

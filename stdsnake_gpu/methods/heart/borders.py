@@ -19,6 +19,7 @@ RADIUS_STEPS = 40  # the largest traced cavity's radius is this many steps along
 ENDO_REACH, EPI_REACH, PROFILE = 18, 14, 7  # steps to each side
 BLOOD_SHARE = 0.35  # a pixel that is this far from the wall's grey to the blood's belongs to the cavity
 MUSCLE_SHARE = 0.45  # and one that is further is no muscle
+LUNG_SHARES = 0.1, 0.2  # the least and the most by which lung must be darker than the wall
 LEAST_CONTRAST = 0.7  # of the expected one; a cavity that has closed must not make blood of its wall
 ENDO_HARMONICS, EPI_HARMONICS = 4.5, 4.5
 
@@ -28,6 +29,10 @@ class Greys(NamedTuple):
 
     wall: np.ndarray
     contrast: np.ndarray  # blood less wall
+
+    def scaled(self, grey: np.ndarray) -> np.ndarray:
+        """Samples (n, steps, rays), with the wall at 0 and blood at 1."""
+        return (grey - self.wall[:, None, None]) / self.contrast[:, None, None]
 
     def of(self, rows: np.ndarray) -> "Greys":
         return Greys(self.wall[rows], self.contrast[rows])
@@ -58,8 +63,7 @@ class Borders:
         return self.polarity * sampled(self.source, frames, rays, steps, samples)
 
     def _scaled(self, frames: np.ndarray, rings: Rings, reach: int, greys: Greys) -> np.ndarray:
-        grey = self._sample(frames, rings, range(-reach, reach + 1), np.array(self.step_px))
-        return (grey - greys.wall[:, None, None]) / greys.contrast[:, None, None]
+        return greys.scaled(self._sample(frames, rings, range(-reach, reach + 1), np.array(self.step_px)))
 
     def _cheapest(self, costs: np.ndarray, stiffness: float) -> np.ndarray:
         """The closed path through costs (n, steps, rays), in pixels from their middle step."""
@@ -89,13 +93,9 @@ class Borders:
 
     def walled(self, frames: np.ndarray, endo: Rings, thickness: np.ndarray, greys: Greys) -> np.ndarray:
         """The share of each cavity's rim that has muscle behind it, and neither blood nor lung."""
-        grey = self._in_wall(frames, endo, thickness)
-        is_muscle = (grey.max(axis=1) - greys.wall[:, None]) / greys.contrast[:, None] < MUSCLE_SHARE
-        if self.polarity > 0:
-            is_muscle &= (
-                grey.mean(axis=1) > np.minimum(greys.wall / 2, greys.wall - greys.contrast / 10)[:, None]
-            )
-        return is_muscle.mean(axis=1)
+        scaled = greys.scaled(self._in_wall(frames, endo, thickness))
+        lung = -np.abs(greys.wall / greys.contrast / 2).clip(*LUNG_SHARES)  # half way down to no signal
+        return ((scaled.max(axis=1) < MUSCLE_SHARE) & (scaled.mean(axis=1) > lung[:, None])).mean(axis=1)
 
     def pool(self, frames: np.ndarray, expected: Rings, thickness: np.ndarray, greys: Greys) -> Rings:
         """The smooth, convex outline of the blood pool, seen from its middle."""

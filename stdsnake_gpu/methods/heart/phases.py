@@ -8,7 +8,7 @@ from ...engine.job import Tracings
 from ...geometry import polygons
 from .borders import Borders
 from .sections import DIRECTIONS, LEAST_RADIUS_PX, N_RAYS, Rings, areas, radii_of, with_area
-from .slices import LEAST_THICKNESS_PX, Stack
+from .slices import LEAST_THICKNESS_PX, WALLED, Stack
 
 # How far a border is likely to be off, in steps along a ray, and how well a slice keeps its share of muscle.
 ENDO_ERROR_STEPS, EPI_ERROR_STEPS, WALL_ERROR = 1.5, 1.5, 0.08
@@ -56,14 +56,18 @@ def through_phases(borders: Borders, frames: np.ndarray, stack: Stack, start: in
         centres[phases, rows], endo[phases, rows] = inner
         # The epicardium is sought between where it was and where an unchanged wall would put it.
         unchanged = with_area(stack.epi.radii[rows], areas(inner.radii) + wall)
-        outer = Rings(
-            outer.centres, (outer.radii + unchanged + (inner.centres - outer.centres) @ DIRECTIONS.T / 2) / 2
-        )
-        outer = Rings(outer.centres, borders.epicardium(here, outer, profiles[rows], at_start, 0.05))
+        unchanged += (inner.centres - outer.centres) @ DIRECTIONS.T / 2  # it moves less than the cavity
+        expected = Rings(outer.centres, (outer.radii + unchanged) / 2)
+        outer = Rings(outer.centres, borders.epicardium(here, expected, profiles[rows], at_start, 0.05))
         epi[phases, rows] = outer.radii + (outer.centres - pool.centres) @ DIRECTIONS.T
         clarity[phases, rows] = (borders.blood(here, pool) - at_start.wall) / (CLEAR * at_start.contrast)
-        walled[phases, rows] = borders.walled(here, pool, thickness, greys)
-    return Beat(centres, endo, np.maximum(epi, endo + LEAST_THICKNESS_PX), walled, clarity.clip(0, 1))
+        thickness = np.maximum(epi[phases, rows] - inner.radii, LEAST_THICKNESS_PX)
+        walled[phases, rows] = borders.walled(here, pool, np.minimum(thickness, stack.thickness[rows]), greys)
+    # A thin or scarred wall shows less well on every slice.
+    walled /= np.maximum(np.median(walled, axis=1, keepdims=True), WALLED)
+    return Beat(
+        centres, endo, np.maximum(epi, endo + LEAST_THICKNESS_PX), walled.clip(0, 1), clarity.clip(0, 1)
+    )
 
 
 def keeping_muscle(beat: Beat, wall_areas: np.ndarray, step_px: float) -> Beat:
