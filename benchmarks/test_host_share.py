@@ -14,7 +14,7 @@ from stdsnake_gpu import backends, track
 from stdsnake_gpu.backends.cuda import CudaBackend, double_buffer
 from tests.emulator import emulated_card, fake_cupy
 
-from .workloads import pullback
+from .workloads import workload
 
 SHORT, LONG = 200, 2000  # frames
 
@@ -78,6 +78,8 @@ def free_card(monkeypatch):
             patches.enter_context(
                 mock.patch.object(owner, name, stopwatch.timed(account, getattr(owner, name)))
             )
+        free = stopwatch.timed("card", lambda array: vars(array).clear())  # a card's pool unmaps no pages
+        patches.enter_context(mock.patch.object(fake_cupy.ndarray, "__del__", free, create=True))
         yield FreeCard(stopwatch), stopwatch
 
 
@@ -101,12 +103,12 @@ def test_host_share(row, free_card, start):
         return time.thread_time() - began - stopwatch.seconds.total()
 
     def measure():
-        for work in pullback(SHORT), pullback(LONG):
+        for work in (workload("pullback", 40, 512).of_length(count) for count in (SHORT, LONG)):
             given = (
                 work.frames(),
                 work.truth(range(0, len(work), len(work) // 5)) if start == "tracings" else None,
             )
-            seconds.append(min(host_seconds(*given) for _ in range(2)))
+            seconds.append(min(host_seconds(*given) for _ in range(3)))
 
     seconds = []
     row.time(measure, rounds=1, warm=False)

@@ -87,5 +87,6 @@ def _gap(one: np.ndarray, other: np.ndarray) -> float:
     return np.inf if np.isnan(gap) else float(gap)
 
 
-def _listed(outputs: Any) -> tuple[Any, ...]:
-    return outputs if isinstance(outputs, tuple) else (outputs,)
+def _listed(outputs: Any) -> list[Any]:
+    """The arrays in a primitive's result, however deep in tuples they lie."""
+    return [array for part in outputs for array in _listed(part)] if isinstance(outputs, tuple) else [outputs]
