@@ -51,9 +51,9 @@ def test_equations_10_and_11_match_quadrature(points, energy, order):
 
 def test_length_turn_and_normals_are_those_of_a_circle():
     points = circle(5, 7, 20, 24)
-    lengths, turns = quintic.lengths_and_turns(points)
+    lengths, turning_angles = quintic.lengths_and_turns(points)
     assert_allclose(lengths, 2 * np.pi * 20 / 24, rtol=2e-3)
-    assert_allclose(turns, 2 * np.pi / 24)
+    assert_allclose(turning_angles, 2 * np.pi / 24)
     assert_allclose(quintic.normals(quintic.outline(points, 1, order=1)), (points - (5, 7)) / 20, atol=1e-9)
 
 

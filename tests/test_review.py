@@ -23,7 +23,7 @@ def frames(phantom):
 def test_a_clean_pullback_has_no_flag_and_no_doubt(phantom, frames):
     result = track(frames, phantom.seeds([0, 45, 89]))
     assert result.flags == {"lumen": {}, "eem": {}}
-    assert min(min(own.values()) for own in result.confidence.values()) > 0.6
+    assert min(min(confidence.values()) for confidence in result.confidence.values()) > 0.6
 
 
 def test_a_blank_frame_a_shadow_and_a_side_branch_are_flagged_and_bridged(phantom, frames):
@@ -36,11 +36,13 @@ def test_a_blank_frame_a_shadow_and_a_side_branch_are_flagged_and_bridged(phanto
         speckle = random.choice(blood[blood < np.percentile(blood, 80)], (256, 256))
         spoilt[frame, branch] = ndimage.gaussian_filter(speckle, 0.6)[branch]
     result = track(spoilt, phantom.seeds([0, 45, 89]))
-    for name, own in result.confidence.items():
-        assert review.doubtful_stretches(own, result.flags[name]) == [
+    for name, confidence in result.confidence.items():
+        assert review.doubtful_stretches(confidence, result.flags[name]) == [
             (10, 12, "blank frame"), (30, 32, "shadow"), (70, 72, "side branch"),
         ]  # fmt: skip
-        assert max(own[11], own[31], own[71]) < 0.75 * np.median(list(own.values()))
+        assert max(confidence[11], confidence[31], confidence[71]) < 0.75 * np.median(
+            list(confidence.values())
+        )
         assert phantom.error_px({name: {f: result.contours[name][f] for f in (11, 31, 71)}}) < 1.5
 
 

@@ -11,23 +11,23 @@ from .shapes import assert_same_contours, circle, discs, off_circle
 MOVING = [(30 + 2.5 * i, 40 - i, 12 + 0.7 * i) for i in range(9)]
 
 
-@pytest.mark.parametrize("keys", [[4], [0, 5, 6]], ids=["both ways from one", "between several"])
-def test_a_moving_disc_is_followed(backend, keys):
+@pytest.mark.parametrize("traced", [[4], [0, 5, 6]], ids=["both ways from one", "between several"])
+def test_a_moving_disc_is_followed(backend, traced):
     result = track(
-        discs(MOVING), {"disc": {k: circle(*MOVING[k]) for k in keys}}, kind="volume", backend=backend
+        discs(MOVING), {"disc": {k: circle(*MOVING[k]) for k in traced}}, kind="volume", backend=backend
     )
     assert (result.method, result.backend) == ("ribbon", backend.name)
     assert max(off_circle(result.contours["disc"][f], *truth) for f, truth in enumerate(MOVING)) < 0.3
 
 
 @pytest.mark.parametrize(
-    ("make", "kind", "key"),
+    ("make", "kind", "traced"),
     [(phantoms.stack, "volume", 0), (phantoms.cine, "cine", 15)],
     ids=["bone", "ventricle"],
 )
-def test_the_learnt_border_is_found_and_not_its_neighbours(make, kind, key):
+def test_the_learnt_border_is_found_and_not_its_neighbours(make, kind, traced):
     phantom = make(seed=3)
-    assert phantom.error_px(track(phantom, phantom.seeds([key]), kind=kind).contours, [key]) < 0.3
+    assert phantom.error_px(track(phantom, phantom.seeds([traced]), kind=kind).contours, [traced]) < 0.3
 
 
 def test_a_large_structure_is_followed_in_longer_steps():
@@ -40,7 +40,7 @@ def test_a_large_structure_is_followed_in_longer_steps():
 def test_a_small_structure_is_followed_through_thick_slices(backend, move, shrink):
     truth = [(32 + move * i, 36, 26 - shrink * i) for i in range(3)]
     result = track(discs(truth), {"disc": {0: circle(*truth[0])}}, kind="volume", backend=backend)
-    assert max(off_circle(result.contours["disc"][f], *own) for f, own in enumerate(truth)) < 0.4
+    assert max(off_circle(result.contours["disc"][f], *disc) for f, disc in enumerate(truth)) < 0.4
     assert result.flags["disc"] == {}
 
 
@@ -48,7 +48,7 @@ def test_a_cine_whose_ends_look_alike_but_lie_apart_is_no_loop():
     truth = [(30 + 3 * i, 36, 16) for i in range(12)]
     rings = discs([(x, y, r + 3) for x, y, r in truth], noise=30) - discs(truth, noise=0)
     contours = track(rings, {"ring": {3: circle(*truth[3])}}, kind="cine").contours["ring"]
-    assert max(off_circle(contours[f], *own) for f, own in enumerate(truth)) < 0.5
+    assert max(off_circle(contours[f], *disc) for f, disc in enumerate(truth)) < 0.5
 
 
 @pytest.mark.parametrize("kind", ["volume", "cine", "ivus"])
@@ -83,9 +83,9 @@ def test_batching_and_threads_change_nothing(monkeypatch):
     phantom = phantoms.stack(70, 96)
     seeds = phantom.seeds([3, 20, 22, 30])
     expected = track(phantom, seeds, kind="volume").contours
-    for threads, leg, at_once in [(1, 32, 64), (3, 5, 64), (5, 1, 3)]:
+    for threads, frames_per_round, at_once in [(1, 32, 64), (3, 5, 64), (5, 1, 3)]:
         monkeypatch.setenv("NUMBA_NUM_THREADS", str(threads))
-        monkeypatch.setattr(marching, "FRAMES_PER_ROUND", leg)
+        monkeypatch.setattr(marching, "FRAMES_PER_ROUND", frames_per_round)
         monkeypatch.setattr(ribbon, "FRONTS_AT_ONCE", at_once)
         assert_same_contours(track(phantom, seeds, kind="volume").contours, expected)
         monkeypatch.setattr(frame_source, "HOLD_BYTES", 0)

@@ -21,8 +21,8 @@ DISC = discs([(50, 33, 15)])[0]
 
 def clicks_round(centre, radius, count=20):
     """A sunflower of points that fills a disc."""
-    turns = radius * np.sqrt(np.arange(count) / (count - 1)) * np.exp(2.4j * np.arange(count))
-    return centre + np.column_stack([turns.real, turns.imag])
+    offsets = radius * np.sqrt(np.arange(count) / (count - 1)) * np.exp(2.4j * np.arange(count))
+    return centre + np.column_stack([offsets.real, offsets.imag])
 
 
 def areas_from(image, clicks):
@@ -199,8 +199,8 @@ def test_tracings_are_followed_and_kept(phantom):
     seeds = phantom.seeds([3, 14])
     result = follow(phantom, seeds)
     assert phantom.error_px(result.contours, [3, 14]) < 0.4
-    for name, own in seeds.items():
-        assert_array_equal(result.contours[name][3], own[3])
+    for name, tracings in seeds.items():
+        assert_array_equal(result.contours[name][3], tracings[3])
 
 
 def test_batches_and_threads_change_nothing(monkeypatch):

@@ -96,24 +96,23 @@ class FrameSource:
             return self._held, self.backend.asarray(numbers, np.int32)
         return self._load(numbers + self.span.start), self.backend.xp.arange(len(numbers), dtype=np.int32)
 
-    def fetch_in_turn(self, numbers: np.ndarray, sizes: np.ndarray) -> Iterator[tuple[Array, Array]]:
-        """`fetch` for consecutive batches of `numbers`, with one upload for all if the frames are held."""
-        places = None if self._held is None else self.fetch(numbers)[1]
-        for start, stop in pairwise([0, *np.cumsum(sizes).tolist()]):
-            yield self.fetch(numbers[start:stop]) if places is None else (self._held, places[start:stop])
-
     def fetch_in_runs(
         self, numbers: np.ndarray, sizes: np.ndarray, period: int
     ) -> Iterator[tuple[Array, Array]]:
-        """Like `fetch_in_turn`, but with places (n_batches, size) for runs of batches of one size.
+        """`fetch` for consecutive batches of `numbers`, with places (n_batches, size) for runs of one size.
 
         No run spans a multiple of `period` batches. Unless the frames are held, each run is one batch.
         """
         batches = np.arange(len(sizes))
         is_first = (batches % (1 if self._held is None else period) == 0) | (sizes != sizes[batches - 1])
-        firsts = np.flatnonzero(is_first)
-        fetched = self.fetch_in_turn(numbers, np.add.reduceat(sizes, firsts))
-        for size, (frames, places) in zip(sizes[firsts].tolist(), fetched, strict=True):
+        starts = (np.cumsum(sizes) - sizes)[is_first].tolist()
+        held = None if self._held is None else self.fetch(numbers)[1]  # one upload for all
+        for size, (start, stop) in zip(
+            sizes[is_first].tolist(), pairwise([*starts, len(numbers)]), strict=True
+        ):
+            frames, places = (
+                self.fetch(numbers[start:stop]) if held is None else (self._held, held[start:stop])
+            )
             yield frames, places.reshape(-1, size)
 
     def chunks(self, count: int, work_bytes: int, kept_bytes: int = 0) -> list[slice]:

@@ -4,17 +4,15 @@ A method supplies the step from one frame to the next. This module fetches the f
 fronts out to threads, and blends the contours of two fronts that cover the same frame.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from ..backends.layout import Array
 from ..geometry import polygons
-from .job import Job, Outcome, Tracings, Track, without_clicks
-from .nesting import nest
+from .contours import aligned, as_complex, moved_to
+from .job import Job, Tracings, Track
 
 FRAMES_PER_ROUND = 32  # fronts march this far before the threads meet, so that an interrupt is soon obeyed
 # A loop is torn by a jump of this many times the contour's largest other step, and this share of its radius.
@@ -27,15 +25,11 @@ class Front(NamedTuple):
     length: int  # frames that it visits
 
 
-# The next frame of each front that is still marching, as `FrameSource.fetch` gives them.
+# Runs of steps within one round: frames, and the place (n_steps, n_fronts) in them of each front's next ones.
 Steps: TypeAlias = Iterator[tuple[Array, Array]]
 # Takes a batch of fronts and their steps. Yields contours (m, 2, n_points) and confidences (m,) on the
 # host, for any number of whole steps at a time, in the order of the frames that it was given.
-BatchFollower: TypeAlias = Callable[[list[Front], Steps], Iterator[tuple[np.ndarray, np.ndarray]]]
-# Takes one front's frames, each (1, height, width) and the traced one first, its tracing, and the outline
-# to start from. Yields a contour and its confidence for each further frame.
-Follower: TypeAlias = Callable[[Iterator[Array], np.ndarray, np.ndarray], Iterator[tuple[np.ndarray, float]]]
-Clicked: TypeAlias = Mapping[int, tuple[np.ndarray, float]]  # the contour and confidence that each click gave
+Follower: TypeAlias = Callable[[list[Front], Steps], Iterator[tuple[np.ndarray, np.ndarray]]]
 
 
 def fronts_from(traced_frames: Iterable[int], count: int, *, loop: bool = False) -> list[Front]:
@@ -79,22 +73,14 @@ class March:
         frame = front.start + front.direction * (front.length + 1)
         return self.tracings.get(frame % self.job.source.count if self.loop else frame)
 
-    def rounds(self, fronts: list[Front], follow: BatchFollower, *, in_runs: bool = False) -> Iterator[bool]:
-        """A task for `run_side_by_side` that moves a batch of fronts, longest first, to their ends.
-
-        `in_runs`, the follower gets several steps of one round at once, with places (n_steps, n_fronts).
-        """
+    def rounds(self, fronts: list[Front], follow: Follower) -> Iterator[bool]:
+        """A task for `run_side_by_side` that moves a batch of fronts, longest first, to their ends."""
         source, (starts, directions, lengths) = self.job.source, np.transpose(fronts)
         step, front = np.nonzero(np.arange(lengths[0])[:, None] < lengths)
         rows, frames = (directions[front] < 0).astype(int), starts[front] + directions[front] * (step + 1)
         frames %= source.count
         done, next_pause = 0, FRAMES_PER_ROUND
-        sizes = np.bincount(step)
-        steps = (
-            source.fetch_in_runs(frames, sizes, FRAMES_PER_ROUND)
-            if in_runs
-            else source.fetch_in_turn(frames, sizes)
-        )
+        steps = source.fetch_in_runs(frames, np.bincount(step), FRAMES_PER_ROUND)
         for contours, confidence in follow(fronts, steps):
             part = slice(done, done := done + len(confidence))
             self.record((rows[part], frames[part]), step[part] + 1, contours, confidence)
@@ -116,17 +102,16 @@ class March:
             self._open_if_torn()
         source, (forward, backward) = self.job.source, self.travelled
         share = np.where(forward * backward, forward / np.maximum(forward + backward, 1), forward == 0)
-        nearer, backend = (share >= 0.5).astype(int), source.backend
-        contours = self.contours[nearer, np.arange(source.count)]
+        nearer = (share >= 0.5).astype(int)
+        contours = self.contours[nearer, np.arange(source.count)].transpose(0, 2, 1).astype(float, order="C")
         if (met := np.flatnonzero(forward * backward)).size:
-            near = contours[met]
-            far = _aligned(self.contours[1 - nearer[met], met], near)
-            shift = np.repeat(np.minimum(share, 1 - share)[met, None], near.shape[2], axis=1)
-            rays = backend.asarray(np.concatenate([near, far - near], axis=1))
-            moved = backend.advance(rays, backend.asarray(shift), 1.0, source.frame_shape)
-            contours[met] = backend.to_numpy(moved)[:, :2]
+            near = as_complex(contours[met])
+            far = aligned(as_complex(self.contours[1 - nearer[met], met].transpose(0, 2, 1)), near)
+            contours[met] = moved_to(
+                source, near, near + np.minimum(share, 1 - share)[met, None] * (far - near)
+            )
         confidence = (1 - share) * self.confidence[0] + share * self.confidence[1]
-        return Track(contours.transpose(0, 2, 1).astype(float, order="C"), confidence)
+        return Track(contours, confidence)
 
     def _open_if_torn(self) -> None:
         """Drop what fronts found after crossing from a loop's one end to the other, if the ends lie apart.
@@ -154,46 +139,3 @@ def run_side_by_side(job: Job, tasks: list[Iterator[bool]]) -> None:
 
     while tasks := [task for task in tasks if unfinished[task]]:
         job.source.backend.each(one_round, tasks)
-
-
-def propagate(
-    job: Job, followers: dict[str, Follower], n_points: Callable[[float], int],
-    clicked: Mapping[str, Clicked] | None = None,
-) -> Outcome:  # fmt: skip
-    """March each front by itself. `n_points` gives the points of a contour from its length in pixels."""
-    job.source.hold()
-    marches, tasks = {}, []
-    for name, given in job.tracings.items():
-        clicks = clicked[name] if clicked else {}
-        tracings = given | {frame: contour for frame, (contour, _) in clicks.items()}
-        count = n_points(max(map(polygons.perimeter, tracings.values())))
-        marches[name] = march = March(job, tracings, count)
-        for frame, (contour, confidence) in clicks.items():
-            march.contours[:, frame] = polygons.resample(contour, count).T
-            march.confidence[:, frame] = confidence
-        follow = partial(_follow_alone, march, followers[name])
-        tasks += [(front.length, march.rounds([front], follow)) for front in march.fronts]
-    run_side_by_side(job, [task for _, task in sorted(tasks, key=lambda pair: -pair[0])])
-    tracks = {name: march.blended() for name, march in marches.items()}
-    nest(
-        tracks, {name: without_clicks(given) for name, given in job.tracings.items()}, range(job.source.count)
-    )
-    return Outcome(tracks)
-
-
-def _follow_alone(
-    march: March, follow: Follower, fronts: list[Front], steps: Steps
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    tracing = march.tracings[fronts[0].start]
-    fetched = chain([march.job.source.fetch(np.array([fronts[0].start]))], steps)
-    start = polygons.resample(tracing, march.contours.shape[3])
-    for contour, confidence in follow((frames[place] for frames, place in fetched), tracing, start):
-        yield contour.T[None], np.array([confidence])
-
-
-def _aligned(contours: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """Renumber the points of each contour (n, 2, n_points) so that they lie nearest to the target's."""
-    count = contours.shape[2]
-    spectra = np.fft.rfft(contours.astype(float)) * np.fft.rfft(targets.astype(float)).conj()
-    offsets = np.fft.irfft(spectra.sum(axis=1), count).argmax(axis=1)
-    return np.take_along_axis(contours, (offsets[:, None, None] + np.arange(count)) % count, axis=2)

@@ -7,7 +7,7 @@ import numpy as np
 from ..backends.layout import Array
 from ..models.discriminant import Learner
 from .frame_source import FrameSource
-from .rays import RAW_TONE, normals
+from .rays import normals
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,20 +29,10 @@ class RibbonSearch:
         """The toned grey values up to `reach` steps to each side of the contours."""
         return self.source.backend.unroll(*frames, rays, tone, range(-reach, reach + 1), self.samples)
 
-    def grey(self, frames: tuple[Array, Array], rays: Array, reach: int) -> np.ndarray:
-        """The same as the frames hold them, on the host: (n, 2 × reach + 1, n_rays)."""
-        backend = self.source.backend
-        return backend.to_numpy(self.strips(frames, rays, backend.asarray(RAW_TONE), reach))[:, 0]
-
     def look(self, frames: tuple[Array, Array], rays: Array, tone: Array, reach: int) -> tuple[Array, Array]:
         """The strips with their margin, and their features within reach."""
         strips = self.strips(frames, rays, tone, reach + self.margin_steps)
         return strips, self.learner.features(strips, self.margin_steps)
-
-    def moments_on(self, frames: tuple[Array, Array], rays: Array, tone: Array, reach: int) -> Array:
-        """What there is to learn from contours that lie on the border."""
-        middle = self.source.backend.xp.zeros((len(rays), rays.shape[2]), np.float32) + reach
-        return self.learner.moments(self.look(frames, rays, tone, reach)[1], middle)
 
     def move(self, rays: Array, costs: Array, bias: Array = 0) -> tuple[Array, Array]:
         """The cheapest path through the costs, less `bias`, and the rays of the contours that it gives."""

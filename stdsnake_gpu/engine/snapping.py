@@ -9,7 +9,7 @@ from ..geometry import polygons
 from ..models.discriminant import Learner, Learning, tone_of
 from .frame_source import FrameSource
 from .job import Tracings
-from .rays import kept_by_bending, samples_for
+from .rays import RAW_TONE, kept_by_bending, samples_for
 from .ribbon_search import RibbonSearch
 
 LEARNING = Learning(depth=8, whole=1.0, ridge=0.1, region=0.25)
@@ -31,10 +31,11 @@ def snapped(source: FrameSource, tracings: Tracings, frame: int) -> np.ndarray:
         outlines = np.array([polygons.resample(tracings[number], N_RAYS) for number in numbers])
         return source.fetch(np.array(numbers)), search.rays(outlines)
 
-    training = ribbons_on([number for number in tracings if number != frame] or [frame])
-    grey = search.grey(*training, REACH_STEPS)
+    frames, rays = ribbons_on([number for number in tracings if number != frame] or [frame])
+    grey = backend.to_numpy(search.strips(frames, rays, backend.asarray(RAW_TONE), REACH_STEPS))[:, 0]
     tone = backend.asarray([tone_of(grey, grey[:, : REACH_STEPS - 1])])
-    moments = search.moments_on(*training, tone, REACH_STEPS).sum(axis=0)[None]
+    on_border = backend.asarray(np.full((len(rays), N_RAYS), REACH_STEPS))
+    moments = learner.moments(search.look(frames, rays, tone, REACH_STEPS)[1], on_border).sum(axis=0)[None]
     frames, rays = ribbons_on([frame])
     for _ in range(N_ITERATIONS):
         features = search.look(frames, rays, tone, REACH_STEPS)[1]

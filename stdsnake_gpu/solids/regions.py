@@ -130,7 +130,8 @@ class _Tissue(NamedTuple):
     def march(self, start: int, frames: np.ndarray) -> dict[int, Shape | None]:
         """From a traced slice through these, as `follow_regions`. One empty slice is taken for a bad one."""
         sections: dict[int, _Section] = {}
-        last, shape, departed, empty = start, Shape.of(self.similarity.contours[start]), False, []
+        empty: list[int] = []
+        last, shape, departed = start, Shape.of(self.similarity.contours[start]), False
         for frame in frames[~self.similarity.blank[frames]].tolist():
             contour = Shape.of(self.similarity.contours[frame])
             section = _Section(contour, contour, False)
@@ -168,7 +169,7 @@ class _Tissue(NamedTuple):
         in_cells = [
             each.transformed(lambda points: (points - corner) / self.cell_px) for each in (shape, ring)
         ]
-        before, contour = masks.fill_stack(dict(enumerate(in_cells)), (2, *evidence.shape))
+        before, contour = masks.fill_stack(dict(enumerate(in_cells)), (2, len(evidence), evidence.shape[1]))
         labels, count = ndimage.label(evidence > 0)
         neighbours = (evidence_before > 0) & ~ndimage.binary_dilation(before)
         sizes, shared, foreign = (

@@ -153,7 +153,7 @@ class _Ribbon:
                 self.search, self.settings, self.brightness, np.array(traced), rays, self.core
             )
             follow, n_tasks = partial(self._follow, traced, rays, seen, retry), min(threads, len(batch))
-            tasks = [self.march.rounds(batch[task::n_tasks], follow, in_runs=True) for task in range(n_tasks)]
+            tasks = [self.march.rounds(batch[task::n_tasks], follow) for task in range(n_tasks)]
             marching.run_side_by_side(self.job, tasks)
 
     def _mismatch_weights(self, front: Front) -> tuple[float, float]:
@@ -164,7 +164,7 @@ class _Ribbon:
     def _follow(
         self, traced: list[int], rays: Array, seen: Appearance, retry: bool, fronts: list[Front], steps: Steps
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """A `marching.BatchFollower`, given the rays and the appearance on the `traced` frames."""
+        """A `marching.Follower`, given the rays and the appearance on the `traced` frames."""
         backend, settings, (starts, directions, lengths) = self.backend, self.settings, np.transpose(fronts)
         reach = settings.wide_reach_steps if retry else settings.reach_steps
         tracing = np.searchsorted(traced, starts)

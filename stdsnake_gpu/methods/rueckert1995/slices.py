@@ -6,15 +6,14 @@ from itertools import count, islice
 
 import numpy as np
 
-from ...backends import Backend
-from ...backends.layout import Array
-from ...engine.job import Job, Outcome
-from ...engine.marching import propagate
+from ...engine.job import Job, Outcome, without_clicks
+from ...engine.marching import Front, March, Steps, run_side_by_side
+from ...engine.nesting import nest
 from ...errors import InputError
 from ...geometry import polygons
 from ..b_snake import outline_points
 from .deformation import random_states
-from .fitting import Start, fit_from, start_from
+from .fitting import Fit, Start, fit_from, start_from
 from .nested import candidates_at
 from .settings import SETTINGS
 
@@ -26,15 +25,25 @@ def learn(job: Job) -> None:
 
 
 def track(job: Job, learnt: None) -> Outcome:
-    follow = partial(_follow, job.source.backend, job.random_seed)
-    clicked = {
-        name: {frame: _clicked(job, name, frame) for frame, points in tracings.items() if len(points) == 1}
-        for name, tracings in job.tracings.items()
-    }
-    return propagate(job, dict.fromkeys(job.tracings, follow), outline_points, clicked)
+    job.source.hold()
+    marches, tasks = {}, []
+    for name, given in job.tracings.items():
+        clicks = {frame: _clicked(job, name, frame) for frame, points in given.items() if len(points) == 1}
+        tracings = given | {frame: fit.contour for frame, fit in clicks.items()}
+        n_points = outline_points(max(map(polygons.perimeter, tracings.values())))
+        marches[name] = march = March(job, tracings, n_points)
+        for frame, fit in clicks.items():
+            march.contours[:, frame] = polygons.resample(fit.contour, n_points).T
+            march.confidence[:, frame] = fit.confidence
+        tasks += [march.rounds([front], partial(_follow, march)) for front in march.fronts]
+    run_side_by_side(job, tasks)
+    tracks = {name: march.blended() for name, march in marches.items()}
+    traced = {name: without_clicks(given) for name, given in job.tracings.items()}
+    nest(tracks, traced, range(job.source.count))
+    return Outcome(tracks)
 
 
-def _clicked(job: Job, name: str, number: int) -> tuple[np.ndarray, float]:
+def _clicked(job: Job, name: str, number: int) -> Fit:
     frames, place = job.source.fetch(np.array([number]))
     try:
         click = job.tracings[name][number][0]
@@ -43,16 +52,19 @@ def _clicked(job: Job, name: str, number: int) -> tuple[np.ndarray, float]:
         )
     except InputError as error:
         raise InputError(f"Seed {name!r}: {error}") from None
-    return fit.contour, fit.confidence
+    return fit
 
 
-def _follow(
-    backend: Backend, random_seed: int, frames: Iterator[Array], tracing: np.ndarray, contour: np.ndarray
-) -> Iterator[tuple[np.ndarray, float]]:
-    start, distances = start_from(backend, next(frames), tracing), count(1)
-    while batch := list(islice(frames, BATCH)):
-        rng_states = random_states(random_seed, [(next(distances),) for _ in batch], SETTINGS.restarts)
+def _follow(march: March, fronts: list[Front], steps: Steps) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """A `marching.Follower` for one front."""
+    (front,), source, n_points = fronts, march.job.source, march.contours.shape[3]
+    backend, (traced, place) = source.backend, source.fetch(np.array([front.start]))
+    start, distances = start_from(backend, traced[place], march.tracings[front.start]), count(1)
+    images = (frames[places[step]] for frames, places in steps for step in range(len(places)))
+    while batch := list(islice(images, BATCH)):
+        states = random_states(march.job.random_seed, [(next(distances),) for _ in batch], SETTINGS.restarts)
         stack, index = backend.xp.concatenate(batch), backend.xp.arange(len(batch), dtype=np.int32)
-        fits, _ = fit_from(backend, stack, index, [start] * len(batch), rng_states, SETTINGS)
-        yield from ((polygons.resample(fit.contour, len(contour)), fit.confidence) for fit in fits)
+        fits, _ = fit_from(backend, stack, index, [start] * len(batch), states, SETTINGS)
+        contours = np.array([polygons.resample(fit.contour, n_points).T for fit in fits])
+        yield contours, np.array([fit.confidence for fit in fits])
         start = Start(fits[-1].contour, start.polarity)
