@@ -81,7 +81,8 @@ def numbered_seeds(seeds: Seeds, shape: tuple[int, int, int], slices: int | None
     """
     if not slices or not isinstance(seeds, Mapping):
         return seeds
-    grid, numbered = (shape[0] // slices, slices), {}
+    grid = shape[0] // slices, slices
+    numbered: dict[str, Any] = {}
     for name, seed in seeds.items():
         if not isinstance(seed, Mapping):
             if np.shape(mask := to_numpy(seed)) != (*grid, *shape[1:]):

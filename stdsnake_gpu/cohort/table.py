@@ -124,6 +124,8 @@ def _figures(summary: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     yield "landmarks", "; ".join(landmarks) or None
     yield "notes", " ".join(summary["notes"]) or None
     yield from _flat("", summary["whole"])
+    for name, curve in summary.get("heart", {}).get("volume_curves_ml", {}).items():
+        yield from ((f"{plain_name(name)}_phase_{phase}_volume_ml", ml) for phase, ml in enumerate(curve))
     for segment in summary["segments"]:
         figures = {key: value for key, value in segment.items() if key != "name"}
         yield from _flat(f"segment_{plain_name(segment['name'])}_", figures)

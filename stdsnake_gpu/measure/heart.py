@@ -6,11 +6,13 @@ import numpy as np
 
 from ..geometry import polygons
 from ..results import Result
+from ..structures import VENTRICLE
 from .per_frame import PerFrame
 from .region import Figures, ratio
 from .uncertainty import doubt
 
 MUSCLE_G_PER_ML = 1.05
+APICAL = 0.6  # a cavity's last slice has at most this share of its largest area
 USUAL_GAP = 1.5  # times the usual distance between slices
 
 
@@ -38,7 +40,7 @@ class Heart:
             if np.isfinite(columns["area"]).any()
         }
         self.endo, self.epi = (
-            name if name in self.curves else None for name in map(result.structure_with, ("endo", "epi"))
+            name if name in self.curves else None for name in map(result.structure_with, VENTRICLE)
         )
         self.extremes = {name: self._extremes(name) for name in self.curves}
         if self.endo and self.epi and self.extremes[self.epi]:
@@ -112,7 +114,7 @@ class Heart:
 
     def review(self) -> Figures:
         """Only end-diastole and end-systole enter a number, and of the epicardium only the first."""
-        doubtful = [
+        doubtful: list[Figures] = [
             {"structure": name, "first": frame, "last": frame, "reason": reason}
             for name, phases in self.extremes.items()
             for phase in dict.fromkeys(phases[: 1 if name == self.epi else 2] if phases else ())
@@ -148,11 +150,14 @@ class Heart:
         elif self.endo and not self.epi:
             yield "There is no mass, since the epicardium is not traced. Trace it as epi."
         for name, phases in self.extremes.items():
-            if phases and name != self.epi:
-                held = [
-                    f % self.n_slices
-                    for f in self.per_frame.contours[name]
-                    if f // self.n_slices == phases[0]
-                ]
-                if {0, self.n_slices - 1} & {*held}:
-                    yield f"{name!r} reaches the end of the stack, so the slices may not cover all of it."
+            if not phases or name == self.epi:
+                continue
+            areas = self.per_frame.borders[name]["area"].reshape(-1, self.n_slices)[phases[0]]
+            if np.isfinite(areas[[0, -1]]).any():
+                yield f"{name!r} reaches the end of the stack, so the slices may not cover all of it."
+            elif (
+                name == self.endo
+                and len(held := areas[np.isfinite(areas)])
+                and held[[0, -1]].min() > APICAL * held.max()
+            ):
+                yield f"{name!r} stops short of an apex, so its volumes are too low. Trace its apical slice."

@@ -26,6 +26,9 @@ CASE_FIGURES = {  # the pattern of a column of cohort.csv, and its title
     r"(?!segment_)(.+)_fractional_area_change_pct": r"Fractional area change of \1",
     r"(?!segment_)(.+)_distensibility_per_1000_mmhg": r"Distensibility of \1",
     r"(?!segment_)(.+)_ejection_fraction_pct": r"Ejection fraction of \1",
+    r"(?!segment_|epi_)(.+)_end_diastolic_volume_ml": r"End-diastolic volume of \1",
+    r"(?!segment_|epi_)(.+)_end_systolic_volume_ml": r"End-systolic volume of \1",
+    r"mass_g": "Left ventricular mass",
 }
 PAIR_FIGURES = {
     r"change_percent_atheroma_volume": "Change in percent atheroma volume",

@@ -19,8 +19,9 @@ from . import base
 from .borders import Borders
 from .phases import Beat, keeping_muscle, pinned, through_phases
 from .sections import Rings, areas, with_area
-from .slices import OPEN, WALLED, Stack, through_slices
+from .slices import Stack, through_slices
 
+OPEN = 0.92  # a basal cavity with less muscle round it opens into the outflow tract or the atrium
 MOST_NARROWED = 0.15  # a phase whose cavity is narrower than that is no end-diastole to start from
 
 
@@ -60,7 +61,7 @@ def track_ventricle(source: FrameSource, n_slices: int, endo: Tracings, epi: Tra
             dict(zip(stack.slices.tolist(), Rings(beat.centres[start], radii[start]).points, strict=True))
             for radii in (beat.endo, beat.epi)
         )
-        stack = through_slices(borders, frames[start], inner, around, needed, WALLED)
+        stack = through_slices(borders, frames[start], inner, around, needed, are_ends=False)
         beat = _followed(borders, frames, stack, start, has_wall=bool(outer))
 
     frames = frames[:, stack.slices]
@@ -76,10 +77,8 @@ def track_ventricle(source: FrameSource, n_slices: int, endo: Tracings, epi: Tra
     }
     numbers = frames[inside].tolist()
     return Ventricle(
-        *(
-            dict(zip(numbers, Rings(beat.centres, radii).points[inside], strict=True))
-            for radii in (beat.endo, beat.epi)
-        ),
+        dict(zip(numbers, Rings(beat.centres, beat.endo).points[inside], strict=True)),
+        dict(zip(numbers, Rings(beat.centres, beat.epi).points[inside], strict=True)),
         dict(zip(numbers, (beat.walled * beat.clarity)[inside].tolist(), strict=True)),
         {numbers[at]: why for at, why in flags.by_frame({k: v[inside] for k, v in reasons.items()}).items()},
     )
@@ -106,7 +105,7 @@ def _followed(borders: Borders, frames: np.ndarray, stack: Stack, start: int, *,
     narrowing = base.narrowing(sizes)
     # A cavity that opens into the outflow tract narrows as the others do, though its blood runs on.
     allowed = sizes[start] * ((1 - narrowing) / (1 - narrowing[start]))[:, None]
-    allowed *= (beat.walled / np.maximum(beat.walled[start], WALLED)).clip(WALLED, 1)
+    allowed *= (beat.walled / np.maximum(beat.walled[start], 0.5)).clip(0.5, 1)
     is_open = (beat.walled < OPEN) & (np.arange(sizes.shape[1])[order] < sizes.shape[1] / 3)
     is_open[start] = False
     if has_wall:

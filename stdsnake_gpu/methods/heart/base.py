@@ -8,11 +8,11 @@ import numpy as np
 
 # The long axis shortens by this share of the fractional area change: in a normal left ventricle, by about
 # 15 % when the area falls by 55 %. The right ventricle empties more by its long axis.
-LEFT_SHORTENING, RIGHT_SHORTENING = 0.27, 0.45
+LEFT_SHORTENING, RIGHT_SHORTENING = 0.27, 0.35
 # Once the base has gone so many slices past a slice's upper face, that slice needs so much muscle round it.
-DESCENTS, WALLED = (0.0, 0.3, 1.5, 2.0), (0.0, 0.35, 0.97, 1.01)
+DESCENTS, WALLED = (0.0, 0.3, 1.4, 1.9), (0.0, 0.6, 0.97, 1.01)
 MOVED = 0.4  # slices; from here on, it is a judgement which slice is the basal one
-UNKNOWN_WALL = 0.6  # for a ventricle whose wall is too thin to see
+UNKNOWN_WALL = 0.75  # for a ventricle whose wall is too thin to see
 
 
 def base_first(areas: np.ndarray) -> slice:
@@ -43,7 +43,7 @@ def in_ventricle(descent: np.ndarray, walled: np.ndarray, traced: np.ndarray) ->
     """
     inside = np.ones(walled.shape, bool)
     for row in range(walled.shape[1] // 2):
-        n_outside = np.count_nonzero(walled[:, row] < np.interp(descent - row, DESCENTS, WALLED))
+        n_outside = int((walled[:, row] < np.interp(descent - row, DESCENTS, WALLED)).sum())
         lowest = max(np.sort(descent)[-1 - min(n_outside, len(descent) - 1)], *descent[traced[:, row]], 0)
         inside[:, row] = descent <= lowest
     return np.logical_or.accumulate(inside, axis=1)

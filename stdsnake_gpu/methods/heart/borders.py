@@ -75,15 +75,11 @@ class Borders:
     def _inside(self, frames: np.ndarray, endo: Rings) -> np.ndarray:
         return self._sample(frames, endo, range(-8, -2), endo.radii / 10).reshape(len(frames), -1)
 
-    def _in_wall(self, frames: np.ndarray, endo: Rings, thickness: np.ndarray) -> np.ndarray:
-        """Greys (n, steps, rays) across the middle of the wall."""
-        return self._sample(frames, endo, range(3, 9), thickness / 10)
-
     def blood(self, frames: np.ndarray, endo: Rings) -> np.ndarray:
         return np.quantile(self._inside(frames, endo), 0.7, axis=1)
 
     def greys(self, frames: np.ndarray, endo: Rings, thickness: np.ndarray) -> Greys:
-        wall = np.quantile(self._in_wall(frames, endo, thickness).mean(axis=1), 0.4, axis=1)
+        wall = np.quantile(self._sample(frames, endo, range(3, 9), thickness / 10).mean(axis=1), 0.4, axis=1)
         return Greys(wall, self.blood(frames, endo) - wall)
 
     def adapted(self, frames: np.ndarray, endo: Rings, expected: Greys) -> Greys:
@@ -93,9 +89,11 @@ class Borders:
 
     def walled(self, frames: np.ndarray, endo: Rings, thickness: np.ndarray, greys: Greys) -> np.ndarray:
         """The share of each cavity's rim that has muscle behind it, and neither blood nor lung."""
-        scaled = greys.scaled(self._in_wall(frames, endo, thickness))
+        scaled = greys.scaled(self._sample(frames, endo, range(2, 14), thickness / 10))
+        layers = sliding_window_view(scaled, 6, axis=1)  # each half as thick as the wall
         lung = -np.abs(greys.wall / greys.contrast / 2).clip(*LUNG_SHARES)  # half way down to no signal
-        return ((scaled.max(axis=1) < MUSCLE_SHARE) & (scaled.mean(axis=1) > lung[:, None])).mean(axis=1)
+        is_muscle = (layers.max(axis=3) < MUSCLE_SHARE) & (layers.mean(axis=3) > lung[:, None, None])
+        return is_muscle.any(axis=1).mean(axis=1)
 
     def pool(self, frames: np.ndarray, expected: Rings, thickness: np.ndarray, greys: Greys) -> Rings:
         """The smooth, convex outline of the blood pool, seen from its middle."""

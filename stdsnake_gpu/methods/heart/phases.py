@@ -8,7 +8,7 @@ from ...engine.job import Tracings
 from ...geometry import polygons
 from .borders import Borders
 from .sections import DIRECTIONS, LEAST_RADIUS_PX, N_RAYS, Rings, areas, radii_of, with_area
-from .slices import LEAST_THICKNESS_PX, WALLED, Stack
+from .slices import LEAST_THICKNESS_PX, Stack
 
 # How far a border is likely to be off, in steps along a ray, and how well a slice keeps its share of muscle.
 ENDO_ERROR_STEPS, EPI_ERROR_STEPS, WALL_ERROR = 1.5, 1.5, 0.08
@@ -64,7 +64,7 @@ def through_phases(borders: Borders, frames: np.ndarray, stack: Stack, start: in
         thickness = np.maximum(epi[phases, rows] - inner.radii, LEAST_THICKNESS_PX)
         walled[phases, rows] = borders.walled(here, pool, np.minimum(thickness, stack.thickness[rows]), greys)
     # A thin or scarred wall shows less well on every slice.
-    walled /= np.maximum(np.median(walled, axis=1, keepdims=True), WALLED)
+    walled /= np.maximum(np.median(walled, axis=1, keepdims=True), 0.5)
     return Beat(
         centres, endo, np.maximum(epi, endo + LEAST_THICKNESS_PX), walled.clip(0, 1), clarity.clip(0, 1)
     )

@@ -35,7 +35,7 @@ class Rings(NamedTuple):
 def radii_of(outlines: Sequence[np.ndarray], centres: np.ndarray) -> np.ndarray:
     """Polygons as radii. One that does not hold its centre counts as a disc of its mean distance from it."""
     radii = radii_about(outlines, centres, ANGLES)
-    for row in np.flatnonzero(np.isnan(radii).any(axis=1)):
+    for row in np.flatnonzero(np.isnan(radii).any(axis=1)).tolist():
         radii[row] = np.linalg.norm(outlines[row] - outlines[row].mean(axis=0), axis=1).mean()
     return radii
 

@@ -14,10 +14,10 @@ LEAST_THICKNESS_PX = 1.0
 STIFFNESS = 0.5  # of the cavity's area from slice to slice
 FADING = 0.7  # of the trabeculae, with each slice beyond the tracings
 SEARCHES = 3  # each starts from the last, since a breath-hold may shift a slice
-# How much of a cavity's rim must be muscle for the ventricle to go on to that slice. The outermost tracing
-# is usually meant as the end, so the first slice beyond it must leave no doubt.
-WALLED_BEYOND_TRACING, WALLED = 0.9, 0.5
-OPEN = 0.85  # a cavity with less muscle round it opens into the outflow tract, and is the last
+# How much of a cavity's rim must be muscle for the ventricle to go on to that slice. Tracings that reach the
+# apex are meant to reach the base too, so the first slice beyond them must leave no doubt.
+WALLED, WALLED_BEYOND_ENDS = 0.82, 0.97
+APICAL = 0.45  # of the largest traced area
 LEAST_BLOOD, MOST_GROWTH = 0.5, 1.3  # beside the slice before: the cavity's contrast, and its area
 
 
@@ -28,7 +28,6 @@ class Stack:
     slices: np.ndarray
     endo: Rings
     thickness: np.ndarray  # of the wall, on each ray
-    walled: np.ndarray  # the share of the cavity's rim that has muscle behind it
     greys: Greys
 
     @property
@@ -42,9 +41,13 @@ def through_slices(
     endo: Tracings,
     epi: Tracings,
     needed: range,
-    least_walled: float = WALLED_BEYOND_TRACING,
+    *,
+    are_ends: bool = True,
 ) -> Stack:
-    """`frames` are those of the phase, and the tracings are by slice. It covers the `needed` ones."""
+    """`frames` are those of the phase, and the tracings are by slice. It covers the `needed` ones.
+
+    Without `are_ends`, the outermost tracings say nothing of where the ventricle ends.
+    """
     known = sorted(endo)
     centres = np.array([polygons.centroid(endo[z]) for z in known])
     traced = Rings(centres, radii_of([endo[z] for z in known], centres))
@@ -52,9 +55,7 @@ def through_slices(
     greys = borders.greys(frames[known], traced, thickness)
     greys = Greys(greys.wall, np.maximum(greys.contrast, max(greys.contrast.max() / 4, 1e-6)))
     # A reader draws the border some way outside the blood, behind the trabeculae.
-    margins = traced.radii.mean(axis=1) - _pool(borders, frames[known], traced, thickness, greys).radii.mean(
-        axis=1
-    )
+    margins = (traced.radii - _pool(borders, frames[known], traced, thickness, greys).radii).mean(axis=1)
     margins = np.maximum(0.7 * margins + 0.3 * np.median(margins), 0)
 
     slices = np.arange(known[0], known[-1] + 1)
@@ -67,7 +68,10 @@ def through_slices(
     rows = np.subtract(known, known[0])
     found.centres[rows], found.radii[rows] = traced
     found = Rings(found.centres, _even(found.radii, rows))
-    stack = Stack(slices, found, thickness, borders.walled(frames[slices], pool, thickness, greys), greys)
+    stack = Stack(slices, found, thickness, greys)
+    sizes = areas(traced.radii)
+    are_ends = are_ends and len(known) >= 3 and sizes[[0, -1]].min() < APICAL * sizes.max()
+    least_walled = WALLED_BEYOND_ENDS if are_ends else WALLED
     for end in 0, -1:
         stack = _extended(borders, frames, stack, end, float(margins[end, 0]), needed, least_walled)
     if epi:
@@ -105,38 +109,30 @@ def _pool(borders: Borders, frames: np.ndarray, rings: Rings, thickness: np.ndar
 
 
 def _extended(
-    borders: Borders,
-    frames: np.ndarray,
-    stack: Stack,
-    end: int,
-    margin: float,
-    needed: range,
+    borders: Borders, frames: np.ndarray, stack: Stack, end: int, margin: float, needed: range,
     least_walled: float,
-) -> Stack:
+) -> Stack:  # fmt: skip
     """The stack carried on beyond its first or its last slice, for as long as muscle rings a cavity."""
     while 0 <= (z := int(stack.slices[end]) + (1 if end else -1)) < len(frames):
         row, here = np.array([end]), frames[[z]]
         last = Rings(stack.endo.centres[row], stack.endo.radii[row])
         thickness, expected = stack.thickness[row], stack.greys.of(row)
-        if z not in needed and stack.walled[end] < OPEN:
-            break
         pool = _pool(borders, here, Rings(last.centres, 0.85 * last.radii), thickness, expected)
         margin *= FADING
         found = Rings(pool.centres, pool.radii + margin)
         greys = borders.adapted(here, found, expected)
-        walled = borders.walled(here, pool, thickness, greys)
         goes_on = (
-            walled[0] >= least_walled
+            borders.walled(here, pool, thickness, greys)[0] >= least_walled
             and (borders.blood(here, pool) - expected.wall)[0] >= LEAST_BLOOD * expected.contrast[0]
             and areas(found.radii)[0] <= MOST_GROWTH * areas(last.radii)[0]
             and np.linalg.norm(found.centres - last.centres) < last.radii.mean()
         )
         if not goes_on and z not in needed:
             break
-        old = stack.slices, *stack.endo, stack.thickness, stack.walled, *stack.greys
-        new = np.array([z]), *found, thickness, walled, *greys
+        old = stack.slices, *stack.endo, stack.thickness, *stack.greys
+        new = np.array([z]), *found, thickness, *greys
         joined = [np.concatenate(pair if end else pair[::-1]) for pair in zip(old, new, strict=True)]
-        stack, least_walled = Stack(joined[0], Rings(*joined[1:3]), *joined[3:5], Greys(*joined[5:])), WALLED
+        stack, least_walled = Stack(joined[0], Rings(*joined[1:3]), joined[3], Greys(*joined[4:])), WALLED
     return stack
 
 

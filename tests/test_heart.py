@@ -1,0 +1,182 @@
+"""Slices by phases: tracking and measuring, against a phantom whose volumes are known."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import stdsnake_gpu
+from stdsnake_gpu import InputError, phantoms
+from stdsnake_gpu.geometry import polygons
+from stdsnake_gpu.measure import measure
+from stdsnake_gpu.results.changes import with_decisions
+from stdsnake_gpu.results.decisions import Exclusion
+
+TRACED = 2, 6, 10  # the basal, the middle and the apical slice at end-diastole
+SYSTOLE = 4
+
+
+def drawn(**options):
+    heart = phantoms.heart(10, **options)
+    return replace(heart, frames=np.asarray(heart.frames))
+
+
+@pytest.fixture(scope="module")
+def heart():
+    return drawn()
+
+
+@pytest.fixture(scope="module")
+def result(heart):
+    return stdsnake_gpu.track(heart, heart.seeds(TRACED), kind="heart")
+
+
+def assert_true_to(heart, result):
+    """Within the limits that two readers keep to."""
+    whole, cavity = measure(result).summary["whole"], heart.volumes_ml("endo")
+    found = whole["structures"]["endo"]
+    assert found["end_diastolic_volume_ml"] == pytest.approx(cavity.max(), rel=0.05)
+    assert found["end_systolic_volume_ml"] == pytest.approx(cavity.min(), rel=0.07)
+    assert found["ejection_fraction_pct"] == pytest.approx(100 * (1 - cavity.min() / cavity.max()), abs=3)
+    assert whole["mass_g"] == pytest.approx(1.05 * (heart.volumes_ml("epi") - cavity)[0], rel=0.1)
+
+
+def slices_of(contours, phase):
+    return [z for at, z in contours if at == phase]
+
+
+def test_the_phantom_has_the_volume_of_half_an_ellipsoid_and_keeps_its_muscle():
+    heart = phantoms.heart(10, n_slices=120)
+    cavity, outer = heart.volumes_ml("endo"), heart.volumes_ml("epi")
+    assert cavity[0] == pytest.approx(2 / 3 * np.pi * 2.6**2 * 9, rel=0.01)
+    assert cavity[SYSTOLE] == pytest.approx(0.4 * cavity[0], rel=0.02)
+    np.testing.assert_allclose(outer - cavity, (outer - cavity)[0], rtol=0.02)
+
+
+def test_three_slices_give_volumes_mass_and_ejection_fraction(heart, backend):
+    assert_true_to(heart, stdsnake_gpu.track(heart, heart.seeds(TRACED), kind="heart", backend=backend))
+
+
+@pytest.mark.parametrize("ejection_fraction", [0.2, 0.7])
+def test_failing_and_vigorous_hearts(ejection_fraction):
+    heart = drawn(ejection_fraction=ejection_fraction, seed=1)
+    assert_true_to(heart, stdsnake_gpu.track(heart, heart.seeds(TRACED), kind="heart"))
+
+
+@pytest.mark.parametrize(("slices", "phase"), [((4, 6, 8), 0), ((3, 6, 10), SYSTOLE)])
+def test_tracings_need_not_be_on_the_ends_nor_at_end_diastole(heart, slices, phase):
+    assert_true_to(heart, stdsnake_gpu.track(heart, heart.seeds(slices, phase), kind="heart"))
+
+
+def test_the_apex_may_come_first_and_blood_may_be_dark(heart, result):
+    flipped = replace(heart, frames=600 - heart.frames[:, ::-1])
+    seeds = {
+        name: {(0, 11 - z): ring for (_, z), ring in of.items()} for name, of in heart.seeds(TRACED).items()
+    }
+    found = stdsnake_gpu.track(flipped, seeds, kind="heart")
+    assert_true_to(heart, found)
+    assert slices_of(found.contours["endo"], SYSTOLE) == list(range(1, 9))
+
+
+def test_the_base_descends_and_comes_back(heart, result):
+    for phase in 0, SYSTOLE, 9:
+        assert slices_of(result.contours["endo"], phase) == slices_of(heart.truth["endo"], phase)
+    assert result.flags["endo"][SYSTOLE, 3] == "the base has moved"
+    assert measure(result).summary["review"]["suggested_frame"] == SYSTOLE * 12 + 3
+
+
+def test_contours_and_masks_go_by_phase_and_slice(heart, result):
+    np.testing.assert_array_equal(result.contours["endo"][0, 6], heart.truth["endo"][0, 6])
+    assert (result.origin("endo", (0, 6)), result.origin("endo", (1, 6))) == ("traced", "tracked")
+    masks = result.masks("endo")
+    assert masks.shape == heart.frames.shape
+    assert {*map(tuple, np.argwhere(masks.any(axis=(2, 3))).tolist())} == result.contours["endo"].keys()
+    assert result._repr_png_().startswith(b"\x89PNG")
+
+
+def test_three_structures_stay_nested_and_apart(heart):
+    seeds = heart.seeds(TRACED) | heart.seeds((2, 5, 8), structures=["rv"])
+    result = stdsnake_gpu.track(heart, seeds, kind="heart")
+    endo, epi, rv = map(result.masks, ("endo", "epi", "rv"))
+    assert not (endo & ~epi).any()
+    assert not (rv & epi).any()
+    found, volumes = measure(result).summary["whole"]["structures"]["rv"], heart.volumes_ml("rv")
+    assert found["end_diastolic_volume_ml"] == pytest.approx(volumes.max(), rel=0.1)
+    assert found["ejection_fraction_pct"] == pytest.approx(100 * (1 - volumes.min() / volumes.max()), abs=8)
+
+
+def test_masks_are_seeds_and_the_myocardium_stands_for_the_epicardium(heart, result):
+    endo, epi = (np.zeros(heart.frames.shape, bool) for _ in range(2))
+    endo[0, TRACED], epi[0, TRACED] = (result.masks(name)[0, TRACED] for name in ("endo", "epi"))
+    found = stdsnake_gpu.track(heart, {"endo": endo, "epi": epi & ~endo}, kind="heart")
+    np.testing.assert_array_equal(found.masks("epi")[0, TRACED], epi[0, TRACED])
+    assert_true_to(heart, found)
+
+
+def test_a_correction_moves_its_slice_at_nearby_phases_and_keeps_the_wall_outside(heart, result):
+    centre = polygons.centroid(ring := result.contours["endo"][SYSTOLE, 6])
+    corrected = stdsnake_gpu.correct(result, heart, "endo", (SYSTOLE, 6), centre + 1.2 * (ring - centre))
+
+    def growth(place):
+        return polygons.area(corrected.contours["endo"][place]) / polygons.area(
+            result.contours["endo"][place]
+        )
+
+    assert growth((SYSTOLE, 6)) == pytest.approx(1.44)
+    assert growth((SYSTOLE + 1, 6)) > 1.2
+    assert growth((0, 6)) == 1
+    assert growth((SYSTOLE, 8)) == pytest.approx(1)
+    assert not (corrected.masks("endo") & ~corrected.masks("epi")).any()
+
+
+def test_a_tracing_keeps_a_basal_slice_in_the_ventricle(heart, result):
+    assert (SYSTOLE, 2) not in result.contours["endo"]
+    corrected = stdsnake_gpu.correct(result, heart, "endo", (SYSTOLE, 2), result.contours["endo"][SYSTOLE, 3])
+    assert all((phase, 2) in corrected.contours["endo"] for phase in range(10))
+
+
+def test_excluding_a_slice_takes_its_disc_from_that_phase(heart, result):
+    before = measure(result).summary["whole"]["structures"]["endo"]
+    excluded = with_decisions(
+        result, exclusions=[Exclusion(structure="endo", first=2, last=2, reason="atrium")]
+    )
+    after = measure(excluded).summary["whole"]["structures"]["endo"]
+    disc_ml = polygons.area(heart.truth["endo"][0, 2]) * (180 / 128) ** 2 * 10 / 1000
+    assert after["end_diastolic_phase"] == before["end_diastolic_phase"] == 0
+    assert after["end_diastolic_volume_ml"] == pytest.approx(before["end_diastolic_volume_ml"] - disc_ml)
+
+
+def test_a_bare_array_has_an_ejection_fraction_but_no_volumes(heart):
+    summary = measure(
+        stdsnake_gpu.track(heart.frames, heart.seeds(TRACED, structures=["endo"]), kind="heart")
+    ).summary
+    found, cavity = summary["whole"]["structures"]["endo"], heart.volumes_ml("endo")
+    assert found["ejection_fraction_pct"] == pytest.approx(100 * (1 - cavity.min() / cavity.max()), abs=3)
+    assert found["end_diastolic_volume_ml"] is summary["whole"]["mass_g"] is None
+    assert any("distance between slices is unknown" in note for note in summary["notes"])
+
+
+def test_a_blank_image_is_bridged_and_doubted(heart):
+    frames = heart.frames.copy()
+    frames[2, 6] = 0
+    result = stdsnake_gpu.track(replace(heart, frames=frames), heart.seeds(TRACED), kind="heart")
+    assert result.confidence["endo"][2, 6] == 0
+    assert_true_to(heart, result)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda seeds: {"seeds": {"endo": {6: seeds["endo"][0, 6]}}}, "needs a phase and a slice"),
+        (lambda seeds: {"seeds": {"endo": {(11, 0): seeds["endo"][0, 6]}}}, "has phases 0 to 9"),
+        (lambda seeds: {"seeds": {"endo": seeds["epi"], "epi": seeds["endo"]}}, "phase 0, slice 2 is larger"),
+        (lambda seeds: {"seeds": {"endo": np.ones((12, 128, 128), bool)}}, r"shape \(10, 12, 128, 128\)"),
+        (lambda seeds: {"kind": "volume"}, "its kind is heart"),
+        (lambda seeds: {"frames": np.zeros((12, 128, 128))}, "several slices, each at several phases"),
+        (lambda seeds: {"span": range(12)}, "tracked and measured whole"),
+    ],
+)
+def test_what_is_no_heart_is_refused_with_the_cause(heart, change, message):
+    seeds = heart.seeds(TRACED)
+    with pytest.raises(InputError, match=message):
+        stdsnake_gpu.track(**{"frames": heart, "seeds": seeds, "kind": "heart"} | change(seeds))
