@@ -22,7 +22,7 @@ def off_circle(points, x, y, radius):
 
 def assert_same_contours(one, other):
     assert one.keys() == other.keys()
-    for name, own in one.items():
-        assert own.keys() == other[name].keys()
-        for frame, points in own.items():
+    for name, contours in one.items():
+        assert contours.keys() == other[name].keys()
+        for frame, points in contours.items():
             np.testing.assert_array_equal(points, other[name][frame])

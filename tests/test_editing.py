@@ -335,7 +335,7 @@ def test_a_lumen_outside_its_eem_is_refused_before_it_is_saved(editing):
 
 
 def test_running_the_first_command_again_undoes_no_edit_of_its_seeds(editing):
-    write_seeds(Path("seeds.json"), [0, 3, 7])
+    write_seeds(Path("seeds.json"), [0, 3, 7], name="disc")
     run_track("seeds.json")
     editing = Editing(Path("Jane Doe"), OUT)
     (name,) = editing.now.record.structures
@@ -343,11 +343,11 @@ def test_running_the_first_command_again_undoes_no_edit_of_its_seeds(editing):
         editing.apply(edit)
     edited = read_result(RESULT).tracings[name]
 
-    write_seeds(Path("seeds.json"), [0, 3, 5, 7])
+    write_seeds(Path("seeds.json"), [0, 3, 5, 7], name="disc")
     run_track("seeds.json")
     after = read_result(RESULT).tracings[name]
     assert (list(after), after[0], after[3]) == ([0, 3, 5, 7], edited[0], edited[3])
 
-    write_seeds(Path("seeds.json"), [0], count=20)
+    write_seeds(Path("seeds.json"), [0], name="disc", count=20)
     run_track("seeds.json")
     assert len(read_result(RESULT).tracings[name][0].points) == 20

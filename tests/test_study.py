@@ -30,6 +30,7 @@ from stdsnake_gpu.study import Options, Study, open_result, retracking, write_re
 from stdsnake_gpu.study import run as study_module
 
 SAMPLES = Path(__file__).parents[2] / "shared" / "data" / "formats"
+QUICK = Options(method="ribbon")  # the polar method would first train its network on these discs
 OUTLINE = {"lumen": {2: circle(*TRUTH[2])}}
 DECISIONS = {
     "exclusions": [{"first": 1, "last": 2, "structure": "lumen", "reason": "side branch"}],
@@ -48,8 +49,8 @@ def folder(tmp_path, monkeypatch):
     write_seeds(Path("seeds.json"), [2])
 
 
-def run(seeds="seeds.json", out="out", frames="Jane Doe", span=None, **options):
-    study = Study(Path(frames), Path(seeds), Path(out), Options(frames=span, **options))
+def run(seeds="seeds.json", out="out", frames="Jane Doe", span=None, method=QUICK.method, **options):
+    study = Study(Path(frames), Path(seeds), Path(out), Options(frames=span, method=method, **options))
     study.save(study.track())
     return json.loads(Path(out, "contours.json").read_bytes())
 
@@ -59,7 +60,7 @@ def table():
 
 
 def test_what_a_result_holds():
-    stored = run(reader="R1")
+    stored = run(reader="R1", method=None)
     assert (stored["format"], stored["settings"]["kind"], stored["settings"]["method"]) == (
         2,
         "ivus",
@@ -103,7 +104,7 @@ def test_a_name_stays_text_in_a_spreadsheet():
     ("seeds", "out"), [("seeds.json", "out"), ("out/contours.json", "out"), ("out/contours.json", "other")]
 )
 def test_tracking_again_keeps_decisions_and_accepted_contours(seeds, out):
-    before = run()
+    before = run(method=None)
     before["decisions"] = DECISIONS
     accepted = {
         "origin": "accepted",
@@ -113,7 +114,7 @@ def test_tracking_again_keeps_decisions_and_accepted_contours(seeds, out):
     }
     before["tracings"]["lumen"]["4"] = accepted
     Path("out/contours.json").write_text(json.dumps(before))
-    after = run(seeds, out)
+    after = run(seeds, out, method=None)
     assert (after["decisions"], after["tracings"], after["replaced"]) == (DECISIONS, before["tracings"], [])
     assert after["contours"]["lumen"]["4"] == accepted["points"]
     assert list(after["contours"]["lumen"]) == list("012345")
@@ -125,7 +126,7 @@ def test_tracking_again_keeps_decisions_and_accepted_contours(seeds, out):
 
 def test_new_seeds_join_the_stored_ones_and_a_replaced_tracing_is_kept():
     write_seeds(Path("seeds.json"), [0, 2])
-    first = run(catheter=Catheter(47, 36))["tracings"]["lumen"]
+    first = run(catheter=Catheter(47, 36), method=None)["tracings"]["lumen"]
     write_seeds(Path("seeds.json"), [2, 6], count=20)
     after = run()
     assert {frame: len(t["points"]) for frame, t in after["tracings"]["lumen"].items()} == {
@@ -151,7 +152,7 @@ def test_an_unchanged_tracing_keeps_its_reader():
 
 
 def test_a_result_that_changed_during_the_run_is_not_overwritten():
-    slow = Study(Path("Jane Doe"), Path("seeds.json"), Path("out"), Options())
+    slow = Study(Path("Jane Doe"), Path("seeds.json"), Path("out"), QUICK)
     write_seeds(Path("other.json"), [5], name="plaque")
     run("other.json")
     with pytest.raises(InputError, match="changed during this run"):
@@ -161,7 +162,7 @@ def test_a_result_that_changed_during_the_run_is_not_overwritten():
 
 @pytest.mark.parametrize("change", ["rewritten", "added", "removed"])
 def test_an_input_that_changes_during_the_run_is_an_error(change):
-    study = Study(Path("Jane Doe"), Path("seeds.json"), Path("out"), Options())
+    study = Study(Path("Jane Doe"), Path("seeds.json"), Path("out"), QUICK)
     if change == "removed":
         Path("Jane Doe/7.png").unlink()
     else:
@@ -172,7 +173,7 @@ def test_an_input_that_changes_during_the_run_is_an_error(change):
 
 
 def test_a_log_beside_the_frames_is_no_change_of_input():
-    study = Study(Path("Jane Doe"), Path("seeds.json"), Path("out"), Options())
+    study = Study(Path("Jane Doe"), Path("seeds.json"), Path("out"), QUICK)
     Path("Jane Doe/run.log").write_text("Tracking")
     assert study.save(study.track()).summary["whole"]["frames_measured"] == 8
 
@@ -291,7 +292,7 @@ def summary():
     return json.loads(Path("out/summary.json").read_bytes())
 
 
-def test_a_result_is_opened_again_with_its_own_input_only():
+def test_a_result_is_opened_again_with_the_same_input_only():
     run()
     files = {file: file.read_bytes() for file in Path("out").glob("*.json") if file.name != "summary.json"}
     Path("Jane Doe").rename("moved")
@@ -366,7 +367,7 @@ def test_a_single_point_reaches_the_tracker_and_is_kept(monkeypatch):
 
     monkeypatch.setattr(retracking, "retrack", track_from_a_click)
     Path("seeds.json").write_text('{"lumen": {"2": [[47, 36]]}}')
-    run(random_seed=7)
+    run(random_seed=7, method=None)
     assert run("out", method="rueckert1995")["clicks"] == {"lumen": {"2": [47, 36]}}
     assert given == {"seeds": [[47, 36]], "method": "rueckert1995", "seed": 7}
 
@@ -375,9 +376,9 @@ def test_gating_and_the_report_decode_only_the_cross_sections_again(monkeypatch)
     frames, decoded = discs([(46 + np.sin(i / 2), 36, 19) for i in range(120)]), Counter()
     lazy = LazyFrames(lambda number: decoded.update([number]) or frames[number], frames.shape, frames.dtype)
     monkeypatch.setattr(study_module, "read", lambda path, series: Sequence(lazy))
-    study = Study(Path("Jane Doe"), Path("seeds.json"), Path("out"), Options())
+    study = Study(Path("Jane Doe"), Path("seeds.json"), Path("out"), QUICK)
     decoded.clear()
-    track(lazy, OUTLINE)
+    track(lazy, OUTLINE, method=QUICK.method)
     alone = decoded.total()
     study.save(study.track())
     assert decoded.total() - 2 * alone <= 9

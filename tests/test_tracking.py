@@ -2,12 +2,13 @@
 
 import multiprocessing
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from stdsnake_gpu import InputError, backends, track
+from stdsnake_gpu import InputError, backends, phantoms, track
 
 from .shapes import assert_same_contours, circle, discs, off_circle
 
@@ -18,9 +19,18 @@ SEEDS = {"disc": {2: TRACED}}
 either_method = pytest.mark.parametrize("kind", ["ivus", "volume"])
 
 
+@cache
+def scene(kind):
+    """Frames and their tracing on frame 2. A pullback's are of an artery, as discs would need training."""
+    if kind == "volume":
+        return FRAMES, TRACED
+    artery = phantoms.pullback(6, 192)
+    return artery.frames[:].astype(np.float32), artery.truth["eem"][2]
+
+
 @either_method
 def test_a_tracing_comes_back_as_traced_and_inputs_are_untouched(kind):
-    frames, traced = FRAMES.copy(), TRACED[::-1].copy()
+    frames, traced = scene(kind)[0].copy(), scene(kind)[1][::-1].copy()
     frames.flags.writeable = traced.flags.writeable = False
     found = track(frames, {"disc": {2: traced}}, kind=kind).contours["disc"]
     assert list(found) == list(range(6))
@@ -30,17 +40,20 @@ def test_a_tracing_comes_back_as_traced_and_inputs_are_untouched(kind):
 
 @either_method
 @pytest.mark.parametrize(
-    "traced",
+    "retraced",
     [
-        np.vstack([TRACED, TRACED[:1]]),
-        TRACED[::-1],
-        np.roll(TRACED, 9, axis=0),
-        np.repeat(TRACED, 2, axis=0).tolist(),
+        lambda points: np.vstack([points, points[:1]]),
+        lambda points: points[::-1],
+        lambda points: np.roll(points, 9, axis=0),
+        lambda points: np.repeat(points, 2, axis=0).tolist(),
     ],
     ids=["closed", "backwards", "another start", "doubled"],
 )
-def test_how_an_outline_was_traced_changes_nothing(kind, traced):
-    clean, found = (track(FRAMES, {"disc": {"2": points}}, kind=kind).contours for points in (TRACED, traced))
+def test_how_an_outline_was_traced_changes_nothing(kind, retraced):
+    frames, traced = scene(kind)
+    clean, found = (
+        track(frames, {"disc": {"2": points}}, kind=kind).contours for points in (traced, retraced(traced))
+    )
     del clean["disc"][2], found["disc"][2]
     assert_same_contours(found, clean)
 
@@ -48,8 +61,9 @@ def test_how_an_outline_was_traced_changes_nothing(kind, traced):
 @either_method
 @pytest.mark.parametrize("dtype", ["uint8", "int16", "uint16", ">i2", "int64", "float16", "float64"])
 def test_the_pixel_type_changes_nothing(kind, dtype):
-    expected = track(FRAMES, SEEDS, kind=kind).contours
-    assert_same_contours(track(FRAMES.astype(dtype), SEEDS, kind=kind).contours, expected)
+    frames, traced = scene(kind)
+    expected = track(frames, {"eem": {2: traced}}, kind=kind).contours
+    assert_same_contours(track(frames.astype(dtype), {"eem": {2: traced}}, kind=kind).contours, expected)
 
 
 @either_method
@@ -59,10 +73,11 @@ def test_gain_and_offset_hardly_matter(kind, gain, offset):
 
 
 def test_maps_views_and_lists_are_frames_too(tmp_path):
-    np.save(tmp_path / "frames.npy", FRAMES)
-    expected = track(FRAMES, SEEDS).contours
-    for frames in np.load(tmp_path / "frames.npy", mmap_mode="r"), np.asfortranarray(FRAMES), list(FRAMES):
-        assert_same_contours(track(frames, SEEDS).contours, expected)
+    array, _ = scene("ivus")
+    np.save(tmp_path / "frames.npy", array)
+    expected = track(array).contours
+    for frames in np.load(tmp_path / "frames.npy", mmap_mode="r"), np.asfortranarray(array), list(array):
+        assert_same_contours(track(frames).contours, expected)
 
 
 @either_method
@@ -84,12 +99,12 @@ def test_a_span_keeps_its_frame_numbers(kind):
 
 @either_method
 def test_progress_rises_to_one_and_can_stop_the_run(kind):
-    shares = []
-    track(FRAMES, SEEDS, kind=kind, progress=shares.append)
+    shares, (frames, traced) = [], scene(kind)
+    track(frames, {"eem": {2: traced}}, kind=kind, progress=shares.append)
     assert shares == sorted(shares)
     assert 0 < shares[0] <= shares[-2] == pytest.approx(shares[-1]) == 1
     with pytest.raises(ZeroDivisionError):
-        track(FRAMES, SEEDS, kind=kind, progress=lambda share: 1 / 0)
+        track(frames, {"eem": {2: traced}}, kind=kind, progress=lambda share: 1 / 0)
 
 
 def on_the_cpu(_):
