@@ -38,6 +38,7 @@ class Calibration:
     times_s: tuple[float, ...] | None = None  # of each frame, where they are uneven
     r_waves_s: tuple[float, ...] | None = None  # on the same clock as the frames
     motor_frames: tuple[int, int] | None = None  # the catheter moves only between these
+    missing_frames: tuple[tuple[int, int], ...] | None = None  # a frame, and how many are lost after it
     geometry: Geometry | None = None
 
     def __post_init__(self) -> None:
@@ -66,7 +67,7 @@ class Calibration:
         """Each frame's time in seconds."""
         if self.times_s:
             return np.array(self.times_s)
-        return np.arange(count) / self.fps if self.fps else None
+        return self._acquired(count) / self.fps if self.fps else None
 
     def positions(self, count: int) -> np.ndarray | None:
         """Each frame's distance from the first in millimetres, along the stack's normal or the pullback.
@@ -82,10 +83,16 @@ class Calibration:
         first, last = self.motor_frames or (0, count - 1)
         moving = np.arange(count).clip(first, last)
         if self.frame_mm:
-            return (moving - first) * self.frame_mm
+            acquired = self._acquired(count)
+            return (acquired[moving] - acquired[first]) * self.frame_mm
         if self.pullback_mm_s and (times := self.times(count)) is not None:
             return (times[moving] - times[first]) * self.pullback_mm_s
         return None
+
+    def _acquired(self, count: int) -> np.ndarray:
+        """Each frame's number, had none gone missing."""
+        missing = dict(self.missing_frames or ())
+        return np.arange(count) + np.cumsum([missing.get(frame - 1, 0) for frame in range(count)])
 
 
 def check_typed(
@@ -108,7 +115,7 @@ def check_typed(
     if not typed.pullback_mm_s or count < 2:
         return
     times = in_force.times(count)
-    step_mm = None if times is None else typed.pullback_mm_s * float(np.ptp(times)) / (count - 1)
+    step_mm = None if times is None else typed.pullback_mm_s * float(np.median(np.diff(times)))
     if typed.frame_mm and not math.isclose(step_mm or 0, typed.frame_mm, rel_tol=SPACING_TOLERANCE):
         implied = f", which puts them {step_mm:.3g} mm apart" if step_mm else ""
         raise InputError(

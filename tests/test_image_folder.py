@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
-from stdsnake_gpu import InputError, read
+from stdsnake_gpu import Calibration, InputError, read
 
 GREY = np.random.default_rng(0).integers(0, 256, (12, 20, 30), np.uint8)
 
@@ -122,6 +122,23 @@ def test_a_missing_file_is_reported(tmp_path):
     (tmp_path / "frame4.png").unlink()
     (warning,) = read(tmp_path).warnings
     assert "jump after frame 3" in warning
+
+
+@pytest.mark.parametrize("typed", [Calibration(frame_mm=0.1), Calibration(fps=5, pullback_mm_s=0.5)])
+@pytest.mark.parametrize(
+    ("numbers", "steps"),
+    [
+        ((1, 2, 3, 7, 8, 10), (0, 1, 2, 6, 7, 9)),
+        ((0, 10, 30, 40), (0, 1, 3, 4)),
+        ((9, 38, 69, 97), (0, 1, 2, 3)),
+    ],
+    ids=["every frame", "every tenth", "one for each beat"],
+)
+def test_missing_files_keep_their_length(tmp_path, numbers, steps, typed):
+    for number in numbers:
+        Image.fromarray(GREY[0]).save(tmp_path / f"{number}.png")
+    positions = typed.overriding(read(tmp_path).calibration).positions(len(numbers))
+    assert positions == pytest.approx(0.1 * np.array(steps))
 
 
 @pytest.mark.parametrize("name", ["0.png", "0.tif"])

@@ -2,8 +2,10 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
+from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
@@ -56,8 +58,8 @@ def read_folder(folder: Path, pictures: list[Path]) -> Sequence:
             raise DamagedFrame(unreadable[frame])
         return _decode(files[frame], frame, headers[frame])
 
-    frames = LazyFrames(decode, shape, first.pixel)
-    return Sequence(frames, notes=check_order(files))
+    order = PrivateNote(f"Frame 0 is {files[0].name}, and frame {len(files) - 1} is {files[-1].name}.")
+    return with_gaps(Sequence(LazyFrames(decode, shape, first.pixel), notes=(order,)), _number_steps(files))
 
 
 def _header(file: Path) -> _Header:
@@ -94,8 +96,8 @@ def name_parts(file: Path) -> list[str | int]:
     ]
 
 
-def check_order(files: list[Path]) -> tuple[str, ...]:
-    """Refuse sorted files whose order is unclear, and return notes on which file is which frame.
+def _number_steps(files: list[Path]) -> list[int]:
+    """The steps of the number that runs through the names of sorted files. An unclear order is refused.
 
     A stray picture or a second series would shift frames from their tracings.
     """
@@ -111,22 +113,32 @@ def check_order(files: list[Path]) -> tuple[str, ...]:
             f"{stray.name} is not named like {files[patterns.index(usual)].name} and the other frames, "
             "so its place in the sequence is unclear. Move it out of the folder, or rename it."
         )
-    notes: list[str] = [
-        PrivateNote(f"Frame 0 is {files[0].name}, and frame {len(files) - 1} is {files[-1].name}.")
-    ]
-    if count > 1:
-        columns = zip(*(map(int, name[1::2]) for name in names), strict=True)
-        steps = ([after - before for before, after in pairwise(column)] for column in columns)
-        if (running := next((column for column in steps if min(column) > 0), None)) is None:
-            raise InputError(
-                f"No one number runs through the names {files[0].name} to {files[-1].name}, so they may mix "
-                "series or channels. Keep one series in the folder, numbered with whole numbers."
-            )
-        if max(running) > min(running):
-            gap = next(place for place, step in enumerate(running) if step > min(running))
-            notes.append(jump_note(gap))
-    return tuple(notes)
+    if count == 1:
+        return []
+    columns = zip(*(map(int, name[1::2]) for name in names), strict=True)
+    steps = ([after - before for before, after in pairwise(column)] for column in columns)
+    if (running := next((column for column in steps if min(column) > 0), None)) is None:
+        raise InputError(
+            f"No one number runs through the names {files[0].name} to {files[-1].name}, so they may mix "
+            "series or channels. Keep one series in the folder, numbered with whole numbers."
+        )
+    return running
 
 
-def jump_note(frame: int) -> str:
-    return f"The files' numbers jump after frame {frame}. Frames are counted as if none were missing."
+def with_gaps(sequence: Sequence, steps: list[int]) -> Sequence:
+    """Where the files' numbers take several usual steps at once, the missing frames keep their length.
+
+    The frames that are there stay numbered without gaps, as a viewer shows them.
+    """
+    usual = median_low([step for step in steps if step > 0] or [1])
+    missing = tuple(
+        (frame, lost) for frame, step in enumerate(steps) if (lost := round(step / usual) - 1) > 0
+    )
+    if not missing:
+        return sequence
+    note = (
+        f"The files' numbers jump after frame {missing[0][0]}, and {sum(dict(missing).values())} in all are "
+        "missing. Times, lengths and volumes bridge such gaps."
+    )
+    calibration = replace(sequence.calibration, missing_frames=missing)
+    return replace(sequence, calibration=calibration, notes=(*sequence.notes, note))

@@ -11,7 +11,7 @@ from ....errors import InputError
 from ....sequence import DamagedFrame, LazyFrames, Sequence, check_shape
 from ..choices import SeriesChoice
 from ..failures import reading
-from ..image_folder import jump_note
+from ..image_folder import with_gaps
 from ..stated import geometry_of, positive, timing
 from ..values import scaled, scaled_type
 from . import ultrasound
@@ -121,9 +121,9 @@ def _unplaced(images: list[Image]) -> Sequence:
     elif first.modality in ("CT", "MR", "PT") and not kind:
         calibration, kind = replace(calibration, frame_mm=step), "volume"
         notes.append("The header gives the slices no positions, so they are in the order of their numbers.")
-    if gaps := np.flatnonzero(np.diff([image.order[1] for image in images]) > 1).tolist():
-        notes.append(jump_note(gaps[0]))
     sequence = Sequence(frames, calibration, tuple(notes), kind, _sources(images), regions)
+    if not by_trigger.fps:
+        sequence = with_gaps(sequence, np.diff([image.order[1] for image in images]).astype(int).tolist())
     with reading(first.pixels.path.name):
         return as_oct(sequence, data) if kind == "oct" else sequence
 
