@@ -154,6 +154,8 @@ def test_itk_opens_a_pullback_s_segmentation(study, out, typed):
     labels = sitk.ReadImage(export(out, "dicom-seg", sequence)[0])
     # GDCM does not unpack a last byte that is partly padding, so the last row is left out.
     assert_array_equal(sitk.GetArrayFromImage(labels)[:, :-1] > 0, pixels_of(ORGAN["aorta"])[:4, :-1])
+    if typed.pixel_mm:
+        assert_allclose(labels.GetSpacing(), (0.02, 0.03, 0.1))
 
 
 @pytest.mark.parametrize("to", ["nifti", "nrrd"])

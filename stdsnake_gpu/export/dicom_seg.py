@@ -15,6 +15,7 @@ from pydicom.sr.codedict import codes
 from pydicom.tag import Tag
 from pydicom.valuerep import DSfloat
 
+from ..calibration import Vector
 from ..errors import InputError
 from ..geometry import masks
 from ..geometry.shape import Shape
@@ -149,7 +150,7 @@ def _measures(task: ExportTask, source: DicomSource) -> Dataset:
 
 
 def _write(task: ExportTask, source: DicomSource, dataset: Dataset, frames: list[int], path: Path) -> None:
-    contours, values, grid = task.shapes, values_of(task), source.calibration.geometry
+    contours, values, origins = task.shapes, values_of(task), _origins(source, dataset)
     planes = [
         (name, index, frame)
         for name in contours
@@ -168,14 +169,14 @@ def _write(task: ExportTask, source: DicomSource, dataset: Dataset, frames: list
             ReferencedInstanceSequence=source.instances(frames),
         )
     ]
-    stencil = _frame_stencil(source)
+    stencil = _frame_stencil(source, is_placed=bool(origins))
     groups = (
         stencil.filled(
             ReferencedSOPInstanceUID=[source.frames[frame].instance],
             ReferencedFrameNumber=[source.frames[frame].number],
             InStackPositionNumber=[frame + 1],
             DimensionIndexValues=[[values[name], index]],
-            ImagePositionPatient=[_decimals(grid.origins[frame])] if grid else [],
+            ImagePositionPatient=[_decimals(origins[frame])] if origins else [],
             ReferencedSegmentNumber=[values[name]],
         )
         for name, index, frame in planes
@@ -187,7 +188,16 @@ def _write(task: ExportTask, source: DicomSource, dataset: Dataset, frames: list
         file.write(bytes(size % 2))
 
 
-def _frame_stencil(source: DicomSource) -> Stencil:
+def _origins(source: DicomSource, dataset: Dataset) -> tuple[Vector, ...]:
+    """Each frame's place. A pullback's are on a straight line, since ITK takes no voxel size without them."""
+    if grid := source.calibration.geometry:
+        return grid.origins
+    measures = dataset.SharedFunctionalGroupsSequence[0].get("PixelMeasuresSequence")
+    step = measures[0].get("SpacingBetweenSlices") if measures else None
+    return tuple((0.0, 0.0, frame * step) for frame in range(len(source.frames))) if step else ()
+
+
+def _frame_stencil(source: DicomSource, *, is_placed: bool) -> Stencil:
     (image,) = source.instances([0])
     image.SpatialLocationsPreserved = "YES"
     image.PurposeOfReferenceCodeSequence = [
@@ -201,9 +211,9 @@ def _frame_stencil(source: DicomSource) -> Stencil:
         FrameContentSequence=[item(DimensionIndexValues=None)],
         SegmentIdentificationSequence=[item(ReferencedSegmentNumber=None)],
     )
-    if source.calibration.geometry:
+    if is_placed:
         group.PlanePositionSequence = [item(ImagePositionPatient=None)]
-    else:
+    if not source.calibration.geometry:
         group.FrameContentSequence[0].update(item(StackID="1", InStackPositionNumber=None))
     blanks = "ReferencedSOPInstanceUID ReferencedFrameNumber DimensionIndexValues ImagePositionPatient"
     return Stencil(group, [*blanks.split(), "InStackPositionNumber", "ReferencedSegmentNumber"])

@@ -124,7 +124,7 @@ class _Placer:
             placed = self._by_position(self._planes, header, groups, referred)
         else:
             if not self._images:
-                if not number or "ImagePositionPatient" in groups:
+                if not number or "FrameOfReferenceUID" in header:
                     raise InputError(
                         "A segmentation is placed through the images that it was drawn on.",
                         hint="Give --input.",
