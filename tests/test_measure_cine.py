@@ -6,7 +6,7 @@ import pytest
 from stdsnake_gpu import Calibration
 from stdsnake_gpu.measure import measure
 
-from .results import result_of
+from .results import result_of, tube
 
 PIXEL_MM = (0.4, 0.25)
 
@@ -44,3 +44,21 @@ def test_no_other_structure_and_no_short_axis_view_gets_a_volume():
     found, notes = figures_of("lv", [ventricle(52, 50)] * 2)
     assert (found["ejection_fraction_pct"], "too round" in notes) == (None, True)
     assert "name it LV" in figures_of("region", [ventricle(90, 50), ventricle(72, 40)])[1]
+
+
+@pytest.mark.parametrize("start", [0, 4, 10, 15])
+def test_a_loop_of_several_beats_is_measured_on_one_of_them(start):
+    time = np.arange(start, start + 90)
+    breathing = 1 + 0.12 * np.sin(time / 14)
+    found, notes = figures_of("aorta", tube(breathing * (8 + 2 * np.cos(2 * np.pi * time / 20))))
+    assert found["fractional_area_change_pct"] == pytest.approx(40, abs=3.5)  # the extremes of all give 52
+    assert found["min_area_frame"] - found["max_area_frame"] == pytest.approx(10, abs=1)
+    assert "typical beat" in notes
+
+
+@pytest.mark.parametrize("start", range(0, 30, 3))
+def test_one_noisy_beat_keeps_its_extremes_wherever_it_starts(start):
+    time = np.arange(start, start + 30)
+    areas = 8 + np.cos(2 * np.pi * time / 30) + np.random.default_rng(start).normal(0, 0.1, 30)
+    found, _ = figures_of("aorta", tube(areas))
+    assert (found["max_area_frame"], found["min_area_frame"]) == (areas.argmax(), areas.argmin())

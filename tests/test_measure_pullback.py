@@ -158,3 +158,16 @@ def test_oct_has_a_stenosis_but_no_plaque_or_beat():
     assert summary["whole"]["stenosis"]["area_stenosis_pct"] == approx(40)
     assert (summary["whole"]["plaque"], summary["gating"], summary["notes"]) == (None, None, [])
     assert list(summary["other_samplings"]) == ["mm"]
+
+
+@pytest.mark.parametrize("first", [0, 3, 6])
+def test_a_gated_volume_reaches_the_ends_of_the_range_and_of_a_stretch_that_is_left_out(first):
+    result = flagged(result_of(artery(), gating=beats(7, first=first)), "guide catheter", range(101, 200))
+    whole = measure(result).summary["whole"]
+    assert (whole["sampling"], whole["length_analysed_mm"]) == ("gated", approx(20))
+    assert whole["plaque"]["volume_mm3"] == approx(20 * (EEM - HEALTHY), rel=0.002)
+
+
+def test_a_stretch_that_is_left_out_adds_no_atheroma():
+    plaque = measure(flagged(result_of(artery()), "blank frame", range(101, 200))).summary["whole"]["plaque"]
+    assert plaque["total_atheroma_volume_mm3"] == approx(202 * 0.1 * (EEM - HEALTHY), rel=0.002)

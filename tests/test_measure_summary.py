@@ -118,8 +118,8 @@ def test_segments_and_samplings():
     )
     each_mm = summary_of(analysis={"sampling": "mm"})["whole"]
     assert each_mm["plaque"]["volume_mm3"] == close(np.trapezoid((EEM - LUMEN)[::10]))
-    gated = summary["other_samplings"]["gated"]
-    assert gated["structures"]["lumen"]["volume_mm3"] == close(np.trapezoid(LUMEN[3::16], dx=1.6))
+    gated, ends = summary["other_samplings"]["gated"], 0.3 * LUMEN[3] + 1.3 * LUMEN[387]
+    assert gated["structures"]["lumen"]["volume_mm3"] == close(np.trapezoid(LUMEN[3::16], dx=1.6) + ends)
     assert (gated["frames_measured"], summary["gating"]["heart_rate_per_min"]) == (25, approx(60 * 5 / 16))
 
 

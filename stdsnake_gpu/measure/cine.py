@@ -11,6 +11,8 @@ from .region import Figures, Region, ratio
 DISCS = 20  # as is usual in echocardiography
 LEAST_ELONGATION = 1.2  # length over width at end-diastole; a rounder outline is a short-axis view
 LEAST_CONTRACTION_PCT = 20  # a structure whose area changes less is not suggested as a ventricle
+LEAST_SWING = 0.45  # of the area's range; a smaller rise or fall is a notch within a beat, or noise
+LEAST_FRAMES_PER_BEAT = 8
 LEFT_VENTRICLE = {"lv", "endo", "endocardium", "endocardial", "ventricle", "leftventricle", "lvendo"}
 OTHER_BORDERS = {
     "rv",
@@ -24,6 +26,39 @@ OTHER_BORDERS = {
     "la",
     "atrium",
 }
+
+
+def contractions(areas: np.ndarray) -> list[tuple[int, int]]:
+    """For each beat, the index of its largest area and of the smallest after it. Noise alone has no beats."""
+    index = np.arange(len(areas))
+    if len(areas) < 1.5 * LEAST_FRAMES_PER_BEAT:
+        return []
+    swing = LEAST_SWING * np.ptp(areas - np.polyval(np.polyfit(index, areas, 1), index))
+    found, peak, trough = [], 0, None
+    for at, area in enumerate(areas.tolist()):
+        if trough is None:
+            peak = at if area > areas[peak] else peak
+            trough = at if area < areas[peak] - swing else None
+        elif area < areas[trough]:
+            trough = at
+        elif area > areas[trough] + swing:
+            found.append((peak, trough))
+            peak, trough = at, None
+    if trough is not None:
+        found.append((peak, trough))
+    # A loop of one beat that starts as the area falls shows that fall in two parts.
+    is_cut_in_two = len(found) == 2 and (found[0][0], found[1][1]) == (0, len(areas) - 1)
+    if is_cut_in_two and areas[-1] >= areas[0] - swing:
+        return []
+    periods = np.diff([peak for peak, _ in found])
+    return found if len(periods) and np.median(periods) >= LEAST_FRAMES_PER_BEAT else []
+
+
+def typical(beats: list[tuple[int, int]], areas: np.ndarray) -> tuple[int, int]:
+    """The beat whose area changes by the share nearest to the median. The loop's ends may cut one short."""
+    whole = [beat for beat in beats if beat[0] > 0 and beat[1] < len(areas) - 1]
+    shares = np.array([areas[smallest] / areas[largest] for largest, smallest in whole or beats])
+    return whole[np.abs(shares - np.median(shares)).argmin()] if whole else beats[shares.argmin()]
 
 
 def over_the_cycle(region: Region, name: str, smallest: int, largest: int) -> Figures:

@@ -57,6 +57,12 @@ def notes(whole: Region, figures: Figures) -> Iterator[str]:
             "The area stenosis is therefore too low."
         )
     for name, part in figures["structures"].items() if kind == "cine" else ():
+        if part and part["beats"] > 1:
+            yield (
+                f"{name!r} goes through {part['beats']} beats. Its largest and smallest area, and what "
+                f"follows from them, are those of the typical beat: frames {part['max_area_frame']} and "
+                f"{part['min_area_frame']}."
+            )
         if part and (note := note_on_discs(whole, name, part)):
             yield note
     if stent and (ends := result.ends(stent)).first is None and ends.last is None:

@@ -13,6 +13,7 @@ from .pullback import nominal_positions, runs_of
 
 Figures: TypeAlias = dict[str, Any]  # plain Python values, with None for whatever is unknown
 BRIDGED_MM = 1.0
+LONGEST_OVERHANG_MM = 2.0  # a slow beat at 1 mm/s
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,11 +59,11 @@ class Region:
         return None if positions is None else np.abs(np.diff(positions[self.samples]))
 
     def length(self, values: np.ndarray) -> float | None:
-        """The distance that is covered by neighbouring samples that both have a value."""
+        """The distance that is covered by neighbouring samples that both have a value, and `_overhangs`."""
         if self.steps is None:
             return None
         known = ~np.isnan(values[self.samples])
-        return float(self.steps @ (known[1:] & known[:-1]))
+        return float(self.steps @ (known[1:] & known[:-1]) + self._overhangs(values).sum())
 
     def volume(self, areas: np.ndarray) -> float | None:
         """The trapezium rule over that distance. Nothing is filled in where a border is not valid."""
@@ -71,7 +72,24 @@ class Region:
         sampled = areas[self.samples]
         means = (sampled[1:] + sampled[:-1]) / 2
         known = ~np.isnan(means)
-        return float(means[known] @ self.steps[known]) if known.any() else None
+        ends = self._overhangs(areas) @ np.nan_to_num(sampled)
+        return float(means[known] @ self.steps[known] + ends) if known.any() or ends else None
+
+    def _overhangs(self, values: np.ndarray) -> np.ndarray:
+        """For each sample, the mm of vessel that it alone stands for, because no valid sample lies beyond it.
+
+        A gated range or an excluded stretch may start and end anywhere in a beat.
+        """
+        found, positions = np.zeros(len(self.samples)), self.along
+        if self.sampling != "gated":
+            return found
+        runs = np.array(runs_of(~np.isnan(values[self.first : self.last + 1]))) + self.first
+        for first, stop in runs_of(~np.isnan(values[self.samples])):
+            for index, side in ((first, 0), (stop - 1, 1)):
+                frame = self.samples[index]
+                edge = runs[np.searchsorted(runs[:, 0], frame, "right") - 1, side] - side
+                found[index] += min(abs(positions[edge] - positions[frame]), LONGEST_OVERHANG_MM)
+        return found
 
     def slab_volume(self, areas: np.ndarray) -> float | None:
         """Each area times the distance between samples, summed."""
@@ -83,10 +101,10 @@ class Region:
 
 
 def region(result: Result, per_frame: PerFrame, sampling: Sampling, first: int, last: int) -> Region:
-    """The frames from `first` to `last`, with those that a sampling picks.
+    """The frames from `first` to `last`, with those that a sampling selects.
 
-    A short stretch that shows no vessel, such as a damaged frame, is bridged. A long one keeps a sample
-    without values, so that it adds neither length nor volume.
+    A short stretch that shows no vessel, such as a damaged frame, is bridged. A long one keeps its ends
+    as samples without values, so that it adds neither length nor volume.
     """
     last = min(last, result.source.frames - 1)
     first = min(first, last)
@@ -96,9 +114,10 @@ def region(result: Result, per_frame: PerFrame, sampling: Sampling, first: int, 
         frames = moving if len(moving) else frames
     is_left_out = np.isin(frames, list(per_frame.left_out))
     breaks = [
-        frames[start]
+        end
         for start, stop in runs_of(is_left_out)
         if positions is not None and abs(positions[frames[stop - 1]] - positions[frames[start]]) > BRIDGED_MM
+        for end in frames[[start, stop - 1]]
     ]
     traced = [frame for tracings in result.tracings.values() for frame in tracings]
     frames = frames[~is_left_out | np.isin(frames, traced)]

@@ -144,18 +144,23 @@ def _structure(part: Region, name: str) -> Figures | None:
     if not len(frames := part.valid(columns["area"])):
         return None
     areas = columns["area"][frames]
+    beats = cine.contractions(areas) if kind == "cine" else []
+    largest, smallest = cine.typical(beats, areas) if len(beats) > 1 else (areas.argmax(), areas.argmin())
     figures: Figures = {
         "first": int(frames[0]),
         "last": int(frames[-1]),
         "frames_measured": len(frames),
-        **statistics("area", f"_{unit}2", areas),
-        "min_area_frame": int(frames[areas.argmin()]),
-        "max_area_frame": int(frames[areas.argmax()]),
+        f"min_area_{unit}2": float(areas[smallest]),
+        f"mean_area_{unit}2": float(areas.mean()),
+        f"max_area_{unit}2": float(areas[largest]),
+        "min_area_frame": int(frames[smallest]),
+        "max_area_frame": int(frames[largest]),
         f"min_diameter_{unit}": number(np.fmin.reduce(columns["min_diameter"][frames])),
         f"max_diameter_{unit}": number(np.fmax.reduce(columns["max_diameter"][frames])),
         **statistics("eccentricity", "", columns["eccentricity"][frames]),
     }
     if kind == "cine":
+        figures["beats"] = max(len(beats), 1)
         return figures | cine.over_the_cycle(part, name, figures["min_area_frame"], figures["max_area_frame"])
     figures |= {"length_mm": part.length(columns["area"]), "volume_mm3": part.volume(columns["area"])}
     return figures | _solid(part, name, frames) if kind == "volume" else figures
@@ -180,7 +185,7 @@ def _gating(result: Result, per_frame: PerFrame) -> Figures | None:
     if not (gating := result.gating):
         return None
     times, period = per_frame.times, gating.frames_per_beat
-    frame_s = None if times is None or len(times) < 2 else (times[-1] - times[0]) / (len(times) - 1)
+    frame_s = None if times is None or len(times) < 2 else float(np.median(np.diff(times)))
     return {
         "beat_found": bool(gating.end_diastolic),
         "source": gating.source,
