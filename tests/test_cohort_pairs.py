@@ -1,14 +1,21 @@
 """A manifest's patients and visits: their pairs, the paired table and the cohort's report."""
 
 import re
+from dataclasses import replace
 
+import numpy as np
 import pytest
 from scipy import stats
 
-from stdsnake_gpu import InputError
+from stdsnake_gpu import InputError, load, phantoms
 from stdsnake_gpu.cohort import read_manifest
+from stdsnake_gpu.cohort.case import Case, finished, run_case
 from stdsnake_gpu.cohort.visits import visit_pairs
 from stdsnake_gpu.report.cohort import cohort_report
+from stdsnake_gpu.results import Tracing
+from stdsnake_gpu.results.changes import with_tracings
+from stdsnake_gpu.study import Options
+from stdsnake_gpu.study.store import Store
 
 
 def pairs_of(*visits):
@@ -81,3 +88,21 @@ def test_the_report_compares_two_arms_and_names_the_outliers():
     assert re.findall('href="(\\./[^"]+)"', page) == ["./c4/report.html", "./f%235/pair/report.html"]
     assert "<b>drug" not in page
     assert "<td>lost</td><td>failed</td>" in page
+
+
+def test_a_correction_keeps_the_other_border_and_renews_the_follow_up(tmp_path):
+    visit = phantoms.visit(12, 160)
+    np.save(tmp_path / "frames.npy", visit.frames[:])
+    baseline = Case(tmp_path / "frames.npy", None, tmp_path / "first", Options(kind="ivus"))
+    follow_up = replace(baseline, folder=tmp_path / "second", baseline=baseline.folder)
+    assert run_case(baseline).model == run_case(follow_up).model != ""
+    assert finished(follow_up)
+
+    store = Store(baseline.folder)
+    store.commit(with_tracings(store.read(), "lumen", {5: Tracing(points=visit.truth["lumen"][5].tolist())}))
+    assert not finished(follow_up)
+    assert run_case(baseline, again=True).tracked
+    assert {name: len(found) for name, found in load(baseline.folder).contours.items()} == {
+        "lumen": 12,
+        "eem": 12,
+    }

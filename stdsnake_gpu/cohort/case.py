@@ -8,6 +8,7 @@ from typing import Any, Literal
 from ..errors import ConflictError, InputError
 from ..io.json_files import parsed
 from ..measure import Measurements, measure
+from ..models.model import BUILT_IN
 from ..notes import notes_on
 from ..results import Result, Work
 from ..results.merging import merge
@@ -100,9 +101,8 @@ def _track(case: Case, earlier: Ledger | None) -> CaseOutcome:
     study = Study(case.input_path, case.seeds_path, case.folder, case.options, afresh=True)
     given, way = study.work, (study.kind, study.method)
     study.store.case_id = case.folder.name
-    if case.seeds_path and is_result_in(
-        case.seeds_path, case.folder
-    ):  # its decisions include those of the last manifest
+    # If the seeds are the case's result, their decisions include those of the last manifest.
+    if case.seeds_path and is_result_in(case.seeds_path, case.folder):
         given = replace(given, decisions=study.stated)
     if stored := study.store.read():
         given_before = earlier.given if earlier else Work()
@@ -113,19 +113,19 @@ def _track(case: Case, earlier: Ledger | None) -> CaseOutcome:
                 f"({stored.source}), so it is left as it is. Move the folder away to start afresh."
             )
         study.work, (study.kind, study.method) = merge(stored, given, given_before), kept_way
+        if stored.modelled and stored.tracings and not case.seeds_path:
+            # The model must go on finding the borders that no correction has touched.
+            study.model = stored.model if _took_after_baseline(stored) else study.model or BUILT_IN
     if (baseline := _baseline_stamp(case)) and case.baseline:
         earlier_visit, images = open_result(case.baseline)
         take_after(study, replace(earlier_visit, images=images))
     result = study.track()
-    model = (
-        FROM_BASELINE
-        if result.model and result.model.scales
-        else result.settings.model and result.settings.model.hash[:12]
-    )
+    used = result.settings.model
+    model = FROM_BASELINE if _took_after_baseline(result) else used.hash[:12] if used else ""
     notes: list[str] = []
     ledger = Ledger(
         recipe=recipe, companions=study.input_stamp if study.has_companions else None, given=given, way=way,
-        result=None, version=result.version, backend=result.backend, model=model or "", baseline=baseline,
+        result=None, version=result.version, backend=result.backend, model=model, baseline=baseline,
     )  # fmt: skip
 
     def last_files(measured: Measurements, stamp: Stamp | None) -> dict[str, bytes]:
@@ -136,6 +136,10 @@ def _track(case: Case, earlier: Ledger | None) -> CaseOutcome:
     study.save(result, last_files)
     warnings = tuple(note for note in notes if note.startswith("Warning"))
     return _outcome(case.folder, ledger, tracked=True, messages=warnings)
+
+
+def _took_after_baseline(result: Result) -> bool:
+    return bool(result.model and result.model.scales)
 
 
 def _is_corrected(stored: Result, given_before: Work) -> bool:

@@ -20,6 +20,7 @@ FIRST_TRUST, MOST_CORRELATION = 0.6, 0.95
 NEAR_MISSES = 0.0, 0.3, 0.5, 0.75
 UNRELATED_PAIRS = 1.0  # are counted in with each correlation, which a few pairs would overstate
 LEAST_SPREAD = 1e-3  # of a coefficient; what varies less is rounding
+MOST_BY_CHANCE = 120  # sections of each visit, which are enough to tell how well unrelated vessels fit
 PIN_SCORE = 2000.0
 TURN_SMOOTHING = 1.5  # in sections
 
@@ -82,6 +83,7 @@ def similarity(baseline: np.ndarray, follow_up: np.ndarray, slope: float, found:
     Those are the follow-up mirrored and reversed, which is as varied and as smooth as it, and the same with
     its halves swapped. Two different vessels therefore have a similarity of about 1.
     """
+    baseline, follow_up = (_middle(visit, MOST_BY_CHANCE) for visit in (baseline, follow_up))
     other = follow_up[::-1].conj()
     by_chance = np.concatenate(
         [align(baseline, np.roll(other, shift, axis=0), slope).evidence for shift in (0, len(other) // 2)]
@@ -89,6 +91,11 @@ def similarity(baseline: np.ndarray, follow_up: np.ndarray, slope: float, found:
     if not len(found.evidence) or not len(by_chance):
         return 0.0
     return float(found.evidence.mean() / max(by_chance.mean(), 1.0))
+
+
+def _middle(signatures: np.ndarray, count: int) -> np.ndarray:
+    usable = signatures[~np.isnan(signatures[:, 0, 0])]
+    return usable[max(len(usable) - count, 0) // 2 :][:count]
 
 
 def _standardised(baseline: np.ndarray, follow_up: np.ndarray) -> list[np.ndarray]:

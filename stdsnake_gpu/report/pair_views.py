@@ -15,7 +15,7 @@ from ..matching.change import common_unit
 from ..matching.sections import decoded
 from ..matching.signatures import grey_at
 from .drawing import data_address, pieces, shaded, window_of
-from .sections import SIDE, SMALL_PX, _near
+from .sections import SIDE, SMALL_PX, near_outlines
 
 MARGIN = 0.2  # beyond the borders, as a share of their usual reach
 CUT_SIZE = 1000, 220
@@ -97,6 +97,6 @@ def cross_section(view: VisitView, frame: int, with_picture: bool) -> dict[str, 
         image = shaded(grey, window).transform(
             (SMALL_PX, SMALL_PX), Image.Transform.AFFINE, [*across, *down], Image.Resampling.BICUBIC
         )
-        near = _near(list(shares.values()), [MARGIN / 2.5] * len(shares), SMALL_PX)
+        near = near_outlines(list(shares.values()), [MARGIN / 2.5] * len(shares), SMALL_PX)
         picture = data_address(ImageChops.multiply(image, near))
     return {"outlines": {role: pieces(*(s * SIDE).T)[0] for role, s in shares.items()}, "picture": picture}

@@ -163,10 +163,12 @@ def view_near(
     image = shaded(grey, window).crop((*low.tolist(), *high.tolist()))
     image = image.resize((size_px, size_px), Image.Resampling.BICUBIC, (*(start - low), *(start - low + box)))
     margins = [margin_px(np.ptp(ring, axis=0).mean(), source) / box.max() for ring in rings]
-    return ImageChops.multiply(image, _near([(ring - corner) / box for ring in rings], margins, size_px))
+    return ImageChops.multiply(
+        image, near_outlines([(ring - corner) / box for ring in rings], margins, size_px)
+    )
 
 
-def _near(outlines: list[np.ndarray], margins: list[float], size_px: int) -> Image.Image:
+def near_outlines(outlines: list[np.ndarray], margins: list[float], size_px: int) -> Image.Image:
     """White inside the outlines, and fading to black within their margins. All are shares of the picture."""
     side = 160
     mask = Image.new("L", (side, side))

@@ -35,7 +35,7 @@ def take_after(study: Study, baseline: Result, pins: Iterable[Pin] = ()) -> None
         return
     is_traced = any(baseline.tracings.get(baseline.structure_with(role) or "") for role in STRUCTURES)
     if study.work.tracings or not is_traced:
-        study.model = baseline.model or (None if study.work.tracings else BUILT_IN)
+        study.model = study.model or baseline.model or (None if study.work.tracings else BUILT_IN)
         return
     model = learn([baseline], start=baseline.model or BUILT_IN)
     roles = [role for role in STRUCTURES if role in model.borders and baseline.structure_with(role)]
