@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[1]
 
 
 def batch():
-    command = ["batch", "cases.csv", "--out", "out", "--column", "arm"]
+    command = ["batch", "cases.csv", "--out", "out", "--column", "arm", "--column", "true_change"]
     return subprocess.run([sys.executable, ROOT / "stdsnake.py", *command], capture_output=True, text=True)
 
 
@@ -25,9 +25,10 @@ def rows_of(path):
 def test_a_trial_goes_from_dicom_to_the_paired_table(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(ROOT / "docs/examples/simulate_trial.py")["write_trial"](Path(), 2, 300, 192)
-    truth = {row["patient"]: float(row["true_change"]) for row in rows_of("cases.csv")}
+    header, *rows = Path("cases.csv").read_text().splitlines()
+    Path("cases.csv").write_text("\n".join([f"{header},name", *(f"{row},Jane Doe" for row in rows), ""]))
     with Path("cases.csv").open("a") as manifest:  # a follow-up that was filed under the wrong patient
-        manifest.write("mixed-up,p02-follow-up.dcm,p01,follow-up 2,placebo,Jane Doe\n")
+        manifest.write("mixed-up,p02-follow-up.dcm,p01,follow-up 2,placebo,0,Jane Doe\n")
 
     done = batch()
     assert done.returncode == 1
@@ -36,7 +37,9 @@ def test_a_trial_goes_from_dicom_to_the_paired_table(tmp_path, monkeypatch):
     assert (mixed_up["status"], mixed_up["change_percent_atheroma_volume"]) == ("refused", "")
     for row, arm in (first, "placebo"), (second, "drug"):
         assert (row["arm"], row["baseline_visit"], row["status"]) == (arm, "baseline", "ok")
-        assert float(row["change_percent_atheroma_volume"]) == pytest.approx(truth[row["patient"]], abs=0.7)
+        assert float(row["change_percent_atheroma_volume"]) == pytest.approx(
+            float(row["true_change"]), abs=0.7
+        )
     assert "p01-baseline" in Path("out/p01-baseline/report.html").read_text("utf-8")
     assert "From p02-baseline to p02-follow-up" in Path("out/p02-follow-up/pair/report.html").read_text(
         "utf-8"

@@ -60,10 +60,12 @@ def as_text(cell: str) -> str:
 
 def table_bytes(rows: Iterable[Mapping[str, Any]]) -> bytes:
     """A CSV file with a column for each key that has a value in some row. Text never runs as a formula."""
-    cells = [
-        {as_text(key): as_text(v) if isinstance(v, str) else v for key, v in row.items() if v is not None}
-        for row in rows
-    ]
+
+    def written(value: Any) -> Any:
+        is_text = isinstance(value, str) and not re.fullmatch(r"-[0-9]+([.,][0-9]+)?", value)
+        return as_text(value) if is_text else value
+
+    cells = [{as_text(key): written(v) for key, v in row.items() if v is not None} for row in rows]
     text = io.StringIO()
     writer = csv.DictWriter(text, list(dict.fromkeys(column for row in cells for column in row)))
     writer.writeheader()
