@@ -96,3 +96,27 @@ def test_the_cpus_compiled_steps_match_the_primitives_called_one_by_one(cpu, mon
     expected = track(phantom, phantom.seeds([3, 9]), kind="volume", backend=cpu).contours
     monkeypatch.setattr(cpu, "fuses_steps", False)
     assert_same_contours(track(phantom, phantom.seeds([3, 9]), kind="volume", backend=cpu).contours, expected)
+
+
+def hollow(circles):
+    """Walls 4 px thick, whose inside has the grey of their surroundings."""
+    return discs(circles) - discs([(x, y, radius - 4) for x, y, radius in circles], noise=0)
+
+
+@pytest.mark.parametrize("kind", ["volume", "cine"])
+def test_a_hollow_structure_is_followed_when_it_jumps_further_than_its_radius(backend, kind):
+    truth = [(16, 20, 12), (17, 20, 12), (37, 28, 12), (56, 45, 11), (78, 45, 11)]
+    contours = track(hollow(truth), {"wall": {0: circle(*truth[0])}}, kind=kind, backend=backend).contours[
+        "wall"
+    ]
+    assert max(off_circle(contours[f], *wall) for f, wall in enumerate(truth)) < 0.4
+
+
+def test_a_structure_that_ends_does_not_jump_to_its_neighbour():
+    frames = hollow([(30, 36, 12)] * 4 + [(30, 36, -1)] * 4) + hollow([(58, 36, 12)] * 8)
+    assert list(track(frames, {"wall": {0: circle(30, 36, 12)}}, kind="volume").contours["wall"]) == [
+        0,
+        1,
+        2,
+        3,
+    ]

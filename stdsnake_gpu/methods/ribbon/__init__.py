@@ -5,12 +5,14 @@ normals of its last contour, for what looks like the border on the tracing and o
 Where two fronts cover a frame, their contours are blended by distance.
 
 A front that runs up against the ribbon's side has met a fast border or a bad frame. It gets a
-slower *retry*: in a wider ribbon, and standing still where no border shows.
+slower *retry*: in a wider ribbon, standing still where no border shows, and jumping where the
+whole structure has.
 """
 
 import math
 from collections.abc import Iterator
 from functools import partial
+from itertools import compress, product
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +23,7 @@ from ...engine import marching
 from ...engine.brightness import measure_brightness
 from ...engine.frame_source import FrameSource
 from ...engine.job import Job, Outcome, Tracings, Track
+from ...engine.jumps import jump_between
 from ...engine.marching import Front, March, Steps
 from ...engine.nesting import nest
 from ...engine.rays import kept_by_bending, sampled, samples_for
@@ -35,6 +38,7 @@ from .shape_prior import hold_to_tracings
 FRONTS_AT_ONCE = 64
 CORE_STEPS = 6, 20  # the depths between which the brightness inside a structure is measured, if it is as deep
 STRAINED = 0.2  # a border has outrun the ribbon if this share of a contour ends within two steps of its side
+COLLAPSE = 0.5  # a front that keeps less of its confidence over one step may have been left behind
 CLEARER = 0.2  # the least gain in confidence, summed over a front, for which its retry is kept
 LOOP_SLACK = 1.5  # a cine is a loop if its last frame differs from its first by at most this many big steps
 
@@ -117,15 +121,42 @@ class _Ribbon:
         self.march = March(job, outlines, self.n_rays, loop=learnt.loop_frames == job.source.count)
         self.core, first = learnt.core, min(outlines)
         self.brightness = measure_brightness(job.source, outlines[first], first, still=job.kind == "cine")
-        self.strained: set[Front] = set()
+        self.strained: dict[Front, int] = {}  # the step at which each of these first met the ribbon's side
+        self.jumping: set[Front] = set()
 
     def track(self) -> Track:
         self._run(self.march.fronts, retry=False)
-        if self.strained:
-            self._retry([front for front in self.march.fronts if front in self.strained])
+        self.jumping = {front for front in self.march.fronts if self._meets_a_jump(front)}
+        if again := [front for front in self.march.fronts if front in self.strained or front in self.jumping]:
+            self._retry(again)
         track = self.march.blended()._replace(brightness=self.brightness)
         hold_to_tracings(self.job.source, track, self.march.tracings, same_tissue=self.job.kind == "cine")
         return track
+
+    def _meets_a_jump(self, front: Front) -> bool:
+        """Whether the structure has jumped where a front first ran into trouble."""
+        row, frames = self.march.visited_by(front)
+        confidence = self.march.confidence[row, frames]
+        before = np.concatenate([[1], confidence[:-1]])
+        collapses = np.flatnonzero((confidence < COLLAPSE * before) & (before > COLLAPSE))
+        if (step := min([self.strained.get(front, front.length), *collapses[:1].tolist()])) == front.length:
+            return False
+        last = frames[step - 1] if step else front.start
+        contour = self.march.contours[row, last].T if step else self.march.tracings[last]
+        return jump_between(self.job.source, self.brightness, contour, last, frames[step]) is not None
+
+    def _jump(self, batch: Fronts, fronts: list[Front], numbers: np.ndarray, step: int) -> None:
+        """Carry the contours of jumping fronts from the frames `numbers[step]` to those of the next row."""
+        for place, front in enumerate(fronts[: len(batch.rays)]):
+            if front in self.jumping:
+                contour, (last, frame) = (
+                    self.backend.to_numpy(batch.rays[place, :2]).T,
+                    numbers[step : step + 2, place],
+                )
+                if (jump := jump_between(self.job.source, self.brightness, contour, last, frame)) is not None:
+                    moves = np.zeros((len(batch.rays), 4, 1))
+                    moves[place, :2, 0] = jump
+                    batch.rays = batch.rays + self.backend.asarray(moves)
 
     def _retry(self, fronts: list[Front]) -> None:
         """More reach also offers more wrong borders, so those found must be clearer to be kept."""
@@ -139,7 +170,7 @@ class _Ribbon:
                 polygons.mean_distance(march.contours[where][-1].T, goal)
                 > polygons.mean_distance(contours[where][-1].T, goal) + self.search.step_px
             )
-            if astray or not clearer:
+            if (astray or not clearer) and front not in self.jumping:
                 march.contours[where], march.confidence[where] = contours[where], confidence[where]
 
     def _run(self, fronts: list[Front], *, retry: bool) -> None:
@@ -179,21 +210,21 @@ class _Ribbon:
         numbers = (starts + directions * np.arange(lengths[0] + 1)[:, None]) % self.job.source.count
         tones = backend.asarray(self.brightness.tones(numbers, seen.level[tracing], seen.gain[tracing]))
         batch.remove_bias(*self.job.source.fetch(starts), tones[0])
-        done, visits, visitors = 0, [], []
+        done, visits = 0, []
+        visitors: list[tuple[int, Front]] = []
         for frames, places in steps:
             count, active = places.shape
             batch.keep_first(active)
-            visits.append(
-                batch.advance(
-                    frames, places, backend.xp.ascontiguousarray(tones[done + 1 : done + 1 + count, :active])
-                )
-            )
-            visitors += fronts[:active] * count
+            frame_tones = backend.xp.ascontiguousarray(tones[done + 1 : done + 1 + count, :active])
+            jump = partial(self._jump, batch, fronts, numbers[done:])
+            visits.append(batch.advance(frames, places, frame_tones, jump))
+            visitors += product(range(done, done + count), fronts[:active])
             done += count
             if done % marching.FRAMES_PER_ROUND == 0 or done == lengths[0]:  # to the host, once in each round
                 found, costs, path = (backend.xp.concatenate(part) for part in zip(*visits, strict=True))
                 at_side = (np.abs(backend.to_numpy(path) - reach) > reach - 2).mean(axis=1)
-                self.strained.update(visitors[visit] for visit in np.flatnonzero(at_side > STRAINED))
+                for step, front in compress(visitors, at_side > STRAINED):
+                    self.strained.setdefault(front, step)
                 visits, visitors = [], []
                 yield (
                     backend.to_numpy(found)[:, :2],

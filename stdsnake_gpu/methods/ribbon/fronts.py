@@ -1,5 +1,6 @@
 """A batch of fronts, and the step that takes each from one frame to the next."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -45,14 +46,25 @@ class Fronts:
             outwards / self.search.step_px**2, -MOST_BIAS, MOST_BIAS
         )
 
-    def advance(self, frames: Array, index: Array, frame_tones: Array) -> tuple[Array, Array, Array]:
+    def advance(
+        self,
+        frames: Array,
+        index: Array,
+        frame_tones: Array,
+        before_step: Callable[[int], None] = lambda step: None,
+    ) -> tuple[Array, Array, Array]:
         """Take a step for each row of `index` (n, n_fronts), which says where in `frames` each front goes.
 
+        Cautious fronts call `before_step` with each row's number, and it may move their rays.
         Returns the rays, the discriminants' costs and the path of every visit, step by step.
         """
         search, backend = self.search, self.search.source.backend
         if self.cautious or not backend.fuses_steps:
-            visits = [self._step((frames, index[step]), frame_tones[step]) for step in range(len(index))]
+            visits = []
+            for step in range(len(index)):
+                if self.cautious:
+                    before_step(step)
+                visits.append(self._step((frames, index[step]), frame_tones[step]))
             rays, costs, paths = (backend.xp.concatenate(part) for part in zip(*visits, strict=True))
             return rays, costs, paths
         learning, n_rays = search.learner.learning, self.rays.shape[2]
