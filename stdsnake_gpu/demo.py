@@ -45,9 +45,9 @@ class Demo:
             ),
         )
 
-    def editing(self, reader: str | None = None) -> Editing:
+    def editing(self, reader: str | None = None, model: str | None = None) -> Editing:
         """The phantom, untraced, or as it was left."""
-        editing, known = Editing(self.folder, self.out, reader=reader), self.phantom.calibration
+        editing, known = Editing(self.folder, self.out, reader=reader, model=model), self.phantom.calibration
         if not editing.now.record.calibration.pixel_mm:
             editing.apply(
                 Calibrate(pixel_mm=known.pixel_mm, fps=known.fps, pullback_mm_s=known.pullback_mm_s)

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
@@ -64,7 +64,8 @@ class Runner:
         self.resampling = IsotropicResampling(pixel_mm, frames.shape[1:])
         self._frames, self._random_seed, self._model = frames, random_seed, model
         self._catheter = _moved(catheter, self.resampling.to_square)
-        self._conditions = backend, tuple(self._frames.shape), kind, method, random_seed, id(model)
+        shapes = tuple(frames.shape), self.resampling.frame_shape
+        self._conditions = backend, shapes, kind, method, random_seed, id(model)
         self._source: FrameSource | None = None
         self._damaged = damaged_frames(frames)
         self._positions_px = positions_mm / min(pixel_mm) if pixel_mm and positions_mm is not None else None
@@ -92,13 +93,13 @@ class Runner:
         with job.source.reading_ahead() if self.method.learns_once else nullcontext():
             return Learnt(self.method.learn(job), frozenset(tracings), self._conditions)
 
-    def learn_for_correction(
-        self, tracings: Mapping[str, Given], span: range, earlier: Learnt | None
-    ) -> Learnt:
-        """`earlier`, if the method learns once and it knows all these structures; or else learn again."""
-        known = earlier and earlier.conditions == self._conditions and earlier.structures >= tracings.keys()
-        if earlier and known and self.method.learns_once:
-            return earlier
+    def can_reuse(self, learnt: Learnt, structures: Iterable[str]) -> bool:
+        """Whether the method learns once, and has learnt these structures from the same frames and model."""
+        is_known = learnt.conditions == self._conditions and learnt.structures.issuperset(structures)
+        return is_known and self.method.learns_once
+
+    def learn_for_correction(self, tracings: Mapping[str, Given], span: range) -> Learnt:
+        """As `learn`, but the catheter gives way to the tracings."""
         job = replace(self.job(tracings, span), catheter_is_stated=False)
         return Learnt(self.method.learn(job), frozenset(tracings), self._conditions)
 

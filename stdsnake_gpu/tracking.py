@@ -18,7 +18,7 @@ from .geometry.shape import outline_of
 from .methods import DEFAULT_METHODS, METHODS
 from .models.model import BUILT_IN, KINDS, Model, ModelLike, built_in, resolve
 from .results import Decisions, Ends, Frames, Result, Settings, Source, Work
-from .results.changes import with_decisions, with_tracked
+from .results.changes import with_decisions, with_model_used, with_tracked
 from .results.result import BY_FRAME, ModelUsed
 from .runner import Found, Learnt, Progress, Runner
 from .seeds import Contours, Seeds, check_seeds, numbered_seeds
@@ -170,18 +170,16 @@ def with_model(result: Result, model: ModelLike | None) -> Result:
                 f"There is no tracing to start from. A pullback needs none, but this is {kind} by {method}.",
                 hint="Give seeds, or trace a frame in `stdsnake edit`.", setting="seeds",
             )  # fmt: skip
-        return replace(result, settings=replace(result.settings, model=None), model=None)
+        return replace(with_model_used(result, None), model=None)
     chosen = resolve((_model_of(result) or BUILT_IN) if model is None else model, kind)
     roles: Any = chosen.structures
     if model is None and (is_seeded or result.modelled):
         roles = result.settings.model.structures if result.settings.model else ()
     is_built_in = chosen.hash == built_in(kind).hash
     used = ModelUsed(hash=chosen.hash, built_in=is_built_in, structures=roles)
+    result = with_model_used(result, used)
     unnamed: dict[str, dict] = {role: {} for role in roles if not result.structure_with(role)}
-    return replace(
-        result, settings=replace(result.settings, model=used), model=None if is_built_in else chosen,
-        contours=unnamed | result.contours,
-    )  # fmt: skip
+    return replace(result, model=None if is_built_in else chosen, contours=unnamed | result.contours)
 
 
 def _model_of(result: Result) -> Model | None:
@@ -204,10 +202,9 @@ def recognised_kind(images: Sequence) -> Kind | None:
 
 def calibration_at_seeds(images: Sequence, work: Work) -> Calibration:
     """The input's calibration where the seeds lie, since an ultrasound frame may have several scales."""
-    if not images.regions or not work.structures:
-        return images.calibration
-    points = [outline_of(seed) for by_frame in work.seeds().values() for seed in by_frame.values()]
-    return images.calibration_at(np.concatenate(points))
+    seeds = work.seeds() if images.regions else {}
+    points = [outline_of(seed) for by_frame in seeds.values() for seed in by_frame.values()]
+    return images.calibration_at(np.concatenate(points)) if points else images.calibration
 
 
 def retrack(
@@ -228,12 +225,19 @@ def retrack(
     if slices := result.settings.slices:
         learnt, found = None, tracker.follow_heart(frames, slices, seeds, progress)
     else:
-        learnt = tracker.runner.learn(tracker.by_role(seeds), span)
+        learnt = result.learnt
+        if only is None or not (learnt and tracker.runner.can_reuse(learnt, tracker.by_role(seeds))):
+            learnt = tracker.runner.learn(tracker.by_role(seeds), span)
         found = tracker.follow(learnt, seeds, span, progress)
     result = with_tracked(result, found._asdict(), only or dict.fromkeys(found.contours, span))
     if only is None:
         covered = Frames(first=span[0], last=span[-1])
-        result = replace(result, settings=replace(result.settings, frames=covered, catheter=found.catheter))
+        traced = {
+            name: tuple(f for f in seeds[name] if f in span) for name in result.modelled if seeds.get(name)
+        }
+        used = result.settings.model and replace(result.settings.model, adapted_to=tracker.by_role(traced))
+        settings = replace(result.settings, frames=covered, catheter=found.catheter, model=used)
+        result = replace(result, settings=settings)
     return replace(result, learnt=learnt, version=VERSION, backend=tracker.runner.backend.name)
 
 

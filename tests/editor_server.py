@@ -11,11 +11,11 @@ for _library in ("jinja2", "orjson", "pydantic", "starlette", "uvicorn"):
 
 
 @contextmanager
-def served(input_path, port=0):
+def served(input_path, port=0, **options):
     from stdsnake_gpu.editor import Server
     from stdsnake_gpu.study import Editing
 
-    server = Server(Editing(Path(input_path), Path("out").absolute()), port)
+    server = Server(Editing(Path(input_path), Path("out").absolute(), **options), port)
     thread = threading.Thread(target=server.serve_until_stopped)
     thread.start()
     try:

@@ -31,6 +31,12 @@ def edit(
     series: Annotated[
         str | None, typer.Option(metavar="S", help="Which series, where the input holds several.")
     ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            "--model", metavar="MODEL", help="For a pullback: a file from `stdsnake learn`, or built-in."
+        ),
+    ] = None,
     reader: Annotated[str | None, typer.Option(metavar="NAME", help="Who traces and accepts.")] = None,
     moved: Annotated[
         Path | None,
@@ -41,7 +47,7 @@ def edit(
     from ..editor import Server
     from ..study import REPORT
 
-    editing = _opened(given, out, moved, series, reader)
+    editing = _opened(given, out, moved, series, reader, model)
     server = Server(editing, port)
     say(f"The editor is at {server.address}")
     say(f"From another computer, first run: ssh -L {server.port}:127.0.0.1:{server.port} THIS_COMPUTER")
@@ -57,8 +63,9 @@ def edit(
 
 
 def _opened(
-    given: Path | None, out: Path | None, moved: Path | None, series: str | None, reader: str | None
-) -> "Editing":
+    given: Path | None, out: Path | None, moved: Path | None, series: str | None, reader: str | None,
+    model: str | None,
+) -> "Editing":  # fmt: skip
     from ..demo import Demo
     from ..study import RESULT, Editing
     from ..study.store import check_writable, stored_input
@@ -70,7 +77,7 @@ def _opened(
     if not (input_path := moved or given) and out and (out / RESULT).is_file():
         input_path = stored_input(out)
     if input_path:
-        return Editing(input_path, out, series=series, reader=reader)
+        return Editing(input_path, out, series=series, reader=reader, model=model)
     check_writable(out := out or PHANTOM_FOLDER)
     with progress_bar("Drawing a phantom"):
-        return Demo(out).editing(reader)
+        return Demo(out).editing(reader, model)

@@ -10,10 +10,12 @@ from ..errors import InputError
 from ..measure.thumbnails import Overview
 from ..study import Editing
 from ..study.editing import Revision
+from .tabs import StoppingError, Tabs
 
 FIRST_FRAME_S = 1.0  # the page has the processor to itself for this long
 GIVE_WAY_S, SLOW_STEP_S = 0.3, 0.05  # for so long after each move, the overview gains a frame only so often
 QUIET_S = 10.0  # without a move or an edit, after which the report is written again
+LOOK_S = 0.2  # between looks at whether the result has changed
 
 
 class Background(threading.Thread):
@@ -73,3 +75,27 @@ class Background(threading.Thread):
             with suppress(InputError, OSError):  # opening the report says why
                 self._editing.offer_report()
             self.pause_on(self._paused_on)  # the report's frames have displaced those that were decoded
+
+
+class ModelKeeper(threading.Thread):
+    """Tracks a pullback as it opens. From then on it keeps what the model reads at hand, for corrections."""
+
+    def __init__(self, tabs: Tabs) -> None:
+        super().__init__(daemon=True)
+        self._tabs, self._closed = tabs, threading.Event()
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def run(self) -> None:
+        self._tabs.open()
+        editing, ready = self._tabs.editing, None
+        while not self._closed.wait(LOOK_S):
+            if (now := editing.now) is not ready and not self._tabs.is_busy():
+                ready = now
+                with suppress(InputError, OSError, StoppingError):  # a correction says why
+                    editing.learnt_for(now.record, self._stop_if_closed)
+
+    def _stop_if_closed(self, share: float) -> None:
+        if self._closed.is_set():
+            raise StoppingError

@@ -22,7 +22,7 @@ from ..errors import InputError
 from ..export import FORMATS, export, obstacle
 from ..report.drawing import shaded
 from ..study import RESULT, SUMMARY, TABLE, ConflictError
-from ..study.edits import AnyEdit, Message
+from ..study.edits import AnyEdit, Find, Message
 from .background import Background
 from .refusals import field_at_fault, page_message
 from .state import about
@@ -95,6 +95,7 @@ class Routes:
             Route("/edits", self.edit, methods=["POST"]),
             Route("/edits", lambda request: _json(self.tabs.accepted_orders())),
             Route("/checks", self.check, methods=["POST"]),
+            Route("/candidates", self.candidates, methods=["POST"]),
             Route("/edits/{id}/cancel", self.cancel, methods=["POST"]),
             Route("/exports", self.obstacles),
             Route("/exports/{format}", self.export, methods=["POST"]),
@@ -145,6 +146,10 @@ class Routes:
         edit = Proposal.model_validate_json(await request.body()).root
         await run_in_threadpool(self.editing.check, edit)
         return _json({})
+
+    async def candidates(self, request: Request) -> Response:
+        click, editing = Find.model_validate_json(await request.body()), self.editing
+        return _json(await run_in_threadpool(click.candidates, editing.now.record, editing.context()))
 
     async def cancel(self, request: Request) -> Response:
         self.tabs.cancel(request.path_params["id"])

@@ -9,7 +9,7 @@ import uvicorn
 
 from ..errors import InputError
 from ..study import Editing
-from .background import Background
+from .background import Background, ModelKeeper
 from .guard import Guard
 from .routes import Routes
 from .tabs import Tabs
@@ -25,6 +25,7 @@ class Server(uvicorn.Server):
         self._socket = _listening(port)
         self.port = self._socket.getsockname()[1]
         self._tabs, self._background = Tabs(editing), Background(editing)
+        self._keeper = ModelKeeper(self._tabs)
         token = secrets.token_urlsafe(24)
         self._guard = Guard(Routes(self._tabs, self._background, token).app(), token)
         self.address = f"http://{HOST}:{self.port}/?token={token}"
@@ -38,12 +39,14 @@ class Server(uvicorn.Server):
         return f"http://{HOST}:{self.port}/?ticket={self._guard.ticket()}"
 
     def serve_until_stopped(self) -> None:
+        self._keeper.start()
         self._background.start()
         self.run([self._socket])
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """An interrupt is the usual way to stop, so it is not raised again. It cancels any tracking."""
         self._tabs.close()
+        self._keeper.close()
         self._background.close()
         self.should_exit = True
 

@@ -11,6 +11,7 @@ from ..io.json_files import plain
 from ..io.styles import COLOURS, styles
 from ..measure.pullback import frame_positions
 from ..methods import METHODS
+from ..quality.flags import END_NOT_SEEN
 from ..report import tables, words
 from ..report.drawing import window_of
 from ..results.changes import doubted_tracings, is_tracked
@@ -18,6 +19,7 @@ from ..results.result import Result
 from ..structures import Role
 from ..study import Editing
 from ..study.editing import Revision, Step
+from ..study.retracking import needs_no_tracing
 
 # A pullback lists these borders before they are traced, and any other kind lists one.
 OFFERED: dict[str, tuple[Role, ...]] = {
@@ -51,15 +53,16 @@ def state(editing: Editing, now: Revision, earlier: Result | None) -> dict[str, 
     summary = measured and measured.summary
     names = _names(result)
     looks = styles(result, names)
-    areas = (
-        {name: columns["area"].round(3) for name, columns in measured.per_frame.borders.items()}
-        if measured
-        else {}
-    )
+    borders = measured.per_frame.borders if measured else {}
+
+    def column(name: str, quantity: str) -> np.ndarray | None:
+        return borders[name][quantity].round(3) if quantity in borders.get(name, ()) else None
+
     calibration = result.calibration
     return {
         "revision": now.number,
         "settings": plain(result.settings),
+        "needsNoTracing": needs_no_tracing(result),
         "decisions": {name: plain(part) for name, part in vars(result.decisions).items()},
         "calibration": {
             key: getattr(calibration, key) for key in ("pixel_mm", "fps", "pullback_mm_s", "frame_mm")
@@ -70,7 +73,8 @@ def state(editing: Editing, now: Revision, earlier: Result | None) -> dict[str, 
                 "name": name,
                 **looks[name]._asdict(),
                 "tracked": is_tracked(result, name),
-                "areas": areas.get(name),
+                "areas": column(name, "area"),
+                "errors": column(name, "expected_error"),
             }
             for name in names
         ],
@@ -81,6 +85,8 @@ def state(editing: Editing, now: Revision, earlier: Result | None) -> dict[str, 
         "outlines": {name: _changes(result, earlier, name) for name in result.structures},
         "gated": result.gating.end_diastolic if result.gating else [],
         "doubtful": _doubtful(summary["review"]) if summary else [],
+        "toReview": len(summary["review"]["frames"]) if summary else 0,
+        "unseenEnds": _unseen_ends(result),
         "leftOut": summary["left_out"] if summary else [],
         "proposed": summary["proposed_landmarks"] if summary else [],
         "flagged": {name: doubted_tracings(result, name) for name in result.tracings},
@@ -115,6 +121,15 @@ def _doubtful(review: dict[str, Any]) -> list[dict[str, Any]]:
         return frames[(len(frames) - 1) // 2] if frames else stretch["first"]
 
     return [stretch | {"frame": middle(stretch)} for stretch in review["doubtful"]]
+
+
+def _unseen_ends(result: Result) -> list[dict[str, Any]]:
+    return [
+        {"structure": name, "frame": frame}
+        for name, flags in result.flags.items()
+        for frame, reason in flags.items()
+        if reason == END_NOT_SEEN
+    ]
 
 
 def _changes(result: Result, earlier: Result | None, name: str) -> dict[int, dict[str, Any] | None]:

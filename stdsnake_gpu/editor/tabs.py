@@ -14,6 +14,7 @@ from .refusals import page_message
 from .state import state
 
 REMEMBERED = 16  # revisions, from which a tab is sent only the contours that changed
+OPENING = "opening"  # the id of the tracking that a pullback opens with
 
 
 class Step(Message):
@@ -52,6 +53,26 @@ class Tabs:
         self._cancelled: str | None = None
         self._closing = False
         self.saved: dict[str, Receipt] = {}  # by the order's id
+        self._notices: dict[str, str] = {}  # by kind: why the model gave no contours
+        if editing.first_tracking():
+            self._tracking = {"id": OPENING, "share": 0}
+
+    def open(self) -> None:
+        """Track a pullback that needs it. No tab asked for this, so none is in conflict with it."""
+        with self._lock:
+            before = self.editing.now.record
+            try:
+                if edit := self.editing.first_tracking():
+                    self._apply(Order(id=OPENING, tab=OPENING, seen=0, edit=edit))
+            except StoppingError:
+                pass
+            except (InputError, OSError) as error:
+                self._notices[before.kind] = page_message(error, before)
+            finally:
+                self._tracking = None
+            if not any(before.contours.values()) and self.editing.now.record is not before:
+                self.editing.done.pop()  # there is nothing to go back to
+        self.write_tables()
 
     def carry_out(self, order: Order) -> Receipt:
         """Raises if nothing was saved. An order that is sent again is not carried out again."""
@@ -87,10 +108,16 @@ class Tabs:
         except ConflictError:
             raise
         except (InputError, OSError) as error:
-            if self.editing.now is before:
+            cause, now = page_message(error, before.record), self.editing.now
+            if asks_for_tracing := getattr(error, "setting", None) == "seeds":
+                self._notices[now.record.kind] = cause
+            if now is before:
                 raise
-            cause = page_message(error, before.record)
+            if asks_for_tracing and not now.record.structures:
+                return None
             return f"The edit is saved, but the tracking that follows it is not. {cause}"
+        if self.editing.now.record.settings.model != before.record.settings.model:
+            self._notices.pop(self.editing.now.record.kind, None)
         return None
 
     def accepted_orders(self) -> list[str]:
@@ -109,6 +136,9 @@ class Tabs:
         with self._lock:
             self.editing.refresh()
 
+    def is_busy(self) -> bool:
+        return self._lock.locked()
+
     def cancel(self, order_id: str) -> None:
         self._cancelled = order_id
 
@@ -117,7 +147,8 @@ class Tabs:
 
     def status(self) -> dict[str, Any]:
         self._refresh_if_idle()
-        return {"revision": self.editing.now.number, "tracking": self._tracking}
+        tracking, now = self._tracking, self.editing.now
+        return {"revision": now.number, "tracking": tracking, "notice": self._notices.get(now.record.kind)}
 
     def state(self, since: int) -> dict[str, Any]:
         self._refresh_if_idle()

@@ -10,7 +10,7 @@ from ..quality.review import DOUBTFUL
 from ..structures import default_role, plain_name
 from .decisions import Ends
 from .fields import Point
-from .result import BY_FRAME, Result, Tracing
+from .result import BY_FRAME, ModelUsed, Result, Tracing
 
 BY_STRUCTURE = (*BY_FRAME, "tracings", "clicks")  # the parts that map structure to frame to a value
 
@@ -57,7 +57,25 @@ def with_tracings(result: Result, structure: str, changes: Mapping[int, Tracing 
         part: _with(getattr(result, part), structure, values if seeded else {})
         for part, values in parts.items()
     }
+    if structure in result.modelled:  # its name must outlast its last contour
+        changed["contours"].setdefault(structure, {})
     return replace(result, **changed, replaced=[*result.replaced, *displaced])
+
+
+def with_model_used(result: Result, used: ModelUsed | None) -> Result:
+    """Another model, or none. A structure that only the earlier one found loses its contours."""
+    changed = replace(result, settings=replace(result.settings, model=used))
+    for name in set(result.modelled) - set(changed.structures):
+        changed = with_tracings(changed, name, {})
+    return changed
+
+
+def unmodelled(result: Result, structure: str) -> Result:
+    """The model no longer finds this structure, which is left to its tracings if it has any."""
+    if not (used := result.settings.model) or structure not in result.modelled:
+        return result
+    others = tuple(role for role in used.structures if role != result.role(structure))
+    return with_model_used(result, replace(used, structures=others))
 
 
 def with_tracked(result: Result, found: Mapping[str, Any], frames: Mapping[str, Container[int]]) -> Result:

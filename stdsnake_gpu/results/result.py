@@ -123,6 +123,7 @@ class ModelUsed(Part):
     hash: str
     built_in: bool
     structures: tuple[Role, ...] = ()  # those that it finds whether they are traced or not
+    adapted_to: dict[Role, tuple[FrameNumber, ...]] = field(default_factory=dict)  # their tracings, last run
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,6 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache, partial
@@ -13,17 +12,21 @@ from typing import Any, NamedTuple
 import orjson
 
 from ..corrections import TRAINING_FRAMES, snap
+from ..corrections.extent import frames_to_correct
+from ..corrections.relearning import learn_for_corrections
 from ..engine.job import spread_out
 from ..errors import ConflictError, InputError
 from ..io.json_files import result_bytes
 from ..measure import Measurements, measure
+from ..models.model import ModelLike, resolve
 from ..report import report_bytes
 from ..results import Result
+from ..runner import Learnt, Progress
 from ..sequence import LazyFrames, Sequence
-from ..tracking import track
-from .edits import Edit
+from ..tracking import track, with_model
+from .edits import Edit, Track
 from .folder import derived_files
-from .retracking import Context
+from .retracking import Context, needs_no_tracing
 from .run import Options, Study
 from .store import LOG, REPORT, SUMMARY
 
@@ -53,10 +56,18 @@ class Step(NamedTuple):
     result: Result  # what undoing or redoing the edit leads to
 
 
+class _StandIn(NamedTuple):
+    """A stored result lacks what was learnt, and a new pixel shape outdates it. Undo may return to either."""
+
+    learnt: Learnt | None
+    replaces: Learnt | None
+
+
 class Editing:
     """Opens an input with the work that `out` holds, if any, and writes nothing until the first edit.
 
-    The default for `out` is named after the input's fingerprint. Any thread may read `now`.
+    The default for `out` is named after the input's fingerprint. `model` is as for `track`.
+    Any thread may read `now`.
     """
 
     def __init__(
@@ -66,8 +77,9 @@ class Editing:
         *,
         series: str | None = None,
         reader: str | None = None,
+        model: ModelLike | None = None,
     ) -> None:
-        self.study = study = Study(input_path, None, out, Options(series=series, reader=reader))
+        self.study = study = Study(input_path, None, out, Options(series=series, reader=reader, model=model))
         self.input_path, self.out, self.source, self.reader = input_path, study.out, study.source, reader
         self.sequence, self._store = _remembering(study.sequence), study.store
         self.undone: list[Step] = []
@@ -75,15 +87,29 @@ class Editing:
         self.taken_up = 0  # the last revision that this editor did not make
         self._lock = threading.RLock()
         self.now = Revision(0, study.stored or study.plan())
+        self._model = study.model or self.now.record.model
+        self._learning = threading.Lock()
+        self._stand_in: _StandIn | None = None
+        if study.model:
+            with_model(self.now.record, study.model)  # refuses one that cannot serve this sequence
 
-    def apply(self, edit: Edit, progress: Callable[[float], None] | None = None) -> None:
+    def first_tracking(self) -> Track | None:
+        """The edit that a pullback opens with: if nothing is on it yet, or if another model was asked for."""
+        record, asked = self.now.record, self.study.model
+        if not needs_no_tracing(record):
+            return None
+        if asked and resolve(asked, record.kind).hash != getattr(record.settings.model, "hash", None):
+            return Track(new_model=True)
+        return None if record.structures or record.settings.model else Track()
+
+    def apply(self, edit: Edit, progress: Progress = None) -> None:
         """Save what the edit states, then track what follows from it, and save that.
 
         If the tracking fails, or `progress` raises to stop it, what was stated stays saved.
         """
         with self._lock:
             self._refuse_if_changed()
-            before, context = self.now.record, Context(self.sequence, self.reader, progress)
+            before, context = self.now.record, self.context(progress)
             try:
                 self._keep(edit, before, edit.stated(before, context))
                 followed = edit.followed(before, self.now.record, context)
@@ -97,7 +123,20 @@ class Editing:
 
     def check(self, edit: Edit) -> None:
         """Raise what `apply` would raise before it saves. This changes nothing, and waits for no tracking."""
-        edit.stated(self.now.record, Context(self.sequence, self.reader))
+        edit.stated(self.now.record, self.context())
+
+    def context(self, progress: Progress = None) -> Context:
+        return Context(self.sequence, self.reader, progress, self._model, self.learnt_for)
+
+    def learnt_for(self, result: Result, progress: Progress = None) -> Learnt | None:
+        """What corrections of a result start from. It is slow only once, so call it before they come."""
+        with self._learning:
+            known = self._stand_in
+            earlier = known.learnt if known and known.replaces is result.learnt else result.learnt
+            learnt = learn_for_corrections(replace(result, learnt=earlier), self.sequence.frames, progress)
+            if learnt is not earlier:
+                self._stand_in = _StandIn(learnt, result.learnt)
+            return learnt
 
     def undo(self) -> None:
         self._step("undo", self.done, self.undone)
@@ -116,7 +155,8 @@ class Editing:
                 raise ConflictError(f"Another program has replaced the result. {error}") from None
             if result is None:  # it was deleted, and is written again with the next edit or the tables
                 return False
-            self.now = self.now.next(result)
+            with self._learning:
+                self.now, self._stand_in = self.now.next(result), None
             self.taken_up = self.now.number
             self.done.clear()
             self.undone.clear()
@@ -135,11 +175,11 @@ class Editing:
 
     def frames_round(self, frame: int) -> list[int]:
         """Those that a correction of this frame reads, nearest first, as far as they can be kept decoded."""
-        wanted = {frame}
-        for traced in self.now.record.tracings.values():
-            before = max((f for f in traced if f < frame), default=0)
-            after = min((f for f in traced if f > frame), default=self.source.frames - 1)
-            wanted.update(range(before, after + 1), spread_out(traced, TRAINING_FRAMES))
+        wanted, result = {frame}, self.now.record
+        for name, traced in result.tracings.items():
+            if not result.expected_error_px.get(name):  # what a model has read is kept instead
+                span = frames_to_correct(result, name, frame)
+                wanted.update(span, spread_out(traced, TRAINING_FRAMES))
         return sorted(wanted, key=lambda f: abs(f - frame))[: _frames_kept(self.sequence.frames) // 2]
 
     def write_tables(self) -> None:

@@ -1,6 +1,6 @@
 """The tracking that a run or an edit asks for, from one stored result to the next."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,12 +11,13 @@ from ..measure.calcium import with_calcium
 from ..measure.gating import find_gating
 from ..measure.thumbnails import Thumbnails
 from ..methods import METHODS
+from ..models.model import BUILT_IN, KINDS, Model, ModelLike
 from ..results import Result
 from ..results.changes import is_tracked
-from ..runner import Progress
+from ..runner import Learnt, Progress
 from ..seeds import Contours, check_seeds
 from ..sequence import Sequence, is_pullback
-from ..tracking import retrack
+from ..tracking import retrack, with_model
 
 
 class Context(NamedTuple):
@@ -25,10 +26,34 @@ class Context(NamedTuple):
     sequence: Sequence
     reader: str | None = None
     progress: Progress = None
+    model: ModelLike | None = None  # that the editor was opened with
+    learnt: Callable[[Result, Progress], Learnt | None] | None = None  # gives what corrections start from
 
     def frames(self, result: Result) -> Sequence:
         """The frames, with the calibration that is in force."""
         return replace(self.sequence, calibration=result.calibration)
+
+    def model_for(self, result: Result) -> ModelLike:
+        """The one that the editor was opened with, if that is for the result's kind."""
+        return self.model if isinstance(self.model, Model) and self.model.kind == result.kind else BUILT_IN
+
+    def with_learnt(self, result: Result, earlier: Result) -> Result:
+        """`result`, ready to be corrected with what serves an `earlier` one."""
+        return replace(result, learnt=self.learnt(earlier, self.progress)) if self.learnt else result
+
+
+def needs_no_tracing(result: Result) -> bool:
+    """Whether the kind and the method let a model find the structures."""
+    return METHODS[result.method].takes_model and result.kind in KINDS
+
+
+def tracked_whole(result: Result, context: Context, model: ModelLike | None = None) -> Result:
+    """Every structure tracked through every frame. A pullback keeps its model, unless another is given."""
+    if not result.settings.model and isinstance(usual := context.model_for(result), Model):
+        result = replace(result, model=usual)
+    result, span = with_model(result, model), range(result.source.frames)
+    thumbnails = Thumbnails(context.sequence.frames, span, result, result.kind)
+    return tracked(result, context, result.structures, span, thumbnails)
 
 
 def tracked(
@@ -43,11 +68,20 @@ def tracked(
     return with_calcium(result, thumbnails)
 
 
-def filled(result: Result, structure: str, context: Context) -> Result:
-    """A structure carried on to the frames within its ends that lack it. No other contour moves."""
-    ends, known = result.ends(structure), result.contours.get(structure, {})
-    missing = {frame for frame in result.frames if frame in ends and frame not in known}
-    return tracked_on(result, {structure: missing}, context) if missing else result
+def tracked_to_ends(before: Result, after: Result, structure: str, context: Context) -> Result:
+    """`after` has other ends. The structure is carried on to the frames within them that lack it.
+
+    A solid closes at a new end, so it is tracked again from its outermost tracing. No other contour moves.
+    """
+    old, new, known = before.ends(structure), after.ends(structure), after.contours.get(structure, {})
+    frames = {frame for frame in after.frames if frame in new and frame not in known}
+    traced = after.tracings.get(structure)
+    if traced and after.kind == "volume" and METHODS[after.method].builds_solids:
+        if new.first is not None and new.first != old.first:
+            frames.update(range(new.first, min(traced) + 1))
+        if new.last is not None and new.last != old.last:
+            frames.update(range(max(traced), new.last + 1))
+    return tracked_on(context.with_learnt(after, before), {structure: frames}, context) if frames else after
 
 
 def tracked_on(result: Result, frames: Mapping[str, Container[int]], context: Context) -> Result:
@@ -64,6 +98,7 @@ def corrected(before: Result, after: Result, structure: str, frame: int, context
     """`after` differs from `before` in one tracing. The span round that is tracked again."""
     if not is_tracked(before, structure) or structure not in after.structures:
         return after
+    after = context.with_learnt(after, before)
     return retrack_around(after, context.sequence.frames, structure, frame, progress=context.progress)
 
 

@@ -24,7 +24,7 @@ def test_a_pullback_from_the_first_click_to_the_report(context):
     with command("pullback.npy", "--out", "out", "--reader", "A. Reader") as (process, address):
         tab = Tab(context, address, 160)
         page = tab.page
-        assert "Trace a few frames" in tab.text("#welcome")
+        tab.saved()  # it opens tracked
         for frame in (0, 80, 299):
             tab.go(frame)
             for key, name in (("1", "lumen"), ("2", "eem")):
@@ -49,9 +49,6 @@ def test_a_pullback_from_the_first_click_to_the_report(context):
         tab.press("i")
         tab.go(20)
         tab.do("o", "a")
-        suggested = int(tab.text("#suggested").split()[1])
-        tab.press("n")
-        tab.shows(suggested)
 
         tab.go(50)
         tab.press("2")

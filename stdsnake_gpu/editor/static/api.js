@@ -1,6 +1,6 @@
 /** Every call to the server. Addresses are relative to the page's base, which holds the token. */
 
-/** @import {About, Edit, Tracking, Work} from "./types.js" */
+/** @import {About, Edit, Point, Tracking, Work} from "./types.js" */
 
 export const NO_ANSWER = 0;
 export const RESTARTED = 403; // another server has the port, with another token
@@ -41,7 +41,7 @@ const post = (path, body = {}) => json(path, { method: "POST", body: JSON.string
 /** @returns {Promise<About>} */
 export const getAbout = () => json("about");
 
-/** @returns {Promise<{revision: number, tracking: Tracking | null, overview: number}>} */
+/** @returns {Promise<{revision: number, tracking: Tracking | null, notice: string | null, overview: number}>} */
 export const getStatus = () => json("status");
 
 /** @param {number} since  a revision, or -1 @returns {Promise<Work>} */
@@ -59,6 +59,9 @@ export const postCheck = (edit) =>
  * @returns {Promise<{remark: string | null, changed: boolean, state: Work}>}
  */
 export const postEdit = (order, since) => post(`edits?since=${since}`, order);
+
+/** The borders round the point of a "find" edit. @param {Edit} edit @returns {Promise<Point[][]>} */
+export const postCandidates = (edit) => post("candidates", edit);
 
 /** Stop the tracking that follows an edit. The edit itself is kept. @param {{id: string}} order */
 export const postCancel = ({ id }) => post(`edits/${id}/cancel`);

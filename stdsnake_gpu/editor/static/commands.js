@@ -14,15 +14,25 @@ import {
   undoOrRedo,
 } from "./actions.js";
 import { askCalibration } from "./calibration.js";
+import { candidatesHere, stepCandidate } from "./candidates.js";
 import { moveCut, turnCut } from "./cut.js";
 import * as dialogs from "./dialogs.js";
 import { find } from "./dom.js";
 import { openExport, openReport } from "./exporting.js";
 import { jump, scrubTo, step } from "./navigation.js";
 import { cancelTracking } from "./outbox.js";
-import { frameWord, hasOutlines, isTracked, tracedFrames } from "./queries.js";
+import { frameWord, hasOutlines, isPullback, isTracked, tracedFrames } from "./queries.js";
 import { about, state, update } from "./store.js";
-import { chooseStructure, curveHere, finishDraft, LEAST_KNOTS, onImage, snapOutline } from "./tracing.js";
+import {
+  chooseStructure,
+  curveHere,
+  finishDraft,
+  LEAST_KNOTS,
+  onImage,
+  outlineHere,
+  removePiece,
+  snapOutline,
+} from "./tracing.js";
 import { fit, zoomBy } from "./viewport.js";
 
 /**
@@ -65,6 +75,24 @@ export const GROUPS = {
     points: toolCommand("Click and drag points", "P", "points"),
     redraw: toolCommand("Redraw an arc", "R", "redraw"),
     find: toolCommand("Outline from one click", "W", "find"),
+    candidate: {
+      ...bothWays("Inner, outer border round the click", ["Shift+Q", "Q"], stepCandidate),
+      repeats: false,
+      needsSight: true,
+      enabled: () => Boolean(candidatesHere()),
+    },
+    piece: {
+      ...toolCommand("Add a piece or a hole", "B", "piece"),
+      className: "not-for-pullback",
+      enabled: () => !isPullback() && Boolean(outlineHere()),
+    },
+    removePiece: {
+      label: "Remove the piece or hole under the pointer",
+      keys: ["Shift+B"],
+      run: removePiece,
+      needsSight: true,
+      enabled: () => Boolean(outlineHere()?.others?.length) && !state.draft,
+    },
     finish: { label: "Close the outline", keys: ["Enter"], run: () => finishDraft(), enabled: canFinish },
     snap: {
       label: "Snap to the border",
@@ -106,7 +134,7 @@ export const GROUPS = {
       label: "Track every frame",
       keys: ["T"],
       run: track,
-      enabled: () => hasOutlines() || canFinish() || state.queue.length > 0,
+      enabled: () => state.work.needsNoTracing || hasOutlines() || canFinish() || state.queue.length > 0,
     },
     cancel: { label: "Cancel tracking", keys: [], run: cancelTracking },
     suggested: {
@@ -148,6 +176,11 @@ export const GROUPS = {
     segment: { label: "Name a segment", keys: ["M"], run: dialogs.askSegment },
     landmark: { label: "Name a landmark", keys: ["L"], run: dialogs.askLandmark },
     ends: { label: "Mark a structure's ends", keys: ["E"], run: dialogs.askEnds },
+    side: {
+      ...toolCommand("Outline its ends in the side view", "Shift+E", "side"),
+      className: "stack-only",
+      enabled: () => state.work.settings.kind === "volume",
+    },
     calibrate: { label: "Calibration", keys: ["K"], run: askCalibration },
     settings: { label: "Settings", keys: [], run: dialogs.askSettings },
     add: { label: "Add a structure", keys: [], run: () => dialogs.askStyle() },

@@ -76,7 +76,18 @@ function bindButtons() {
     return [{ button, command }];
   });
   watch(
-    ["work", "picture", "structure", "queue", "draft", "tool", "playing", "gatedOnly", "bordersHidden"],
+    [
+      "work",
+      "picture",
+      "structure",
+      "queue",
+      "draft",
+      "candidates",
+      "tool",
+      "playing",
+      "gatedOnly",
+      "bordersHidden",
+    ],
     () => {
       for (const { button, command } of bound) {
         button.disabled = !(command.enabled?.() ?? true);

@@ -18,6 +18,7 @@ const NOUNS = {
   drop: "removal of a structure",
   note: "mark",
   end: "ends",
+  side: "outline in the side view",
   calibrate: "calibration",
   configure: "settings",
 };

@@ -1,7 +1,7 @@
 /** The forms for the analyst's decisions. Their fields are in index.html. */
 
-import { element, find } from "./dom.js";
-import { ask, field } from "./forms.js";
+import { decimal, element, find } from "./dom.js";
+import { ask, field, FieldError } from "./forms.js";
 import { activeStructure, chosenRun } from "./queries.js";
 import { about, state, update } from "./store.js";
 import { toast } from "./toast.js";
@@ -101,10 +101,25 @@ export function askEnds() {
 export function askSettings() {
   const { kind, method } = state.work.settings;
   const sampling = state.work.decisions.analysis?.sampling ?? "automatic";
-  ask("settings", { kind, method, sampling }, (answer) => ({
+  const { x = "", y = "", radius } = state.work.decisions.catheter ?? {};
+  const catheter = { x, y, radius: radius || "" };
+  for (const [name, found] of Object.entries(state.work.settings.catheter ?? { x: 0, y: 0, radius: 0 }))
+    field(find("#settings form", HTMLFormElement), name).placeholder = found ? found.toFixed(1) : "";
+  ask("settings", { kind, method, sampling, ...catheter }, (answer) => ({
     action: "configure",
     kind: answer.kind,
     method: answer.method === method ? undefined : answer.method,
+    catheter: Object.entries(catheter).some(([name, old]) => answer[name] !== `${old}`)
+      ? catheterOf(answer)
+      : undefined,
     sampling: answer.sampling === sampling ? undefined : answer.sampling,
   }));
+}
+
+/** None of its numbers, to have it found; or its centre, with or without its radius. @param {Answer} answer */
+function catheterOf(answer) {
+  const names = answer.radius ? ["x", "y", "radius"] : answer.x || answer.y ? ["x", "y"] : [];
+  const wrong = names.find((name) => !(decimal(answer[name]) >= 0));
+  if (wrong) throw new FieldError(wrong, "Enter a number of pixels.");
+  return names.map((name) => decimal(answer[name]));
 }

@@ -30,6 +30,15 @@ export function area(polygon) {
   return Math.abs(sum(crosses)) / 2;
 }
 
+/** @param {Point[]} polygon @param {Point} point */
+export function contains(polygon, [x, y]) {
+  const crossed = polygon.filter((a, i) => {
+    const b = polygon[(i + 1) % polygon.length];
+    return a[1] > y !== b[1] > y && x < between(a, b, (y - a[1]) / (b[1] - a[1]))[0];
+  });
+  return crossed.length % 2 === 1;
+}
+
 /** The polygon's edge that is nearest to a point, and how far it is.
  * @param {Point[]} polygon @param {Point} point */
 export function nearestEdge(polygon, point) {

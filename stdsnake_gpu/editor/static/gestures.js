@@ -1,5 +1,6 @@
 /** What the mouse does on the image. */
 
+import { findBorder } from "./candidates.js";
 import { onDrag } from "./dom.js";
 import { distance, leastAt, nearestEdge } from "./geometry.js";
 import { step } from "./navigation.js";
@@ -10,6 +11,8 @@ import { state, update } from "./store.js";
 import { comesFullCircle, redrawn } from "./stroke.js";
 import { toast } from "./toast.js";
 import {
+  beginPiece,
+  besides,
   curveHere,
   draftHere,
   extendDraft,
@@ -18,8 +21,10 @@ import {
   isDrawnHere,
   knotsHere,
   LEAST_KNOTS,
+  NEAR_PX,
   onImage,
   outlineHere,
+  ringHere,
   setKnots,
 } from "./tracing.js";
 import { canvas, pan, pointOf, scale, zoomBy } from "./viewport.js";
@@ -30,7 +35,6 @@ import { dragWindow } from "./windowing.js";
 
 // Distances on the screen.
 const GRAB_PX = 9;
-const NEAR_PX = 36;
 const SLIP_PX = 4; // a press that moves less than this is a click
 const STROKE_STEP_PX = 4;
 const LEAST_STROKE = 4; // points
@@ -74,6 +78,7 @@ export function underPointer(point = state.pointer) {
  * @param {PointerEvent} press @returns {Drag | undefined} */
 function begin(press) {
   const point = pointOf(press);
+  update({ pointer: point }); // a finger does not hover first
   const { knot, onCurve } = underPointer(bordersOnShow() && state.tool === "points" ? point : null);
   const removeKnot = whileUnchanged(
     () => knot >= 0 && isDrawnHere() && setKnots(knotsHere().toSpliced(knot, 1)),
@@ -81,11 +86,13 @@ function begin(press) {
 
   if (press.button === 2) return dragOrClick(press, dragWindow(press), removeKnot);
   if (press.button > 2) return undefined;
+  if (state.tool === "side") return dragOrClick(press, dragImage(press), () => {});
   if (press.button === 1 || press.shiftKey || press.ctrlKey || press.metaKey || !bordersOnShow())
     return dragOrClick(press, dragImage(press), () => {});
   if (press.altKey) return dragOrClick(press, dragImage(press), removeKnot);
   if (state.tool === "redraw") return drawStroke(point);
   if (state.tool === "find") return dragOrClick(press, dragImage(press), () => findBorder(point));
+  if (state.tool === "piece") return dragOrClick(press, dragImage(press), () => beginPiece(onImage(point)));
   if (knot >= 0) return dragKnot(press, knotsHere(), knot);
   if (!onCurve) return dragOrClick(press, dragImage(press), () => extendDraft(onImage(point)));
   const added = withKnot(knotsHere(), point);
@@ -125,18 +132,19 @@ function whileUnchanged(action) {
  * @param {PointerEvent} press @param {Point[]} knots @param {number} index @returns {Drag} */
 function dragKnot(press, knots, index) {
   const [seen, place, added] = [state.work.revision, JSON.stringify(here()), knots !== knotsHere()];
+  const ring = ringHere();
   let moved = false;
   return {
     move(event) {
       if (!(moved ||= slipped(press, event))) return;
       knots = knots.with(index, onImage(pointOf(event)));
-      update({ dragged: { origin: "unsaved", points: spline(knots), knots } });
+      update({ dragged: { origin: "unsaved", points: spline(knots), knots, others: ring?.others } });
     },
     end() {
       update({ dragged: null });
       if (place !== JSON.stringify(here())) return;
       if (!moved && !isDrawnHere()) extendDraft(onImage(pointOf(press)));
-      else if (moved || added) setKnots(knots, seen);
+      else if (moved || added) setKnots(knots, seen, ring);
       else if (draftHere() && knots.length >= LEAST_KNOTS && [0, knots.length - 1].includes(index))
         finishDraft();
     },
@@ -147,7 +155,8 @@ function dragKnot(press, knots, index) {
 /** @param {Point} start @returns {Drag} */
 function drawStroke(start) {
   finishDraft();
-  const [seen, place, outline] = [state.work.revision, here(), outlineHere()];
+  const [seen, place, ring] = [state.work.revision, here(), ringHere()];
+  const isFirstRing = ring?.points === outlineHere()?.points;
   const stroke = [onImage(start)];
   return {
     move(event) {
@@ -159,20 +168,11 @@ function drawStroke(start) {
     end() {
       update({ stroke: null });
       if (stroke.length < LEAST_STROKE) return;
-      const points = redrawn(outline?.points, stroke);
-      if (points)
-        submit(
-          { action: "trace", ...place, points: points.map(onImage), reshapes: !comesFullCircle(stroke) },
-          seen,
-        );
+      const points = redrawn(ring?.points, stroke);
+      const kept = isFirstRing && comesFullCircle(stroke) ? {} : besides(ring);
+      if (points) submit({ action: "trace", ...place, points: points.map(onImage), ...kept }, seen);
       else toast("Start and end the stroke near the border, or draw all the way round.", "warning");
     },
     abort: () => update({ stroke: null }),
   };
-}
-
-/** @param {Point} point */
-async function findBorder(point) {
-  finishDraft();
-  if (await submit({ action: "find", ...here(), point: onImage(point) })) update({ tool: "points" });
 }

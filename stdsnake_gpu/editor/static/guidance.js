@@ -1,5 +1,6 @@
 /** Says what to do next: the first screen's steps, and a line under the image. */
 
+import { candidatesHere } from "./candidates.js";
 import { byId, element } from "./dom.js";
 import { submit } from "./outbox.js";
 import {
@@ -8,6 +9,7 @@ import {
   hasOutlines,
   holds,
   isPullback,
+  isReviewed,
   isTracked,
   leftOutAt,
   runText,
@@ -21,6 +23,8 @@ const LONGEST_NAME = 16; // characters, so that the keys keep their room
 /** @param {string} name */
 const shortened = (name) => (name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME - 1)}…` : name);
 
+const isFindingBorders = () => Boolean(state.tracking) && !hasOutlines() && state.work.needsNoTracing;
+
 export function startGuidance() {
   const kinds = [...byId("kinds").querySelectorAll("button")];
   for (const button of kinds) button.onclick = () => submit({ action: "configure", kind: button.value });
@@ -29,24 +33,41 @@ export function startGuidance() {
   const warnings = about.notes.filter((note) => note.startsWith("Warning"));
   if (warnings.length) toast(warnings.join(" "), "warning");
 
-  watch(["work"], () => {
+  watch(["notice"], () =>
+    Object.assign(byId("notice"), { textContent: state.notice, hidden: !state.notice }),
+  );
+  watch(["work", "tracking"], () => {
     const { revision, settings } = state.work;
-    byId("welcome").hidden = revision < 0 || isTracked();
+    byId("welcome").hidden = revision < 0 || isTracked() || isFindingBorders();
     byId("welcome").dataset.step = hasOutlines() ? "track" : "trace";
     for (const button of kinds) button.ariaPressed = `${button.value === settings.kind}`;
     document.body.dataset.kind = isPullback() ? "pullback" : settings.kind;
   });
   let shown = "";
-  watch(["work", "picture", "structure", "tool", "draft", "queue", "selection", "bordersHidden"], () => {
-    const [text, shortcuts = {}] = hint();
-    const wording = JSON.stringify([text, shortcuts]);
-    if (wording === shown) return;
-    shown = wording;
-    const offers = Object.entries(shortcuts).map(([key, what]) =>
-      element("span", {}, element("kbd", {}, key), what),
-    );
-    byId("hint").replaceChildren(element("span", { title: text }, text), ...offers);
-  });
+  watch(
+    [
+      "work",
+      "picture",
+      "structure",
+      "tool",
+      "draft",
+      "queue",
+      "candidates",
+      "tracking",
+      "selection",
+      "bordersHidden",
+    ],
+    () => {
+      const [text, shortcuts = {}] = hint();
+      const wording = JSON.stringify([text, shortcuts]);
+      if (wording === shown) return;
+      shown = wording;
+      const offers = Object.entries(shortcuts).map(([key, what]) =>
+        element("span", {}, element("kbd", {}, key), what),
+      );
+      byId("hint").replaceChildren(element("span", { title: text }, text), ...offers);
+    },
+  );
 }
 
 /** @returns {[string, Record<string, string>?]} a sentence, and the keys that fit it */
@@ -69,14 +90,30 @@ function hint() {
       `${runText(selection)} selected.`,
       { A: "accept", "Shift+A": "release", X: "exclude", M: "name", Esc: "clear" },
     ];
+  if (isFindingBorders()) return ["The model is finding the borders.", { Esc: "trace them yourself" }];
+  if (tool === "side")
+    return [`In the side view, draw round the whole of ${label}.`, { E: "or type its ends", Esc: "back" }];
   const ends = state.work.decisions.ends[structure.name];
   if (ends && !holds({ first: ends.first ?? 0, last: ends.last ?? Infinity }, state.frame))
     return [`This ${frame} is beyond the end of ${label}.`, { E: "move the end" }];
   if (tool === "find") return [`Click once inside ${label}.`, { Esc: "back" }];
+  if (tool === "piece")
+    return [`Click round another piece of ${label}, or round a hole in it.`, { Esc: "back" }];
   if (tool === "redraw")
     return [
       outlineHere() ? `Draw along the part of ${label} that is wrong.` : `Draw all round ${label}.`,
       { Esc: "back" },
+    ];
+  const offered = candidatesHere();
+  if (offered)
+    return [
+      `Border ${offered.index + 1} of ${offered.rings.length} round your click.`,
+      { Q: "further out", "Shift+Q": "further in", ...(!structure.tracked && { T: "track" }) },
+    ];
+  if (state.work.unseenEnds.some((end) => end.structure === structure.name && end.frame === state.frame))
+    return [
+      `The end of ${label} does not show here.`,
+      { "Shift+E": "outline it from the side", E: "type it" },
     ];
   const leftOut = leftOutAt(state.frame);
   if (leftOut) return [`This ${frame} is left out: ${leftOut.reason}.`, { U: `measure ${runText(leftOut)}` }];
@@ -87,6 +124,9 @@ function hint() {
     ];
   if (state.work.flagged[structure.name]?.includes(state.frame))
     return ["This tracing is in doubt.", { A: "it is right", S: "snap", R: "redraw" }];
+  if (outlineHere()?.others?.length)
+    return ["Drag any piece or hole.", { B: "add one", "Shift+B": "remove the one under the pointer" }];
+  if (isReviewed()) return ["Nothing is left to review.", { "Shift+R": "report", "Ctrl+E": "export" }];
   if (outlineHere()?.origin === "accepted")
     return [`${label} is accepted here.`, { "Shift+A": "release", N: "suggested" }];
   if (structure.tracked)

@@ -13,11 +13,12 @@ import { goTo, startPlayback } from "./navigation.js";
 import { startPanel } from "./panel.js";
 import { tracedFrames } from "./queries.js";
 import { startRescue } from "./rescue.js";
+import { startReview } from "./review.js";
 import { startSection } from "./section.js";
 import { startSideView } from "./sideview.js";
 import { startStatus } from "./status.js";
 import { about, state, update, watch } from "./store.js";
-import { keepInStep, refresh } from "./sync.js";
+import { keepInStep, look, refresh } from "./sync.js";
 import { startTimeline } from "./timeline.js";
 import { startViewer } from "./viewer.js";
 import { startVocabulary } from "./vocabulary.js";
@@ -41,6 +42,7 @@ await new Promise((resolve) =>
 );
 
 await refresh();
+await look();
 // The first slice of a stack seldom shows anything to trace.
 if (!left && !state.frame && state.work.settings.kind === "volume")
   goTo(tracedFrames()[0] ?? (about.frames - 1) / 2);
@@ -53,6 +55,7 @@ startLongView();
 startSideView();
 startTimeline();
 startPanel();
+startReview();
 startGuidance();
 startDialogs();
 startCalibration();

@@ -4,7 +4,17 @@ import { askStyle } from "./dialogs.js";
 import { byId, element, iconButton, span, swatch } from "./dom.js";
 import { goTo } from "./navigation.js";
 import { submit } from "./outbox.js";
-import { areaUnit, frameWord, isTracked, leftOutAt, outlineOf, reasonAt, runText } from "./queries.js";
+import {
+  areaUnit,
+  frameWord,
+  isTracked,
+  labelOf,
+  leftOutAt,
+  lengthUnit,
+  outlineOf,
+  reasonAt,
+  runText,
+} from "./queries.js";
 import { about, state, watch } from "./store.js";
 import { chooseStructure } from "./tracing.js";
 
@@ -35,8 +45,9 @@ export function startPanel() {
 /** The row stays while frames pass, so that it can be clicked during playback.
  * @param {Structure} structure */
 function structureRow(structure) {
-  const { name, label, colour, areas } = structure;
-  const [status, area] = [span("status"), span("area")];
+  const { name, label, colour, areas, errors } = structure;
+  const [status, area, error] = [span("status"), span("area"), span("error muted")];
+  error.title = "The expected error: how far this contour is likely to be from the border, on average";
   const choose = element(
     "button",
     { className: "choose", ariaPressed: `${name === state.structure}`, onclick: () => chooseStructure(name) },
@@ -44,11 +55,14 @@ function structureRow(structure) {
     span("name", label),
     area,
     status,
+    error,
   );
   const refresh = () => {
     const value = areas?.[state.frame];
     const [text, tone] = statusOf(name);
     area.textContent = value ? `${value.toLocaleString("en", decimalsFor(value))} ${areaUnit()}` : "";
+    const expected = outlineOf(name, state.frame)?.origin === "tracked" && errors?.[state.frame];
+    error.textContent = expected ? `± ${expected.toFixed(expected < 1 ? 2 : 1)} ${lengthUnit()}` : "";
     Object.assign(status, { textContent: text, title: text, className: `status ${tone}` });
   };
   return {
@@ -99,13 +113,11 @@ function numberRow({ name, value, unit, detail, frame, interval, caveat }) {
 }
 
 function showNumbers() {
-  const { tiles, scope, doubtful, suggested, calibration, positions, settings } = state.work;
+  const { tiles, scope, calibration, positions, settings } = state.work;
   byId("numbers").replaceChildren(...tiles.map(numberRow));
   byId("scope").textContent = scope;
   byId("uncalibrated").hidden = Boolean(calibration.pixel_mm && (positions || settings.kind === "cine"));
-  byId("results").hidden = byId("review").hidden = !isTracked();
-  byId("suggested").textContent = suggested === null ? "none" : `${frameWord()} ${suggested}`;
-  byId("doubts").textContent = `${doubtful.length}`;
+  byId("results").hidden = !isTracked();
 }
 
 function showLeftOut() {
@@ -120,8 +132,6 @@ function showLeftOut() {
 
 function showMarks() {
   const { exclusions, inclusions, segments, landmarks, ends } = state.work.decisions;
-  const labelOf = (/** @type {string} */ name) =>
-    state.work.structures.find((structure) => structure.name === name)?.label ?? name;
   const removal = (/** @type {Mark} */ mark) => /** @type {Edit} */ ({ action: "note", mark, remove: true });
   byId("marks").replaceChildren(
     ...segments.map((mark) => markRow(mark.name, mark, removal(mark))),

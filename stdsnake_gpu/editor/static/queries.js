@@ -2,7 +2,7 @@
 
 import { state } from "./store.js";
 
-/** @import {Outline, Place, Run} from "./types.js" */
+/** @import {Outline, Place, Point, Run} from "./types.js" */
 
 export const activeStructure = () => state.work.structures.find(({ name }) => name === state.structure);
 
@@ -41,17 +41,23 @@ export function outlineOf(name, frame) {
         origin: "unsaved",
         points: edit.points,
         knots: edit.knots,
-        others: edit.reshapes ? stored?.others : null,
+        others: edit.others ?? (edit.reshapes ? stored?.others : null),
       };
     }
   }
   return stored;
 }
 
+/** @param {{points: Point[], others?: Point[][] | null}} outline */
+export const ringsOf = ({ points, others }) => [points, ...(others ?? [])];
+
+/** The same for the same rings, in any order. @param {Point[][]} rings */
+export const ringsText = (rings) => rings.map(String).sort().join(" ");
+
 /** What a person has put in a place, as text to compare; empty for a tracked contour. @param {Place} place */
 export function tracingText({ structure, frame }) {
   const outline = outlineOf(structure, frame);
-  return outline && outline.origin !== "tracked" ? `${outline.points}` : "";
+  return outline && outline.origin !== "tracked" ? ringsText(ringsOf(outline)) : "";
 }
 
 /** The frames on which a person drew any structure, or this one. @param {string} [name] */
@@ -77,4 +83,17 @@ export const reasonAt = (kind, name, frame) =>
 /** The stretch round a frame that is left out as not vessel, if there is one. @param {number} frame */
 export const leftOutAt = (frame) => state.work.leftOut.find((run) => holds(run, frame));
 
-export const areaUnit = () => (state.work.calibration.pixel_mm ? "mm²" : "px²");
+export const lengthUnit = () => (state.work.calibration.pixel_mm ? "mm" : "px");
+
+export const areaUnit = () => `${lengthUnit()}²`;
+
+/** Whether everything is tracked, and no contour could change a number. */
+export const isReviewed = () =>
+  isTracked() &&
+  state.work.suggested === null &&
+  !state.work.doubtful.length &&
+  state.work.structures.every(({ name, tracked }) => tracked || !state.outlines.has(name));
+
+/** @param {string} name */
+export const labelOf = (name) =>
+  state.work.structures.find((structure) => structure.name === name)?.label ?? name;

@@ -3,7 +3,7 @@
 import { getSaved } from "./api.js";
 import { goTo } from "./navigation.js";
 import { discard, offer, orderFor, OVERTAKEN } from "./outbox.js";
-import { tracingText } from "./queries.js";
+import { outlineOf, ringsOf, ringsText, tracingText } from "./queries.js";
 import { about, onChange, state, TAB, update } from "./store.js";
 import { toast } from "./toast.js";
 
@@ -87,7 +87,7 @@ function restore({ draft = null, edits = [], orders = edits.map((edit) => orderF
   const familiar = new Set([
     "",
     draft?.replaces,
-    ...orders.flatMap(({ edit, replaces }) => [replaces, "points" in edit ? `${edit.points}` : ""]),
+    ...orders.flatMap(({ edit, replaces }) => [replaces, "points" in edit ? textOnceSaved(edit) : ""]),
   ]);
   /** Someone else's tracing may have taken the place meanwhile. @param {number} seen @param {Place | Edit} place */
   const seenNow = (seen, place) =>
@@ -109,6 +109,11 @@ function restore({ draft = null, edits = [], orders = edits.map((edit) => orderF
     update({ structure: place.structure });
   }
   return remainder;
+}
+
+/** @param {Extract<Edit, {points: unknown}>} edit */
+function textOnceSaved({ structure, frame, points, others, reshapes }) {
+  return ringsText(ringsOf({ points, others: reshapes ? outlineOf(structure, frame)?.others : others }));
 }
 
 /** The history ends with its server, so undo and redo can act only on the edits that wait with them.

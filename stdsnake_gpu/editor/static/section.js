@@ -4,7 +4,7 @@ import { cutDirection, cutEnds, moveCut } from "./cut.js";
 import { drawBorder } from "./dom.js";
 import { crossings } from "./geometry.js";
 import { Pictures } from "./pictures.js";
-import { holds, stretchesOf } from "./queries.js";
+import { holds, ringsOf, stretchesOf } from "./queries.js";
 import { state, update, watch } from "./store.js";
 
 /** @import {Point} from "./types.js" */
@@ -55,9 +55,9 @@ export function drawCrossings(pen, inSight, place) {
     const frames = tracked ? thinned : inSight;
     const met = frames.map((frame) => {
       const outline = outlines?.get(frame);
-      return (
-        outline && !excluded.some((run) => holds(run, frame)) && crossings(outline.points, centre, direction)
-      );
+      if (!outline || excluded.some((run) => holds(run, frame))) return null;
+      const all = ringsOf(outline).flatMap((ring) => crossings(ring, centre, direction) ?? []);
+      return all.length ? [Math.min(...all), Math.max(...all)] : null;
     });
     for (const side of [0, 1]) {
       const points = met.map((both, i) =>

@@ -3,7 +3,7 @@
 import { getAbout } from "./api.js";
 
 /** @import {ServerError} from "./api.js" */
-/** @import {Draft, Failure, Order, Outline, Point, Run, Tracking, Work} from "./types.js" */
+/** @import {Candidates, Draft, Failure, Order, Outline, Point, Run, Tracking, Work} from "./types.js" */
 
 export const about = await getAbout();
 
@@ -16,6 +16,7 @@ addEventListener("pagehide", () => sessionStorage.setItem("tab", TAB));
 const NO_WORK = {
   revision: -1,
   settings: { kind: "volume", method: "", catheter: null },
+  needsNoTracing: false,
   decisions: {
     exclusions: [],
     inclusions: [],
@@ -32,6 +33,8 @@ const NO_WORK = {
   outlines: {},
   gated: [],
   doubtful: [],
+  toReview: 0,
+  unseenEnds: [],
   leftOut: [],
   proposed: [],
   flagged: {},
@@ -55,6 +58,7 @@ const current = {
   outlines: /** @type {Map<string, Map<number, Outline>>} */ (new Map()),
   changed: /** @type {Run | null} */ (null), // by the last edit
   tracking: /** @type {Tracking | null} */ (null), // for any tab
+  notice: /** @type {string | null} */ (null), // why the model gave no contours
   overview: 0,
   offline: /** @type {ServerError | null} */ (null),
 
@@ -64,11 +68,13 @@ const current = {
   draft: /** @type {Draft | null} */ (null),
   dragged: /** @type {Outline | null} */ (null),
   stroke: /** @type {Point[] | null} */ (null),
+  sideStroke: /** @type {Point[] | null} */ (null), // as a frame, and a share of the way along the cut
+  candidates: /** @type {Candidates | null} */ (null),
 
   // What the user has chosen.
   frame: 0,
   structure: "",
-  tool: /** @type {"points" | "redraw" | "find"} */ ("points"),
+  tool: /** @type {"points" | "redraw" | "find" | "piece" | "side"} */ ("points"),
   selection: /** @type {Run | null} */ (null),
   playing: false,
   gatedOnly: false,

@@ -66,7 +66,7 @@ function runOfChanges(work) {
 export async function keepInStep() {
   for (;;) {
     if (performance.now() > quietUntil) await look();
-    const busy = state.queue.length > 0 && !state.failure;
+    const busy = state.tracking || (state.queue.length > 0 && !state.failure);
     await new Promise((resolve) => setTimeout(resolve, busy ? BUSY_MS : IDLE_MS));
   }
 }
@@ -74,15 +74,16 @@ export async function keepInStep() {
 /** Each new share redraws the whole cut, so only a few are passed on. @param {number} share */
 const milestone = (share) => [1, 0.4, 0.1].find((mark) => share >= mark) ?? 0;
 
-async function look() {
+export async function look() {
   try {
-    const { revision, tracking, overview } = await getStatus();
+    const { revision, tracking, notice, overview } = await getStatus();
+    if (revision > state.work.revision) await refresh(); // first, or the work would seem to be finished
     update({
       tracking: tracking?.id === answered ? null : tracking,
+      notice,
       overview: milestone(overview),
       offline: null,
     });
-    if (revision > state.work.revision) await refresh();
   } catch (error) {
     const offline = /** @type {ServerError} */ (error);
     if (offline.message !== state.offline?.message) update({ offline, tracking: null });

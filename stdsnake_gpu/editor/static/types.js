@@ -36,6 +36,7 @@
  * @property {string} colour
  * @property {boolean} tracked
  * @property {(number | null)[] | null} areas  for each frame
+ * @property {(number | null)[] | null} errors  likewise, each contour's expected distance from the true border
  */
 
 /**
@@ -47,6 +48,7 @@
  */
 
 /** @typedef {Run & {structure: string, reason: string}} Stretch  excluded, or doubtful */
+/** @typedef {{x: number, y: number, radius?: number}} Catheter */
 /** @typedef {Run & {name: string}} Segment */
 /** @typedef {{name: string, frame: number}} Landmark */
 /** @typedef {Stretch | Segment | Landmark} Mark */
@@ -60,6 +62,7 @@
  * @property {Landmark[]} landmarks
  * @property {Record<string, Ends>} ends
  * @property {Calibration} calibration  only what was typed
+ * @property {Catheter | null} [catheter]  as stated
  * @property {{sampling?: string}} [analysis]
  */
 
@@ -79,7 +82,8 @@
 /**
  * @typedef {object} Work  the result at one revision
  * @property {number} revision
- * @property {{kind: Kind, method: string, catheter: {x: number, y: number} | null}} settings
+ * @property {{kind: Kind, method: string, catheter: Catheter | null}} settings
+ * @property {boolean} needsNoTracing  whether a model may find the structures
  * @property {Decisions} decisions
  * @property {Calibration} calibration
  * @property {number[] | null} positions  in mm
@@ -89,6 +93,8 @@
  * @property {Record<string, Record<string, Outline | null>>} outlines
  * @property {number[]} gated
  * @property {(Stretch & {frame: number})[]} doubtful  each with the frame to look at
+ * @property {number} toReview  how many frames those stretches ask for
+ * @property {Place[]} unseenEnds  that were inferred, since the image does not show them
  * @property {(Run & {reason: string})[]} leftOut  as not vessel
  * @property {Landmark[]} proposed  landmarks that were found, and are not marks yet
  * @property {Record<string, number[]>} flagged  the frames whose tracing is itself in doubt
@@ -103,17 +109,18 @@
 
 /**
  * @typedef {(
- *   | Place & {action: "trace" | "snap", points: Point[], knots?: Point[], reshapes?: boolean}
+ *   | Place & {action: "trace" | "snap", points: Point[], knots?: Point[], reshapes?: boolean, others?: Point[][]}
  *   | Place & {action: "find", point: Point}
  *   | Place & {action: "erase"}
  *   | Run & {action: "accept" | "release"}
  *   | Run & {action: "include", remove?: boolean}
  *   | Ends & {action: "end", structure: string}
+ *   | {action: "side", structure: string, outline: Point[]}
  *   | Calibration & {action: "calibrate"}
  *   | {action: "style", structure: string | null, name: string, colour: string}
  *   | {action: "drop", structure: string}
  *   | {action: "note", mark: Mark | Mark[], remove?: boolean}
- *   | {action: "configure", kind?: string, method?: string, sampling?: string}
+ *   | {action: "configure", kind?: string, method?: string, catheter?: number[], sampling?: string}
  *   | {action: "track" | "undo" | "redo"}
  * )} Edit
  */
@@ -130,8 +137,18 @@
 /** @typedef {{message: string, retry: string, seen?: number}} Failure  `seen` is the other side of a conflict */
 
 /**
- * @typedef {Place & Pick<Order, "seen" | "replaces"> & {knots: Point[], undone?: Point[]}} Draft
- *   an outline that is being clicked, with the points that undo has taken back
+ * @typedef {Place & Pick<Order, "seen" | "replaces"> & {knots: Point[], undone?: Point[], adds?: boolean}} Draft
+ *   an outline that is being clicked, with the points that undo has taken back; it `adds` a piece or a hole
  */
+
+/**
+ * @typedef {object} Ring  one closed line of an outline, which is edited by itself
+ * @property {Point[]} points
+ * @property {Point[] | null} [knots]
+ * @property {Point[][]} others  all the other rings
+ * @property {boolean} isOuter  whether it is the outer ring of the largest piece, as that is saved
+ */
+
+/** @typedef {Place & {rings: Point[][]}} Candidates  the borders round one click, innermost first */
 
 export {};

@@ -1,15 +1,16 @@
 /** Draws the current frame with its borders. */
 
+import { candidatesHere } from "./candidates.js";
 import { cutEnds } from "./cut.js";
 import { byId, cleared, drawBorder, drawLine, roundStep, themed } from "./dom.js";
 import { between, clamp, edgeLengths, sum } from "./geometry.js";
 import { underPointer } from "./gestures.js";
 import { Pictures } from "./pictures.js";
-import { activeStructure, leftOutAt, outlineOf, reasonAt } from "./queries.js";
+import { activeStructure, leftOutAt, outlineOf, reasonAt, ringsOf } from "./queries.js";
 import { spline } from "./spline.js";
 import { about, state, update, watch } from "./store.js";
 import { toast } from "./toast.js";
-import { draftHere, knotsHere, outlineHere } from "./tracing.js";
+import { draftHere, knotsHere, ringHere } from "./tracing.js";
 import { canvas, scale, screenMapping } from "./viewport.js";
 
 /** @import {Point} from "./types.js" */
@@ -38,6 +39,7 @@ export function startViewer() {
       "draft",
       "dragged",
       "stroke",
+      "candidates",
       "structure",
       "tool",
       "pointer",
@@ -72,15 +74,22 @@ function draw() {
     const outline = (active && !draftHere() && state.dragged) || outlineOf(name, frame);
     if (!outline) continue;
     const excluded = reasonAt("excluded", name, frame) !== undefined || Boolean(leftOutAt(frame));
-    const alpha = active && draftHere() ? 0.3 : excluded ? 0.6 : 1;
+    const alpha = active && draftHere() && !state.draft?.adds ? 0.3 : excluded ? 0.6 : 1;
     const style = { colour, width: active ? 1.8 : 1.3, dash: excluded ? [2, 6] : [], alpha, closed: true };
-    for (const ring of [outline.points, ...(outlineOf(name, frame)?.others ?? [])])
-      drawBorder(pen, ring.map(toScreen), style);
+    for (const ring of ringsOf(outline)) drawBorder(pen, ring.map(toScreen), style);
   }
+  if (frame === state.frame) drawCandidates(pen, toScreen);
   drawDraft(pen, toScreen, frame);
   if (state.stroke) drawBorder(pen, state.stroke.map(toScreen), { colour: themed("text"), width: 1.8 });
   if (frame === state.frame && state.tool === "points" && !state.playing) drawKnots(pen, toScreen);
   else canvas.style.cursor = "";
+}
+
+/** @param {Pen} pen @param {(point: Point) => Point} toScreen */
+function drawCandidates(pen, toScreen) {
+  const offered = candidatesHere();
+  for (const ring of offered?.rings.toSpliced(offered.index, 1) ?? [])
+    drawBorder(pen, ring.map(toScreen), { colour: themed("text"), dash: [3, 4], alpha: 0.8, closed: true });
 }
 
 /** A draft stays faintly in sight on other frames, since borders are judged by looking to and fro.
@@ -98,7 +107,7 @@ function drawDraft(pen, toScreen, frame) {
 function drawKnots(pen, toScreen) {
   const { knot, onCurve, near } = underPointer();
   canvas.style.cursor = state.dragged ? "grabbing" : knot >= 0 ? "grab" : onCurve ? "copy" : "";
-  if (!near && !state.dragged && !draftHere() && !outlineHere()?.knots) return;
+  if (!near && !state.dragged && !draftHere() && !ringHere()?.knots) return;
   Object.assign(pen, { strokeStyle: "#000c", lineWidth: 1.2 });
   const knots = state.dragged?.knots ?? knotsHere();
   const spacing = (sum(edgeLengths(knots)) / knots.length) * scale()[0];

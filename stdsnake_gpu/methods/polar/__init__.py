@@ -121,7 +121,7 @@ def _read(job: Job, learnt: Learnt) -> _Pooled:
     for column, name in enumerate(structures):
         means, spreads = readings.moments[:, 0, column], readings.moments[:, 1, column]
         radii = (means + float(offsets[column])) * model.scales.get(name, 1)
-        borders[name] = pooled(backend, radii, spreads, is_vessel)
+        borders[name] = pooled(backend, radii, spreads, is_vessel, learnt.n_frames)
     if job.catheter_is_stated and not any(job.tracings.values()):
         spreads = backend.to_numpy(readings.moments[:, 1].mean(axis=(1, 2)))[is_vessel]
         if not len(spreads) or np.median(spreads) > MOST_USUAL_SPREAD:

@@ -30,14 +30,15 @@ class Border(NamedTuple):
     spread: Array  # how far from them the true border may be
 
 
-def pooled(backend: Backend, means: Array, spreads: Array, is_vessel: np.ndarray) -> Border:
+def pooled(backend: Backend, means: Array, spreads: Array, is_vessel: np.ndarray, n_frames: int) -> Border:
     """Each frame's border, with its unsure rays drawn to those of its neighbours.
 
     The wall changes slowly along a pullback, but swings round the catheter with each heartbeat. So
-    the frames are averaged with that motion taken out, and each then gets its own back.
+    the frames are averaged with that motion taken out, and each then gets its own back. `n_frames`
+    is the length of the whole pullback, of which these may be a part.
     """
-    xp, count = backend.xp, len(means)
-    sigma_frames = float(np.clip(POOLED_SHARE * count, *POOLED_FRAMES))
+    xp = backend.xp
+    sigma_frames = float(np.clip(POOLED_SHARE * n_frames, *POOLED_FRAMES))
     variances = spreads * spreads
     present = backend.asarray(np.maximum(is_vessel, 1e-6)[:, None])
     weights = present / (variances + LEAST_VARIANCE)

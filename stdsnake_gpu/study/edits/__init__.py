@@ -5,16 +5,16 @@ from typing import Annotated, TypeAlias
 from pydantic import Field
 
 from .base import Edit, Message, frame_word
-from .decisions import Calibrate, Configure, Drop, End, Include, Note, Style
+from .decisions import Calibrate, Configure, Drop, End, Include, Note, SideOutline, Style
 from .outlines import Accept, Erase, Find, Release, Snap, Trace, Track
 
 __all__ = [
     "Accept", "AnyEdit", "Calibrate", "Configure", "Drop", "Edit", "End", "Erase", "Find", "Include",
-    "Message", "Note", "Release", "Snap", "Style", "Trace", "Track", "frame_word",
+    "Message", "Note", "Release", "SideOutline", "Snap", "Style", "Trace", "Track", "frame_word",
 ]  # fmt: skip
 
 AnyEdit: TypeAlias = Annotated[
     Trace | Snap | Find | Erase | Accept | Release | Track
-    | Style | Drop | Note | Include | End | Calibrate | Configure,
+    | Style | Drop | Note | Include | End | SideOutline | Calibrate | Configure,
     Field(discriminator="action"),
 ]  # fmt: skip

@@ -3,10 +3,7 @@
 from dataclasses import replace
 from typing import Any, Literal, TypeAlias
 
-from pydantic import (
-    NonNegativeInt,
-    PositiveFloat,
-)
+from pydantic import NonNegativeInt, PositiveFloat
 
 from ...calibration import Calibration, check_typed
 from ...errors import InputError
@@ -16,14 +13,18 @@ from ...results import Ends, Exclusion, Frames, Landmark, Result, Sampling, Segm
 from ...results.changes import (
     is_tracked,
     renamed,
+    unmodelled,
     with_decisions,
+    with_model_used,
     with_tracings,
     within_ends,
 )
-from ...results.fields import Colour
+from ...results.fields import Colour, Point
 from ...sequence import Kind, is_pullback
+from ...solids.side_view import ends_of_side_outline
 from ...structures import plain_name
-from ..retracking import Context, filled
+from ...tracking import check_catheter
+from ..retracking import Context, needs_no_tracing, tracked_to_ends, tracked_whole
 from .base import Edit, Name, OnFrames, calibrated, check_frame, frame_word, plain_text
 
 Mark: TypeAlias = Exclusion | Segment | Landmark
@@ -46,12 +47,19 @@ class Style(Edit):
         for other in names - {old}:
             if plain_name(other) == plain_name(name):
                 raise InputError(f"There is already a structure named {other!r}.", setting="name")
+        if old in result.modelled and renamed(result, old, name).role(name) != result.role(old):
+            if old not in result.tracings:
+                raise InputError(
+                    f"The name {name!r} would give {old!r} another role, but the model found its contours as "
+                    f"the {result.role(old)}. Add a new structure instead.", setting="name",
+                )  # fmt: skip
+            result = unmodelled(result, old)
         result = renamed(result, old, name) if old else result
         return with_decisions(result, colours=result.decisions.colours | {name: self.colour})
 
 
 class Drop(Edit):
-    """Remove a structure. Its tracings are set aside."""
+    """Remove a structure. Its tracings are set aside, and the model no longer finds it."""
 
     action: Literal["drop"] = "drop"
     structure: Name
@@ -60,7 +68,7 @@ class Drop(Edit):
         name, decisions = self.structure, result.decisions
         seeded = dict.fromkeys([*result.tracings.get(name, {}), *result.clicks.get(name, {})])
         return with_decisions(
-            with_tracings(result, name, seeded),
+            with_tracings(unmodelled(result, name), name, seeded),
             colours={other: colour for other, colour in decisions.colours.items() if other != name},
             ends={other: ends for other, ends in decisions.ends.items() if other != name},
             exclusions=[mark for mark in decisions.exclusions if mark.structure != name],
@@ -115,11 +123,19 @@ class Include(OnFrames):
         return with_decisions(result, inclusions=[*others, run])
 
 
-class End(Edit):
+class _OnEnds(Edit):
+    structure: Name
+
+    def followed(self, before: Result, after: Result, context: Context) -> Result:
+        if not is_tracked(before, self.structure):
+            return after
+        return tracked_to_ends(before, after, self.structure, context)
+
+
+class End(_OnEnds):
     """State the first and the last frame that a structure is on."""
 
     action: Literal["end"] = "end"
-    structure: Name
     first: NonNegativeInt | None = None
     last: NonNegativeInt | None = None
 
@@ -142,8 +158,16 @@ class End(Edit):
             with_decisions(result, ends={n: pair for n, pair in ends.items() if pair != Ends()})
         )
 
-    def followed(self, before: Result, after: Result, context: Context) -> Result:
-        return filled(after, self.structure, context) if is_tracked(before, self.structure) else after
+
+class SideOutline(_OnEnds):
+    """State both ends of a structure by its outline in a side view, as points of (slice, across)."""
+
+    action: Literal["side"] = "side"
+    outline: list[Point]
+
+    def stated(self, result: Result, context: Context) -> Result:
+        first, last = ends_of_side_outline(self.outline, result.source.frames)
+        return End(structure=self.structure, first=first, last=last).stated(result, context)
 
 
 class Calibrate(Edit):
@@ -163,11 +187,17 @@ class Calibrate(Edit):
 
 
 class Configure(Edit):
-    """Say what the sequence is, how to track it and which frames to measure. None changes nothing."""
+    """Say what the sequence is, how to track it and which frames to measure. None changes nothing.
+
+    `catheter` is x, y and optionally a radius, in pixels, or is empty to have it found. Where a model can
+    find the structures, a change in how it must read the frames is tracked at once. Where it no longer
+    can, the structures that have no tracing go.
+    """
 
     action: Literal["configure"] = "configure"
     kind: Kind | None = None
     method: str | None = None
+    catheter: tuple[float, ...] | None = None
     sampling: Sampling | Literal["automatic"] | None = None
 
     def stated(self, result: Result, context: Context) -> Result:
@@ -183,4 +213,28 @@ class Configure(Edit):
         }
         if self.sampling:
             analysis = replace(analysis, sampling=None if self.sampling == "automatic" else self.sampling)
-        return with_decisions(replace(result, **changes), analysis=analysis)
+        result = with_decisions(replace(result, **changes), analysis=analysis)
+        if self.catheter is not None:
+            result = _with_catheter(result, self.catheter)
+        if kind != settings.kind or not needs_no_tracing(result):
+            result = replace(with_model_used(result, None), model=None)
+        return result
+
+    def followed(self, before: Result, after: Result, context: Context) -> Result:
+        old, new = ((one.kind, one.method, one.decisions.catheter) for one in (before, after))
+        if old == new or not needs_no_tracing(after):
+            return after
+        if before.modelled or not after.structures:
+            has_lost_model = bool(before.modelled) and not after.settings.model
+            return tracked_whole(after, context, context.model_for(after) if has_lost_model else None)
+        return after
+
+
+def _with_catheter(result: Result, stated: tuple[float, ...]) -> Result:
+    catheter = check_catheter(stated or None, result.method)
+    if catheter and (catheter.x >= result.source.width or catheter.y >= result.source.height):
+        raise InputError(
+            f"The catheter at ({catheter.x:g}, {catheter.y:g}) is outside the image, which is "
+            f"{result.source.width} pixels wide and {result.source.height} high.", setting="x",
+        )  # fmt: skip
+    return with_decisions(result, catheter=catheter)

@@ -3,20 +3,18 @@
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
-from typing import Literal
+from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import (
-    NonNegativeInt,
-)
+from pydantic import Field, NonNegativeInt
 
 from ...corrections import check_beside, snap
+from ...corrections.extent import frames_to_correct
 from ...errors import InputError
 from ...geometry import polygons
-from ...geometry.shape import Outline, Shape, outline_of, simplest
+from ...geometry.shape import SPECK_PX2, Outline, Shape, outline_of, simplest
 from ...measure.pullback import not_vessel
-from ...measure.thumbnails import Thumbnails
 from ...quality.flags import OUTDATED
 from ...results import Ends, Result, Tracing
 from ...results.changes import (
@@ -26,11 +24,13 @@ from ...results.changes import (
 )
 from ...results.fields import Point
 from ...results.result import BY_FRAME
-from ..retracking import Context, corrected, tracked, tracked_on
+from ..retracking import Context, corrected, needs_no_tracing, tracked_on, tracked_whole
 from .base import Edit, Name, OnFrames, calibrated, check_frame, frame_word
 
 OVERSHOOT_PX, OVERSHOOT_SHARE = 2.0, 0.05  # of the EEM's radius; hand-drawn borders that touch cross a little
 OVERSHOOT_POINTS = 256
+
+Rings: TypeAlias = list[Annotated[list[Point], Field(min_length=3)]]
 
 
 class _OnFrame(Edit):
@@ -46,16 +46,22 @@ class _OnFrame(Edit):
         context: Context,
         points: ArrayLike,
         knots: list[Point] | None = None,
-        reshapes: bool = False,
+        reshapes: bool | None = None,
+        others: Rings | None = None,
     ) -> Result:
         if self.frame not in result.decisions.ends.get(self.structure, Ends()):
             place = f"{frame_word(result).title()} {self.frame}"
             raise InputError(f"{place} is beyond the end of {self.structure!r}. Move that end first.")
         outline = check_beside(result, self.structure, {self.frame: points})[self.frame]
         ring = outline = outline_of(outline)
-        if reshapes and self.frame in result.other_rings.get(self.structure, ()):
+        if others:
+            shape = _among(ring, [_on_image(result, np.array(other)) for other in others])
+            outline = check_beside(result, self.structure, {self.frame: shape})[self.frame]
+        elif reshapes and self.frame in result.other_rings.get(self.structure, ()):
             outline = _with_outline(result.shape(self.structure, self.frame), ring)
-        knots = knots if outline_of(outline) is ring else None  # another piece may now be the largest
+        if not np.array_equal(outline_of(outline), ring):  # only the largest piece's knots are kept
+            earlier = result.tracings.get(self.structure, {}).get(self.frame)
+            knots = earlier.knots if earlier and np.array_equal(earlier, outline_of(outline)) else None
         tracing = Tracing.of(outline, reader=context.reader, time=_now(), knots=knots)
         traced = self._with_tracing(result, tracing)
         _refuse_crossing_eem(result, traced, self.frame)
@@ -67,10 +73,8 @@ class _OnFrame(Edit):
         changed = with_tracings(result, name, {self.frame: tracing})
         if not is_tracked(result, name) or name not in changed.contours:
             return changed
-        traced = changed.tracings.get(name, {})
-        before = max((f for f in traced if f < self.frame), default=-1)
-        after = min((f for f in traced if f > self.frame), default=result.source.frames)
-        outdated = {f: OUTDATED for f in changed.contours[name] if before < f < after and f != self.frame}
+        frames = changed.contours[name].keys() & frames_to_correct(changed, name, self.frame)
+        outdated = dict.fromkeys(sorted(frames - {self.frame}), OUTDATED)
         return replace(changed, flags=changed.flags | {name: outdated | changed.flags.get(name, {})})
 
 
@@ -78,15 +82,17 @@ class Trace(_OnFrame):
     """Add or replace one outline. `knots` are the points of the spline that it was drawn as.
 
     With `reshapes`, it replaces only the outer ring of the largest piece, and holes and other pieces stay.
+    With `others`, those are all the structure's other rings on the frame. A ring within a piece is a hole.
     """
 
     action: Literal["trace"] = "trace"
     points: list[Point]
     knots: list[Point] | None = None
     reshapes: bool | None = None
+    others: Rings | None = None
 
     def stated(self, result: Result, context: Context) -> Result:
-        return self._traced(result, context, self.points, self.knots, bool(self.reshapes))
+        return self._traced(result, context, self.points, self.knots, self.reshapes, self.others)
 
 
 class Snap(_OnFrame):
@@ -94,14 +100,15 @@ class Snap(_OnFrame):
 
     action: Literal["snap"] = "snap"
     points: list[Point]
-    reshapes: bool | None = None  # as for `Trace`
+    reshapes: bool | None = None  # this and `others` are as for `Trace`
+    others: Rings | None = None
 
     def stated(self, result: Result, context: Context) -> Result:
         check_frame(result, self.frame)
-        others = {f: t.points for f, t in result.tracings.get(self.structure, {}).items() if f != self.frame}
-        seeds = {self.structure: others} if others else {}
+        traced = {f: t.points for f, t in result.tracings.get(self.structure, {}).items() if f != self.frame}
+        seeds = {self.structure: traced} if traced and not self.others else {}  # a hole has another border
         border = snap(context.frames(result), seeds, self.structure, self.frame, np.array(self.points))
-        return self._traced(result, context, _on_image(result, border), reshapes=bool(self.reshapes))
+        return self._traced(result, context, _on_image(result, border), None, self.reshapes, self.others)
 
 
 class Find(_OnFrame):
@@ -116,6 +123,15 @@ class Find(_OnFrame):
         check_frame(result, self.frame)
         found = fit(context.sequence.frames[self.frame], self.point, random_seed=result.settings.random_seed)
         return self._traced(result, context, _on_image(result, found.contour))
+
+    def candidates(self, result: Result, context: Context) -> list[np.ndarray]:
+        """The nested borders round the point, innermost first, as they would be stored."""
+        from ...methods.rueckert1995 import candidates
+
+        check_frame(result, self.frame)
+        image = context.sequence.frames[self.frame]
+        found = candidates(image, self.point, random_seed=result.settings.random_seed)
+        return [polygons.without_repeats(_on_image(result, fit.contour)) for fit in found.fits]
 
 
 class Erase(_OnFrame):
@@ -180,7 +196,8 @@ class Release(OnFrames):
     def stated(self, result: Result, context: Context) -> Result:
         released = result
         for name, frames in self._accepted(result).items():
-            if len(frames) == len(result.tracings[name]) and not result.clicks.get(name):
+            has_another_start = name in result.modelled or result.clicks.get(name)
+            if len(frames) == len(result.tracings[name]) and not has_another_start:
                 raise InputError(f"{name!r} would have no tracing left. Trace it once first.")
             released = with_tracings(released, name, dict.fromkeys(frames))
         if released is result:
@@ -189,7 +206,7 @@ class Release(OnFrames):
         return replace(released, **{part: getattr(result, part) for part in BY_FRAME})
 
     def followed(self, before: Result, after: Result, context: Context) -> Result:
-        return tracked_on(after, self._accepted(before), context)
+        return tracked_on(context.with_learnt(after, before), self._accepted(before), context)
 
     def _accepted(self, result: Result) -> dict[str, set[int]]:
         return {
@@ -200,16 +217,19 @@ class Release(OnFrames):
 
 
 class Track(Edit):
-    """Track every structure through every frame. Only tracked contours move."""
+    """Track every structure through every frame. Only tracked contours move.
+
+    A pullback needs no tracing, and its model is adapted to all that it has. With `new_model`, the model
+    that the editor was opened with takes the place of the result's.
+    """
 
     action: Literal["track"] = "track"
+    new_model: bool | None = None
 
     def followed(self, before: Result, after: Result, context: Context) -> Result:
-        if not after.structures:
+        if not after.structures and not needs_no_tracing(after):
             raise InputError("There is nothing to track yet. Trace a border first.")
-        span = range(after.source.frames)
-        thumbnails = Thumbnails(context.sequence.frames, span, after, after.settings.kind)
-        return tracked(after, context, after.structures, span, thumbnails)
+        return tracked_whole(after, context, context.model if self.new_model else None)
 
 
 def _with_outline(shape: Shape, ring: np.ndarray) -> Outline:
@@ -219,6 +239,20 @@ def _with_outline(shape: Shape, ring: np.ndarray) -> Outline:
     kept = [hole for hole in holes if area.contains_properly(Shape.of(hole).to_shapely())]
     kept += [part for piece in pieces if area.disjoint(Shape((piece,)).to_shapely()) for part in piece]
     return simplest(Shape.from_rings([ring, *kept]))
+
+
+def _among(ring: np.ndarray, others: list[np.ndarray]) -> Shape:
+    """The shape of all these rings. A speck that `ring` crosses gives way, and any other ring refuses it."""
+    area, kept = Shape.of(ring).to_shapely(), [ring]
+    for other in others:
+        if not area.overlaps(Shape.of(other).to_shapely()):
+            kept.append(other)
+        elif polygons.area(other) > SPECK_PX2:
+            raise InputError(
+                "The outline crosses another of the same structure. Nothing was changed. "
+                "A hole lies wholly inside a piece, and a piece wholly outside the others."
+            )
+    return Shape.from_rings(kept)
 
 
 def _refuse_crossing_eem(before: Result, after: Result, frame: int) -> None:

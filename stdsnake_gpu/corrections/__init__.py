@@ -6,22 +6,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import backends
-from .backends import Backend
-from .engine.job import Track, spread_out, without_clicks
-from .engine.nesting import nest
-from .engine.snapping import snapped
-from .errors import InputError
-from .geometry import polygons
-from .geometry.shape import Outline, outline_of
-from .methods import METHODS
-from .results import Result, Work
-from .results.changes import is_tracked, with_tracings, with_tracked
-from .runner import Progress, Runner
-from .seeds import Contours, Seeds, by_frame, check_seeds, heart_frame
-from .sequence import frame_name
-from .tracking import Tracker, as_sequence, retrack
-from .version import VERSION
+from .. import backends
+from ..backends import Backend
+from ..engine.job import Track, spread_out, without_clicks
+from ..engine.nesting import nest
+from ..engine.snapping import snapped
+from ..errors import InputError
+from ..geometry import polygons
+from ..geometry.shape import Outline, Shape, outline_of
+from ..methods import METHODS
+from ..results import Result, Work
+from ..results.changes import is_tracked, with_tracings, with_tracked
+from ..runner import Progress, Runner
+from ..seeds import Seeds, by_frame, check_seeds, heart_frame
+from ..sequence import frame_name
+from ..tracking import Tracker, as_sequence, retrack
+from ..version import VERSION
+from .extent import frames_to_correct, has_lost_adaptation, pinned_reach, seeded_frames, seeds_on, within
+from .relearning import learnt_once, without_adaptation
 
 TRAINING_FRAMES = 8  # of each structure, if a correction must learn; those that bound its span are added
 SNAP_TRAINING_FRAMES = 3  # the nearest tracings
@@ -36,6 +38,7 @@ def correct(
     Only the frames between the structure's neighbouring tracings change: its contours there, and the
     other border's where the lumen must stay inside the EEM. Every other contour is the same array
     as in `result`, which is not modified. A method that is slow to learn uses what it learnt before.
+    In a pullback, the tracing pins the model's contours near it, and `track` adapts the model to it.
     A heart is tracked again whole, since its slices and phases depend on each other.
 
     Parameters
@@ -105,7 +108,7 @@ def retrack_around(
         return retrack(result, frames, result.seeds(names, clicks=False), progress=progress, backend=backend)
     correction = _Correction(result, Tracker(result, frames, result.catheter, backend), structure, frame)
     runner = correction.tracker.runner
-    correction.track(structure, correction.seeds[structure], progress)
+    correction.track(structure, progress)
     if pair := correction.pair:
         if structure == pair[1] and runner.method.lumen_from_eem:
             correction.track_lumen_in_new_eem(pair[0], progress)
@@ -117,11 +120,13 @@ class _Correction:
     """The steps of `retrack_around`, which keep `result` up to date.
 
     changed  the frames that may change
-    span     those, and the neighbouring tracings that bound them
     pair     the lumen and the EEM, if the structure is one of them and the other has been tracked
     """
 
     def __init__(self, result: Result, tracker: Tracker, structure: str, frame: int) -> None:
+        self.changed = frames_to_correct(result, structure, frame)
+        if has_lost_adaptation(result, structure):
+            result = without_adaptation(result, structure)
         self.result, self.tracker, tracked = result, tracker, result.frames
         pair = result.nested_pair
         others = [name for name in pair if name != structure] if pair and structure in pair else []
@@ -129,45 +134,62 @@ class _Correction:
             is_tracked(result, name) or len(result.contours.get(name, ())) == len(tracked) for name in others
         )
         self.pair = pair if covered else None
-        self.seeds = result.seeds(self.pair or [structure], clicks=tracker.runner.method.takes_clicks)
 
-        traced = self.seeds[structure]
-        before = max((f for f in traced if tracked.start <= f < frame), default=tracked.start - 1)
-        after = min((f for f in traced if frame < f < tracked.stop), default=tracked.stop)
-        self.changed = range(before + 1, after)
-        self.span = range(max(before, tracked.start), min(after + 1, tracked.stop))
+        names = list(self.pair or [structure])
+        if tracker.runner.method.learns_once:
+            self.learnt = learnt_once(tracker, result, names)
+            return
+        near, training = (self.changed.start - 1, frame, self.changed.stop), {}
+        for name in names:
+            seeded = sorted(seeded_frames(result, name).intersection(tracked))
+            chosen = {*spread_out(seeded, TRAINING_FRAMES), *near}
+            training[name] = seeds_on(result, name, chosen.intersection(tracked))
+        self.learnt = tracker.runner.learn_for_correction(tracker.by_role(training), tracked)
 
-        training: Contours = {}
-        for name, seeds in self.seeds.items():
-            chosen = {*spread_out(_within(seeds, tracked), TRAINING_FRAMES), before, frame, after}
-            if (
-                name in result.modelled
-            ):  # one correction pins the contours near it, and does not adapt the model
-                chosen.discard(frame)
-            training[name] = {f: seeds[f] for f in chosen if f in seeds and f in tracked}
-        self.learnt = tracker.runner.learn_for_correction(tracker.by_role(training), tracked, result.learnt)
+    def span(self, name: str) -> range:
+        """`changed`, and the tracings or the frames that bound it."""
+        changed, tracked, seeded = self.changed, self.result.frames, seeded_frames(self.result, name)
+        reach = pinned_reach(self.result, name) or 1
+        before = max(
+            seeded.intersection(range(changed.start - reach, changed.start)), default=changed.start - 1
+        )
+        after = min(seeded.intersection(range(changed.stop, changed.stop + reach)), default=changed.stop)
+        return range(max(before, tracked.start), min(after + 1, tracked.stop))
 
-    def track(self, name: str, tracings: dict[int, Outline], progress: Progress) -> None:
-        seeds = {name: tracings}
+    def track(self, name: str, progress: Progress, bounds: dict[int, Outline] | None = None) -> None:
+        span = self.span(name)
+        seeds = {name: (bounds or {}) | seeds_on(self.result, name, span)}
         if self.pair and name == self.pair[0] and self.tracker.runner.method.lumen_from_eem:
-            eem = _within(self.result.contours[self.pair[1]], self.span)
-            if len(eem) == len(self.span):
-                seeds[self.pair[1]] = eem
-        found = self.tracker.follow(self.learnt, seeds, self.span, progress, only=name)
+            eem = self.pair[1]
+            if pinned_reach(self.result, eem) and self._surround_catheter(seeds[name]):
+                # The model gives the EEM again from its tracings, which are far fewer than its contours.
+                seeds[eem] = seeds_on(self.result, eem, span)
+            elif len(contours := within(self.result.contours[eem], span)) == len(span):
+                seeds[eem] = contours
+        found = self.tracker.follow(self.learnt, seeds, span, progress, only=name)
         self.result = with_tracked(self.result, found._asdict(), {name: self.changed})
 
+    def _surround_catheter(self, tracings: dict[int, Outline]) -> bool:
+        catheter = self.result.catheter
+        return bool(
+            catheter and all(Shape.of(one).contains(catheter.centre[None])[0] for one in tracings.values())
+        )
+
     def track_lumen_in_new_eem(self, lumen: str, progress: Progress) -> None:
-        """Where the lumen is not traced at the span's bounds, its contours there stand for tracings."""
-        contours = self.result.contours[lumen]
-        bounds = {f: contours[f] for f in self.span if f not in self.changed and f in contours}
-        if (tracings := bounds | _within(self.seeds[lumen], self.span)) or lumen in self.result.modelled:
-            self.track(lumen, tracings, progress)
+        """Unless a model found the lumen, its contours at the span's bounds stand for tracings."""
+        if pinned_reach(self.result, lumen):
+            self.track(lumen, progress)
+            return
+        contours, span = self.result.contours[lumen], self.span(lumen)
+        bounds: dict[int, Outline] = {f: contours[f] for f in span if f not in self.changed and f in contours}
+        if bounds or seeded_frames(self.result, lumen).intersection(span) or lumen in self.result.modelled:
+            self.track(lumen, progress, bounds)
 
     def nest(self, pair: tuple[str, str]) -> None:
         contours, by_role = dict(self.result.contours), self.tracker.by_role
         frames = [frame for frame in self.changed if all(frame in contours[name] for name in pair)]
         copies: dict[str, Any] = {name: {f: contours[name][f].copy() for f in frames} for name in pair}
-        traced = {name: without_clicks(self.seeds[name]) for name in pair}
+        traced = {name: without_clicks(seeds_on(self.result, name, frames)) for name in pair}
         nest(by_role({name: Track(copies[name], np.empty(0)) for name in pair}), by_role(traced), frames)
         for name, nested in copies.items():
             old = contours[name]
@@ -177,10 +199,6 @@ class _Correction:
 
 def _is_click(seed: Any) -> bool:
     return isinstance(seed, list | tuple | np.ndarray) and len(seed) <= 2 and sum(map(np.size, seed)) <= 2
-
-
-def _within(values: dict[int, Any], frames: range) -> dict[int, Any]:
-    return {frame: value for frame, value in values.items() if frame in frames}
 
 
 def snap(

@@ -1,0 +1,158 @@
+"""A pullback opens tracked by a model, and the analyst's tracings correct that."""
+
+import numpy as np
+import pytest
+
+from stdsnake_gpu import learn, load, phantoms
+from stdsnake_gpu.geometry import polygons
+
+from ..browser import Tab, command, expect, stored
+from ..editor_server import served
+from ..shapes import circle, discs
+
+FRAMES, SIZE = 60, 160
+
+
+@pytest.fixture(scope="module")
+def phantom():
+    return phantoms.pullback(FRAMES, SIZE)
+
+
+@pytest.fixture
+def opened(context, phantom):
+    np.save("pullback.npy", phantom.frames[:])
+    with served("pullback.npy") as server:
+        tab = Tab(context, server.address, SIZE)
+        tab.saved()
+        yield tab
+
+
+def moved(before, name):
+    contours = stored()["contours"][name]
+    return {int(frame) for frame, points in contours.items() if points != before["contours"][name][frame]}
+
+
+def restyle(tab, row, **fields):
+    tab.page.locator("#structures .icon").nth(row).click()
+    tab.answer(**fields)
+
+
+def configure(tab, kind=None, **fields):
+    tab.page.click("header >> text=Settings")
+    if kind:
+        tab.page.select_option("#settings [name=kind]", kind)
+    tab.answer(**fields)
+
+
+def test_a_pullback_opens_tracked_and_its_review_ends(opened, phantom):
+    result = load("out")
+    assert not result.tracings
+    assert [len(contours) for contours in result.contours.values()] == [FRAMES, FRAMES]
+    assert phantom.error_px(result.contours) < 3
+    assert opened.page.locator("#welcome").is_hidden()
+    assert opened.page.locator("[data-command=undo]").is_disabled()
+
+    opened.press("k")
+    opened.answer(width=0.05, frame_mm=0.2)
+    shown = opened.text("#structures .error")
+    assert shown.endswith(" mm")
+    assert float(shown.split()[1]) == pytest.approx(0.05 * result.expected_error_px["lumen"][0], abs=0.006)
+    assert "interval" in opened.text("#numbers li:has-text('Minimum lumen area')")
+
+    opened.do("i", "a")
+    assert opened.page.locator("#reviewed").is_visible()
+    assert opened.text("#structures .error") == ""
+    opened.do("i", "Shift+A")  # the model needs no tracing to be left
+    assert not stored()["tracings"]
+    assert phantom.error_px(load("out").contours) < 3
+
+
+def test_a_correction_pins_the_frames_near_it_and_track_adapts_the_model(opened, phantom):
+    found, truth = stored(), phantom.truth["eem"]
+    opened.go(30)
+    opened.press("2")
+    middle = truth[30].mean(axis=0)
+    opened.trace(middle + 1.1 * (truth[30][::16] - middle))
+    assert {29, 30, 31} <= moved(found, "eem") <= set(range(15, 46))
+
+    opened.do("t")
+    areas = [polygons.area(load("out").contours["eem"][f]) / polygons.area(truth[f]) for f in (0, 59)]
+    assert areas == pytest.approx([1.21, 1.21], abs=0.08)
+
+    opened.page.mouse.move(0, 0)
+    opened.do("Delete")  # its only tracing
+    for frame in (0, 30):
+        again, first = load("out").contours["eem"][frame], np.array(found["contours"]["eem"][str(frame)])
+        assert polygons.mean_distance(again, first) < 0.7
+
+
+def test_what_the_model_finds_can_be_renamed_and_removed_but_keeps_its_role(opened):
+    found = stored()["contours"]
+    opened.page.click("#structures .icon")
+    opened.page.fill("#style [name=name]", "stent")
+    opened.page.click("#style .primary")
+    expect(opened.page.locator(".complaint")).to_contain_text("another role")
+    opened.answer(name="Lumen LAD")
+
+    opened.page.locator("#structures .icon").nth(1).click()
+    opened.page.click("#style [value=drop]")
+    expect(opened.page.locator("#toast")).to_contain_text("Removed")
+    opened.do("t")
+    assert list(stored()["contours"]) == ["Lumen LAD"]
+    assert "Minimum lumen area" in opened.text("#numbers")
+    opened.do("Control+z", "Control+z")
+    assert stored()["contours"] == {"Lumen LAD": found["lumen"], "eem": found["eem"]}
+
+
+def test_another_kind_or_catheter_is_tracked_at_once(opened, phantom):
+    found = load("out").catheter
+    configure(opened, x=round(found.x) + 1, y=round(found.y))
+    assert load("out").catheter[:2] == (round(found.x) + 1, round(found.y))
+
+    configure(opened, "volume")
+    assert not stored()["contours"]
+    assert opened.page.locator("#results").is_hidden()
+    opened.page.click("#kinds >> text=IVUS")
+    opened.saved()
+    assert phantom.error_px(load("out").contours) < 3
+
+
+def test_an_oct_pullback_opens_with_its_lumen_alone(context):
+    phantom = phantoms.random_pullback(12, 256, kind="oct")
+    np.save("oct.npy", phantom.frames[:])
+    with served("oct.npy") as server:
+        tab = Tab(context, server.address, 256)
+        tab.saved()
+        assert "OCT pullback" in tab.text("#subject")
+        assert tab.page.locator("#structures .name").all_inner_texts() == ["Lumen"]
+        assert phantom.error_px(load("out").contours) < 4
+
+
+def test_frames_that_the_model_does_not_know_give_no_numbers_until_one_is_traced(context):
+    np.save("long.npy", discs([(32, 32, 14)] * 101, shape=(64, 64), noise=6).astype(np.uint8))
+    with served("long.npy") as server:
+        tab = Tab(context, server.address, 64)
+        expect(tab.page.locator("#notice")).to_contain_text("does not recognise these frames")
+        assert tab.page.locator("#results").is_hidden()
+        assert tab.page.locator("#welcome").is_visible()
+        tab.trace(circle(32, 32, 14, 6))
+        tab.do("t")
+        assert list(stored()["contours"]) == ["lumen"]
+        expect(tab.page.locator("#notice")).to_be_hidden()
+
+
+def test_accepted_contours_make_a_model_that_the_editor_opens_with(context, phantom):
+    np.save("pullback.npy", phantom.frames[:])
+    with served("pullback.npy") as server:
+        tab = Tab(context, server.address, SIZE)
+        tab.saved()
+        tab.do("a")
+    accepted, model = stored()["tracings"], learn(["out"], kind="ivus")
+    model.save("lab.npz")
+    with command("out", "--model", "lab.npz") as (_, address):
+        tab = Tab(context, address, SIZE)
+        tab.saved()
+        assert stored()["settings"]["model"]["hash"] == model.hash
+        assert stored()["tracings"] == accepted
+        tab.do("Control+z")
+        assert stored()["settings"]["model"]["built_in"]
