@@ -156,7 +156,7 @@ def named(found, work):
 @pytest.mark.parametrize(
     "step", ["measuring", "the report", "agreement of 2 observers", "agreement of 5 observers"]
 )
-def test_result(row, tracking, step):
+def test_result(row, result, step):
     """Numbers and the report.
 
     Of the same contours. The report decodes the frames that it shows.
@@ -166,7 +166,7 @@ def test_result(row, tracking, step):
     from stdsnake_gpu.report import report_bytes
     from stdsnake_gpu.study import open_result
 
-    result, sequence = open_result(tracking[0])
+    result, sequence = open_result(result[0])
     observers = [
         comparison.Observer(
             str(n), {name: {f: rings[f] + n for f in rings} for name, rings in result.contours.items()}
