@@ -17,6 +17,7 @@ from .methods.heart import base, starting_phase, track_ventricle
 from .quality.flags import MOVING_BASE
 from .runner import Found, Given, Progress, Runner
 from .sequence import Kind, damaged_frames
+from .structures import VENTRICLE
 
 RunnerFor: TypeAlias = Callable[[Any, Kind], Runner]  # given frames, and what they run along
 
@@ -26,9 +27,7 @@ def track_heart(
 ) -> Found:
     """`seeds` name a structure that has a role by that role."""
     found, report = Found({}, {}, {}, None, {}, {}), progress or (lambda share: None)
-    left = {role: without_clicks(seeds.get(role, {})) for role in ("endo", "epi")}
-    phases = [{frame // n_slices for frame in traced} for traced in left.values()]
-    left = {role: traced for (role, traced), at in zip(left.items(), phases, strict=True) if at & phases[0]}
+    left = {role: without_clicks(seeds[role]) for role in VENTRICLE if role in seeds and "endo" in seeds}
     report(0.0)
     if left:
         _left_ventricle(found, runner_for(frames, "cine"), n_slices, left)
@@ -63,8 +62,8 @@ def _through_slices_and_phases(
 ) -> None:
     numbers = np.arange(len(frames)).reshape(-1, n_slices)
     slices = range(n_slices)
-    if name == "rv" and "endo" in found.contours:  # beyond the left ventricle lies the atrium
-        held = [frame % n_slices for frame in (*found.contours["endo"], *given)]
+    held = {frame % n_slices for frame in (*found.contours.get("endo", ()), *given)}
+    if name == "rv" and len(held) >= 3:  # beyond lies the atrium, which looks no different
         slices = range(min(held), max(held) + 1)
 
     def along(line: np.ndarray, kind: Kind, outlines: Given) -> dict[int, Outline]:

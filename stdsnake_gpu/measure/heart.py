@@ -84,8 +84,9 @@ class Heart:
         """Of the left ventricle's wall at end-diastole, without the papillary muscles."""
         if not (self.endo and self.epi and (phases := self.extremes[self.endo])):
             return None
-        wall = self.curves[self.epi] - self.curves[self.endo]
-        return None if np.isnan(wall).any() else self._ml(MUSCLE_G_PER_ML * wall[phases[0]])
+        outer, inner = (self.per_frame.borders[name]["area"] for name in (self.epi, self.endo))
+        wall = self._summed(outer - inner)  # a slice on which either border is excluded adds none
+        return self._ml(MUSCLE_G_PER_ML * wall[phases[0]]) if self.extremes[self.epi] else None
 
     def added_to(self, summary: Figures) -> Figures:
         """A summary whose structures have a heart's figures, in place of those over a run of frames."""

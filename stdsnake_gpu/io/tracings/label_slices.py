@@ -13,7 +13,7 @@ from ...geometry import masks
 from ...geometry.shape import Shape
 from ...seeds import Contours
 from ...sequence import is_pullback
-from ...structures import VENTRICLE, VESSEL, Role, nested_pair, plain_name
+from ...structures import VENTRICLE, VESSEL, Role, nested_pair, plain_name, with_heart_roles
 from .selection import MissingStructure, Selection, choose
 from .target import Target
 from .tracing_file import TracingFile, add_outline
@@ -162,6 +162,10 @@ def _heart_names(frames: dict[int | None, list[LabelSlice]], present: list[Label
     return {}
 
 
+def _pair(names: list[str], roles: tuple[Role, Role]) -> tuple[str, str] | None:
+    return nested_pair(names, with_heart_roles(names), roles)
+
+
 def _inner_labels(
     selection: Selection,
     selections: list[Selection],
@@ -173,9 +177,9 @@ def _inner_labels(
     The same goes for the endocardium and the epicardium.
     """
     inner: list[str] = []
-    if (pair := nested_pair(labels, roles=roles)) and pair[1] in selection.parts:
+    if (pair := _pair(list(labels), roles)) and pair[1] in selection.parts:
         inner.append(pair[0])
-    if (pair := nested_pair([other.name for other in selections], roles=roles)) and selection.name == pair[1]:
+    if (pair := _pair([other.name for other in selections], roles)) and selection.name == pair[1]:
         inner += [part for other in selections if other.name == pair[0] for part in other.parts]
     layers = {layer for part in selection.parts for layer, _ in labels[part]}
     return {label for part in inner for label in labels[part] if label[0] in layers}

@@ -45,6 +45,10 @@ def starting_phase(n_slices: int, *traced: Iterable[int]) -> int:
 def track_ventricle(source: FrameSource, n_slices: int, endo: Tracings, epi: Tracings) -> Ventricle:
     """Without tracings of the epicardium, its contours are a guess."""
     source.hold()
+    if epi and not {f // n_slices for f in endo} & {f // n_slices for f in epi}:  # they must meet on a phase
+        cavity = track_ventricle(source, n_slices, endo, {}).endo
+        halved = {f: (ring + ring.mean(axis=0)) / 2 for f, ring in epi.items()}  # where no cavity was found
+        endo = dict(sorted((endo | {frame: cavity.get(frame, halved[frame]) for frame in epi}).items()))
     frames = np.arange(source.count).reshape(-1, n_slices)
     start = _fullest_traced_phase(n_slices, endo, epi)
     borders = Borders.of_tracings(source, endo)

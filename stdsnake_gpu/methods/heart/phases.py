@@ -7,11 +7,11 @@ import numpy as np
 from ...engine.job import Tracings
 from ...geometry import polygons
 from .borders import Borders
-from .sections import DIRECTIONS, LEAST_RADIUS_PX, N_RAYS, Rings, areas, radii_of, with_area
+from .sections import DIRECTIONS, LEAST_RADIUS_PX, N_RAYS, Rings, areas, radii_of, smoothed, with_area
 from .slices import LEAST_THICKNESS_PX, Stack
 
 # How far a border is likely to be off, in steps along a ray, and how well a slice keeps its share of muscle.
-ENDO_ERROR_STEPS, EPI_ERROR_STEPS, WALL_ERROR = 1.5, 1.5, 0.08
+ENDO_ERROR_STEPS, EPI_ERROR_STEPS, WALL_ERROR = 1.5, 1.8, 0.04
 CLEAR = 0.4  # of the cavity's contrast at the start
 
 
@@ -31,7 +31,7 @@ def through_phases(borders: Borders, frames: np.ndarray, stack: Stack, start: in
     for _ in range(2):
         pool = borders.pool(first, pool, thickness, stack.greys)
     # How the border lies to the blood at the start, it lies throughout.
-    margins = stack.endo.radii + (stack.endo.centres - pool.centres) @ DIRECTIONS.T - pool.radii
+    margins = smoothed(stack.endo.radii + (stack.endo.centres - pool.centres) @ DIRECTIONS.T - pool.radii, 6)
     profiles = borders.profiles(first, stack.epi, stack.greys)
 
     centres, endo, epi = (np.empty((n_phases, n_slices, size)) for size in (2, N_RAYS, N_RAYS))
