@@ -10,6 +10,7 @@ import pytest
 
 from stdsnake_gpu import InputError
 
+from .results import result_of, tube
 from .shapes import circle
 from .study_files import TRUTH, write_frames, write_seeds
 
@@ -176,3 +177,15 @@ def test_two_cohorts_are_compared_by_case_and_by_frame():
     assert re.search(r"cases +plaque_percent_atheroma_volume +B +1 +-3\.0", stdsnake("compare a/p2 b/p2"))
     with pytest.raises(InputError, match="only with cohorts"):
         stdsnake("compare a b/p1")
+
+
+def test_results_are_compared_by_role_whatever_they_call_a_border():
+    ours = result_of({"lumen": tube([5, 6]), "eem": tube([10, 12])})
+    theirs = result_of(
+        {"blood": tube([6, 7]), "outer": tube([10, 12])}, roles={"blood": "lumen", "outer": "eem"}
+    )
+    theirs.save("theirs")
+    ours.save("ours")
+    rows = json.loads(stdsnake("compare theirs ours --json"))["statistics"]
+    biases = {row["quantity"]: row["bias"] for row in rows if row["level"] == "frames"}
+    assert (biases["lumen_area_mm2"], biases["plaque_area_mm2"]) == pytest.approx((-1, 1), abs=0.01)

@@ -173,6 +173,20 @@ def test_rois_on_a_dicom_series_are_in_the_order_of_its_instance_numbers(tmp_pat
     )
 
 
+@pytest.mark.parametrize(
+    ("stem", "structures", "name"),
+    [
+        ("Zzyzx_Jane", [], "roi"),
+        ("Zzyzx left kidney", [], "left_kidney"),
+        ("Lumen", [], "Lumen"),
+        ("graft", ["graft"], "graft"),
+    ],
+)
+def test_a_roi_that_imagej_named_after_its_file_names_no_patient(tmp_path, roifile, stem, structures, name):
+    roifile.ImagejRoi.frompoints(ORGAN["aorta"][1], name=stem, position=2).tofile(tmp_path / f"{stem}.roi")
+    assert list(read_tracings(tmp_path / f"{stem}.roi", structures=structures).contours) == [name]
+
+
 def test_an_oval_with_no_slice_needs_its_frame_stated(tmp_path, roifile):
     oval = roifile.ImagejRoi(roitype=roifile.ROI_TYPE.OVAL, left=10, top=5, right=30, bottom=25)
     oval.tofile(tmp_path / "Zzyzx.roi")
@@ -210,7 +224,7 @@ def test_a_table_s_ring_column_gives_holes(saved):
 
 
 def test_a_line_or_a_damaged_roi_is_refused(tmp_path, roifile):
-    line = roifile.ImagejRoi.frompoints(TRIANGLE, name="a", position=0)
+    line = roifile.ImagejRoi.frompoints(TRIANGLE, name="spline", position=0)
     line.roitype = roifile.ROI_TYPE.POLYLINE
     for data, cause in (
         (line.tobytes(), "is a line"),
@@ -226,14 +240,14 @@ def test_imagej_s_spline_spaces_its_knots_by_the_root_of_their_distance(tmp_path
 
     angles = np.radians([0, 20, 95, 120, 185, 200, 280, 300, 360])
     knots = np.c_[30 + 24 * np.cos(angles), 22 + 16 * np.sin(angles)].round(6)
-    roi = roifile.ImagejRoi.frompoints(knots[:-1] + 0.5, name="a", position=0)
+    roi = roifile.ImagejRoi.frompoints(knots[:-1] + 0.5, name="spline", position=0)
     roi.roitype, roi.options = roifile.ROI_TYPE.POLYGON, roi.options | roifile.ROI_OPTIONS.SPLINE_FIT
     roi.tofile(tmp_path / "a.roi")
     along = np.r_[0, np.sqrt(np.hypot(*np.diff(knots, axis=0).T)).cumsum()]
     expected = np.transpose(
         splev(np.arange(900) / 900, splprep(knots.T, u=along / along[-1], s=0, per=True)[0])
     )
-    assert_outlines(read_tracings(tmp_path / "a.roi").contours, {"a": {0: expected}}, 0.02)
+    assert_outlines(read_tracings(tmp_path / "a.roi").contours, {"spline": {0: expected}}, 0.02)
 
 
 def test_holorama_s_older_layout_gives_every_border_without_its_closing_knot(saved):

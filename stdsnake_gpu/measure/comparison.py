@@ -36,6 +36,10 @@ class Observer:
     contours: Mapping[str, Mapping[int, Outline]]
     result: Result | None = None  # if they are a stored result, which also knows their pieces and holes
 
+    def common_name(self, name: str) -> str:
+        """What a structure is known by between observers: its role, or else its name in any letter case."""
+        return (self.result and self.result.role(name)) or plain_name(name)
+
     def outline(self, name: str, frame: int) -> Outline:
         if self.result and frame in self.result.other_rings.get(name, ()):
             return self.result.shape(name, frame)
@@ -78,7 +82,7 @@ class _Shared(NamedTuple):
 
 
 def compare(observers: list[Observer], pixel_mm: tuple[float, float] | None = None) -> Comparison:
-    """The agreement on every structure and frame that all observers have. Names match in any letter case."""
+    """The agreement on every structure and frame that all observers have. Roles match, or else names."""
     if len(observers) < 2:
         raise InputError(f"A comparison needs at least two sets of contours, got {len(observers)}.")
     comparison = Comparison()
@@ -123,7 +127,7 @@ def _different_images(observers: list[Observer]) -> str:
 def _shared_structures(observers: list[Observer], notes: list[str]) -> Iterator[_Shared]:
     holders: dict[str, list[tuple[Observer, str]]] = defaultdict(list)
     for observer in observers:
-        for plain, name in {plain_name(name): name for name in observer.contours}.items():
+        for plain, name in {observer.common_name(name): name for name in observer.contours}.items():
             holders[plain].append((observer, name))
     for spellings in holders.values():
         if len(spellings) < len(observers):
@@ -196,7 +200,7 @@ def _frame_ratings(
     """Each structure's area on each frame, and the plaque between a lumen and an EEM."""
     unit, pixel_area = ("mm2", pixel_mm[0] * pixel_mm[1]) if pixel_mm else ("px2", 1.0)
     areas = {
-        plain_name(structure.name): {
+        structure.spellings[0][0].common_name(structure.name): {
             frame: pixel_area * np.array([Shape.of(drawn).area for drawn in structure.outlines(frame)])
             for frame in structure.frames
         }
@@ -228,7 +232,8 @@ def _case_ratings(case: str | None, observers: list[Observer]) -> Iterator[Ratin
 def _headline_figures(result: Result) -> dict[str, float]:
     whole = measure(result).summary["whole"]
     groups = [(part, whole.get(part), starts) for part, starts in VESSEL_FIGURES.items()]
-    groups += [(plain_name(name), part, STRUCTURE_FIGURES) for name, part in whole["structures"].items()]
+    for name, part in whole["structures"].items():
+        groups.append((result.role(name) or plain_name(name), part, STRUCTURE_FIGURES))
     return {
         f"{prefix}_{key}": value
         for prefix, figures, starts in groups

@@ -16,7 +16,7 @@ from ..images.formats import format_of
 from ..json_files import MAX_BYTES
 from .echoplaque import read_echoplaque
 from .holorama import read_holorama
-from .selection import MissingStructure, choose, selected
+from .selection import MissingStructure, choose, is_typed, selected
 from .table import read_table
 from .target import Target
 from .tracing_file import TracingFile, add_outline
@@ -197,13 +197,7 @@ def _typed_name(file: Path, shared: set[str], wanted: list[str]) -> str | None:
     """The file's name, whole or less the words that its folder shares, if the user has typed it."""
     whole = _SUFFIX.sub("", file.name)
     distinct = "_".join(word for word in _words(file) if word.casefold() not in shared)
-    typed = (
-        name
-        for name in (whole, distinct)
-        for text in wanted
-        if name and re.match(rf"{re.escape(name)}\s*($|[=@+])", text, re.IGNORECASE)
-    )
-    return next(typed, None)
+    return next((name for name in (whole, distinct) if name and is_typed(name, wanted)), None)
 
 
 def _shared_words(files: list[Path]) -> set[str]:

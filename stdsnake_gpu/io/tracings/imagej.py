@@ -13,7 +13,8 @@ from ...geometry import polygons
 from ...geometry.shape import Shape
 from ...seeds import Contours
 from ...structures import plain_name
-from .selection import choose, single_part
+from ..anatomy import anatomy_in, words_of
+from .selection import choose, is_typed, single_part
 from .target import Target
 from .tracing_file import TracingFile, add_piece, through_knots
 
@@ -30,9 +31,13 @@ _AREAS = ROI_TYPE.POLYGON, ROI_TYPE.RECT, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED
 def read_rois(paths: list[Path], target: Target | None, structures: Iterable[str]) -> TracingFile:
     found: dict[str, list[tuple[int, ImagejRoi]]] = {}
     spelt: dict[str, str] = {}
-    for roi in _rois(paths):
+    structures, unknown = list(structures), dict[str, str]()
+    for roi, bears_file_name in _rois(paths):
         position = _position(roi)
         name = _structure(roi, position)
+        if bears_file_name and not is_typed(name, structures):
+            unnamed = f"{UNNAMED}_{len(unknown) + 1}" if unknown else UNNAMED
+            name = _anatomy(name) or unknown.setdefault(plain_name(name), unnamed)
         found.setdefault(spelt.setdefault(plain_name(name), name), []).append((position, roi))
     frames = {place + 1: frame for frame, place in enumerate(target.stack_positions())} if target else None
     contours: Contours = {}
@@ -55,11 +60,13 @@ def read_rois(paths: list[Path], target: Target | None, structures: Iterable[str
     return TracingFile(contours)
 
 
-def _rois(paths: list[Path]) -> Iterator[ImagejRoi]:
+def _rois(paths: list[Path]) -> Iterator[tuple[ImagejRoi, bool]]:
+    """Each ROI, and whether ImageJ has renamed it after its file, whose name may be a patient's."""
     for path in paths:
         if not zipfile.is_zipfile(path):
             with path.open("rb") as file:
-                yield _parsed(file.read(MAX_ROI_BYTES), "")  # the file's name may be a patient's
+                roi = _parsed(file.read(MAX_ROI_BYTES), "")
+            yield roi, roi.name == path.stem and not _AUTOMATIC.fullmatch(roi.name)
             continue
         with zipfile.ZipFile(path) as archive:
             entries = [
@@ -73,7 +80,7 @@ def _rois(paths: list[Path]) -> Iterator[ImagejRoi]:
                 raise InputError(f"It unpacks to more than {MAX_SET_BYTES >> 30} GB.")
             for entry in entries:
                 with archive.open(entry) as member:
-                    yield _parsed(member.read(MAX_ROI_BYTES), Path(entry.filename).stem)
+                    yield _parsed(member.read(MAX_ROI_BYTES), Path(entry.filename).stem), False
 
 
 def _parsed(data: bytes, name: str) -> ImagejRoi:
@@ -97,6 +104,11 @@ def _structure(roi: ImagejRoi, position: int) -> str:
         return f"group_{roi.group}" if roi.group else UNNAMED
     # ImageJ adds -1, -2 to a repeated name, and people add the slice.
     return re.sub(rf"(?<=.)(-\d+|[ _]0*{position})$", "", roi.name)
+
+
+def _anatomy(name: str) -> str:
+    known = anatomy_in(words := words_of(name))
+    return name if known and known == words else "_".join(known)
 
 
 def _points(roi: ImagejRoi) -> np.ndarray | Shape:

@@ -55,6 +55,11 @@ def choose(
     return selections
 
 
+def is_typed(name: str, texts: Iterable[str]) -> bool:
+    """Whether one of the texts asks for a structure by this name."""
+    return any(re.match(rf"{re.escape(name)}\s*($|[=@+])", text, re.IGNORECASE) for text in texts)
+
+
 def split_phase(texts: list[str], n_phases: int) -> tuple[list[str], int | None]:
     """For a heart, @N names the phase of all structures, and may stand alone. Returns the rest, and N."""
     parts = [text.rpartition("@") if "@" in text else (text, "", "") for text in texts]
