@@ -1,6 +1,6 @@
 """One pool of threads for decoding and for the CPU kernels, all of which release the GIL.
 
-numba's own threading layers would abort the process, one after a fork and another when two
+numba's threading layers would abort the process, one after a fork and another when two
 threads track at once, so its kernels are compiled serial and shared out here.
 """
 
@@ -44,7 +44,7 @@ def _pool(size: int) -> SimpleQueue:
 
 def _serve(jobs: SimpleQueue) -> None:
     while True:
-        _do(*jobs.get())  # in a call of its own, so that an idle thread holds no arrays
+        _do(*jobs.get())  # in a separate call, so that an idle thread holds no arrays
 
 
 def _do(work: Callable[[], None], outcome: Future) -> None:

@@ -58,11 +58,11 @@ def before_a_slab(radii):
     return solid(radii) + 100 * (abs(HEIGHTS) > 10)[:, None, None]
 
 
-@pytest.mark.parametrize("key", [15, 21], ids=["from the middle", "from near the tip"])
+@pytest.mark.parametrize("traced", [15, 21], ids=["from the middle", "from near the tip"])
 @pytest.mark.parametrize("name", ["ball", "can"])
 @pytest.mark.parametrize("draw", [rimmed, on_texture, before_a_twin, before_a_slab])
-def test_an_end_is_found_whatever_lies_beyond(draw, name, key):
-    seeds = {name: {key: circle(48, 36, SOLIDS[name][key])}}
+def test_an_end_is_found_whatever_lies_beyond(draw, name, traced):
+    seeds = {name: {traced: circle(48, 36, SOLIDS[name][traced])}}
     found = list(track(draw(SOLIDS[name]), seeds, kind="volume").contours[name])
     assert (found[0], found[-1]) == pytest.approx((7, 23), abs=1)
 
@@ -145,7 +145,7 @@ def test_a_hollow_structure_that_splits_is_flagged(radii):
 def test_a_real_lung_ends_within_two_slices(label):
     nrrd, measure = pytest.importorskip("nrrd"), pytest.importorskip("skimage.measure")
     frames, labels = (nrrd.read(str(NRRD / name))[0].T for name in ("CTChest4.nrrd", "Segmentation.seg.nrrd"))
-    outline = max(measure.find_contours(labels[20] == label), key=len)[:, ::-1]
+    outline = max(measure.find_contours(labels[20] == label), traced=len)[:, ::-1]
     found = list(track(frames, {"lung": {20: outline}}, kind="volume").contours["lung"])
     true = np.flatnonzero((labels == label).any(axis=(1, 2)))
     assert max(abs(found[0] - true[0]), abs(found[-1] - true[-1])) <= 2

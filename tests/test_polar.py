@@ -30,14 +30,14 @@ def test_both_borders_of_a_beating_artery(backend, phantom, frames):
     assert_allclose(result.catheter, phantom.catheter, atol=1)
 
 
-@pytest.mark.parametrize("keys", [[75], [0, 149], [0, 75, 149]], ids=str)
-def test_a_whole_pullback_through_a_lesion(phantom, frames, keys):
-    contours = track(frames, phantom.seeds(keys)).contours
+@pytest.mark.parametrize("traced", [[75], [0, 149], [0, 75, 149]], ids=str)
+def test_a_whole_pullback_through_a_lesion(phantom, frames, traced):
+    contours = track(frames, phantom.seeds(traced)).contours
     assert_nested(contours)
-    for name, own in contours.items():
-        assert phantom.error_px({name: own}, keys) < 0.6
+    for name, outlines in contours.items():
+        assert phantom.error_px({name: outlines}, traced) < 0.6
         true_areas = [polygons.area(points) for points in phantom.truth[name]]
-        assert np.mean([polygons.area(points) for points in own.values()]) == pytest.approx(
+        assert np.mean([polygons.area(points) for points in outlines.values()]) == pytest.approx(
             np.mean(true_areas), rel=0.02
         )
 
@@ -51,7 +51,7 @@ def test_the_catheter_is_found_in_a_crop(phantom, frames):
 def test_a_margin_round_the_frames_changes_nothing(phantom, frames):
     seeds = phantom.seeds([0])
     plain = track(frames[:20], seeds).contours
-    shifted = {name: {0: own[0] + np.array([200, 0])} for name, own in seeds.items()}
+    shifted = {name: {0: outlines[0] + np.array([200, 0])} for name, outlines in seeds.items()}
     padded = track(np.pad(frames[:20], [(0, 0), (0, 90), (200, 0)]), shifted).contours
     assert polygons.mean_distance(padded["eem"][19] - [200, 0], plain["eem"][19]) < 0.05
 
@@ -83,7 +83,7 @@ def test_a_vessel_that_tapers_far_from_its_one_tracing(radii):
     truth = [(48, 36, radius) for radius in np.linspace(*radii, 80)]
     result = track(discs(truth), {"lumen": {0: circle(*truth[0])}})
     assert result.catheter.radius == 0
-    assert max(off_circle(result.contours["lumen"][f], *own) for f, own in enumerate(truth)) < 0.5
+    assert max(off_circle(result.contours["lumen"][f], *disc) for f, disc in enumerate(truth)) < 0.5
 
 
 @pytest.mark.parametrize("method", ["polar", "ribbon"])

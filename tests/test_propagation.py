@@ -22,7 +22,7 @@ both = pytest.mark.parametrize("method", ["pardo2003", "kass1988"])
 @both
 def test_a_moving_disc_is_followed_from_several_tracings(backend, method):
     shares = []
-    seeds = {"disc": {key: circle(*MOVING[key]) for key in (1, 4, 5)}}
+    seeds = {"disc": {traced: circle(*MOVING[traced]) for traced in (1, 4, 5)}}
     result = track(
         discs(MOVING), seeds, kind="volume", method=method, backend=backend, progress=shares.append
     )
@@ -45,9 +45,11 @@ def test_a_real_femur_is_within_the_papers_figure(case):
     if not CASES.is_dir():
         pytest.skip("the shared data is absent")
     measure, stored = pytest.importorskip("skimage.measure"), np.load(CASES / f"{case}.npz")
-    truth = [max(measure.find_contours(mask, 0.5), key=len)[:-1, ::-1] for mask in stored["mask"]]
-    key = len(truth) // 2
-    found = track(stored["image"], {"femur": {key: truth[key]}}, kind="volume", method="pardo2003").contours
+    truth = [max(measure.find_contours(mask, 0.5), traced=len)[:-1, ::-1] for mask in stored["mask"]]
+    traced = len(truth) // 2
+    found = track(
+        stored["image"], {"femur": {traced: truth[traced]}}, kind="volume", method="pardo2003"
+    ).contours
     assert np.mean([polygons.mean_distance(found["femur"][f], t) for f, t in enumerate(truth)]) < 1.36
 
 

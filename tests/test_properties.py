@@ -73,11 +73,11 @@ def test_nesting_moves_the_tracked_border_clear_of_the_other(random, traced):
 )
 def test_frames_with_no_border_still_give_sound_contours(random, kind, count, radius, noise):
     frames = random.normal(7, noise, (count, 40, 52))
-    keys = {
+    tracings = {
         int(frame): blob(random, random.uniform(19, 21, 2), radius)
         for frame in random.integers(count, size=2)
     }
-    result = track(frames, {"thing": keys}, kind=kind)
+    result = track(frames, {"thing": tracings}, kind=kind)
     assert list(result.contours["thing"]) == list(range(count))
     for frame, points in result.contours["thing"].items():
         assert ((points >= -0.51) & (points <= [51.51, 39.51])).all()

@@ -63,9 +63,12 @@ def test_areas_and_atheroma_volume_are_unbiased_with_a_tracing_in_200_frames(tra
     for trial, result in runs:
         true, found = (
             np.array(
-                [sum(polygons.area(own[name][f]) for f in trial.truth[name]) for name in ("lumen", "eem")]
+                [
+                    sum(polygons.area(contours[name][f]) for f in trial.truth[name])
+                    for name in ("lumen", "eem")
+                ]
             )
-            for own in (trial.truth, result.contours)
+            for contours in (trial.truth, result.contours)
         )
         assert found == pytest.approx(true, rel=0.03)
         assert found[0] / found[1] == pytest.approx(true[0] / true[1], abs=0.015)

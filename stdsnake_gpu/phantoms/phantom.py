@@ -19,7 +19,9 @@ class Phantom(Sequence):
     def seeds(self, frames: Iterable[int]) -> dict[str, dict[int, np.ndarray]]:
         """Perfect tracings of these frames."""
         numbers = list(frames)
-        return {name: {frame: own[frame].copy() for frame in numbers} for name, own in self.truth.items()}
+        return {
+            name: {frame: borders[frame].copy() for frame in numbers} for name, borders in self.truth.items()
+        }
 
     def error_px(
         self, contours: Mapping[str, Mapping[int, np.ndarray]], traced: Collection[int] = ()
@@ -27,8 +29,8 @@ class Phantom(Sequence):
         """The mean distance of contours from the truth, leaving out the traced frames."""
         errors = [
             polygons.mean_distance(points, self.truth[name][frame])
-            for name, own in contours.items()
-            for frame, points in own.items()
+            for name, borders in contours.items()
+            for frame, points in borders.items()
             if frame not in traced
         ]
         return float(np.mean(errors))

@@ -27,10 +27,10 @@ def vessel(
         return radius_px * pulse * (1 + 0.1 * np.cos(2 * angles + oval) + 0.03 * np.cos(3 * angles + ripple))
 
     def draw(frame: int) -> np.ndarray:
-        own = np.abs(offsets) - radii(frame, np.angle(offsets))
+        vessel = np.abs(offsets) - radii(frame, np.angle(offsets))
         neighbour = np.abs(offsets - (1.9 * radius_px + 3) * np.exp(1j * beside)) - 0.6 * radius_px
         fat = np.abs((offsets * np.exp(-1j * beside)).real + 2.4 * radius_px) - 0.3 * radius_px
-        inside = (1 - np.tanh(np.stack([own, neighbour, fat]))) / 2
+        inside = (1 - np.tanh(np.stack([vessel, neighbour, fat]))) / 2
         grey = 300 + contrast * (inside[0] + inside[1]) + 3 * abs(contrast) * inside[2]
         return grey + np.random.default_rng([seed, frame]).normal(0, noise, grey.shape)
 
