@@ -7,6 +7,7 @@ import pytest
 
 from stdsnake_gpu import Calibration
 from stdsnake_gpu.io.json_files import validated
+from stdsnake_gpu.io.spreadsheet import columns_bytes
 from stdsnake_gpu.measure import measure
 from stdsnake_gpu.results import Decisions, Frames, Gating, Result, Settings, Source, Tracing
 
@@ -48,9 +49,7 @@ def decisions_of(**decisions):
 
 
 def table_of(result):
-    from stdsnake_gpu.io.frame_table import frame_table_bytes
-
-    return list(csv.DictReader(frame_table_bytes(measure(result)).decode().splitlines()))
+    return list(csv.DictReader(columns_bytes(measure(result).table).decode().splitlines()))
 
 
 def tube(areas_mm2, x=200, y=200):

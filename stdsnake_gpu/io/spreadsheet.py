@@ -5,25 +5,19 @@ import io
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping
-from itertools import islice
+from itertools import islice, starmap
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from ..errors import InputError
 
 TITLE_LINES = 100
+_NUMBER_STYLES = {"time_s": "%.4f", "position_mm": "%.4f", "_confidence": "%.3f"}  # by a header's ending
 _SEPARATORS = ",;\t|"
-_ENCODINGS = (
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "utf-32",
-    "utf-32-le",
-    "utf-32-be",
-    "cp1252",
-)
+_WIDE = "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"
+_ENCODINGS = "utf-8", "utf-8-sig", *_WIDE, "cp1252"
 
 
 class Header(NamedTuple):
@@ -70,6 +64,20 @@ def table_bytes(rows: Iterable[Mapping[str, Any]]) -> bytes:
     writer = csv.DictWriter(text, list(dict.fromkeys(column for row in cells for column in row)))
     writer.writeheader()
     writer.writerows(cells)
+    return text.getvalue().encode()
+
+
+def columns_bytes(columns: Mapping[str, np.ndarray | list[str]]) -> bytes:
+    """A CSV file from columns of numbers, with NaN for none, or of text."""
+
+    def cells(header: str, column: np.ndarray | list[str]) -> list[str]:
+        if isinstance(column, list):
+            return [as_text(text) if text else "" for text in column]
+        style = next((style for ending, style in _NUMBER_STYLES.items() if header.endswith(ending)), "%.6g")
+        return [style % value if value == value else "" for value in column.tolist()]
+
+    text = io.StringIO()
+    csv.writer(text).writerows([map(as_text, columns), *zip(*starmap(cells, columns.items()), strict=True)])
     return text.getvalue().encode()
 
 

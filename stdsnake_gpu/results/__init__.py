@@ -1,4 +1,4 @@
-"""The result of tracking, and the store that keeps it in a folder."""
+"""The result of tracking, changes to it, and the merge of two. `study.store` keeps one in a folder."""
 
 from .decisions import Analysis, Decisions, Ends, Exclusion, Frames, Landmark, Reference, Sampling, Segment
 from .result import Gating, Replaced, Result, Settings, Source, Tracing, Work

@@ -9,7 +9,7 @@ from ..engine.job import Job, Track
 from ..geometry.shape import Shape
 from ..quality.ends import gaps_between
 from ..quality.similarity import ProfileSimilarity
-from .closing import LEAST_SCALE, Sections, scales_beyond
+from .closing import LEAST_SCALE, SliceAreas, scales_beyond
 from .regions import follow_regions
 
 INFERRED = 0.95  # an end does not show if the last contour has been drawn in to less than this
@@ -42,7 +42,7 @@ def build_solid(
         np.interp(frames, frames[shown], values[shown]) for values in (confidence, similarity.correlation)
     )
     edges = similarity.edges / similarity.noise
-    sections = Sections(
+    sections = SliceAreas(
         similarity.areas,
         confidence,
         correlation,

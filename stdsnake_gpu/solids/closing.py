@@ -36,7 +36,7 @@ STATED_SLACK = 1.4  # a stated end is a cut, and no tip, if the parabola ends th
 GUESSED_SLICE_PX, GUESSED_LEAST_SCALE, GUESSED_SLACK = 1.5, 0.6, 2.0
 
 
-class Sections(NamedTuple):
+class SliceAreas(NamedTuple):
     """What a front found. Each array has an entry for each slice."""
 
     areas_px2: np.ndarray
@@ -49,7 +49,9 @@ class Sections(NamedTuple):
     positions_px: np.ndarray | None  # along the stack, if they are known
 
 
-def scales_beyond(sections: Sections, present: np.ndarray, beyond: np.ndarray, *, stated: bool) -> np.ndarray:
+def scales_beyond(
+    sections: SliceAreas, present: np.ndarray, beyond: np.ndarray, *, stated: bool
+) -> np.ndarray:
     """The factor for each contour's size on the slices `beyond`, or 0 from where the structure has ended.
 
     They lead away from the first or the last tracing, to the end of those `present`, which may be `stated`.
@@ -95,7 +97,7 @@ def scales_beyond(sections: Sections, present: np.ndarray, beyond: np.ndarray, *
 
 
 def _expected_end(
-    sections: Sections, present: np.ndarray, distances: np.ndarray, gains: np.ndarray, area: float,
+    sections: SliceAreas, present: np.ndarray, distances: np.ndarray, gains: np.ndarray, area: float,
     thickness: float,
 ) -> float:  # fmt: skip
     """Where area + slope × d − curvature × d² comes to 0, if it is fitted to the `gains` in area."""
@@ -113,7 +115,7 @@ def _expected_end(
     return float(max(end, 1e-3))
 
 
-def _is_tube(sections: Sections, near: np.ndarray, *, keeps_size: bool) -> bool:
+def _is_tube(sections: SliceAreas, near: np.ndarray, *, keeps_size: bool) -> bool:
     clarity = sections.confidence[near].mean()
     alike = clarity > FAIR and sections.correlation[near].mean() > ALIKE
     is_round = clarity > FAINT and sections.roundness[near].mean() > ROUND
@@ -123,7 +125,7 @@ def _is_tube(sections: Sections, near: np.ndarray, *, keeps_size: bool) -> bool:
     return bool(clarity > SHARP or (keeps_size and is_closed and (alike or is_round)))
 
 
-def _until_lost(sections: Sections, beyond: np.ndarray, length: int) -> np.ndarray:
+def _until_lost(sections: SliceAreas, beyond: np.ndarray, length: int) -> np.ndarray:
     """1 up to the first run of this many slices that mostly show no tube, and 0 from there."""
     no_tube = (sections.confidence < FAIR) & (sections.correlation < ALIKE) & (sections.roundness < ROUND)
     totals, length = np.concatenate([[0], no_tube[beyond].cumsum()]), max(length, 6)

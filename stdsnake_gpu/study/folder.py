@@ -6,8 +6,8 @@ from typing import Any
 
 from ..errors import InputError
 from ..io import read
-from ..io.frame_table import frame_table_bytes
 from ..io.json_files import RESULT, read_result
+from ..io.spreadsheet import columns_bytes
 from ..measure import Measurements, measure
 from ..measure.thumbnails import Thumbnails
 from ..report import report_bytes
@@ -97,7 +97,7 @@ def derived_files(
 
     summary = orjson.dumps(_rounded(measured.summary), option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
     report = {REPORT: report_bytes(result, sequence, measured, thumbnails, case_id)} if sequence else {}
-    return {TABLE: frame_table_bytes(measured), SUMMARY: summary} | report
+    return {TABLE: columns_bytes(measured.table), SUMMARY: summary} | report
 
 
 def _rounded(value: Any) -> Any:

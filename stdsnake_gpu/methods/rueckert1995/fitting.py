@@ -11,9 +11,9 @@ from ...geometry import polygons, quintic
 from .deformation import Deformer, respaced
 from .evidence import edge_steps, evidence
 from .settings import Settings
-from .windows import Grid, Windows, along_rays, normals_of
+from .windows import WindowGrid, Windows, along_rays, normals_of
 
-GRID = Grid(side=128, sigma=2.0)
+GRID = WindowGrid(side=128, sigma=2.0)
 FINEST_CELL_PX, NOISY_CELL_PX = 0.5, 1.0  # the least size of a cell, without noise and in much
 CELL_PX_PER_NOISE = 3.0
 NOISE_SIDE_PX, NORMAL_QUARTILE = 32, 0.6745

@@ -11,7 +11,7 @@ from ...errors import InputError
 from ...geometry import polygons
 from .deformation import random_states
 from .fitting import Fit, Start, fit_from
-from .search import Outlines, finalists, search
+from .search import Restarts, finalists, search
 from .settings import Settings
 
 MOST_EACH_WAY = 2  # borders within the plainest one, and round it
@@ -77,7 +77,7 @@ def candidates_at(
     return Candidates(tuple(fits), fits.index(bone or plainest))
 
 
-def _step_of(fit: Fit, found: Outlines) -> float:
+def _step_of(fit: Fit, found: Restarts) -> float:
     """The greatest step in grey among the outlines that lie about where the fit does."""
     box = np.array([fit.contour.min(axis=0), fit.contour.max(axis=0)])
     offsets = np.abs(np.stack([found.outlines.min(axis=1), found.outlines.max(axis=1)], axis=1) - box)
@@ -86,7 +86,7 @@ def _step_of(fit: Fit, found: Outlines) -> float:
 
 
 def _ranked(
-    found: Outlines, among: np.ndarray, contour: np.ndarray, click: np.ndarray, *, outwards: bool
+    found: Restarts, among: np.ndarray, contour: np.ndarray, click: np.ndarray, *, outwards: bool
 ) -> list[int]:
     """The outlines round a contour, or within it and round the click. Strong, round, near ones first."""
     scores = {}

@@ -12,9 +12,9 @@ from .deformation import Deformer, random_states
 from .evidence import evidence
 from .fitting import Start
 from .settings import POLARITIES, Settings
-from .windows import Grid, Windows, along_rays
+from .windows import WindowGrid, Windows, along_rays
 
-GRID = Grid(side=64, sigma=1.25)
+GRID = WindowGrid(side=64, sigma=1.25)
 FINEST_CELL_PX = 0.5**0.5
 COARSEST_FRAME = 40  # the frame's longer side is at least this many cells
 FIRST_RADIUS, REACH = 3.0, 10.0  # in cells
@@ -39,8 +39,8 @@ class Look(NamedTuple):
     polarities: tuple[int, ...]
 
 
-class Outlines(NamedTuple):
-    """What restarts found."""
+class Restarts(NamedTuple):
+    """The outline that each restart found, and how it was judged."""
 
     outlines: np.ndarray  # (n, OUTLINE_POINTS, 2) in pixels
     polarities: np.ndarray
@@ -51,7 +51,7 @@ class Outlines(NamedTuple):
 
 def search(
     backend: Backend, frame: Array, click: np.ndarray, settings: Settings, random_seed: int
-) -> Outlines:
+) -> Restarts:
     """Rough outlines round a click, on a frame (1, height, width).
 
     Seen from near its border, an object is easily missed, so the search is repeated from the middles of
@@ -66,7 +66,7 @@ def search(
     if again := [look for start in _promising(found, click) for look in _looks_within(start, cells)]:
         deformer, polarities = deformer_for(backend, frame, again, settings)
         more = _judged(deformer, polarities, _cheapest(deformer))
-        found = Outlines(*map(np.concatenate, zip(found, more, strict=True)))
+        found = Restarts(*map(np.concatenate, zip(found, more, strict=True)))
     return found
 
 
@@ -75,12 +75,12 @@ def _width(outlines: np.ndarray) -> np.ndarray:
     return np.ptp(outlines, axis=-2).max(axis=-1)
 
 
-def _promising(found: Outlines, click: np.ndarray) -> list[Start]:
+def _promising(found: Restarts, click: np.ndarray) -> list[Start]:
     """The finalists, and the best that is much narrower than all of them: from its middle it may be plain."""
     starts = finalists(found, click)
     least = min((_width(start.outline) for start in starts), default=0)
     narrow = MUCH_WIDER * _width(found.outlines) < least
-    inner = finalists(Outlines(*(column[narrow] for column in found)), click) if narrow.any() else []
+    inner = finalists(Restarts(*(column[narrow] for column in found)), click) if narrow.any() else []
     return starts + inner[:1]
 
 
@@ -145,15 +145,15 @@ def _cheapest(deformer: Deformer) -> np.ndarray:
     return outlines[:, :, :: PATH_RAYS // OUTLINE_POINTS].clip(bounds[..., :2], bounds[..., 2:])
 
 
-def _judged(deformer: Deformer, polarities: np.ndarray, outlines: np.ndarray) -> Outlines:
+def _judged(deformer: Deformer, polarities: np.ndarray, outlines: np.ndarray) -> Restarts:
     """From outlines (n_maps, k, OUTLINE_POINTS, 2) in cells."""
     which, polarities = (np.repeat(column, outlines.shape[1]) for column in (deformer.which, polarities))
     outlines = outlines.reshape(len(which), -1, 2)
     judged = evidence(deformer.windows, which, outlines, polarities)
-    return Outlines(deformer.windows.to_pixels(which, outlines), polarities, *judged)
+    return Restarts(deformer.windows.to_pixels(which, outlines), polarities, *judged)
 
 
-def finalists(found: Outlines, click: np.ndarray) -> list[Start]:
+def finalists(found: Restarts, click: np.ndarray) -> list[Start]:
     """The best few that are unlike each other, and hold the click or pass within a pixel of it.
 
     None is much wider than a plain one, or than a faint one with about half its step in grey: the skin

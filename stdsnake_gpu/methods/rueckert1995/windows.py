@@ -15,7 +15,7 @@ MOST_SAMPLES = 6  # averaged along each side of a cell
 FAINTEST = 1e-6  # of the spread of grey in a window; a smaller slope is rounding
 
 
-class Grid(NamedTuple):
+class WindowGrid(NamedTuple):
     side: int  # in cells
     sigma: float  # of the Gaussian derivatives, in cells
 
@@ -35,7 +35,7 @@ class Windows:
         index: Array,
         centres: np.ndarray,
         cell_px: np.ndarray,
-        grid: Grid,
+        grid: WindowGrid,
     ) -> None:
         self.backend, self.cell_px, self.grid = backend, cell_px, grid
         self.origins = (np.round(centres / cell_px[:, None]) - grid.side // 2) * cell_px[:, None]
