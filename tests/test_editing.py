@@ -199,7 +199,7 @@ def test_what_a_killed_save_left_behind_spoils_no_later_one(editing):
 
 
 def test_a_report_that_an_edit_overtakes_is_not_written(tracked, monkeypatch):
-    monkeypatch.setattr("stdsnake_gpu.study.editing.report_bytes", lambda *_: tracked.undo() or b"old")
+    monkeypatch.setattr("stdsnake_gpu.study.editing.report_bytes", lambda *_, **__: tracked.undo() or b"old")
     tracked.offer_report()
     assert not (OUT / "report.html").exists()
 

@@ -104,7 +104,7 @@ def test_a_name_stays_text_in_a_spreadsheet():
     ("seeds", "out"), [("seeds.json", "out"), ("out/contours.json", "out"), ("out/contours.json", "other")]
 )
 def test_tracking_again_keeps_decisions_and_accepted_contours(seeds, out):
-    before = run(method=None)
+    before = run()
     before["decisions"] = DECISIONS
     accepted = {
         "origin": "accepted",
@@ -114,7 +114,7 @@ def test_tracking_again_keeps_decisions_and_accepted_contours(seeds, out):
     }
     before["tracings"]["lumen"]["4"] = accepted
     Path("out/contours.json").write_text(json.dumps(before))
-    after = run(seeds, out, method=None)
+    after = run(seeds, out, method="polar")
     assert (after["decisions"], after["tracings"], after["replaced"]) == (DECISIONS, before["tracings"], [])
     assert after["contours"]["lumen"]["4"] == accepted["points"]
     assert list(after["contours"]["lumen"]) == list("012345")
