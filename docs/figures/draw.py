@@ -1,16 +1,14 @@
-"""Draws the figures of the methods' pages into this folder, from phantoms: python docs/figures/draw.py"""
+"""Draws the manual's figures into this folder, from phantoms: python docs/figures/draw.py [MODULE...]"""
 
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import matplotlib
 
-sys.path.insert(1, str(Path(__file__).parents[2]))  # a checkout need not be installed
+sys.path.insert(1, str(Path(__file__).resolve().parents[2]))  # a checkout need not be installed
 matplotlib.use("Agg")
 
 if __name__ == "__main__":
-    import pardo
-    import rueckert
-
-    pardo.draw()
-    rueckert.draw()
+    for module in sys.argv[1:] or ("defaults", "walkthroughs", "pardo", "rueckert"):
+        import_module(module).draw()

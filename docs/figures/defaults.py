@@ -1,0 +1,101 @@
+"""The figures of the two default methods, for methods.md. Each panel shows what the method itself computes."""
+
+import numpy as np
+from panels import FITTED, START, TRACED, panels, save, show
+from scipy import ndimage, special
+
+import stdsnake_gpu
+from stdsnake_gpu import backends, phantoms
+from stdsnake_gpu.geometry import polygons
+from stdsnake_gpu.io.styles import ROLES
+from stdsnake_gpu.methods import polar, ribbon
+from stdsnake_gpu.methods.polar.reading import read_frames
+from stdsnake_gpu.models.unet import N_RAYS, N_ROWS, N_STEPS, SUBSTEPS
+from stdsnake_gpu.runner import Runner
+
+CPU = backends.select("cpu")
+
+
+def job_of(phantom, kind, method, tracings):
+    runner = Runner(CPU, phantom.frames, None, kind, method, None, 0)
+    return runner.job(tracings, range(len(phantom.frames)))
+
+
+def draw_polar(frame=150, ray=8):
+    phantom, names = phantoms.pullback(300), ("lumen", "eem")
+    job = job_of(phantom, "ivus", "polar", {name: {} for name in names})
+    learnt = polar.learn(job)
+    fan, net, image = learnt.placement.fan, learnt.adapted.net, phantom.frames[frame]
+    tracks = polar.track(job, learnt).tracks
+    figure, (rays, strip, odds, along, found) = panels(1, 5, height=2.8)
+
+    show(rays, "1. Rays from the catheter", image)
+    for end in fan.outlines(np.full((1, N_RAYS), N_STEPS))[0, ::2]:
+        rays.plot(*np.transpose([fan.catheter.centre, end]), color=START, linewidth=0.5)
+    rays.set(xlim=(0, image.shape[1] - 1), ylim=(image.shape[0] - 1, 0))
+
+    unrolled = {"extent": (0, 360, 0, N_STEPS), "origin": "lower", "aspect": 360 / N_STEPS}
+    points = fan.outlines(np.arange(N_STEPS)[:, None] * np.ones(N_RAYS))
+    show(strip, "2. The frame along the rays", ndimage.map_coordinates(image, points.T[::-1]).T, **unrolled)
+
+    samples = net.sample(*job.source.fetch(np.array([frame])), CPU.asarray(fan.pose))[0]
+    scores = net.activations(samples)["borders"].reshape(N_ROWS, N_RAYS, -1, SUBSTEPS)
+    chances = special.softmax(scores.transpose(2, 0, 3, 1).reshape(-1, N_STEPS, N_RAYS), axis=1)
+    colours = np.array([list(bytes.fromhex(ROLES[name][1][1:])) for name in names]) / 255
+    picture = np.einsum("bsr,bc->src", np.sqrt(chances[1:3] / chances[1:3].max()), colours)
+    show(odds, "3. The U-Net's likely borders", picture.clip(0, 1), **unrolled)
+    for axis in strip, odds:
+        axis.set(xlabel="Angle", ylabel="Distance from the catheter")
+
+    alone = read_frames(job.source, fan, net, len(names), lambda count: None).moments[:, 0, :, ray]
+    for column, name in enumerate(names):
+        along.plot(alone[:, column], ".", color="0.6", markersize=2)
+        along.plot(fan.radii(tracks[name].contours)[:, ray], color=ROLES[name][1], linewidth=1)
+    along.set(title="4. Pooled along the pullback", xlabel="Frame", ylabel="Distance on one ray", yticks=[])
+
+    show(found, "5. The contours", image, *((tracks[n].contours[frame], ROLES[n][1]) for n in names))
+    save(figure, "polar.png")
+
+
+def draw_ribbon(traced=20, frame=22, reach=12):
+    phantom = phantoms.stack(40)
+    truth, frames = phantom.truth["bone"], phantom.frames[:]
+    job = job_of(phantom, "volume", "ribbon", {"bone": {traced: truth[traced]}})
+    learnt = ribbon.learn(job)["bone"]
+    search = ribbon._search(job.source, ribbon.VOLUME, learnt)
+    rays = search.rays(polygons.resample(truth[traced], learnt.n_rays)[None])
+    level, gain = frames[traced].mean(), 1 / frames[traced].std()
+    tone = CPU.asarray([[level, gain, 3, level, gain]])
+    moments = search.moments_on(job.source.fetch(np.array([traced])), rays, tone, reach)
+    fetched = job.source.fetch(np.array([frame]))
+    costs = search.learner.costs(search.look(fetched, rays, tone, reach)[1], search.learner.weights(moments))
+    path, moved = search.move(rays, costs)
+    figure, (learning, band, strip, cost, side) = panels(1, 5, height=2.8)
+
+    show(learning, "1. Learn from the tracing", frames[traced], (truth[traced], TRACED))
+    show(band, "2. A band on a later slice", frames[frame], (moved[0, :2].T, FITTED))
+    for point, step in zip(rays[0, :2].T, rays[0, 2:].T, strict=True):
+        band.plot(*np.transpose([point - reach * step, point + reach * step]), color=START, linewidth=0.6)
+    low, high = truth[traced].min(axis=0) - 25, truth[traced].max(axis=0) + 25
+    for axis in learning, band:
+        axis.set(xlim=(low[0], high[0]), ylim=(high[1], low[1]))
+
+    unrolled = {"origin": "lower", "aspect": learnt.n_rays / (2 * reach + 1)}
+    show(strip, "3. The band, unrolled", search.grey(fetched, rays, reach)[0], **unrolled)
+    show(cost, "4. The cheapest closed path", costs[0], **unrolled)
+    cost.plot(path[0], color=FITTED)
+    for axis in strip, cost:
+        axis.set(xlabel="Along the contour", ylabel="Inside to outside")
+
+    masks = stdsnake_gpu.track(phantom, phantom.seeds([traced]), kind="volume").masks("bone")
+    column = round(truth[traced, :, 0].mean())
+    show(side, "5. Slice after slice", frames[:, :, column], aspect=frames.shape[1] / len(frames))
+    side.contour(masks[:, :, column], [0.5], colors=FITTED, linewidths=1.4)
+    side.axhline(traced, color=TRACED)
+    side.set(xlabel="A side view", ylabel="Slice")
+    save(figure, "ribbon.png")
+
+
+def draw():
+    draw_polar()
+    draw_ribbon()

@@ -1,0 +1,118 @@
+"""Every shell and Python example in the README and the manual runs, and gives what its page promises."""
+
+import json
+import math
+import shutil
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+pytest.importorskip("distributed")
+pytest.importorskip("highdicom")
+pytest.importorskip("starlette")
+matplotlib = pytest.importorskip("matplotlib")
+pandas = pytest.importorskip("pandas")
+sitk = pytest.importorskip("SimpleITK")
+
+import stdsnake_gpu
+from stdsnake_gpu import demo
+from stdsnake_gpu.geometry.masks import fill_stack
+from stdsnake_gpu.models import finetuning
+
+from . import examples
+
+ROOT = Path(__file__).parents[1]
+PAGES = {path.name: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+
+
+class Viewer:
+    """Stands in for napari's, with the arguments that the manual uses."""
+
+    def __init__(self):
+        self.layers = {}
+
+    def add_image(self, data, *, name):
+        self.layers[name] = SimpleNamespace(data=data)
+        return self.layers[name]
+
+    def add_labels(self, data, *, name):
+        assert data.dtype.kind in "iu"
+        return self.add_image(data, name=name)
+
+    def add_shapes(self, data, *, shape_type, edge_color, face_color):
+        return self.add_image(data, name=shape_type)
+
+
+def check_pullback(variables):
+    result, later = stdsnake_gpu.load("case1"), stdsnake_gpu.load("case2")
+    assert not stdsnake_gpu.load("stdsnake-demo").tracings
+    assert list(result.tracings["eem"]) == list(demo.TRACED_FRAMES)
+    assert json.loads(Path("case1/summary.json").read_bytes())["segments"][0]["length_mm"] == pytest.approx(
+        220 * 0.5 / 30, abs=0.01
+    )
+    assert later.settings.model.hash == stdsnake_gpu.Model.load("lab.npz").hash
+
+
+def check_organ(variables):
+    true_mm3 = 4 / 3 * math.pi * 24 * 30 * 54
+    assert f"{true_mm3 / 1000:.0f} ml" in PAGES["organ.md"]
+    scan, labels = sitk.ReadImage("ct.nrrd"), sitk.ReadImage("kidney/export/nrrd/labels.seg.nrrd")
+    assert (labels.GetOrigin(), labels.GetSpacing()) == (scan.GetOrigin(), scan.GetSpacing())
+    found, truth = sitk.GetArrayFromImage(labels) == 1, variables["kidney"].T
+    assert (found ^ truth).sum() < 0.05 * truth.sum()
+    assert Path("kidney/export/stl/kidney.stl").exists()
+
+
+def check_notebook(variables):
+    assert variables["cavity"]["fractional_area_change_pct"] == pytest.approx(50, abs=3)
+    masks, polygons = variables["masks"], variables["viewer"].layers["polygon"].data
+    drawn = fill_stack({int(points[0, 0]): points[:, [2, 1]] for points in polygons}, masks.shape)
+    assert np.array_equal(drawn, masks)
+
+
+def check_python(variables):
+    assert_allclose(
+        variables["table"]["tube_area_mm2"], 0.7**2 * variables["tube"].sum(axis=(1, 2)), rtol=0.02
+    )
+
+
+def write_trial_script():
+    shutil.copytree(ROOT / "docs/examples", "docs/examples")
+
+
+FILES_OF_PAGE = {
+    "README.md": lambda: examples.write_pullback(30),
+    "agreement.md": examples.write_readers,
+    "editor.md": examples.write_large_pullback,
+    "exchange.md": examples.write_exchange_files,
+    "images.md": examples.write_series,
+    "measurements.md": lambda: examples.write_pullback(870),
+    "rueckert1995.md": examples.write_cine_loop,
+    "usage.md": lambda: examples.write_pullback(30),
+}
+CHECKS = {
+    "notebook.md": check_notebook,
+    "organ.md": check_organ,
+    "pullback.md": check_pullback,
+    "python.md": check_python,
+}
+
+
+@pytest.mark.parametrize("page", [page for page, text in PAGES.items() if examples.examples_in(text)])
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    matplotlib.use("Agg")
+    examples.replace_the_server(monkeypatch)
+    monkeypatch.setitem(sys.modules, "napari", SimpleNamespace(Viewer=Viewer))
+    monkeypatch.setattr(finetuning, "N_SIMULATED", 4)  # tests/test_learning.py learns in earnest
+    monkeypatch.setattr(finetuning, "LEAST_UPDATES", 4)
+    if page != "pullback.md":  # which names the demo's frames
+        monkeypatch.setattr(demo, "FRAMES", 3)
+        monkeypatch.setattr(demo, "TRACED_FRAMES", (0,))
+    FILES_OF_PAGE.get(page, lambda: None)()
+    variables = examples.run_examples(PAGES[page], page)
+    CHECKS.get(page, lambda variables: None)(variables)
