@@ -21,13 +21,13 @@ def job_of(phantom, kind, method, tracings):
     return runner.job(tracings, range(len(phantom.frames)))
 
 
-def draw_polar(frame=150, ray=8):
+def draw_polar(frame=150, ray=44):
     phantom, names = phantoms.pullback(300), ("lumen", "eem")
     job = job_of(phantom, "ivus", "polar", {name: {} for name in names})
     learnt = polar.learn(job)
     fan, net, image = learnt.placement.fan, learnt.adapted.net, phantom.frames[frame]
     tracks = polar.track(job, learnt).tracks
-    figure, (rays, strip, odds, along, found) = panels(1, 5, height=2.8)
+    figure, (rays, strip, odds, along, found) = panels(1, 5, height=3)
 
     show(rays, "1. Rays from the catheter", image)
     for end in fan.outlines(np.full((1, N_RAYS), N_STEPS))[0, ::2]:
@@ -54,7 +54,8 @@ def draw_polar(frame=150, ray=8):
     along.set(title="4. Pooled along the pullback", xlabel="Frame", ylabel="Distance on one ray", yticks=[])
 
     show(found, "5. The contours", image, *((tracks[n].contours[frame], ROLES[n][1]) for n in names))
-    save(figure, "polar.png")
+    along.set_box_aspect(1)
+    save(figure, "polar.jpg")
 
 
 def draw_ribbon(traced=20, frame=22, reach=12):
@@ -70,13 +71,13 @@ def draw_ribbon(traced=20, frame=22, reach=12):
     fetched = job.source.fetch(np.array([frame]))
     costs = search.learner.costs(search.look(fetched, rays, tone, reach)[1], search.learner.weights(moments))
     path, moved = search.move(rays, costs)
-    figure, (learning, band, strip, cost, side) = panels(1, 5, height=2.8)
+    figure, (learning, band, strip, cost, side) = panels(1, 5, height=3)
 
     show(learning, "1. Learn from the tracing", frames[traced], (truth[traced], TRACED))
     show(band, "2. A band on a later slice", frames[frame], (moved[0, :2].T, FITTED))
     for point, step in zip(rays[0, :2].T, rays[0, 2:].T, strict=True):
         band.plot(*np.transpose([point - reach * step, point + reach * step]), color=START, linewidth=0.6)
-    low, high = truth[traced].min(axis=0) - 25, truth[traced].max(axis=0) + 25
+    low, high = truth[traced].mean(axis=0) + np.array([[-65], [65]])
     for axis in learning, band:
         axis.set(xlim=(low[0], high[0]), ylim=(high[1], low[1]))
 
@@ -93,7 +94,7 @@ def draw_ribbon(traced=20, frame=22, reach=12):
     side.contour(masks[:, :, column], [0.5], colors=FITTED, linewidths=1.4)
     side.axhline(traced, color=TRACED)
     side.set(xlabel="A side view", ylabel="Slice")
-    save(figure, "ribbon.png")
+    save(figure, "ribbon.jpg")
 
 
 def draw():

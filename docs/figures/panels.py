@@ -17,9 +17,9 @@ def panels(rows, columns, height=2.2):
 def save(figure, name):
     figure.canvas.draw()
     picture = Image.fromarray(np.asarray(figure.canvas.buffer_rgba())).convert("RGB")
-    picture.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
-        Path(__file__).with_name(name), optimize=True
-    )
+    if name.endswith(".png"):  # speckle and noise are saved as JPEG instead
+        picture = picture.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+    picture.save(Path(__file__).with_name(name), optimize=True, quality=85, subsampling=0)
     plt.close(figure)
 
 

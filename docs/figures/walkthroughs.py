@@ -31,12 +31,12 @@ def draw_pullback(shown=(100, 300, 400, 700)):
     for frame in shown:
         curves = [(contours[frame], ROLES[name][1]) for name, contours in result.contours.items()]
         show(axes[frame], f"Frame {frame}", frames[frame], *curves)
-    row = round(result.catheter.y)
-    show(axes["cut"], "", frames[:, row].T, aspect="auto")
+    column = round(result.catheter.x)
+    show(axes["cut"], "", frames[:, :, column].T, aspect="auto")
     for name in result.contours:
-        axes["cut"].contour(result.masks(name)[:, row].T, [0.5], colors=ROLES[name][1], linewidths=1)
+        axes["cut"].contour(result.masks(name)[:, :, column].T, [0.5], colors=ROLES[name][1], linewidths=1)
     axes["cut"].set(xticks=range(0, len(frames), 100), xlabel="Frame")
-    save(figure, "pullback.png")
+    save(figure, "pullback.jpg")
 
 
 def draw_organ(traced=30, tracked=(14, 48)):
@@ -56,10 +56,10 @@ def draw_organ(traced=30, tracked=(14, 48)):
     solid.remove()
     solid = figure.add_subplot(1, 5, 5, projection="3d", title="The surface")
     solid.plot_trisurf(*mesh.vertices.T, triangles=mesh.faces, color=FITTED, antialiased=False)
-    solid.set_box_aspect(np.ptp(mesh.vertices, axis=0), zoom=1.3)
+    solid.set_box_aspect(np.ptp(mesh.vertices, axis=0), zoom=1.1)
     solid.view_init(15, -15)
     solid.set_axis_off()
-    save(figure, "organ.png")
+    save(figure, "organ.jpg")
 
 
 def draw_notebook():
