@@ -4,7 +4,7 @@ PYTHON ?= python3
 CUDA ?= nvrtc
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint docs figures bench
 
 demo: .venv/installed
 	$(BIN)/stdsnake demo
@@ -17,6 +17,15 @@ lint: .venv/installed-dev node_modules
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	npm run --silent lint
+
+docs: .venv/installed-dev
+	$(BIN)/mkdocs build
+	@echo "The manual is build/site/index.html"
+
+figures: .venv/installed-dev
+	$(BIN)/python docs/figures/draw.py
+	$(BIN)/python docs/figures/report.py
+	$(BIN)/python docs/figures/editor.py
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks
