@@ -12,12 +12,15 @@ nav:
       - pullback.md
       - organ.md
       - notebook.md
+      - trial.md
   - Guide:
       - usage.md
       - editor.md
+      - models.md
       - python.md
       - measurements.md
       - stents.md
+      - visits.md
       - agreement.md
       - cohorts.md
       - containers.md

@@ -25,7 +25,9 @@ def on_files(files, config):
 
 def from_the_root(name: str) -> str:
     """A page from the repository's root, with its links made relative to this folder."""
-    return re.sub(r"\]\(docs/", "](", (ROOT / name).read_text("utf-8")).replace("CHANGELOG.md", "changelog.md")
+    return re.sub(r"\]\(docs/", "](", (ROOT / name).read_text("utf-8")).replace(
+        "CHANGELOG.md", "changelog.md"
+    )
 
 
 def commands() -> str:

@@ -8,7 +8,7 @@ from PIL import Image
 from . import phantoms
 from .errors import InputError
 from .io.atomic import write_together
-from .results import Analysis, Decisions, Result
+from .results import Result
 from .study import Editing, Options, Study
 from .study.edits import Calibrate
 from .threads import in_threads
@@ -34,16 +34,8 @@ class Demo:
         Image.fromarray(self.phantom.frames[frame]).save(self.folder / f"{frame:04}.jpg", quality=92)
 
     def study(self) -> Study:
-        return Study(
-            self.folder,
-            self.out / SEEDS,
-            self.out,
-            Options(
-                kind="ivus",
-                calibration=self.phantom.calibration,
-                decisions=Decisions(analysis=Analysis(sampling="gated")),
-            ),
-        )
+        """The phantom, to be tracked by the built-in model. The seeds file is for the user to try."""
+        return Study(self.folder, None, self.out, Options(kind="ivus", calibration=self.phantom.calibration))
 
     def editing(self, reader: str | None = None, model: str | None = None) -> Editing:
         """The phantom, untraced, or as it was left."""
@@ -57,6 +49,6 @@ class Demo:
 
     def errors_px(self, result: Result) -> dict[str, float]:
         return {
-            name: self.phantom.error_px({name: contours}, TRACED_FRAMES)
+            name: self.phantom.error_px({name: contours}, result.tracings.get(name, ()))
             for name, contours in result.contours.items()
         }

@@ -2,10 +2,12 @@
 
 import json
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
 from pathlib import Path
+from unittest import mock
 
 import nibabel
 import nrrd
@@ -19,7 +21,8 @@ from stdsnake_gpu.study import edits
 from .dicom_files import write_cine, write_ct, write_ivus
 from .shapes import circle, discs
 
-# Commands that set up an environment, run the tests, or need a container engine or a second machine.
+ROOT = Path(__file__).parents[1]
+# Commands that set up an environment, run the tests or the benchmarks, or need a container engine.
 NOT_RUN = ("make ", ". .venv", "pip ", "docker ", "apptainer ", "python -m benchmarks")
 
 
@@ -33,7 +36,9 @@ def run_examples(page, label):
     variables = {}
     for language, example in examples_in(page):
         if language == "python":
-            exec(compile(example, label, "exec"), variables)
+            code = compile(example, label, "exec")
+            if "SLURMCluster" not in example:
+                exec(code, variables)
         else:
             for line in example.replace("\\\n", " ").splitlines():
                 if line.strip() and not line.startswith((*NOT_RUN, "#")):
@@ -42,8 +47,11 @@ def run_examples(page, label):
 
 
 def run_command(line):
-    """`stdsnake` runs in this process, which spares each command the time to start."""
+    """`stdsnake` and `python` run in this process, which spares each command the time to start."""
     words = shlex.split(line, comments=True)
+    if words[0] == "python":
+        with mock.patch("sys.argv", words[1:]):
+            return runpy.run_path(ROOT / words[1], run_name="__main__")
     if words[0] != "stdsnake":
         return subprocess.run(line, shell=True, check=True)
     done = CliRunner().invoke(app, words[1:], catch_exceptions=False)
@@ -73,7 +81,7 @@ def write_pullback(count):
     write_ivus(Path("pullback.dcm"), np.resize(phantom.frames[:], (count, 96, 96)))
     seeds = {name: {f: rings[0].tolist() for f in (0, count - 30)} for name, rings in phantom.truth.items()}
     Path("seeds.json").write_text(json.dumps(seeds))
-    Path("cases.csv").write_text("id,input,seeds\np001,pullback.dcm,seeds.json\n")
+    Path("cases.csv").write_text("id,input,seeds,arm\np001,pullback.dcm,seeds.json,drug\n")
 
 
 def write_exchange_files():
@@ -81,6 +89,10 @@ def write_exchange_files():
     run_command("stdsnake track pullback.dcm --seeds seeds.json --out first")
     run_command("stdsnake export first --to echoplaque")
     shutil.copy(next(Path("first/export/echoplaque").glob("*.xml")), "echoplaque.xml")
+    write_stack()
+
+
+def write_stack():
     write_ct(Path("ct"), discs([(46, 36, 18)] * 5).astype(np.int16))
     y, x = np.mgrid[:72, :96]
     labels = np.zeros((5, 72, 96), np.uint8)

@@ -2,7 +2,7 @@
 
 import json
 import math
-import shutil
+import runpy
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -14,19 +14,26 @@ from numpy.testing import assert_allclose
 pytest.importorskip("distributed")
 pytest.importorskip("highdicom")
 pytest.importorskip("starlette")
-matplotlib = pytest.importorskip("matplotlib")
-pandas = pytest.importorskip("pandas")
-sitk = pytest.importorskip("SimpleITK")
+pytest.importorskip("matplotlib")
+pytest.importorskip("pandas")
+pytest.importorskip("SimpleITK")
+
+import distributed
+import matplotlib
+import SimpleITK as sitk
+import tifffile
+from skimage.transform import warp_polar
 
 import stdsnake_gpu
-from stdsnake_gpu import demo
+from stdsnake_gpu import demo, phantoms
 from stdsnake_gpu.geometry.masks import fill_stack
 from stdsnake_gpu.models import finetuning
 
 from . import examples
+from .examples import ROOT
 
-ROOT = Path(__file__).parents[1]
 PAGES = {path.name: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES["trial.md"] = PAGES["trial.md"].replace("trial.py trial", "trial.py trial --patients 1 --size 192")
 
 
 class Viewer:
@@ -45,6 +52,13 @@ class Viewer:
 
     def add_shapes(self, data, *, shape_type, edge_color, face_color):
         return self.add_image(data, name=shape_type)
+
+
+def cluster_in_this_process(cases):
+    """Spares each batch the start of a worker. tests/test_batch.py starts the real cluster."""
+    return distributed.LocalCluster(
+        n_workers=1, threads_per_worker=1, processes=False, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    )
 
 
 def check_pullback(variables):
@@ -80,19 +94,34 @@ def check_python(variables):
     )
 
 
-def write_trial_script():
-    shutil.copytree(ROOT / "docs/examples", "docs/examples")
+def write_pullback_and_stack():
+    examples.write_pullback(30)
+    examples.write_stack()
+
+
+def write_series_and_a_lines():
+    examples.write_series()
+    beams = phantoms.random_pullback(3, 256, kind="oct").frames[:]
+    tifffile.imwrite("a_lines.tif", [warp_polar(frame, preserve_range=True, radius=128) for frame in beams])
+
+
+def write_visits():
+    write_dicom = runpy.run_path(ROOT / "docs/examples/simulate_trial.py")["write_dicom"]
+    write_dicom(phantoms.visit(300, 192), Path("baseline.dcm"))
+    write_dicom(phantoms.visit(300, 192, seed=1, start_mm=0.5), Path("follow_up.dcm"))
 
 
 FILES_OF_PAGE = {
-    "README.md": lambda: examples.write_pullback(30),
+    "README.md": write_pullback_and_stack,
     "agreement.md": examples.write_readers,
+    "cohorts.md": lambda: examples.write_pullback(30),
     "editor.md": examples.write_large_pullback,
     "exchange.md": examples.write_exchange_files,
-    "images.md": examples.write_series,
+    "images.md": write_series_and_a_lines,
     "measurements.md": lambda: examples.write_pullback(870),
     "rueckert1995.md": examples.write_cine_loop,
     "usage.md": lambda: examples.write_pullback(30),
+    "visits.md": write_visits,
 }
 CHECKS = {
     "notebook.md": check_notebook,
@@ -107,6 +136,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     matplotlib.use("Agg")
     examples.replace_the_server(monkeypatch)
+    monkeypatch.setattr("stdsnake_gpu.cohort.cluster._local_cluster", cluster_in_this_process)
     monkeypatch.setitem(sys.modules, "napari", SimpleNamespace(Viewer=Viewer))
     monkeypatch.setattr(finetuning, "N_SIMULATED", 4)  # tests/test_learning.py learns in earnest
     monkeypatch.setattr(finetuning, "LEAST_UPDATES", 4)

@@ -182,7 +182,7 @@ def demo(
     ),
     show: Annotated[bool, typer.Option(help="Open the report, if there is a screen.")] = True,
 ) -> None:
-    """Track a synthetic IVUS pullback, and show its report."""
+    """Draw a phantom IVUS pullback, track it with no tracing, and show its report."""
     from ..demo import Demo
     from ..study import REPORT
 
