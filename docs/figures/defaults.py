@@ -1,4 +1,4 @@
-"""The figures of the two default methods, for methods.md. Each panel shows what the method itself computes."""
+"""The figures of the two default methods, for methods.md. The methods compute what each panel shows."""
 
 import numpy as np
 from panels import FITTED, START, TRACED, panels, save, show
