@@ -27,18 +27,42 @@ class Geometry:
 
 @dataclass(frozen=True, kw_only=True)
 class Calibration:
-    """None means unknown; nothing is ever assumed."""
+    """The size of a sequence's pixels, and the place and time of its frames. What is unknown is None.
 
-    pixel_mm: tuple[float, float] | None = None  # along x, then y
+    Attributes
+    ----------
+    pixel_mm : float or (float, float)
+        A pixel's width and height. One number stands for both.
+    fps : float
+        Frames a second.
+    pullback_mm_s : float
+        The speed of the catheter. It places the frames together with `fps` or `times_s`.
+    frame_mm : float
+        The distance between slices, or between frames that are a heartbeat apart.
+    mm_per_beat : float
+        The step of a motor that moves once in each heartbeat, however many frames the beat has.
+    positions_mm, times_s : tuple of float
+        Each frame's position and time, where the scanner measured them or they are uneven.
+    r_waves_s : tuple of float
+        The times of the ECG's R waves, on the same clock as the frames.
+    motor_frames : (int, int)
+        The frames on which the pullback's motor starts and stops.
+    missing_frames : tuple of (int, int)
+        Each is a frame, and the number of frames that were lost after it.
+    geometry : Geometry
+        Where the frames lie in the patient.
+    """
+
+    pixel_mm: tuple[float, float] | None = None
     fps: float | None = None
     pullback_mm_s: float | None = None
-    frame_mm: float | None = None  # between slices, or between frames that are a heartbeat apart
-    mm_per_beat: float | None = None  # of a motor that steps once a heartbeat, however many frames that has
-    positions_mm: tuple[float, ...] | None = None  # of each frame, where the scanner measured them
-    times_s: tuple[float, ...] | None = None  # of each frame, where they are uneven
-    r_waves_s: tuple[float, ...] | None = None  # on the same clock as the frames
-    motor_frames: tuple[int, int] | None = None  # the catheter moves only between these
-    missing_frames: tuple[tuple[int, int], ...] | None = None  # a frame, and how many are lost after it
+    frame_mm: float | None = None
+    mm_per_beat: float | None = None
+    positions_mm: tuple[float, ...] | None = None
+    times_s: tuple[float, ...] | None = None
+    r_waves_s: tuple[float, ...] | None = None
+    motor_frames: tuple[int, int] | None = None
+    missing_frames: tuple[tuple[int, int], ...] | None = None
     geometry: Geometry | None = None
 
     def __post_init__(self) -> None:

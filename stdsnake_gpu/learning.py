@@ -38,17 +38,17 @@ def learn(
         Each is a Result from `track` or `correct`, the folder of a stored result, or a pair of
         frames and tracings as `track` takes them. A case may be a single frame. The structures
         with the roles "lumen" and "eem" are learnt.
-    kind : {"ivus", "oct"}, optional
-        By default, that of the first result, or else "ivus".
+    kind : str, optional
+        "ivus" or "oct". By default, it is the kind of the first result, or else "ivus".
     start : Model, "built-in" or the path of a model's file
-        The model to go on from.
+        The model from which training starts.
     progress : callable, optional
         Called with the share of the training that is done, from 0 to 1.
 
     Returns
     -------
     Model
-        For the `model` of `track`. It holds weights, and no pixel, path or name. With two or more
+        Give it to `track` as `model`. It holds weights, and no pixel, path or name. With two or more
         cases, ``.held_out_error_px`` is the error on those that were at first left out.
     """
     from .models.finetuning import finetuned

@@ -107,17 +107,27 @@ class UltrasoundRegion(NamedTuple):
 
 @dataclass(frozen=True)
 class Sequence:
-    """What `read` returns. `frames` is array-like (n, height, width), indexed ``[frame, y, x]``.
+    """Frames with their calibration, as `read` returns them.
 
-    A heart's frames are indexed ``[phase, slice, y, x]``. Its calibration then has times for the phases and
-    positions for the slices, and `dicom` runs through the slices of one phase after another.
+    Attributes
+    ----------
+    frames : array-like of shape (n_frames, height, width)
+        Grey values, indexed ``[frame, y, x]``. A heart's are indexed ``[phase, slice, y, x]``.
+    calibration : Calibration
+        What the header states. A heart's has times for the phases and positions for the slices.
+    notes : tuple of str
+        Remarks for the user. They may name files, so a result stores only the `warnings`.
+    kind : str or None
+        The kind, if the header tells it.
+    dicom : tuple of (Path, int)
+        Each frame's DICOM file and its place in it, from 0. A heart's are listed phase by phase.
     """
 
     frames: Any
     calibration: Calibration = field(default_factory=Calibration)
-    notes: tuple[str, ...] = ()  # for the user; they may name files, so only `warnings` are stored
-    kind: Kind | None = None  # where the header tells
-    dicom: tuple[tuple[Path, int], ...] = ()  # each frame's DICOM file and its place in it, from 0
+    notes: tuple[str, ...] = ()
+    kind: Kind | None = None
+    dicom: tuple[tuple[Path, int], ...] = ()
     regions: tuple[UltrasoundRegion, ...] = ()
     slices_per_phase: int | None = None  # of a heart, once it is `numbered`
 

@@ -34,12 +34,14 @@ def export(
 
     Parameters
     ----------
+    folder : str or Path
+        Where the result was saved.
     to : str
-        One of `FORMATS`.
+        The format's name in `FORMATS`, such as "nifti", "nrrd", "stl" or "dicom-seg".
     images : Sequence, or a function that returns one, optional
         The input that was tracked. It is used only by formats that refer to it, such as DICOM.
     tell : function, optional
-        Is given each remark for the user, such as a structure that the format cannot hold.
+        Called with each remark for the user, such as that the format cannot hold a structure.
 
     Returns
     -------

@@ -94,7 +94,8 @@ def load(path: str | os.PathLike[str]) -> Result:
 
     Parameters
     ----------
-    path : folder, or the `contours.json` in it
+    path : str or Path
+        The result's folder, or the `contours.json` in it.
     """
     return read_result(Path(path, RESULT) if Path(path).is_dir() else Path(path)).by_phase_and_slice()
 

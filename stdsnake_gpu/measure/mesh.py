@@ -30,7 +30,8 @@ class Mesh(NamedTuple):
 def surface(result: "Result", structure: str, frames: Collection[int] | None = None) -> Mesh:
     """A structure's closed surface, through all its pieces and holes, on every frame or on `frames`.
 
-    It bridges excluded frames, and is in several parts where frames between have no contour.
+    The mesh has `vertices` (n, 3), `faces` (m, 3), and the `space` and `unit` that they are in. It continues
+    across excluded frames, and has several parts if the structure is absent from frames in between.
     """
     if result.settings.kind == "cine":
         raise InputError("A cine loop shows one slice over time, so it has no surface. Export its masks.")

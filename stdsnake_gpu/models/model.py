@@ -34,11 +34,12 @@ class Model:
 
     Attributes
     ----------
-    kind : {"ivus", "oct"}
+    kind : str
+        "ivus" or "oct".
     borders : tuple of str
         What the network scores, in order. The first is the catheter's edge.
     structures : tuple of str
-        Those of the borders that it was taught, and that `track` returns.
+        The borders that it has learnt, which are those that `track` returns.
     held_out_error_px : {structure: float}
         The mean distance from the tracings of cases that were left out of learning. Empty if none was.
     scales : {structure: float}

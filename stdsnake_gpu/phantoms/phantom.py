@@ -13,11 +13,13 @@ TRUTH_POINTS = 128
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Phantom(Sequence):
-    truth: dict[str, np.ndarray]  # structure -> (n_frames, TRUTH_POINTS, 2) of x, y
+    """A simulated sequence. ``truth[structure]`` has its true borders, as (n_frames, 128, 2) of x, y."""
+
+    truth: dict[str, np.ndarray]
     catheter: tuple[float, float, float] | None = None  # x, y and radius in pixels
 
     def seeds(self, frames: Iterable[int]) -> dict[str, dict[int, np.ndarray]]:
-        """Perfect tracings of these frames."""
+        """The true borders on these frames, as the seeds of `track`."""
         numbers = list(frames)
         return {
             name: {frame: borders[frame].copy() for frame in numbers} for name, borders in self.truth.items()

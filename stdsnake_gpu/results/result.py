@@ -31,7 +31,7 @@ FINGERPRINT_FRAMES = 8
 
 @dataclass(frozen=True, kw_only=True)
 class Tracing(Part):
-    """A contour that a person answers for. Tracking starts from it, and never moves it.
+    """A contour that a person drew, imported or accepted. Tracking starts from it, and never moves it.
 
     ``np.asarray(tracing)`` gives its outer ring, and `to_shape` all its pieces and holes. A result's
     tracings serve as seeds.
@@ -52,7 +52,7 @@ class Tracing(Part):
 
     @classmethod
     def of(cls, outline: Outline, **provenance: Any) -> Self:
-        """From a ring or a shape. `provenance` is any of the other fields."""
+        """Make a tracing from a ring or a shape. `provenance` is any of the other fields."""
         others = [list(map(tuple, ring.tolist())) for ring in other_rings_of(outline)]
         return cls(points=outline_of(outline).tolist(), other_rings=others or None, **provenance)
 
@@ -251,7 +251,7 @@ _NOT_READ = ReadBy(lambda stored: None)
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Result(Work):
-    """Every structure on every frame. `track` returns one, and `contours.json` stores one.
+    """The contours of every structure on every frame. `track` returns one, and `contours.json` stores one.
 
     Attributes
     ----------
@@ -260,7 +260,7 @@ class Result(Work):
         Where a structure has several pieces or holes, this is the outer ring of the largest piece.
         For a heart, `track`, `correct` and `load` put (phase, slice) in place of the frame, here and below.
     other_rings : {structure: {frame: list of arrays}}
-        The rest of such a structure, on the frames that need it. `shape` and `masks` give the whole.
+        The holes and the further pieces, on frames that have any. `shape` and `masks` give the whole.
     confidence : {structure: {frame: float}}
         From 0 to 1. A tracing has 1 unless it is flagged.
     flags : {structure: {frame: str}}
@@ -272,7 +272,7 @@ class Result(Work):
     decisions : Decisions
         What the analyst stated, such as ends, exclusions and roles.
     calibration : Calibration
-        The stated one over the input's.
+        The calibration in force: what was stated, and otherwise what the input's header says.
     warnings : tuple of str
         What the reader of the input doubted, such as its pixel size. None names a file.
     images : Sequence or None
@@ -324,12 +324,12 @@ class Result(Work):
 
     @property
     def catheter(self) -> Catheter | None:
-        """As stated or found, if the method uses one."""
+        """The catheter that was stated or found, if the method uses one."""
         return self.settings.catheter
 
     @property
     def frames(self) -> range:
-        """From the first frame that was ever tracked to the last."""
+        """The range from the first frame that was ever tracked to the last."""
         known = [self.settings.frames.first, self.settings.frames.last]
         if not self.settings.slices:  # a heart is tracked whole
             known += [end(by_frame) for by_frame in self.contours.values() if by_frame for end in (min, max)]
@@ -383,7 +383,7 @@ class Result(Work):
         return Shape.from_rings([self.contours[structure][frame], *others])
 
     def shapes(self, structure: str) -> dict[int, Shape]:
-        """`shape` on each frame that the structure is on."""
+        """A structure's `shape` on every frame that has it, by frame."""
         return {frame: self.shape(structure, frame) for frame in self.contours[structure]}
 
     def masks(self, structure: str) -> np.ndarray:
