@@ -126,16 +126,8 @@ def check_typed(
 
     `in_force` is the calibration that they lead to. The error's `setting` names the field at fault.
     """
-    count, height, width = shape
-    if typed.pixel_mm:
-        across, down = width * typed.pixel_mm[0], height * typed.pixel_mm[1]
-        least, most = PULLBACK_FIELD_MM if pullback else OTHER_FIELD_MM
-        if max(across, down) < least or min(across, down) > most:
-            raise InputError(
-                f"A pixel of {typed.pixel_mm[0]:g} mm makes the image {across:,.4g} by {down:,.4g} mm, but "
-                f"{'a pullback' if pullback else 'an image'} is {least:g} to {most:,g} mm wide.",
-                setting="pixel_mm", hint="Check --pixel-mm" + (", and --kind." if pullback else "."),
-            )  # fmt: skip
+    check_field_of_view(typed, shape, pullback, "--pixel-mm", "--kind")
+    count = shape[0]
     if not typed.pullback_mm_s or count < 2:
         return
     times = in_force.times(count)
@@ -151,3 +143,20 @@ def check_typed(
             "A pullback rate places the frames only together with a frame rate, and the input has none.",
             setting="fps", hint="Give --fps too, or --frame-mm instead.",
         )  # fmt: skip
+
+
+def check_field_of_view(
+    typed: Calibration, shape: tuple[int, ...], pullback: bool, size_option: str, kind_option: str
+) -> None:
+    """Refuse a pixel size that makes frames impossibly large or small. The hint names the two options."""
+    *_, height, width = shape
+    if typed.pixel_mm:
+        across, down = width * typed.pixel_mm[0], height * typed.pixel_mm[1]
+        least, most = PULLBACK_FIELD_MM if pullback else OTHER_FIELD_MM
+        if max(across, down) < least or min(across, down) > most:
+            raise InputError(
+                f"A pixel of {typed.pixel_mm[0]:g} mm makes the image {across:,.4g} by {down:,.4g} mm, but "
+                f"{'a pullback' if pullback else 'an image'} is {least:g} to {most:,g} mm wide.",
+                setting="pixel_mm",
+                hint=f"Check {size_option}" + (f", and {kind_option}." if pullback else "."),
+            )

@@ -11,7 +11,7 @@ import numpy as np
 from . import backends
 from .arrays import as_frames
 from .backends import Backend
-from .calibration import Calibration
+from .calibration import Calibration, check_field_of_view
 from .engine.job import Catheter
 from .errors import InputError
 from .geometry.shape import outline_of
@@ -22,7 +22,7 @@ from .results.changes import with_decisions, with_model_used, with_tracked
 from .results.result import BY_FRAME, ModelUsed
 from .runner import Found, Learnt, Progress, Runner
 from .seeds import Contours, Seeds, check_seeds, numbered_seeds
-from .sequence import Kind, Sequence, check_kind, check_shape
+from .sequence import Kind, Sequence, check_kind, check_shape, is_pullback
 from .structures import ROLES, StatedRoles, default_role
 from .version import VERSION
 
@@ -61,10 +61,10 @@ def track(
         short-axis cine of the shape (phase, slice, y, x). Its seeds and its contours are by (phase, slice),
         and its structures are "endo", "epi" and "rv".
     method : {"polar", "ribbon", "pardo2003", "rueckert1995", "kass1988"}, optional
-        The default is "polar" for a pullback and "ribbon" otherwise. A heart's left ventricle has its own.
+        The default is "polar" for a pullback and "ribbon" otherwise. A left ventricle has a special one.
     model : Model, "built-in" or the path of a model's file, optional
         For a pullback. Its structures are tracked as well as those in `seeds`, and the seeds adapt it.
-        By default, the built-in model tracks the seeds' structures, or its own if there are no seeds.
+        By default, the built-in model tracks the seeds' structures, or all that it knows if there are none.
     calibration : Calibration, optional
         The pixel size and the spacing of the frames. It overrides what a Sequence's header states.
     roles : {structure name: role}, optional
@@ -116,12 +116,12 @@ def track(
         calibration=calibration or Calibration(),
     )
     result = untracked(images, replace(Work.of(checked), decisions=decisions), kind, method, random_seed)
+    check_field_of_view(decisions.calibration, shape, is_pullback(kind), "calibration=", "kind=")
     result = with_model(replace(result, images=images), model)
     checked = {name: checked.get(name, {}) for name in (*result.modelled, *checked)}
     result = with_decisions(result, ends=_check_ends(ends or {}, checked))
-    return retrack(
-        result, images.frames, checked, span, progress=progress, backend=backend
-    ).by_phase_and_slice()
+    result = retrack(result, images.frames, checked, span, progress=progress, backend=backend)
+    return with_pixel_size(result, images).by_phase_and_slice()
 
 
 def as_sequence(frames: Any, backend: Backend | None = None, kind: Kind | None = None) -> Sequence:
@@ -149,7 +149,7 @@ def untracked(
     return Result(
         **vars(work.work), version=VERSION, backend=backends.backend.name, settings=settings,
         source=source or Source.of(images.frames), warnings=images.warnings,
-        calibration=work.decisions.calibration.overriding(calibration_at_seeds(images, work)),
+        calibration=work.decisions.calibration.overriding(calibration_at_outlines(images, work)),
     )  # fmt: skip
 
 
@@ -157,7 +157,7 @@ def with_model(result: Result, model: ModelLike | None) -> Result:
     """The result, set to be tracked with the model that was asked for.
 
     If none was, it keeps the one that it has. A pullback that has none takes the built-in model,
-    which finds its own structures only if nothing is traced.
+    which finds untraced structures only if nothing is traced.
     """
     is_seeded, kind, method = bool(result.tracings or result.clicks), result.kind, result.method
     if not METHODS[method].takes_model or kind not in KINDS:
@@ -200,11 +200,20 @@ def recognised_kind(images: Sequence) -> Kind | None:
     return kind_of_pullback(runner.job({}, range(len(images.frames))).source)
 
 
-def calibration_at_seeds(images: Sequence, work: Work) -> Calibration:
-    """The input's calibration where the seeds lie, since an ultrasound frame may have several scales."""
+def calibration_at_outlines(images: Sequence, work: Work) -> Calibration:
+    """The input's calibration at the seeds, or else the contours. An ultrasound frame may have several."""
     seeds = work.seeds() if images.regions else {}
     points = [outline_of(seed) for by_frame in seeds.values() for seed in by_frame.values()]
+    if images.regions and not points and isinstance(work, Result):
+        middles = [ring.mean(axis=0) for by_frame in work.contours.values() for ring in by_frame.values()]
+        points = [np.median(middles, axis=0)[None]] if middles else []
     return images.calibration_at(np.concatenate(points)) if points else images.calibration
+
+
+def with_pixel_size(result: Result, images: Sequence) -> Result:
+    """Without seeds, only tracking tells which of an ultrasound frame's scales holds the vessel."""
+    pixel_mm = result.calibration.pixel_mm or calibration_at_outlines(images, result).pixel_mm
+    return replace(result, calibration=replace(result.calibration, pixel_mm=pixel_mm))
 
 
 def retrack(
@@ -299,7 +308,7 @@ class Tracker:
 
 
 def check_whole_heart(result: Result, span: range) -> None:
-    """Refuse what picks a run of a heart's frames, which means nothing across slices and phases."""
+    """Refuse what selects a run of a heart's frames, which means nothing across slices and phases."""
     decisions = result.decisions
     is_cut = (
         len(span) < result.source.frames or decisions.ends or decisions.segments or decisions.analysis.range

@@ -17,7 +17,7 @@ from ..results.changes import is_tracked
 from ..runner import Learnt, Progress
 from ..seeds import Contours, check_seeds
 from ..sequence import Sequence, is_pullback
-from ..tracking import retrack, with_model
+from ..tracking import retrack, with_model, with_pixel_size
 
 
 class Context(NamedTuple):
@@ -64,6 +64,7 @@ def tracked(
     in_memory = isinstance(frames, np.ndarray)  # tracking then takes them without a copy
     seeds = _checked_seeds(result, names)
     result = retrack(result, frames if in_memory else thumbnails, seeds, span, progress=context.progress)
+    result = with_pixel_size(result, context.sequence)
     result = replace(result, gating=find_gating(result, thumbnails) if is_pullback(result.kind) else None)
     return with_calcium(result, thumbnails)
 

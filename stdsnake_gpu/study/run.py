@@ -26,7 +26,7 @@ from ..runner import Progress
 from ..sequence import Kind, Sequence, check_kind, is_pullback
 from ..structures import plain_name
 from ..tracking import (
-    calibration_at_seeds,
+    calibration_at_outlines,
     check_catheter,
     check_roles,
     recognised_kind,
@@ -190,7 +190,7 @@ class Study:
         was_typed = earlier and earlier.decisions.calibration.pixel_mm  # and may have been withdrawn since
         sources = {
             "as typed": self.work.decisions.calibration,
-            "from the input": calibration_at_seeds(self.sequence, self.work),
+            "from the input": calibration_at_outlines(self.sequence, self.work),
             "from the seeds file": self.given.stated if isinstance(self.given, Imported) else Calibration(),
             "from the earlier result": earlier.calibration if earlier and not was_typed else Calibration(),
         }
@@ -199,9 +199,9 @@ class Study:
         )
 
     @property
-    def pixel_source(self) -> str | None:
+    def pixel_source(self) -> str:
         """Where the pixel size is from, in words."""
-        return self._pixel_size()[1]
+        return self._pixel_size()[1] or "from the input"
 
     def plan(self) -> Result:
         """What tracking starts from: the stored contours, under this run's tracings and settings."""

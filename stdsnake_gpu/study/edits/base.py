@@ -15,7 +15,7 @@ from ...calibration import Calibration
 from ...errors import InputError
 from ...report.words import KINDS
 from ...results import Frames, Result
-from ...tracking import calibration_at_seeds
+from ...tracking import calibration_at_outlines
 from ..retracking import Context
 
 
@@ -64,7 +64,7 @@ def calibrated(result: Result, before: Result, context: Context) -> Result:
     """The typed calibration over the input's where the tracings lie, as `stdsnake track` has it."""
     stated = context.sequence.calibration
     if context.sequence.regions and result.structures:
-        stated = calibration_at_seeds(context.sequence, result)
+        stated = calibration_at_outlines(context.sequence, result)
     elif not stated.pixel_mm and not before.decisions.calibration.pixel_mm:  # a seeds file may have had one
         stated = Calibration(pixel_mm=before.calibration.pixel_mm).overriding(stated)
     return replace(result, calibration=result.decisions.calibration.overriding(stated))

@@ -74,7 +74,7 @@ def calibration_of(data: Dataset, count: int) -> Calibration:
 
 def notes_on(data: Dataset, calibration: Calibration, regions: tuple[UltrasoundRegion, ...]) -> Iterator[str]:
     if len({region.pixel_mm for region in regions}) > 1:
-        yield "The picture has regions with different pixel sizes. The one that holds the tracings counts."
+        yield "The picture has regions with different pixel sizes. The one that holds the outlines counts."
     if beyond := [region for region in regions if region.x1 > data.Columns or region.y1 > data.Rows]:
         yield (
             f"Warning: the calibrated region ends at ({beyond[0].x1}, {beyond[0].y1}), outside the "
