@@ -200,7 +200,7 @@ class Runner:
                 ):
                     leading[frame] = one
                 parts[frame].append((shape, strand.is_hole))
-        tracked = {f: shape for f in leading if (shape := put_together(parts[f], self.shape[1:]))}
+        tracked = {f: whole for f in leading if (whole := put_together(parts[f], self.shape[1:]))}
         found.contours[name] = {f: shape.outline for f, shape in sorted((tracked | shapes).items())}
         found.other_rings[name] = {f: shape.rings[1:] for f, shape in tracked.items() if not shape.is_simple}
         found.confidence[name] = {
