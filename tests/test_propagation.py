@@ -45,7 +45,7 @@ def test_a_real_femur_is_within_the_papers_figure(case):
     if not CASES.is_dir():
         pytest.skip("the shared data is absent")
     measure, stored = pytest.importorskip("skimage.measure"), np.load(CASES / f"{case}.npz")
-    truth = [max(measure.find_contours(mask, 0.5), traced=len)[:-1, ::-1] for mask in stored["mask"]]
+    truth = [max(measure.find_contours(mask, 0.5), key=len)[:-1, ::-1] for mask in stored["mask"]]
     traced = len(truth) // 2
     found = track(
         stored["image"], {"femur": {traced: truth[traced]}}, kind="volume", method="pardo2003"
