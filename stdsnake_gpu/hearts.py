@@ -1,6 +1,6 @@
 """Runs the trackers on slices by phases. A frame's number is phase × slices + slice.
 
-The left ventricle has a tracker of its own. Any other structure, such as the right ventricle, is tracked
+The left ventricle has a special tracker. Any other structure, such as the right ventricle, is tracked
 through the slices of one phase as a stack, and then each slice as a cine loop.
 """
 
@@ -27,7 +27,9 @@ def track_heart(
 ) -> Found:
     """`seeds` name a structure that has a role by that role."""
     found, report = Found({}, {}, {}, None, {}, {}), progress or (lambda share: None)
-    left = {role: without_clicks(seeds[role]) for role in VENTRICLE if role in seeds and "endo" in seeds}
+    left: dict[str, Any] = {
+        role: without_clicks(seeds[role]) for role in VENTRICLE if role in seeds and "endo" in seeds
+    }
     report(0.0)
     if left:
         _left_ventricle(found, runner_for(frames, "cine"), n_slices, left)

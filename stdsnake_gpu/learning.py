@@ -121,7 +121,7 @@ def _examples(work: Work, images: Sequence, model: Model) -> list[Example]:
         if frames & traced.keys()
     }
     pixel_mm, catheter = images.calibration.pixel_mm, work.decisions.catheter
-    runner = Runner(backends.backend, images.frames, pixel_mm, model.kind, "polar", catheter, 0, model)  # type: ignore[arg-type]
+    runner = Runner(backends.backend, images.frames, pixel_mm, model.kind, "polar", catheter, 0, model)
     return examples_of_case(runner.job(tracings, range(images.frames.shape[0])))
 
 

@@ -241,10 +241,11 @@ def retrack(
     result = with_tracked(result, found._asdict(), only or dict.fromkeys(found.contours, span))
     if only is None:
         covered = Frames(first=span[0], last=span[-1])
-        traced = {
+        traced: Any = {
             name: tuple(f for f in seeds[name] if f in span) for name in result.modelled if seeds.get(name)
         }
-        used = result.settings.model and replace(result.settings.model, adapted_to=tracker.by_role(traced))
+        traced = tracker.by_role(traced)
+        used = result.settings.model and replace(result.settings.model, adapted_to=traced)
         settings = replace(result.settings, frames=covered, catheter=found.catheter, model=used)
         result = replace(result, settings=settings)
     return replace(result, learnt=learnt, version=VERSION, backend=tracker.runner.backend.name)
@@ -367,7 +368,7 @@ def _check_ends(ends: Mapping[str, Any], seeds: Contours) -> dict[str, Ends]:
                 f"Ends are stated for {name!r}, but the seeds hold {', '.join(map(repr, seeds))}."
             )
         stated = [end for end in pair if end is not None] if isinstance(pair, tuple | list) else []
-        whole = all(isinstance(end, Integral) and end >= 0 for end in stated)
+        whole = all(isinstance(end, Integral) and int(end) >= 0 for end in stated)
         if not isinstance(pair, tuple | list) or len(pair) != 2 or not whole or stated != sorted(stated):
             raise InputError(f"The ends of {name!r} must be a first and a last frame, or None, got {pair}.")
         first, last = (None if end is None else int(end) for end in pair)

@@ -145,7 +145,7 @@ def test_a_hollow_structure_that_splits_is_flagged(radii):
 def test_a_real_lung_ends_within_two_slices(label):
     nrrd, measure = pytest.importorskip("nrrd"), pytest.importorskip("skimage.measure")
     frames, labels = (nrrd.read(str(NRRD / name))[0].T for name in ("CTChest4.nrrd", "Segmentation.seg.nrrd"))
-    outline = max(measure.find_contours(labels[20] == label), traced=len)[:, ::-1]
+    outline = max(measure.find_contours(labels[20] == label), key=len)[:, ::-1]
     found = list(track(frames, {"lung": {20: outline}}, kind="volume").contours["lung"])
     true = np.flatnonzero((labels == label).any(axis=(1, 2)))
     assert max(abs(found[0] - true[0]), abs(found[-1] - true[-1])) <= 2

@@ -35,7 +35,7 @@ class Strand:
 def strands_of(shapes: Mapping[int, Shape]) -> list[Strand]:
     """Link each tracing's rings to the nearest of the tracing before."""
     strands: list[Strand] = []
-    last = None
+    last = 0
     for frame, shape in sorted(shapes.items()):
         rings = [(ring, place > 0) for piece in shape.pieces for place, ring in enumerate(piece)]
         rings = sorted(rings, key=lambda pair: -polygons.area(pair[0]))[:MOST_RINGS]

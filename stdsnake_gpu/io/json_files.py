@@ -55,7 +55,7 @@ def result_bytes(result: Result, texts: OutlineTexts | None = None) -> bytes:
     known = texts.copy()
     texts.clear()
 
-    def written(value: Any, decimals: int | None) -> Any:
+    def written(value: Any, decimals: Any) -> Any:
         if isinstance(value, dict):
             return {key: written(entry, decimals) for key, entry in value.items()}
         if isinstance(value, list | tuple):

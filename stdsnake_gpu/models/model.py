@@ -19,12 +19,13 @@ import numpy as np
 
 from ..errors import InputError
 from ..sequence import Kind
+from ..structures import VESSEL
 from .unet import LAYERS, Weights, weight_shape
 
 FORMAT = 1
 BUILT_IN = "built-in"
 KINDS: tuple[Kind, ...] = "ivus", "oct"
-STRUCTURES = "lumen", "eem"  # a file holds no other name, since a user's own may identify someone
+STRUCTURES = VESSEL  # a file holds no other name, since one that a user chose may identify someone
 MAX_BYTES = 16 << 20
 
 
