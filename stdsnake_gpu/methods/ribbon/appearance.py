@@ -12,7 +12,7 @@ from ...models.discriminant import median, tone_of
 from .settings import Settings
 
 TONE_STEPS = 10  # to each side of a tracing; the grey values there set the units
-BLUR_PX = 0.8  # the σ of a scanner's edges
+BLUR_PX = 0.9  # the σ of a scanner's edges
 LEAST_SIGNAL = 0.05  # of an inside that is itself the darkest grey
 LEAST_CONTRAST = 0.2  # an inside that keeps less of its contrast with the outside is gone, and not dimmed
 # The discriminants learn each tracing as it is, with a dimmer inside and with a brighter one.
