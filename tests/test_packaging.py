@@ -14,7 +14,7 @@ LAYERS = [
     "phantoms features", "models", "engine", "quality", "methods solids", "finishing",
     "runner seeds", "hearts", "results", "tracking",
     "corrections", "measure", "matching", "io", "export report", "study", "learning", "demo notes selfcheck",
-    "cohort editor", "__init__", "cli",
+    "cohort", "editor", "__init__", "cli",
 ]  # fmt: skip
 RANK = {name: rank for rank, row in enumerate(LAYERS) for name in row.split()}
 # A result hands saving itself, and drawing itself in a notebook, to the layers above.

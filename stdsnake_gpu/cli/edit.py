@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..errors import InputError
 from .console import has_screen, progress_bar, say
 
 if TYPE_CHECKING:
+    from ..editor.desk import Desk
     from ..study import Editing
 
 PHANTOM_FOLDER = Path("stdsnake-phantom")
@@ -18,7 +20,10 @@ PHANTOM_FOLDER = Path("stdsnake-phantom")
 def edit(
     given: Annotated[
         Path | None,
-        typer.Argument(metavar="[INPUT]", help="What track reads, or a result's folder. Default: a phantom."),
+        typer.Argument(
+            metavar="[INPUT]",
+            help="What track reads, or a result, a pair or a cohort. Default: a phantom.",
+        ),
     ] = None,
     out: Annotated[
         Path | None,
@@ -42,24 +47,60 @@ def edit(
         Path | None,
         typer.Option("--input", metavar="PATH", help="Where a result's input is, if it has moved."),
     ] = None,
+    blind: Annotated[
+        bool, typer.Option("--blind", help="For a cohort or a pair: hide each case's id, visit and arm.")
+    ] = False,
 ) -> None:
     """Trace, track, review and correct in a browser."""
-    from ..editor import Server
     from ..study import REPORT
 
+    if given and (desk := _desk(given, reader, blind)):
+        for_one_case = {"--out": out, "--series": series, "--model": model, "--input": moved}
+        if stated := [name for name, value in for_one_case.items() if value]:
+            raise InputError(f"{stated[0]} is for one case, but {given} holds a cohort or a pair.")
+        _serve(desk, given, port, browser)
+        with progress_bar("Writing the tables and the reports"):
+            desk.finish()
+        return
+    if blind:
+        raise InputError("--blind needs the folder of a cohort or of a pair.")
     editing = _opened(given, out, moved, series, reader, model)
-    server = Server(editing, port)
-    say(f"The editor is at {server.address}")
-    say(f"From another computer, first run: ssh -L {server.port}:127.0.0.1:{server.port} THIS_COMPUTER")
-    say(f"Every edit is saved in {editing.out}. Press Ctrl+C to stop.")
-    if browser and has_screen():
-        threading.Thread(target=webbrowser.open, args=[server.address_for_one_use()], daemon=True).start()
-    server.serve_until_stopped()
+    _serve(editing, editing.out, port, browser)
     editing.refresh()
     if editing.now.measured:
         with progress_bar("Writing the report"):
             editing.write_report()
         say(f"The report is {editing.out / REPORT}")
+
+
+def _serve(opened: "Editing | Desk", folder: Path, port: int | None, browser: bool) -> None:
+    from ..editor import Server
+
+    server = Server(opened, port)
+    say(f"The editor is at {server.address}")
+    say(f"From another computer, first run: ssh -L {server.port}:127.0.0.1:{server.port} THIS_COMPUTER")
+    say(f"Every edit is saved in {folder}. Press Ctrl+C to stop.")
+    if browser and has_screen():
+        threading.Thread(target=webbrowser.open, args=[server.address_for_one_use()], daemon=True).start()
+    server.serve_until_stopped()
+
+
+def _desk(given: Path, reader: str | None, blind: bool) -> "Desk | None":
+    """A cohort's pair opens within its cohort, so that the tables follow its pins."""
+    from ..cohort import COHORT
+    from ..cohort.pairs import PAIR_FOLDER
+    from ..cohort.stored import is_cohort
+    from ..editor import PairDesk, Queue
+    from ..study.pairs import PAIR, result_folder
+
+    folder = given.resolve().parent if given.name in (COHORT, PAIR) else given.resolve()
+    if result_folder(folder):
+        return None
+    if (folder / PAIR).is_file():
+        if folder.name == PAIR_FOLDER and is_cohort(cohort := folder.parent.parent):
+            return Queue(cohort, reader, blind, follow_up=folder.parent.name)
+        return PairDesk(folder, reader, blind)
+    return Queue(folder, reader, blind) if is_cohort(folder) else None
 
 
 def _opened(

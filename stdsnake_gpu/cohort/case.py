@@ -18,6 +18,7 @@ from ..study.follow_up import take_after
 from ..study.inputs import input_stamp
 from ..study.run import is_result_in
 from ..study.store import DERIVED, Stamp, Store
+from .done import Done
 from .ledger import FROM_BASELINE, NOTES, Ledger, recipe_of
 
 _ATTEMPTS = 3  # at a case that the editor, or another run, saves meanwhile
@@ -41,6 +42,7 @@ class CaseOutcome:
     backend: str = ""
     model: str = ""
     summary: dict[str, Any] = field(default_factory=dict)
+    done: Done | None = None  # if a reader has marked it so
     messages: tuple[str, ...] = ()  # why it failed, or warnings; they may hold paths
 
 
@@ -151,10 +153,14 @@ def _recipe(case: Case) -> str:
 
 
 def _is_unchanged(case: Case, ledger: Ledger) -> bool:
-    """Whether the case's options, seeds, input and baseline are as they were when it was tracked."""
+    """Whether the case's options, seeds, input and baseline are as they were when it was tracked.
+
+    A follow-up that a reader has marked done no longer takes after its baseline, or the review would be lost.
+    """
     if ledger.companions and ledger.companions != input_stamp(case.input_path, True, case.folder):
         return False
-    return ledger.recipe == _recipe(case) and ledger.baseline == _baseline_stamp(case)
+    has_its_baseline = ledger.baseline == _baseline_stamp(case) or bool(Done.of(case.folder))
+    return has_its_baseline and ledger.recipe == _recipe(case)
 
 
 def _baseline_stamp(case: Case) -> tuple[int, int] | None:
@@ -179,5 +185,6 @@ def _outcome(folder: Path, ledger: Ledger, **more: Any) -> CaseOutcome:
         backend=ledger.backend,
         model=ledger.model,
         summary=summary,
+        done=Done.of(folder),
         **more,
     )

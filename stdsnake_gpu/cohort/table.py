@@ -31,15 +31,17 @@ class Tables:
         self.pairs = {ids: PairOutcome(ids=ids, status="pending") for ids in visit_pairs(labels)}
         self._due = 0.0
 
-    def write(self) -> None:
+    def write(self, unless_same: bool = False) -> None:
+        """With `unless_same`, nothing is written if the folder has these very tables."""
         began = time.monotonic()
         columns = dict.fromkeys(column for cells in self.labels.values() for column in cells)
         named = [column for column in columns if column not in (PATIENT, VISIT)]
         cases = [case_row(case, self.labels[name]) for name, case in self.cases.items()]
         pairs = [_pair_row(pair, self.labels, named) for pair in self.pairs.values()]
-        files = {COHORT: rows_bytes(cases), COHORT_REPORT: cohort_report(cases, pairs, named)}
-        if pairs:
-            files[PAIRS] = rows_bytes(pairs)
+        files = {name: rows_bytes(rows) for name, rows in ((COHORT, cases), (PAIRS, pairs)) if rows}
+        if unless_same and all(_holds(self.out / name, table) for name, table in files.items()):
+            return
+        files[COHORT_REPORT] = cohort_report(cases, pairs, named)
         reasons = [(case.id, case.messages[0]) for case in self.cases.values() if case.status == "failed"]
         reasons += [(f"{ids.baseline} to {ids.follow_up}", pair.reason) for ids, pair in self.pairs.items()]
         if text := "".join(f"{name}: {reason}\n" for name, reason in reasons if reason):
@@ -71,7 +73,7 @@ def case_row(outcome: CaseOutcome, labels: Labels | None = None) -> dict[str, An
         "version": outcome.version,
         "backend": outcome.backend,
     }
-    figures = [*_figures(outcome.summary), ("model", outcome.model or None)] if outcome.summary else []
+    figures = [*_figures(outcome), ("model", outcome.model or None)] if outcome.summary else []
     return _joined({**first, **(labels or {})}, figures)
 
 
@@ -86,6 +88,10 @@ def _pair_row(outcome: PairOutcome, labels: Mapping[str, Labels], named: list[st
     return _joined(
         row | {"status": outcome.status}, _pair_figures(outcome.summary) if outcome.summary else ()
     )
+
+
+def _holds(path: Path, table: bytes) -> bool:
+    return path.is_file() and path.read_bytes() == table
 
 
 def _is_pair_table(path: Path) -> bool:
@@ -114,8 +120,11 @@ def _pair_figures(summary: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     yield "notes", " ".join(summary["notes"]) or None
 
 
-def _figures(summary: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+def _figures(outcome: CaseOutcome) -> Iterator[tuple[str, Any]]:
+    summary, done = outcome.summary, outcome.done
     yield "kind", summary["kind"]
+    yield "done_by", done.reader if done else ""
+    yield "done_at", done.time if done else ""
     yield "doubtful_stretches", len(summary["review"]["doubtful"])
     yield "frames_to_review", len(summary["review"].get("frames", ()))
     yield "suggested_frame", summary["review"]["suggested_frame"]

@@ -14,7 +14,7 @@ CALIBRATION_FIELDS = {
 }
 
 
-def page_message(error: Exception, result: Result) -> str:
+def page_message(error: Exception, result: Result | None = None) -> str:
     error = _cause(error)
     if isinstance(error, ValidationError):
         return f"The {_place(error) or 'request'} cannot be used. {error.errors()[0]['msg']}."
@@ -22,7 +22,7 @@ def page_message(error: Exception, result: Result) -> str:
         return f"{error.strerror or error}: {error.filename or 'the output folder'}."
     if not isinstance(error, InputError):
         return str(error)
-    if error.structure is None:
+    if error.structure is None or result is None:
         return error.problem
     place = "" if error.frame is None else f" on {frame_word(result)} {error.frame}"
     return f"The outline of {error.structure!r}{place} {error.problem}"

@@ -9,7 +9,7 @@ import uvicorn
 
 from ..errors import InputError
 from ..study import Editing
-from .background import Background, ModelKeeper
+from .desk import Desk
 from .guard import Guard
 from .routes import Routes
 from .tabs import Tabs
@@ -21,13 +21,12 @@ USUAL_PORT = 8642  # a browser keeps unsaved outlines by port, and a tunnel is s
 class Server(uvicorn.Server):
     """Making one takes the port: `port`, any free one for 0, or by default the usual one if it is free."""
 
-    def __init__(self, editing: Editing, port: int | None = None) -> None:
+    def __init__(self, opened: Editing | Desk, port: int | None = None) -> None:
         self._socket = _listening(port)
         self.port = self._socket.getsockname()[1]
-        self._tabs, self._background = Tabs(editing), Background(editing)
-        self._keeper = ModelKeeper(self._tabs)
+        self._site = opened if isinstance(opened, Desk) else Routes(Tabs(opened))
         token = secrets.token_urlsafe(24)
-        self._guard = Guard(Routes(self._tabs, self._background, token).app(), token)
+        self._guard = Guard(self._site.app(token), token)
         self.address = f"http://{HOST}:{self.port}/?token={token}"
         config = uvicorn.Config(
             self._guard, ws="none", lifespan="off", log_level="error", access_log=False, server_header=False,
@@ -39,15 +38,12 @@ class Server(uvicorn.Server):
         return f"http://{HOST}:{self.port}/?ticket={self._guard.ticket()}"
 
     def serve_until_stopped(self) -> None:
-        self._keeper.start()
-        self._background.start()
+        self._site.start()
         self.run([self._socket])
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """An interrupt is the usual way to stop, so it is not raised again. It cancels any tracking."""
-        self._tabs.close()
-        self._keeper.close()
-        self._background.close()
+        self._site.close()
         self.should_exit = True
 
 

@@ -67,7 +67,7 @@ class Tabs:
             except StoppingError:
                 pass
             except (InputError, OSError) as error:
-                self._notices[before.kind] = page_message(error, before)
+                self._notices[before.kind] = self.message(error)
             finally:
                 self._tracking = None
             if not any(before.contours.values()) and self.editing.now.record is not before:
@@ -108,7 +108,7 @@ class Tabs:
         except ConflictError:
             raise
         except (InputError, OSError) as error:
-            cause, now = page_message(error, before.record), self.editing.now
+            cause, now = self.message(error), self.editing.now
             if asks_for_tracing := getattr(error, "setting", None) == "seeds":
                 self._notices[now.record.kind] = cause
             if now is before:
@@ -119,6 +119,9 @@ class Tabs:
         if self.editing.now.record.settings.model != before.record.settings.model:
             self._notices.pop(self.editing.now.record.kind, None)
         return None
+
+    def message(self, error: Exception) -> str:
+        return page_message(error, self.editing.now.record)
 
     def accepted_orders(self) -> list[str]:
         """The ids of those that are saved, or whose tracking has begun."""

@@ -138,6 +138,12 @@ class Editing:
                 self._stand_in = _StandIn(learnt, result.learnt)
             return learnt
 
+    def attach(self, action: str, files: dict[str, bytes]) -> None:
+        """Log an act that leaves the result as it is, such as marking it done, and write its files."""
+        with self._lock:
+            self._refuse_if_changed()
+            self._store.commit(None, files, before=partial(self._log, {"action": action}))
+
     def undo(self) -> None:
         self._step("undo", self.done, self.undone)
 

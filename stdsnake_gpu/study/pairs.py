@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 import orjson
 
-from ..errors import InputError
-from ..io.atomic import write_together
+from ..errors import ConflictError, InputError
+from ..io.atomic import locked, write_together
 from ..io.json_files import parsed, plain, validated
 from ..io.spreadsheet import table_bytes
 from ..matching import Pair, Pin, Sections, match, sections_of, summarise
@@ -70,6 +70,14 @@ def is_current(out: Path, folders: tuple[Path, Path]) -> bool:
     return isinstance(document, dict) and document.get("stamps") == _stamps(folders)
 
 
+def stored_folders(out: Path) -> tuple[Path, Path]:
+    """Where the two results of a saved pair are."""
+    document = parsed(out / PAIR_PRIVATE) if (out / PAIR_PRIVATE).is_file() else {}
+    if not isinstance(document, dict) or not all(isinstance(document.get(key), str) for key in VISITS):
+        raise InputError(f"{out} has no {PAIR_PRIVATE} that says where its two results are.")
+    return Path(document["baseline"]), Path(document["follow_up"])
+
+
 def _stamps(folders: tuple[Path, Path]) -> list[list[int]]:
     """The size and time of each result, which a copy of its folder keeps."""
     return [list((Stamp.of(folder) or ())[:2]) for folder in folders]
@@ -93,15 +101,12 @@ class PairStudy:
         self.folders, self.out = folders, out
         self._stamps = _stamps(folders)
         self.visits = visits or (open_visit(folders[0]), open_visit(folders[1]))
-        self.decisions = self._stored_decisions()
+        self.decisions = self._decisions_read = self._stored_decisions()
 
     @classmethod
     def open(cls, out: Path) -> Self:
         """The pair that was saved in a folder."""
-        document = parsed(out / PAIR_PRIVATE) if (out / PAIR_PRIVATE).is_file() else {}
-        if not isinstance(document, dict) or not all(isinstance(document.get(key), str) for key in VISITS):
-            raise InputError(f"{out} has no {PAIR_PRIVATE} that says where its two results are.")
-        return cls((Path(document["baseline"]), Path(document["follow_up"])), out)
+        return cls(stored_folders(out), out)
 
     def _stored_decisions(self) -> PairDecisions:
         if not (path := self.out / PAIR).exists():
@@ -147,7 +152,15 @@ class PairStudy:
             PAIR_PRIVATE: json.dumps(places | {"stamps": self._stamps}).encode(),
             PAIR: orjson.dumps(summary, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE),
         }
-        write_together(self.out, files)
+        self.out.mkdir(parents=True, exist_ok=True)
+        with locked(self.out):
+            if self._stored_decisions() != self._decisions_read:
+                raise ConflictError(
+                    f"The pins or segments in {self.out} have changed meanwhile, and were not replaced.",
+                    hint="Run the command again.",
+                )
+            write_together(self.out, files)
+        self._decisions_read = self.decisions
         return summary
 
 

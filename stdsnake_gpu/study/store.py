@@ -21,16 +21,16 @@ FILES = RESULT, *DERIVED, PRIVATE  # those that are replaced whole
 
 
 class Stamp(NamedTuple):
-    """Changes whenever `contours.json` is written. Copying a folder with its times changes only the inode."""
+    """Changes whenever a file is written. Copying a folder with its times changes only the inode."""
 
     size: int
     modified_ns: int
     inode: int
 
     @classmethod
-    def of(cls, folder: Path) -> "Stamp | None":
+    def of(cls, folder: Path, name: str = RESULT) -> "Stamp | None":
         try:
-            status = (folder / RESULT).stat()
+            status = (folder / name).stat()
         except (FileNotFoundError, NotADirectoryError):
             return None
         return cls(status.st_size, status.st_mtime_ns, status.st_ino)

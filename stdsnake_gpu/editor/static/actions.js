@@ -1,5 +1,6 @@
 /** The commands that take more than a line. */
 
+import { goBeyondDoubts, isQueued } from "./company.js";
 import { describe } from "./descriptions.js";
 import { underPointer } from "./gestures.js";
 import { goTo, scrubTo, step } from "./navigation.js";
@@ -115,6 +116,7 @@ export function jumpToDoubt(direction) {
     direction *
     ((frame - state.frame) * names.length + names.indexOf(structure) - names.indexOf(state.structure));
   const [next] = state.work.doubtful.filter((place) => ahead(place) > 0).sort((a, b) => ahead(a) - ahead(b));
+  if (!next && isQueued()) return goBeyondDoubts(direction);
   if (!next) return toast(`There is no ${direction > 0 ? "later" : "earlier"} doubtful stretch.`);
   goTo(next.frame);
   update({ structure: next.structure });

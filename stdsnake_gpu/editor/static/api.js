@@ -1,6 +1,6 @@
 /** Every call to the server. Addresses are relative to the page's base, which holds the token. */
 
-/** @import {About, Edit, Point, Tracking, Work} from "./types.js" */
+/** @import {About, Done, Edit, Listing, Match, PairPin, Point, Tracking, Visit, Work} from "./types.js" */
 
 export const NO_ANSWER = 0;
 export const RESTARTED = 403; // another server has the port, with another token
@@ -77,3 +77,28 @@ export const getFormats = () => json("exports");
 
 /** @param {string} address */
 export const getPicture = async (address) => createImageBitmap(await (await call(address)).blob());
+
+/** @param {string} root  the queue's address @returns {Promise<Listing>} */
+export const getCases = (root) => json(`${root}cases`);
+
+/** Have the server open a case. @param {string} address  of its page @returns {Promise<boolean>} whether it can */
+export const openCase = (address) =>
+  call(`${address}about`).then(
+    () => true,
+    (error) => ([NO_ANSWER, RESTARTED].includes(error.status) ? Promise.reject(error) : false),
+  );
+
+/** @returns {Promise<Done | null>} */
+export const getDone = () => json("done");
+
+/** @param {boolean} done @param {number} seen  the revision on show @returns {Promise<Done | null>} */
+export const postDone = (done, seen) => post("done", { done, seen });
+
+/** @returns {Promise<{version: string, visits: Visit[]}>} */
+export const getVisits = () => json("visits");
+
+/** @returns {Promise<Match>} */
+export const getMatch = () => json("match");
+
+/** @param {PairPin[]} pins @param {PairPin[]} seen  those that they replace @returns {Promise<Match>} */
+export const postPins = (pins, seen) => post("pins", { pins, seen });

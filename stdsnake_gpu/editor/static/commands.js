@@ -15,10 +15,12 @@ import {
 } from "./actions.js";
 import { askCalibration } from "./calibration.js";
 import { candidatesHere, stepCandidate } from "./candidates.js";
+import { isQueued, markDone, showPair, showQueue } from "./company.js";
 import { moveCut, turnCut } from "./cut.js";
 import * as dialogs from "./dialogs.js";
 import { find } from "./dom.js";
 import { openExport, openReport } from "./exporting.js";
+import { bothWays } from "./keys.js";
 import { jump, scrubTo, step } from "./navigation.js";
 import { cancelTracking } from "./outbox.js";
 import { frameWord, hasOutlines, isPullback, isTracked, tracedFrames } from "./queries.js";
@@ -54,16 +56,6 @@ const toolCommand = (label, key, tool) => ({
   keys: [key],
   run: () => update({ tool, bordersHidden: false, playing: false }),
   pressed: () => state.tool === tool,
-});
-
-/** A command with one key for backwards and one for forwards.
- * @param {string} label @param {[string, string]} keys @param {(direction: 1 | -1) => void} run @returns {Command} */
-const bothWays = (label, keys, run) => ({
-  label,
-  keys,
-  shown: keys.join(" "),
-  repeats: true,
-  run: (key) => run(key === keys[0] ? -1 : 1),
 });
 
 const canFinish = () => (state.draft?.knots.length ?? 0) >= LEAST_KNOTS;
@@ -184,7 +176,34 @@ export const GROUPS = {
     calibrate: { label: "Calibration", keys: ["K"], run: askCalibration },
     settings: { label: "Settings", keys: [], run: dialogs.askSettings },
     add: { label: "Add a structure", keys: [], run: () => dialogs.askStyle() },
-    export: { label: "Export", keys: ["Ctrl+E"], run: openExport, enabled: hasOutlines },
+    done: {
+      label: "Mark the case done",
+      keys: ["Ctrl+Enter"],
+      className: "queued-only",
+      run: markDone,
+      enabled: isQueued,
+    },
+    queue: {
+      label: "Back to the queue",
+      keys: ["Shift+V"],
+      className: "queued-only",
+      run: showQueue,
+      enabled: isQueued,
+    },
+    pair: {
+      label: "Show both visits in step",
+      keys: ["V"],
+      className: "paired-only",
+      run: () => showPair(),
+      enabled: () => Boolean(about.case?.pairs.length),
+    },
+    export: {
+      label: "Export",
+      keys: ["Ctrl+E"],
+      className: "not-for-blinded",
+      run: openExport,
+      enabled: () => hasOutlines() && !about.case?.blinded,
+    },
     report: {
       label: "Open the report",
       keys: ["Shift+R"],

@@ -2,21 +2,12 @@
 
 import { COMMANDS, GROUPS } from "./commands.js";
 import { byId, element, icon } from "./dom.js";
+import { helpRow, keyName } from "./keys.js";
 import { bordersOnShow } from "./queries.js";
 import { state, watch } from "./store.js";
 import { toast } from "./toast.js";
 
 /** @import {Command} from "./commands.js" */
-
-/** @type {Record<string, string>} */
-const KEY_NAMES = {
-  " ": "Space",
-  Escape: "Esc",
-  ArrowLeft: "←",
-  ArrowRight: "→",
-  ArrowUp: "←",
-  ArrowDown: "→",
-};
 
 export function startControls() {
   addEventListener("keydown", onKey);
@@ -29,14 +20,6 @@ export function startControls() {
   byId("shortcuts").prepend(
     ...Object.entries(GROUPS).map(([title, group]) => helpColumn(title, Object.values(group))),
   );
-}
-
-/** Such as "Ctrl+Shift+Z". Shift and Alt are not named where they only reach a symbol. @param {KeyboardEvent} event */
-function keyName({ key, altKey, ctrlKey, metaKey, shiftKey }) {
-  const name = KEY_NAMES[key] ?? (key.length === 1 ? key.toUpperCase() : key);
-  const symbol = key.length === 1 && !/[a-z\d ]/i.test(key);
-  const shifted = shiftKey && !symbol && !/^\d$/.test(key);
-  return `${ctrlKey || metaKey ? "Ctrl+" : ""}${altKey && !symbol ? "Alt+" : ""}${shifted ? "Shift+" : ""}${name}`;
 }
 
 /** @param {KeyboardEvent} event */
@@ -99,11 +82,6 @@ function bindButtons() {
 
 /** @param {string} title @param {Command[]} commands */
 function helpColumn(title, commands) {
-  const rows = commands
-    .filter(({ keys }) => keys.length)
-    .flatMap(({ label, keys, className = "", shown = keys[0] }) => [
-      element("dt", { className }, label),
-      element("dd", { className }, ...shown.split(" ").map((key) => element("kbd", {}, key))),
-    ]);
+  const rows = commands.filter(({ keys }) => keys.length).flatMap(helpRow);
   return element("section", {}, element("h2", {}, title), element("dl", {}, ...rows));
 }

@@ -2,6 +2,7 @@
 
 import { startAxis } from "./axis.js";
 import { startCalibration } from "./calibration.js";
+import { startCompany } from "./company.js";
 import { startControls } from "./controls.js";
 import { startAiming } from "./cut.js";
 import { startDialogs } from "./dialogs.js";
@@ -27,9 +28,9 @@ import { startWindowing } from "./windowing.js";
 const resizes = new ResizeObserver(() => update({ layout: state.layout + 1 }));
 for (const id of ["image", "tracks"]) resizes.observe(byId(id));
 
-// A reload comes back to the same frame.
-const left = sessionStorage.getItem(about.fingerprint);
-if (left) goTo(Number(left));
+// A reload comes back to the same frame. The page of two visits names one.
+const left = new URLSearchParams(location.search).get("frame") ?? sessionStorage.getItem(about.fingerprint);
+if (left) goTo(Number(left) || 0);
 addEventListener("pagehide", () => sessionStorage.setItem(about.fingerprint, `${state.frame}`));
 
 startViewer();
@@ -60,4 +61,5 @@ startGuidance();
 startDialogs();
 startCalibration();
 startGestures();
+startCompany();
 keepInStep();

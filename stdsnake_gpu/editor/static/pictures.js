@@ -1,12 +1,17 @@
 /** Loads pictures as fast as the link allows: the newest wish wins, and a pause brings the exact picture. */
 
 import { getPicture } from "./api.js";
-import { state } from "./store.js";
 
 const AT_ONCE = 3; // hides the delay of a tunnel
 const PAUSE_MS = 150;
 
-/** @typedef {{path: string, query?: Record<string, number>, show: (bitmap: ImageBitmap) => void}} Wish */
+/**
+ * @typedef {object} Wish
+ * @property {string} path
+ * @property {Record<string, number>} [query]
+ * @property {[number, number]} window  the grey values that are black and white
+ * @property {(bitmap: ImageBitmap) => void} show
+ */
 
 export class Pictures {
   /** @type {(Wish & {format: string}) | null} */
@@ -37,8 +42,8 @@ export class Pictures {
 
   async #load() {
     if (!this.#next || this.#underWay >= AT_ONCE) return;
-    const { path, query, format, show } = this.#next;
-    const [ticket, [low, high]] = [++this.#asked, state.window];
+    const { path, query, window, format, show } = this.#next;
+    const [ticket, [low, high]] = [++this.#asked, window];
     const fields = Object.entries({ ...query, low, high, format }).map(([key, value]) => [key, `${value}`]);
     this.#next = null;
     this.#underWay++;

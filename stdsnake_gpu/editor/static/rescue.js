@@ -1,6 +1,7 @@
 /** Keeps every unsaved edit in the browser, so that it outlives a reload, a closed tab or a lost server. */
 
 import { getSaved } from "./api.js";
+import { receiveFromAddress, UNSAVED } from "./handover.js";
 import { goTo } from "./navigation.js";
 import { discard, offer, orderFor, OVERTAKEN } from "./outbox.js";
 import { outlineOf, ringsOf, ringsText, tracingText } from "./queries.js";
@@ -17,7 +18,7 @@ import { toast } from "./toast.js";
  * @property {string} [start]  of the server that they were meant for
  */
 
-const PREFIX = `stdsnake ${about.fingerprint} ${about.folder} `;
+const PREFIX = `${UNSAVED}${about.fingerprint} ${about.folder} `;
 const KEY = PREFIX + TAB;
 
 /** @param {string} key */
@@ -57,12 +58,6 @@ export function moveTo(address) {
     target.hash = `${new URLSearchParams({ key: KEY, unsaved: localStorage[KEY] })}`;
   leaving = true;
   location.assign(target);
-}
-
-function receiveFromAddress() {
-  const { key, unsaved } = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-  if (key?.startsWith("stdsnake ") && unsaved) localStorage[key] = unsaved;
-  history.replaceState(null, "", location.href.split("#")[0]);
 }
 
 const remember = () => store(KEY, state.draft, state.queue);

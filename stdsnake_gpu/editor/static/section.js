@@ -18,6 +18,7 @@ export function startSection() {
     if (!state.overview) return;
     pictures.want({
       path: "cut",
+      window: state.window,
       query: { x0, y0, x1, y1 },
       show(section) {
         state.section?.close();

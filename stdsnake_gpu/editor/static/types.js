@@ -19,6 +19,7 @@
  * @property {string[]} methods
  * @property {string[]} formats
  * @property {string[]} palette
+ * @property {Company} [case]  if it is one of a cohort or of a pair
  */
 
 /**
@@ -150,5 +151,67 @@
  */
 
 /** @typedef {Place & {rings: Point[][]}} Candidates  the borders round one click, innermost first */
+
+/**
+ * @typedef {object} Company  a case's place among others
+ * @property {string} key  its id, or its code if the reader is blinded
+ * @property {Record<string, string>} labels
+ * @property {boolean} blinded
+ * @property {boolean} queued
+ * @property {string | null} reader
+ * @property {{key: string, other: string}[]} pairs  each with the key of its other case
+ */
+
+/** @typedef {{reader: string, time: string}} Done */
+
+/**
+ * @typedef {object} QueueRow
+ * @property {string} key
+ * @property {Record<string, string>} labels
+ * @property {string} place  as `About.folder` has it
+ * @property {number} stake  how much a look could change its numbers
+ * @property {string} reason
+ * @property {number} doubts
+ * @property {Done | null} done
+ * @property {string | null} problem  why it cannot be reviewed
+ * @property {{key: string, status: string}[]} pairs
+ */
+
+/** @typedef {{cases: QueueRow[], reader: string, blinded: boolean, trouble: string | null}} Listing */
+
+/**
+ * @typedef {object} Visit  one of two that are shown in step
+ * @property {string} key
+ * @property {Record<string, string>} labels
+ * @property {number} frames
+ * @property {number} width
+ * @property {number} height
+ * @property {[number, number]} pixel  its size
+ * @property {"mm" | "px"} unit
+ * @property {[number, number]} window
+ * @property {number[]} stops  the frames that are matched by: one for each heartbeat
+ * @property {{label: string, colour: string, areas: (number | null)[], outlines: Record<number, Point[]>}[]} borders
+ */
+
+/**
+ * @typedef {object} PairPin  one place in both visits
+ * @property {[number, number]} frames  the left visit's and the right's
+ * @property {number | null} turn  in degrees clockwise, that lines the right up with the left
+ */
+
+/** @typedef {Record<"title" | "unit" | "baseline" | "follow_up" | "change" | "change_unit" | "interval", string>} Change */
+
+/**
+ * @typedef {object} Match
+ * @property {string} visits  the version of those that it was made from
+ * @property {boolean} blinded
+ * @property {boolean} queued
+ * @property {PairPin[]} matches  empty if there is a problem
+ * @property {string | null} problem
+ * @property {PairPin[]} pins
+ * @property {(PairPin & {name: string})[]} landmarks  that both visits have, which bind like pins
+ * @property {Change[]} changes
+ * @property {string[]} notes
+ */
 
 export {};

@@ -27,6 +27,7 @@ export function startViewer() {
     const { frame } = state;
     pictures.want({
       path: `frames/${frame}`,
+      window: state.window,
       show: (bitmap) => replacePicture({ frame, bitmap }),
     });
   });
