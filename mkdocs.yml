@@ -57,13 +57,12 @@ validation:
   anchors: warn
 
 theme:
-  name: material
-  font: false  # the site loads nothing from the network
-  palette: { primary: blue grey, accent: deep orange }
-  features: [content.code.copy, navigation.footer, navigation.sections]
+  name: readthedocs
+  highlightjs: false  # it would be loaded from the network
+extra_css: [site.css]
 
 markdown_extensions:
-  - pymdownx.highlight
+  - pymdownx.highlight: { noclasses: true, pygments_style: friendly }
   - pymdownx.superfences
   - toc: { permalink: true, toc_depth: 3 }
 
