@@ -34,6 +34,7 @@ def finish(
     """
     source, traced, stated = job.source, without_clicks(given), (first is not None, last is not None)
     faults, solid = check_tracings(source, traced) if traced else {}, None
+    faults = {f: why for f, why in faults.items() if why != reasons.NO_BORDER or f not in track.confirmed}
     if track.flags is not None:
         confidence, flags = track.confidence.copy(), dict(track.flags)
     else:
