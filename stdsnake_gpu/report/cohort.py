@@ -51,8 +51,9 @@ class Outlier(NamedTuple):
 def cohort_report(cases: Sequence[Row], pairs: Sequence[Row] = (), columns: Sequence[str] = ()) -> bytes:
     """`columns` are those the user named, such as the arm. The first with few values groups pairs."""
     outliers: list[Outlier] = []
-    visits = ["follow_up_visit"] if len({row["patient"] for row in pairs}) < len(pairs) else []
-    by_pair = _groups(pairs, _few_valued(pairs, columns)[:1] + _few_valued(pairs, visits))
+    measured = [row for row in pairs if row["status"] == "ok"]
+    visits = ["follow_up_visit"] if len({row["patient"] for row in measured}) < len(measured) else []
+    by_pair = _groups(measured, _few_valued(measured, columns)[:1] + _few_valued(measured, visits))
     by_case = _groups(cases, _few_valued(cases, ["visit"]))
     parts = [
         ("Change between visits", _figures(by_pair, PAIR_FIGURES, signed, outliers)),

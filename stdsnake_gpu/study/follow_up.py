@@ -13,9 +13,10 @@ from ..matching.change import paired_areas
 from ..measure.per_frame import measure_frames
 from ..methods import DEFAULT_METHODS, METHODS
 from ..models.model import BUILT_IN, STRUCTURES, Model
+from ..models.unet import with_borders
 from ..results import Result
 from ..sequence import is_pullback
-from ..tracking import track
+from ..tracking import Tracker, track
 from .run import Study
 
 
@@ -37,13 +38,32 @@ def take_after(study: Study, baseline: Result, pins: Iterable[Pin] = ()) -> None
     if study.work.tracings or not is_traced:
         study.model = study.model or baseline.model or (None if study.work.tracings else BUILT_IN)
         return
-    model = learn([baseline], start=baseline.model or BUILT_IN)
+    model = _adapted_model(baseline) or learn([baseline], start=baseline.model or BUILT_IN)
     roles = [role for role in STRUCTURES if role in model.borders and baseline.structure_with(role)]
     study.model = model = replace(model, structures=tuple(roles))
     with suppress(InputError):  # matching says why, once the follow-up is saved
         study.model = _scaled_to_baseline(
             model, baseline, replace(study.track(), images=study.sequence), pins
         )
+
+
+def _adapted_model(baseline: Result) -> Model | None:
+    """The very network that read the baseline, as its tracings adapted it.
+
+    None if another method read it, or the frames are of a kind that the model has yet to learn.
+    """
+    if not METHODS[baseline.method].takes_model or not baseline.images:
+        return None
+    tracker = Tracker(baseline, baseline.images.frames, baseline.decisions.catheter, None)
+    learnt = tracker.runner.learn(tracker.by_role(baseline.seeds()), baseline.frames).value
+    if not learnt or not learnt.placement.is_familiar:
+        return None
+    net, structures = learnt.adapted.net, learnt.adapted.structures
+    if not (roles := [role for role in STRUCTURES if role in structures]):
+        return None
+    weights = {name: net.backend.to_numpy(values) for name, values in net.weights.items()}
+    chosen = with_borders(weights, [0, *(1 + structures.index(role) for role in roles)])
+    return Model.of(baseline.kind, ("catheter", *roles), roles, chosen)
 
 
 def _hash(model: Model | str | None) -> str:
