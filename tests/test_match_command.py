@@ -63,7 +63,9 @@ def test_a_follow_up_is_tracked_matched_and_reported_without_a_name():
     )
 
     rows = list(csv.DictReader(Path("pair/pair.csv").read_text().splitlines()))
-    lumen, eem = (sum(float(row[f"follow_up_{name}_area_mm2"]) for row in rows) for name in ("lumen", "eem"))
+    columns = {key: np.array([float(row[key]) for row in rows]) for key in rows[0]}
+    slabs = np.gradient(columns["position_mm"])
+    lumen, eem = (slabs @ columns[f"follow_up_{name}_area_mm2"] for name in ("lumen", "eem"))
     assert pair["follow_up"]["percent_atheroma_volume"] == pytest.approx(100 * (1 - lumen / eem), abs=0.01)
     assert Path("pair/report.html").read_text("utf-8").count("<image") == 14
     shared = [file for file in Path("pair").rglob("*") if file.is_file() and ".private." not in file.name]

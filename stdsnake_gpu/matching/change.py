@@ -11,10 +11,12 @@ from ..measure.reliability import mean_interval
 from ..results.decisions import Segment
 from ..version import VERSION
 from .pair import Pair
+from .path import STEPS
 
 FORMAT = 1
 VISITS = "baseline", "follow_up"
 BLOCK_MM, MOST_BLOCKS, LEAST_BLOCKS = 3.0, 12, 4  # the errors of frames within a block are alike
+SLAB_SAMPLES, STEADY_SECTIONS = 8, 2.5
 DEVIATIONS = 1.96
 
 
@@ -71,19 +73,35 @@ def paired_areas(pair: Pair) -> dict[str, np.ndarray]:
 
 
 def summed_areas(pair: Pair) -> dict[str, np.ndarray]:
-    """As `paired_areas`, but averaged about each frame, and interpolated to the place that each pair shares.
+    """As `paired_areas`, but each is the mean over the slab of vessel that its pair stands for.
 
-    Frames that all lie half a beat further in one visit would otherwise add a little of one end of the
-    segment, and lose a little of the other.
+    Sums then take in the sections that have no partner, and hardly depend on which of two neighbouring
+    beats was paired. Where the vessel changes quickly, as at a branch, that choice would pass for a change.
     """
-    areas = paired_areas(pair)
-    for side, visit in enumerate(pair.visits):
-        rows, offsets = pair.sections[:, side], pair.offsets[:, side]
-        for role in "lumen", "eem", "stent":
-            averaged = visit.averaged(visit.areas(role))
-            towards = np.nan_to_num(averaged[rows + np.sign(offsets).astype(int)] - averaged[rows])
-            areas[role][:, side] = averaged[rows] + np.abs(offsets) * towards + 0 * areas[role][:, side]
+    areas, places = paired_areas(pair), _slab_places(pair)
+    for role in "lumen", "eem", "stent":
+        curves = [visit.averaged(visit.areas(role)) for visit in pair.visits]
+        samples = np.array([np.interp(at, range(len(c)), c) for at, c in zip(places, curves, strict=True)])
+        known = ~np.isnan(samples).any(axis=0)
+        means = np.where(known, samples, 0).sum(axis=2) / np.maximum(known.sum(axis=1), 1)
+        areas[role] = np.where(known.any(axis=1), means, areas[role].T).T + 0 * areas[role]
     return areas | {"plaque": areas["eem"] - areas["lumen"]}
+
+
+def _slab_places(pair: Pair) -> np.ndarray:
+    """(2, k, SLAB_SAMPLES): the same places in each pair's slab, as fractional sections of each visit."""
+    places = np.empty((2, len(pair.sections), SLAB_SAMPLES))
+    breaks = np.flatnonzero(np.diff(pair.sections, axis=0).max(axis=1) > np.max(STEPS)) + 1
+    for run in np.split(np.arange(len(pair.sections)), breaks):  # between stalls and jumps
+        before, after = (pair.sections[run] + pair.offsets[run]).T
+        if len(run) > 2:  # the catheters' speeds change slowly, so a line fits the nearby pairs
+            closeness = np.exp(-0.25 * ((before - before[:, None]) / STEADY_SECTIONS) ** 2)
+            after = np.array(
+                [np.polyfit(before - at, after, 1, w=w)[1] for at, w in zip(before, closeness, strict=True)]
+            )
+        steps = np.arange(len(run))[:, None] + (np.arange(SLAB_SAMPLES) + 0.5) / SLAB_SAMPLES - 0.5
+        places[:, run] = [np.interp(steps, range(len(run)), side) for side in (before, after)]
+    return places
 
 
 def _measured(pair: Pair, chosen: np.ndarray) -> Figures:
@@ -119,20 +137,25 @@ def _measured(pair: Pair, chosen: np.ndarray) -> Figures:
 
 def _sums(pair: Pair, areas: dict[str, np.ndarray], along: np.ndarray) -> Iterator[tuple[str, Estimate]]:
     unit, count = common_unit(pair), pair.baseline.result.decisions.analysis.cohort_frames
-    slabs = np.gradient(along) if len(along) > 1 and pair.has_positions and unit == "mm" else None
+    slabs = np.maximum(np.gradient(along), 1e-9) if len(along) > 1 else np.ones(1)
     for name in "plaque", "lumen", "eem", "stent":
         if not (rows := ~np.isnan(areas[name][:, 0])).any():
             continue
-        values = areas[name][rows]
-        mean = _ratio_of_sums(values, np.ones_like(values), along[rows])
+        lengths = np.repeat(slabs[rows, None], 2, axis=1)
+        volumes = areas[name][rows] * lengths
+        mean = _ratio_of_sums(volumes, lengths, along[rows])
         if name == "plaque":
-            yield "percent_atheroma_volume", _ratio_of_sums(100 * values, areas["eem"][rows], along[rows])
+            yield (
+                "percent_atheroma_volume",
+                _ratio_of_sums(100 * volumes, areas["eem"][rows] * lengths, along[rows]),
+            )
         if name == "plaque" and unit == "mm" and count:
             yield "normalised_atheroma_volume_mm3", _scaled(mean, count)
-        if slabs is not None:
-            weights = np.broadcast_to(slabs[rows, None], values.shape)
-            volume = _scaled(_ratio_of_sums(values * weights, weights, along[rows]), slabs[rows].sum())
-            yield f"{'total_atheroma' if name == 'plaque' else name}_volume_mm3", volume
+        if unit == "mm" and pair.has_positions and len(along) > 1:
+            yield (
+                f"{'total_atheroma' if name == 'plaque' else name}_volume_mm3",
+                _scaled(mean, slabs[rows].sum()),
+            )
         if unit:
             yield f"mean_{name}_area_{unit}2", mean
 
