@@ -13,7 +13,8 @@ LAYERS = [
     "errors structures version", "arrays threads calibration", "sequence", "backends", "geometry",
     "phantoms features", "models", "engine", "quality", "methods solids", "finishing",
     "runner seeds", "hearts", "results", "tracking",
-    "corrections", "measure", "matching", "io", "export report", "study", "learning", "demo notes selfcheck",
+    "corrections", "measure", "matching", "io", "export report", "study", "learning",
+    "demo follow_up notes selfcheck",
     "cohort", "editor", "__init__", "cli",
 ]  # fmt: skip
 RANK = {name: rank for rank, row in enumerate(LAYERS) for name in row.split()}

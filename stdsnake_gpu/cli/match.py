@@ -45,9 +45,9 @@ def match(
     **tracking: Any,
 ) -> None:
     """Match two visits to one vessel, and measure the change. The options of track apply to the follow-up."""
+    from ..follow_up import take_after
     from ..matching import Pin
     from ..study import REPORT, Study
-    from ..study.follow_up import take_after
     from ..study.pairs import (
         FOLLOW_UP,
         PAIR,

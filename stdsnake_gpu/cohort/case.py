@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ..errors import ConflictError, InputError
+from ..follow_up import take_after
 from ..io.json_files import parsed
 from ..measure import Measurements, measure
 from ..models.model import BUILT_IN
@@ -14,7 +15,6 @@ from ..results import Result, Work
 from ..results.merging import merge
 from ..study import RESULT, SUMMARY, Options, Study, open_result
 from ..study.folder import derived_files
-from ..study.follow_up import take_after
 from ..study.inputs import input_stamp
 from ..study.run import is_result_in
 from ..study.store import DERIVED, Stamp, Store

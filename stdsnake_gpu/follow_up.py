@@ -6,18 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..errors import InputError
-from ..learning import learn
-from ..matching import Pin, match, sections_of
-from ..matching.change import paired_areas
-from ..measure.per_frame import measure_frames
-from ..methods import DEFAULT_METHODS, METHODS
-from ..models.model import BUILT_IN, STRUCTURES, Model
-from ..models.unet import with_borders
-from ..results import Result
-from ..sequence import is_pullback
-from ..tracking import Tracker, track
-from .run import Study
+from .errors import InputError
+from .learning import learn
+from .matching import Pin, match, sections_of
+from .matching.change import paired_areas
+from .measure.per_frame import measure_frames
+from .methods import DEFAULT_METHODS, METHODS
+from .models.model import BUILT_IN, STRUCTURES, Model
+from .models.unet import with_borders
+from .results import Result
+from .sequence import is_pullback
+from .study.run import Study
+from .tracking import Tracker, track
 
 
 def take_after(study: Study, baseline: Result, pins: Iterable[Pin] = ()) -> None:
