@@ -1,10 +1,13 @@
 """A pullback opens tracked by a model, and the analyst's tracings correct that."""
 
+import threading
+
 import numpy as np
 import pytest
 
 from stdsnake_gpu import learn, load, phantoms
 from stdsnake_gpu.geometry import polygons
+from stdsnake_gpu.methods.polar.reading import read_frames
 
 from ..browser import Tab, command, expect, stored
 from ..editor_server import served
@@ -32,9 +35,11 @@ def moved(before, name):
     return {int(frame) for frame, points in contours.items() if points != before["contours"][name][frame]}
 
 
-def restyle(tab, row, **fields):
-    tab.page.locator("#structures .icon").nth(row).click()
-    tab.answer(**fields)
+def trace_scaled(tab, phantom, name, frame, scale):
+    outline = phantom.truth[name][frame]
+    tab.go(frame)
+    tab.press("1" if name == "lumen" else "2")
+    tab.trace(outline.mean(axis=0) + scale * (outline[::16] - outline.mean(axis=0)))
 
 
 def configure(tab, kind=None, **fields):
@@ -69,10 +74,7 @@ def test_a_pullback_opens_tracked_and_its_review_ends(opened, phantom):
 
 def test_a_correction_pins_the_frames_near_it_and_track_adapts_the_model(opened, phantom):
     found, truth = stored(), phantom.truth["eem"]
-    opened.go(30)
-    opened.press("2")
-    middle = truth[30].mean(axis=0)
-    opened.trace(middle + 1.1 * (truth[30][::16] - middle))
+    trace_scaled(opened, phantom, "eem", 30, 1.1)
     assert {29, 30, 31} <= moved(found, "eem") <= set(range(15, 46))
 
     opened.do("t")
@@ -84,6 +86,46 @@ def test_a_correction_pins_the_frames_near_it_and_track_adapts_the_model(opened,
     for frame in (0, 30):
         again, first = load("out").contours["eem"][frame], np.array(found["contours"]["eem"][str(frame)])
         assert polygons.mean_distance(again, first) < 0.7
+
+
+def test_a_reopened_result_is_read_once_and_corrected_as_before(context, phantom, monkeypatch):
+    np.save("pullback.npy", phantom.frames[:])
+    with served("pullback.npy") as server:
+        tab = Tab(context, server.address, SIZE)
+        tab.saved()
+        trace_scaled(tab, phantom, "eem", 5, 1.1)  # which must not adapt the model when it is opened again
+        trace_scaled(tab, phantom, "eem", 40, 0.95)
+        expected = load("out").contours["eem"]
+        tab.do("Control+z")
+
+    counts, has_read = [], threading.Event()
+
+    def counting(source, *args):
+        if source.frame_shape[1] == SIZE:  # and not the tiny phantom that loads the kernels
+            counts.append(source.count)
+            has_read.set()
+        return read_frames(source, *args)
+
+    monkeypatch.setattr("stdsnake_gpu.methods.polar.read_frames", counting)
+    with served("pullback.npy") as server:
+        tab = Tab(context, server.address, SIZE)
+        assert has_read.wait(120)  # before any edit
+        trace_scaled(tab, phantom, "eem", 40, 0.95)
+        found = load("out").contours["eem"]
+        assert max(polygons.mean_distance(found[f], expected[f]) for f in range(FRAMES)) < 0.5
+
+        tab.do("Control+z", "Control+Shift+z", "Control+z")
+        tab.press("k")
+        tab.answer(width=0.05)
+        trace_scaled(tab, phantom, "lumen", 20, 0.9)
+        assert counts == [FRAMES]
+
+        tab.press("k")
+        tab.answer(width=0.05, height=0.055)  # what was read lies in other square pixels
+        trace_scaled(tab, phantom, "lumen", 50, 1.0)
+        near = {frame: load("out").contours["lumen"][frame] for frame in range(45, 56)}
+        assert phantom.error_px({"lumen": near}) < 2
+        assert counts == [FRAMES, FRAMES]
 
 
 def test_what_the_model_finds_can_be_renamed_and_removed_but_keeps_its_role(opened):

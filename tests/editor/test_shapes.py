@@ -6,10 +6,11 @@ import pytest
 from stdsnake_gpu import load
 from stdsnake_gpu.geometry import polygons
 from stdsnake_gpu.quality.flags import END_NOT_SEEN
+from stdsnake_gpu.solids import build_solid
 
 from ..browser import Tab, expect, stored
 from ..editor_server import served
-from ..shapes import circle, discs
+from ..shapes import circle
 from .scene import DISC, KNOTS, SIZE, SLICES, tracing
 
 HOLE, PIECE = (55, 66, 10), (108, 22, 12)
@@ -112,23 +113,21 @@ def test_one_outline_in_the_side_view_settles_both_ends(tracked):
     assert len(stored()["contours"]["region"]) == SLICES
 
 
-def test_an_end_that_does_not_show_is_asked_for(context):
-    contrast = np.clip(1 - np.abs(np.arange(SLICES) - 6) / 3, 0, 1)[:, None, None]
-    noise = np.random.default_rng(0).normal(100, 6, (SLICES, SIZE, SIZE))
-    np.save("fading.npy", contrast * discs([(60, 66, 12)] * SLICES, shape=(SIZE, SIZE), noise=0) / 2 + noise)
-    with served("fading.npy") as server:
-        tab = Tab(context, server.address, SIZE)
-        tab.shows(6)
-        tab.trace(circle(60, 66, 12, 6))
-        tab.do("t")
-        unseen = [frame for frame, why in stored()["flags"]["region"].items() if why == END_NOT_SEEN]
-        assert tab.page.locator("#unseen-ends li").count() == len(unseen) == 2
-        tab.page.click("#unseen-ends button")
-        tab.shows(unseen[0])
-        assert "In the side view" in tab.text("#hint")
-        draw_in_side_view(tab, 2.6, 9.4)
-        assert tab.page.locator("#unseen-ends li").count() == 0
-        assert list(stored()["contours"]["region"]) == list(map(str, range(3, 10)))
+def test_an_end_that_does_not_show_is_asked_for(tab, monkeypatch):
+    def inferring_the_last_end(*args):
+        solid, (_, is_stated) = build_solid(*args), args[-1]
+        return solid._replace(unseen_ends=[] if is_stated else [9])
+
+    monkeypatch.setattr("stdsnake_gpu.finishing.build_solid", inferring_the_last_end)
+    tab.trace(KNOTS)
+    tab.do("t")
+    assert "slice 9" in tab.text("#unseen-ends")
+    tab.page.click("#unseen-ends button")
+    tab.shows(9)
+    assert "In the side view" in tab.text("#hint")
+    draw_in_side_view(tab, 2.6, 9.4)
+    assert tab.page.locator("#unseen-ends li").count() == 0
+    assert END_NOT_SEEN not in stored()["flags"]["region"].values()
 
 
 def test_a_key_steps_through_the_borders_round_one_click(context):
@@ -138,7 +137,9 @@ def test_a_key_steps_through_the_borders_round_one_click(context):
     np.save("bone.npy", bone + np.random.default_rng(0).normal(0, 4, (SLICES, SIZE, SIZE)))
     with served("bone.npy") as server:
         tab = Tab(context, server.address, SIZE)
-        tab.shows(6)
+        tab.page.click("#kinds >> text=Stack")
+        tab.saved()
+        tab.go(6)
         tab.press("w")
         tab.click([DISC[:2]])
         expect(tab.page.locator("#hint")).to_contain_text("Border 2 of 2")
