@@ -351,3 +351,17 @@ def test_running_the_first_command_again_undoes_no_edit_of_its_seeds(editing):
     write_seeds(Path("seeds.json"), [0], name="disc", count=20)
     run_track("seeds.json")
     assert len(read_result(RESULT).tracings[name][0].points) == 20
+
+
+def test_once_the_input_has_changed_an_edit_is_kept_but_nothing_is_tracked_or_reported(tracked):
+    before = tracked.now.record
+    Path("Jane Doe/3.png").write_bytes(Path("Jane Doe/0.png").read_bytes())
+    for act in (
+        partial(tracked.apply, trace(2, grow=3)),
+        partial(tracked.apply, trace(5, "other")),
+        tracked.write_report,
+    ):
+        with pytest.raises(InputError, match="images have changed"):
+            act()
+    assert moved(before, tracked.now.record) == {2}
+    assert list(read_result(RESULT).tracings["other"]) == [5]

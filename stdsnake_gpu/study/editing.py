@@ -113,8 +113,7 @@ class Editing:
             try:
                 self._keep(edit, before, edit.stated(before, context))
                 followed = edit.followed(before, self.now.record, context)
-                if followed is not self.now.record:
-                    self.study.check_input()
+                self._check_input()
                 self._keep(edit, before, followed)
             finally:
                 if self.now.record is not before:
@@ -209,10 +208,18 @@ class Editing:
         now = self.now
         if now.measured and not (self.out / REPORT).exists():
             page = report_bytes(now.record, self.sequence, now.measured, case_id=self._store.case_id)
+            self._check_input()
             with self._lock:
                 if self.now is now:
                     self.write_tables()
                     self._write({REPORT: page})
+
+    def _check_input(self) -> None:
+        if self.study.input_has_changed():
+            raise InputError(
+                "The images have changed since the editor opened them, so nothing more is tracked or "
+                "reported. Your edits are saved. Start the editor again."
+            )
 
     def _write(self, contents: dict[str, bytes]) -> None:
         self._refuse_if_changed()

@@ -243,7 +243,7 @@ class Study:
         try:
             return tracked(plan, Context(self.sequence, progress=progress), names, span, self._thumbnails)
         except (InputError, OSError):
-            self.check_input()  # the likelier cause
+            self._check_input()  # the likelier cause
             raise
 
     def _covered(self, span: range) -> range:
@@ -260,17 +260,19 @@ class Study:
         """Write the result, its tables and its report, all or none. `last_files` is as for `Store.commit`."""
         measured = measure(result)
         files = derived_files(result, measured, self.sequence, self._thumbnails, self.store.case_id)
-        self.check_input()
+        self._check_input()
         self.store.commit(result, files, last_files=last_files and partial(last_files, measured))
         return measured
 
-    def check_input(self) -> None:
+    def input_has_changed(self) -> bool:
         """Frames are decoded as they are needed, so an input that changed may have given a mix of both."""
         try:
-            unchanged = input_stamp(self.input_path, self.has_companions, self.out) == self.input_stamp
+            return input_stamp(self.input_path, self.has_companions, self.out) != self.input_stamp
         except OSError:
-            unchanged = False
-        if not unchanged:
+            return True
+
+    def _check_input(self) -> None:
+        if self.input_has_changed():
             raise InputError(
                 f"The input {self.input_path} changed during this run, so nothing was saved. "
                 "Try again once it is complete."
