@@ -190,3 +190,11 @@ def test_a_cut_is_a_line_of_each_frame_and_nothing_beyond_it(monkeypatch, budget
     backwards = shrunk.cut((60 + edge, 6), (edge, 6))
     assert np.isnan(backwards[: 4 // step]).all()
     assert_allclose(backwards[4 // step :], FRAMES[:, 6, ::step].T[::-1])
+
+
+def test_the_cut_crosses_a_border_where_geometry_says(client):
+    client.edit(action="trace", structure="disc", frame=3, points=circle(28, 20, 10, 360).tolist())
+    ((name, (first, last)),) = json.loads(client.call("crossings?x0=8&y0=26&x1=48&y1=26").body)
+    assert (name, first[:3]) == ("disc", [None] * 3)
+    assert_allclose([first[3], last[3]], [(20 - 8) / 40, (20 + 8) / 40], atol=1e-3)
+    assert client.call("crossings?x0=8&y0=26&x1=8&y1=26").status == 422

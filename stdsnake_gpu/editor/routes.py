@@ -16,7 +16,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Mount, Route
 
+from ..errors import InputError
 from ..export import FORMATS, export, obstacle
+from ..report.cut import crossings
 from ..study import RESULT, SUMMARY, TABLE
 from ..study.edits import AnyEdit, Find, Message
 from .background import Background, ModelKeeper
@@ -28,11 +30,15 @@ TABLES = "tables"  # offered beside the formats of `export`
 Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
 
 
-class Cut(Picture):
+class Line(Message):
     x0: Coordinate
     y0: Coordinate
     x1: Coordinate
     y1: Coordinate
+
+
+class Cut(Picture, Line):
+    """The picture along a line."""
 
 
 class Proposal(RootModel[AnyEdit]):
@@ -78,6 +84,7 @@ class Routes:
             Route("/state", lambda request: json_response(self.tabs.state(_since(request)))),
             Route("/frames/{frame:int}", self.frame),
             Route("/cut", self.cut),
+            Route("/crossings", self.crossings),
             Route("/edits", self.edit, methods=["POST"]),
             Route("/edits", lambda request: json_response(self.tabs.accepted_orders())),
             Route("/checks", self.check, methods=["POST"]),
@@ -108,6 +115,15 @@ class Routes:
     def cut(self, request: Request) -> Response:
         cut = Cut.model_validate(dict(request.query_params))
         return cut.of(self.overview.cut((cut.x0, cut.y0), (cut.x1, cut.y1)))
+
+    def crossings(self, request: Request) -> Response:
+        line, result = Line.model_validate(dict(request.query_params)), self.editing.now.record
+        frames, ends = range(result.source.frames), ((line.x0, line.y0), (line.x1, line.y1))
+        if ends[0] == ends[1]:
+            raise InputError("The line's two ends must differ.")
+        return json_response(
+            [(name, crossings(result, name, frames, *ends).round(4)) for name in result.contours]
+        )
 
     async def edit(self, request: Request) -> Response:
         order, since = Order.model_validate_json(await request.body()), _since(request)

@@ -17,7 +17,7 @@ REMEMBERED = 16  # revisions, from which a tab is sent only the contours that ch
 OPENING = "opening"  # the id of the tracking that a pullback opens with
 
 
-class Step(Message):
+class UndoOrRedo(Message):
     action: Literal["undo", "redo"]
 
 
@@ -27,7 +27,7 @@ class Order(Message):
     id: str = Field(max_length=64)
     tab: str = Field(min_length=1, max_length=64)
     seen: int  # the revision that the tab showed when the edit was begun; -1 if it is known to be overtaken
-    edit: Annotated[AnyEdit | Step, Field(discriminator="action")]
+    edit: Annotated[AnyEdit | UndoOrRedo, Field(discriminator="action")]
 
 
 class Receipt(NamedTuple):
@@ -97,7 +97,7 @@ class Tabs:
 
         before = self.editing.now
         try:
-            if isinstance(order.edit, Step):
+            if isinstance(order.edit, UndoOrRedo):
                 getattr(self.editing, order.edit.action)()
             else:
                 self.editing.apply(order.edit, progress)

@@ -171,3 +171,18 @@ def _subdivided(points: np.ndarray) -> np.ndarray:
 
 def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return a.real * b.imag - a.imag * b.real
+
+
+def line_crossings(
+    rings: Sequence[np.ndarray], start: tuple[float, float], end: tuple[float, float]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each crossing of the rings with a line: its ring's index, and its share of `start` to `end`."""
+    origin, stops = complex(*start), np.cumsum([len(ring) for ring in rings])
+    points = (np.concatenate(rings, dtype=float).view(complex)[:, 0] - origin) / (complex(*end) - origin)
+    following = np.arange(1, len(points) + 1)
+    following[stops - 1] = np.append(0, stops[:-1])
+    is_left = points.imag < 0
+    edges = np.flatnonzero(is_left != is_left[following])
+    one, other = points[edges], points[following[edges]]
+    shares = one.real + (other - one).real * one.imag / (one - other).imag
+    return np.searchsorted(stops, edges, "right"), shares

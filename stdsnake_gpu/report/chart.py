@@ -10,7 +10,7 @@ from ..measure.region import region
 from ..measure.vessel import HIGH_BURDEN_PCT, LESION_BURDEN_PCT
 from ..results import Result
 from ..sequence import is_pullback
-from .cut import Cut
+from .cut import LongitudinalCut
 from .drawing import band, line, round_step, ticks
 from .words import KINDS, amount
 
@@ -51,7 +51,7 @@ class Axis(NamedTuple):
         return [run | self.box(run["first"], run["last"]) for run in runs]
 
 
-def chart(result: Result, measured: Measurements, cut: Cut) -> dict[str, Any]:
+def chart(result: Result, measured: Measurements, cut: LongitudinalCut) -> dict[str, Any]:
     per_frame, summary, whole = measured.per_frame, measured.summary, measured.summary["whole"]
     axis, shown = Axis(result.frames), np.array(cut.frames)
     areas = {name: columns["area"] for name, columns in per_frame.borders.items()}

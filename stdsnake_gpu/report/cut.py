@@ -1,4 +1,4 @@
-"""The report's longitudinal cut: one column of each frame, and the places where the borders cross it."""
+"""The longitudinal cut: where the borders cross a line, for report and editor, and the report's picture."""
 
 from collections import defaultdict
 from typing import Any, NamedTuple
@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
-from ..geometry.batch import Outlines
-from ..geometry.shape import Shape
+from ..geometry.batch import Outlines, line_crossings
 from ..measure.per_frame import valid_frames
 from ..measure.thumbnails import Overview
 from ..results import Result
+from ..results.fields import Point
 from .drawing import data_address, margin_px, shaded, window_of
 
 MOST_ROWS, LEAST_SIZE = 480, (600, 240)
 
 
-class Cut(NamedTuple):
+class LongitudinalCut(NamedTuple):
     column: int
     frames: range
     rows: int  # of pixels, from the top edge to the bottom
@@ -24,27 +24,22 @@ class Cut(NamedTuple):
     borders: dict[str, np.ndarray]  # (n_lines, len(frames)), from 0 to 1 or NaN; the upper and lower first
 
 
-def longitudinal_cut(result: Result, frames: Any | None, band: Overview) -> Cut:
+def longitudinal_cut(result: Result, frames: Any | None, band: Overview) -> LongitudinalCut:
     """A single column can show no burned-in text, and it is cropped to the borders too.
 
     The `frames` are decoded if the `band` does not hold the column. Without them there is no picture.
     """
-    numbers, outlines = band.numbers, {}
-    for name, contours in result.contours.items():
-        if shown := [frame for frame in valid_frames(result, name) if frame in numbers]:
-            places = [numbers.index(frame) for frame in shown]
-            outlines[name] = places, Outlines([contours[frame] for frame in shown], (1, 1))
-    column = _column(result, [batch for _, batch in outlines.values()], band.columns)
-    borders = {name: np.full((2, len(numbers)), np.nan) for name in outlines}
-    for name, (places, batch) in outlines.items():
-        borders[name][:, places] = _crossings(batch, column)
-        several = {place for place in places if numbers[place] in result.other_rings.get(name, ())}
-        shapes = {place: result.shape(name, numbers[place]).without_specks() for place in several}
-        borders[name] = _with_other_rings(borders[name], shapes, column)
+    numbers = band.numbers
+    shown = {name: [f for f in valid_frames(result, name) if f in numbers] for name in result.contours}
+    outlines = [Outlines([result.contours[name][f] for f in of], (1, 1)) for name, of in shown.items() if of]
+    column = _column(result, outlines, band.columns)
+    borders = {
+        name: crossings(result, name, numbers, (column, 0), (column, 1)) for name in shown if shown[name]
+    }
 
     known = np.concatenate([[], *(rows[np.isfinite(rows)] for rows in borders.values())])
     if not len(known):
-        return Cut(column, numbers, 0, None, {})
+        return LongitudinalCut(column, numbers, 0, None, {})
     margin = margin_px(np.ptp(known), result.source)
     top, stop = max(int(known.min() - margin), 0), min(int(known.max() + margin) + 1, result.source.height)
     picture = None
@@ -58,7 +53,39 @@ def longitudinal_cut(result: Result, frames: Any | None, band: Overview) -> Cut:
         picture = data_address(shaded(grey, window).resize(size, Image.Resampling.BICUBIC))
     height = max(stop - top, 1)
     shares = {name: (rows - top + 0.5) / height for name, rows in borders.items()}
-    return Cut(column, numbers, height, picture, shares)
+    return LongitudinalCut(column, numbers, height, picture, shares)
+
+
+def crossings(result: Result, name: str, numbers: range, start: Point, end: Point) -> np.ndarray:
+    """Where a structure's border crosses a line on each of these frames, from 0 at `start` to 1 at `end`.
+
+    The result is (n_lines, len(numbers)), with NaN where a frame is not measured or not crossed. Lines 0
+    and 1 are the first crossing and the last. Any others are the borders of pieces and holes between those.
+    """
+    several = result.other_rings.get(name, {})
+    rings = [
+        (numbers.index(frame), ring)
+        for frame in valid_frames(result, name)
+        if frame in numbers
+        for ring in (
+            result.shape(name, frame).without_specks().rings
+            if frame in several
+            else [result.contours[name][frame]]
+        )
+    ]
+    lines = np.full((2, len(numbers)), np.nan)
+    if not rings:
+        return lines
+    crossed, shares = line_crossings([ring for _, ring in rings], start, end)
+    places = np.array([place for place, _ in rings])[crossed]
+    np.fmin.at(lines[0], places, shares)
+    np.fmax.at(lines[1], places, shares)
+    inner: dict[tuple[int, int], np.ndarray] = defaultdict(lambda: np.full(len(numbers), np.nan))
+    for place in (numbers.index(frame) for frame in several if frame in numbers):
+        met = np.sort(shares[slice(*np.searchsorted(places, [place, place + 1]))])
+        for index, share in enumerate(met[1:-1]):  # a line ends where the number of borders changes
+            inner[len(met), index][place] = share
+    return np.vstack([lines, *inner.values()])
 
 
 def _column(result: Result, outlines: list[Outlines], at_hand: range) -> int:
@@ -75,28 +102,3 @@ def _column(result: Result, outlines: list[Outlines], at_hand: range) -> int:
         worth += (((columns - left) * (right - columns)).clip(0) ** 0.25).sum(axis=0)
     nearest = at_hand[int(worth[at_hand.start : at_hand.stop].argmax())]
     return nearest if worth[nearest] >= 0.8 * worth.max() else int(worth.argmax())
-
-
-def _with_other_rings(lines: np.ndarray, shapes: dict[int, Shape], column: int) -> np.ndarray:
-    """The upper and the lower line round all pieces, and more lines for the borders between those two."""
-    inner: dict[tuple[int, int], np.ndarray] = defaultdict(lambda: np.full(lines.shape[1], np.nan))
-    for place, shape in shapes.items():
-        rows = np.sort(_edge_crossings(Outlines(shape.rings, (1, 1)), column))
-        if len(rows := rows[~np.isnan(rows)]):
-            lines[:, place] = rows[0], rows[-1]
-            for index, row in enumerate(rows[1:-1]):  # a line ends where the number of borders changes
-                inner[len(rows), index][place] = row
-    return np.vstack([lines, *inner.values()])
-
-
-def _crossings(outlines: Outlines, column: int) -> np.ndarray:
-    rows = _edge_crossings(outlines, column)
-    return np.array([extreme.reduceat(rows, outlines.starts) for extreme in (np.fmin, np.fmax)])
-
-
-def _edge_crossings(outlines: Outlines, column: int) -> np.ndarray:
-    """The row at which each edge crosses the column, or NaN."""
-    start = outlines.points - column
-    end = outlines.following(start)
-    crosses = (start.real > 0) != (end.real > 0)
-    return start.imag + (end - start).imag * start.real / np.where(crosses, (start - end).real, np.nan)

@@ -75,6 +75,12 @@ export const getExport = async (format) => (await call(`exports/${format}`)).blo
 /** For each format, why this result cannot be written in it. @returns {Promise<Record<string, string | null>>} */
 export const getFormats = () => json("exports");
 
+/**
+ * Where each structure's borders cross a line: for each border and frame, the share of the way along it.
+ * @param {Point[]} ends @returns {Promise<[string, (number | null)[][]][]>}
+ */
+export const getCrossings = ([[x0, y0], [x1, y1]]) => json(`crossings?x0=${x0}&y0=${y0}&x1=${x1}&y1=${y1}`);
+
 /** @param {string} address */
 export const getPicture = async (address) => createImageBitmap(await (await call(address)).blob());
 

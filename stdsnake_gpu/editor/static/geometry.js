@@ -71,26 +71,3 @@ export const mean = (points) => [
   sum(points.map(([x]) => x)) / points.length,
   sum(points.map(([, y]) => y)) / points.length,
 ];
-
-/**
- * Where a line first and last crosses a polygon, as distances along it from `origin`.
- * @param {Point[]} polygon @param {Point} origin @param {Point} direction  of unit length
- * @returns {[number, number] | null}
- */
-export function crossings(polygon, [x, y], [dx, dy]) {
-  let [least, most] = [Infinity, -Infinity];
-  let before = polygon[polygon.length - 1];
-  let sideBefore = (before[0] - x) * dy - (before[1] - y) * dx;
-  for (const point of polygon) {
-    const side = (point[0] - x) * dy - (point[1] - y) * dx;
-    if (side > 0 !== sideBefore > 0) {
-      const met = between(before, point, sideBefore / (sideBefore - side));
-      const along = (met[0] - x) * dx + (met[1] - y) * dy;
-      least = Math.min(least, along);
-      most = Math.max(most, along);
-    }
-    before = point;
-    sideBefore = side;
-  }
-  return least <= most ? [least, most] : null;
-}

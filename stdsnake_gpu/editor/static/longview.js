@@ -9,7 +9,7 @@ import { about, state, watch } from "./store.js";
 const canvas = find("#long-view", HTMLCanvasElement);
 
 export function startLongView() {
-  watch(["section", "work", "visible", "gatedOnly", "bordersHidden", "layout"], () => {
+  watch(["section", "crossings", "work", "visible", "gatedOnly", "bordersHidden", "layout"], () => {
     if (!canvas.clientWidth) return;
     const [{ pen, height }, x] = [cleared(canvas), axisMapping()];
     byId("long-title").textContent = isPullback() ? "Longitudinal" : "Over time";

@@ -1,10 +1,9 @@
 /** What the cut meets, frame by frame: its picture and the borders. The long view and the side view draw it. */
 
-import { cutDirection, cutEnds, moveCut } from "./cut.js";
+import { getCrossings } from "./api.js";
+import { cutEnds, moveCut } from "./cut.js";
 import { drawBorder } from "./dom.js";
-import { crossings } from "./geometry.js";
 import { Pictures } from "./pictures.js";
-import { holds, ringsOf, stretchesOf } from "./queries.js";
 import { state, update, watch } from "./store.js";
 
 /** @import {Point} from "./types.js" */
@@ -12,6 +11,7 @@ import { state, update, watch } from "./store.js";
 const MOST_CROSSINGS = 1200; // of one border: about one for each pixel
 
 export function startSection() {
+  followCrossings();
   const pictures = new Pictures(() => {}); // the frame's picture reports a fault
   watch(["cut", "window", "overview", "offline"], () => {
     const [[x0, y0], [x1, y1]] = cutEnds();
@@ -45,26 +45,29 @@ export function startSection() {
  */
 export function drawCrossings(pen, inSight, place) {
   if (state.bordersHidden) return;
-  const [{ centre, reach }, direction] = [state.cut, cutDirection()];
   const stride = Math.ceil(inSight.length / MOST_CROSSINGS);
   const thinned = inSight.filter((_, i) => i % stride === 0);
   for (const { name, colour, tracked } of state.work.structures) {
-    const [outlines, excluded] = [
-      state.outlines.get(name),
-      [...stretchesOf("excluded", name), ...state.work.leftOut],
-    ];
-    const frames = tracked ? thinned : inSight;
-    const met = frames.map((frame) => {
-      const outline = outlines?.get(frame);
-      if (!outline || excluded.some((run) => holds(run, frame))) return null;
-      const all = ringsOf(outline).flatMap((ring) => crossings(ring, centre, direction) ?? []);
-      return all.length ? [Math.min(...all), Math.max(...all)] : null;
-    });
-    for (const side of [0, 1]) {
-      const points = met.map((both, i) =>
-        both && Math.abs(both[side]) <= reach ? place(frames[i], 0.5 + both[side] / reach / 2) : null,
-      );
+    for (const shares of state.crossings.get(name) ?? []) {
+      const points = (tracked ? thinned : inSight).map((frame) => {
+        const share = shares[frame] ?? -1;
+        return share >= 0 && share <= 1 ? place(frame, share) : null;
+      });
       drawBorder(pen, points, { colour, width: tracked ? 1.3 : 4 });
     }
   }
+}
+
+/** Asks again whenever the cut or the work changes, with one request under way at a time. */
+function followCrossings() {
+  let [asking, outdated] = [false, false];
+  watch(["cut", "work", "offline"], async () => {
+    outdated = true;
+    while (outdated && !asking) {
+      [asking, outdated] = [true, false];
+      const crossings = await getCrossings(cutEnds()).catch(() => null); // the status line reports a fault
+      asking = false;
+      if (crossings) update({ crossings: new Map(crossings) });
+    }
+  });
 }

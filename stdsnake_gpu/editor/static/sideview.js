@@ -18,7 +18,10 @@ const LEAST_STROKE_PX = 12; // a shorter one is a slip of the hand
 const canvas = find("#side-view", HTMLCanvasElement);
 
 export function startSideView() {
-  watch(["section", "work", "frame", "structure", "tool", "sideStroke", "bordersHidden", "layout"], draw);
+  watch(
+    ["section", "crossings", "work", "frame", "structure", "tool", "sideStroke", "bordersHidden", "layout"],
+    draw,
+  );
   onDrag(canvas, (press) => {
     if (state.tool === "side" && !press.button && bordersOnShow()) return drawOutline(press);
     const move = (/** @type {PointerEvent} */ event) => goTo(placeOf(event)[0]);

@@ -84,6 +84,7 @@ const current = {
   // How it is shown.
   picture: /** @type {{frame?: number, bitmap?: ImageBitmap} | null} */ (null), // empty if it cannot be had
   section: /** @type {ImageBitmap | null} */ (null), // along the cut
+  crossings: /** @type {Map<string, (number | null)[][]>} */ (new Map()), // of the borders with the cut
   window: Object.values(about.windows)[0],
   view: { centre: MIDDLE, zoom: 1 },
   visible: { first: 0, last: about.frames - 1 },
