@@ -52,6 +52,8 @@ def test_only_named_columns_become_labels(tmp_path):
     text = "id,input,Patient,Visit,Name,Study arm\na,a.dcm,p1,1,Jane Doe,=drug\n"
     (row,), unused = manifest(tmp_path, text, "study-arm")
     assert (row.labels, unused) == ({"patient": "p1", "visit": "1", "study_arm": "=drug"}, ["name"])
+    rows, _ = manifest(tmp_path, "id,input,arm\na,a,Drug\nb,b,DRUG \n", "arm")
+    assert [row.labels["arm"] for row in rows] == ["Drug", "Drug"]
     (row,), unused = manifest(tmp_path, "id,input,patient\na,a.dcm,Jane Doe\n")
     assert (row.labels, unused) == ({}, ["patient"])
 

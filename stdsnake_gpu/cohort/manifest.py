@@ -4,7 +4,7 @@ import csv
 import os
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import TextIO
@@ -45,7 +45,7 @@ def read_manifest(
             unused = _unused_columns(header, options, labels)
             lines = list(_lines(text, header, options, labels))
         _check_ids([(line, dict(cells).get("id", "")) for line, cells in lines], out)
-        rows = [_row(cells, path.absolute().parent, labels) for _, cells in lines]
+        rows = _spelt_alike([_row(cells, path.absolute().parent, labels) for _, cells in lines])
         visit_pairs({row.id: row.labels for row in rows})
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
@@ -133,6 +133,18 @@ def _check_ids(ids: list[tuple[int, str]], out: Path) -> None:
             raise InputError(f"The id {name!r} on line {line} would leave {out}, where it names a link.")
         if lines.setdefault(folded, line) != line:
             raise InputError(f"The id {name!r} is a duplicate: it is on lines {lines[folded]} and {line}.")
+
+
+def _spelt_alike(rows: list[Row]) -> list[Row]:
+    """Labels that differ only in letter case take the first spelling, or one arm would count as two."""
+    first: dict[tuple[str, str], str] = {}
+    return [
+        replace(
+            row,
+            labels={key: first.setdefault((key, text.casefold()), text) for key, text in row.labels.items()},
+        )
+        for row in rows
+    ]
 
 
 def _row(cells: list[tuple[str, str]], folder: Path, labels: list[str]) -> Row:
