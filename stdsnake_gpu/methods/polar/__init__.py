@@ -13,6 +13,7 @@ import numpy as np
 from ...backends.layout import Array
 from ...engine.job import Job, Outcome, Tracings, Track
 from ...engine.nesting import GAP_PX, nest
+from ...models.unet import N_STEPS
 from ...quality import flags
 from ...structures import nested_pair
 from .. import ribbon
@@ -24,8 +25,11 @@ from .recognition import recognise
 
 ERROR_A_SPREAD = 0.6  # the mean distance from the true border, as a share of the mean spread
 HALF_CONFIDENCE = 2.5  # steps of expected error
+LEAVING_SHARE = 0.1  # of a border's rays, if they end at the frame's edge or at their own
 CONFIRMING_MISS = 4.0  # steps; a tracing that is this near to the model's border follows a real one
-MOST_USUAL_SPREAD = 7.0  # steps; a model that is usually less sure than this does not know the scanner
+MOST_USUAL_SPREAD = (
+    7.0  # steps; a model that is usually less sure than this of every border does not know the scanner
+)
 
 
 class _Pooled(NamedTuple):
@@ -100,12 +104,16 @@ def _track_on_rays(job: Job, learnt: Learnt) -> dict[str, Track]:
         borders[name] = border
     radii = _bounded(job, learnt, {name: border.radii for name, border in borders.items()})
 
-    tracks = {}
+    tracks, farthest = {}, np.minimum(fan.frame_edge(job.source.frame_shape), N_STEPS - 3) - 0.5
     for name, border in borders.items():
         error = ERROR_A_SPREAD * backend.to_numpy(border.spread.mean(axis=1)).astype(float)
         confidence = 1 / (1 + (error / HALF_CONFIDENCE) ** 2)
-        contours = fan.outlines(backend.to_numpy(radii[name]))
-        tracks[name] = Track(contours, confidence, reasons, error * fan.step_px, confirmed=confirmed[name])
+        found = backend.to_numpy(radii[name])
+        leaves = flags.by_frame({flags.LEAVES: (found > farthest).mean(axis=1) > LEAVING_SHARE})
+        contours = fan.outlines(found)
+        tracks[name] = Track(
+            contours, confidence, leaves | reasons, error * fan.step_px, confirmed=confirmed[name]
+        )
     nest(tracks, job.tracings, _traced_alone(job.tracings))
     return tracks
 
@@ -123,8 +131,8 @@ def _read(job: Job, learnt: Learnt) -> _Pooled:
         radii = (means + float(offsets[column])) * model.scales.get(name, 1)
         borders[name] = pooled(backend, radii, spreads, is_vessel, learnt.n_frames)
     if job.catheter_is_stated and not any(job.tracings.values()):
-        spreads = backend.to_numpy(readings.moments[:, 1].mean(axis=(1, 2)))[is_vessel]
-        if not len(spreads) or np.median(spreads) > MOST_USUAL_SPREAD:
+        spreads = backend.to_numpy(readings.moments[:, 1].mean(axis=2))[is_vessel]
+        if not len(spreads) or np.median(spreads, axis=0).min() > MOST_USUAL_SPREAD:
             raise unfamiliar(model)
     return _Pooled(job.source.span, borders, reasons)
 

@@ -25,7 +25,7 @@ LEAST_TEXTURE, TEXTURED_SHARE = (
     0.01,
     0.2,
 )  # of the grey's spread between steps; and of the rays, which text is not
-REACH_IN_BORDERS, REACH_IN_CATHETERS = 1.5, 7  # seven catheter radii are 3.5 mm in a coronary artery
+REACH_IN_BORDERS, REACH_IN_CATHETERS = 1.35, 6  # six catheter radii are 3 mm in a coronary artery
 CLEAR_CATHETER, VAGUEST_CATHETER = 0.1, 0.5  # of the doubt: under the first, no other place is tried
 
 
@@ -51,7 +51,7 @@ class Surveyor:
     def __init__(self, source: FrameSource, traced_frames: Iterable[int] = ()) -> None:
         """Traced frames are vessel for certain, so they stand in where too many of the others are blank."""
         self.source, self.backend, self.frame_shape = source, source.backend, source.frame_shape
-        spread = np.unique(((np.arange(N_FRAMES) + 0.5) * source.count / N_FRAMES).astype(int))
+        spread = np.unique((np.linspace(0.03, 0.97, N_FRAMES) * source.count).astype(int))
         self.frames, self.index = self._with_contrast(*source.fetch(spread))
         if len(self.index) < 2 and (traced := list(traced_frames)):
             self.frames, self.index = source.fetch(np.array(thinned(traced, N_FRAMES)))
@@ -76,7 +76,7 @@ class Surveyor:
     def _settled(self, net: UNet, n_borders: int, centre: np.ndarray, may_move: bool) -> Survey:
         """Move and size the fan by what the network sees through it, until that changes little."""
         field_px = self._field_radius(centre)
-        fan = Fan(Catheter(*centre.tolist()), _rounded(0.9 * field_px))
+        fan = Fan(Catheter(*centre.tolist()), _rounded(0.85 * field_px))
         moved_px = math.inf
         for attempt in range(MOST_ROUNDS):
             look = self._look(net, n_borders, fan)
@@ -87,7 +87,7 @@ class Surveyor:
             if moved_px > fan.step_px:
                 field_px = self._field_radius(catheter.centre)
             wanted = max(REACH_IN_BORDERS * look.widest_px, REACH_IN_CATHETERS * catheter.radius)
-            reach_px = _rounded(min(wanted, max(0.95 * field_px, 1.1 * look.widest_px)))
+            reach_px = _rounded(min(wanted, max(0.9 * field_px, 1.1 * look.widest_px)))
             is_settled = moved_px < 0.4 * fan.step_px and 0.75 < reach_px / fan.reach_px < 1.1
             fan = Fan(catheter, reach_px)
             if is_settled:
