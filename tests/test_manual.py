@@ -3,6 +3,7 @@
 import json
 import math
 import runpy
+import shutil
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -57,7 +58,12 @@ class Viewer:
 def cluster_in_this_process(cases):
     """Spares each batch the start of a worker. tests/test_batch.py starts the real cluster."""
     return distributed.LocalCluster(
-        n_workers=1, threads_per_worker=1, processes=False, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+        n_workers=1,
+        threads_per_worker=1,
+        processes=False,
+        protocol="tcp://",
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
     )
 
 
@@ -99,6 +105,13 @@ def write_pullback_and_stack():
     examples.write_stack()
 
 
+def write_readers_and_cohorts():
+    examples.write_readers()
+    examples.write_pullback(30)
+    examples.run_command("stdsnake batch cases.csv --out reading1")
+    shutil.copytree("reading1", "reading2")
+
+
 def write_series_and_a_lines():
     examples.write_series()
     beams = phantoms.random_pullback(3, 256, kind="oct").frames[:]
@@ -113,7 +126,7 @@ def write_visits():
 
 FILES_OF_PAGE = {
     "README.md": write_pullback_and_stack,
-    "agreement.md": examples.write_readers,
+    "agreement.md": write_readers_and_cohorts,
     "cohorts.md": lambda: examples.write_pullback(30),
     "editor.md": examples.write_large_pullback,
     "exchange.md": examples.write_exchange_files,

@@ -67,7 +67,8 @@ def draw_ribbon(traced=20, frame=22, reach=12):
     rays = search.rays(polygons.resample(truth[traced], learnt.n_rays)[None])
     level, gain = frames[traced].mean(), 1 / frames[traced].std()
     tone = CPU.asarray([[level, gain, 3, level, gain]])
-    moments = search.moments_on(job.source.fetch(np.array([traced])), rays, tone, reach)
+    features = search.look(job.source.fetch(np.array([traced])), rays, tone, reach)[1]
+    moments = search.learner.moments(features, CPU.asarray(np.full((1, learnt.n_rays), reach)))
     fetched = job.source.fetch(np.array([frame]))
     costs = search.learner.costs(search.look(fetched, rays, tone, reach)[1], search.learner.weights(moments))
     path, moved = search.move(rays, costs)
@@ -82,7 +83,7 @@ def draw_ribbon(traced=20, frame=22, reach=12):
         axis.set(xlim=(low[0], high[0]), ylim=(high[1], low[1]))
 
     unrolled = {"origin": "lower", "aspect": learnt.n_rays / (2 * reach + 1)}
-    show(strip, "3. The band, unrolled", search.grey(fetched, rays, reach)[0], **unrolled)
+    show(strip, "3. The band, unrolled", search.strips(fetched, rays, tone, reach)[0, 0], **unrolled)
     show(cost, "4. The cheapest closed path", costs[0], **unrolled)
     cost.plot(path[0], color=FITTED)
     for axis in strip, cost:
