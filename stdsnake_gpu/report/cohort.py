@@ -129,7 +129,8 @@ def _figure(
     samples = {name: np.array([row[column] for row in rows], float) for name, rows in members.items() if rows}
     unit, is_change = written(0.0, column)[1], written is signed
     y = Scale.fitting(np.concatenate([*samples.values(), [0] * is_change]), BOTTOM + 14, TOP)
-    plot, boxes, table = Plot(Scale(-0.5, len(samples) - 0.5, LEFT, RIGHT), y, "", unit), [], []
+    plot, boxes = Plot(Scale(-0.5, len(samples) - 0.5, LEFT, RIGHT), y, "", unit), []
+    table: list[tuple[Any, ...]] = []
     for place, (name, values) in enumerate(samples.items()):
         low, median, high = np.percentile(values, [25, 50, 75])
         spread = high - low if len(values) >= LEAST_FOR_OUTLIERS and high > low else np.inf
