@@ -7,6 +7,8 @@ from scipy import ndimage
 
 from stdsnake_gpu import InputError, correct, phantoms, track
 from stdsnake_gpu.geometry import polygons
+from stdsnake_gpu.measure import measure
+from stdsnake_gpu.phantoms import simulator
 from stdsnake_gpu.quality import flags
 
 from .shapes import assert_same_contours, discs
@@ -145,4 +147,37 @@ def test_a_correction_pins_the_frames_near_it_and_can_be_withdrawn(phantom, fram
     assert corrected.expected_error_px["eem"][51] < plain.expected_error_px["eem"][51]
     assert_same_contours(
         {"eem": correct(corrected, frames, "eem", 50, None).contours["eem"]}, {"eem": plain.contours["eem"]}
+    )
+
+
+def test_expected_errors_and_intervals_cover_the_truth():
+    """The intervals claim 95 %. Of 16 pullbacks, more than three would then be missed once in 140 tries."""
+    covered, errors_px, expected_px = [], [], []
+    for seed in range(100, 116):
+        pullback = phantoms.random_pullback(16, 256, seed=seed, pullback_mm_s=30)
+        result = track(pullback.frames[:], calibration=pullback.calibration)
+        whole, px_mm2 = measure(result).summary["whole"], pullback.calibration.pixel_mm[0] ** 2
+        lumen, eem = (polygons.areas(pullback.truth[name]) * px_mm2 for name in ("lumen", "eem"))
+        truths = {
+            "min_lumen_area_mm2": lumen.min(),
+            "max_burden_pct": 100 * (1 - lumen / eem).max(),
+            "percent_atheroma_volume": 100 * (1 - lumen.sum() / eem.sum()),
+        }
+        intervals = whole["stenosis"]["interval"] | whole["plaque"]["interval"]
+        covered += [[intervals[key]["low"] <= truths[key] <= intervals[key]["high"] for key in truths]]
+        errors_px += [pullback.error_px(result.contours)]
+        expected_px += [np.mean([list(errors.values()) for errors in result.expected_error_px.values()])]
+    assert np.sum(covered, axis=0).min() >= 13
+    assert np.mean(expected_px) == pytest.approx(np.mean(errors_px), rel=0.3)
+
+
+def test_an_open_side_branch_is_flagged_and_bridged():
+    arteries = ((seed, simulator.draw_frame("oct", seed, 0, 64).artery) for seed in range(200))
+    seeds = [seed for seed, artery in arteries if artery.branch > 0.7 and artery.branch_mm > 0.5][:4]
+    pullbacks = [phantoms.random_pullback(1, 320, kind="oct", seed=seed) for seed in seeds]
+    results = [track(pullback, kind="oct") for pullback in pullbacks]
+    assert sum(flagged(result, flags.BRANCH) == [0] for result in results) >= 3
+    assert (
+        max(pullback.error_px(result.contours) for pullback, result in zip(pullbacks, results, strict=True))
+        < 2
     )

@@ -23,7 +23,7 @@ from .vessel import LESION_BURDEN_PCT
 # The changes that matter. A contour is taken to be off by one standard deviation.
 LUMEN_SHARE, REFERENCE_SHARE, VOLUME_SHARE = 0.05, 0.10, 0.01
 BURDEN_POINTS = 3.0
-LARGE_ERROR = 0.05  # of the vessel's radius, and so about 0.1 mm in a coronary artery
+LARGE_ERROR = 0.04  # of the vessel's radius, and so about 0.08 mm in a coronary artery
 MOVES_A_VOLUME = "could move a volume"
 
 Reported = list[tuple[Region, Figures]]  # the whole, then each segment

@@ -110,10 +110,10 @@ def _track_on_rays(job: Job, learnt: Learnt) -> dict[str, Track]:
         confidence = 1 / (1 + (error / HALF_CONFIDENCE) ** 2)
         found = backend.to_numpy(radii[name])
         leaves = flags.by_frame({flags.LEAVES: (found > farthest).mean(axis=1) > LEAVING_SHARE})
-        contours = fan.outlines(found)
-        tracks[name] = Track(
-            contours, confidence, leaves | reasons, error * fan.step_px, confirmed=confirmed[name]
-        )
+        contours, flagged = fan.outlines(found), leaves | reasons
+        if name == "lumen" and learnt.placement.model.kind == "ivus":  # it lies in front of calcium's shadow
+            flagged = {frame: why for frame, why in flagged.items() if why != flags.SHADOW}
+        tracks[name] = Track(contours, confidence, flagged, error * fan.step_px, confirmed=confirmed[name])
     nest(tracks, job.tracings, _traced_alone(job.tracings))
     return tracks
 

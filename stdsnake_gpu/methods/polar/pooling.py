@@ -13,7 +13,7 @@ from ...features import Stage, make_filters
 
 # Pullbacks differ far less in their length than in their number of frames, so these are shares of that.
 POOLED_SHARE, POOLED_FRAMES = 1 / 80, (2.0, 14.0)  # σ of the neighbours that a frame hears; and its bounds
-REACH_SHARE, REACH_FRAMES = 1 / 20, (2.5, 50.0)  # how far a tracing's correction carries
+REACH_SHARE, REACH_FRAMES = 1 / 20, (2.5, 45.0)  # how far a tracing's correction carries
 
 LEAST_VARIANCE = 0.5  # no ray is surer than this
 MOTION_RAYS, MOTION_PRIOR = (

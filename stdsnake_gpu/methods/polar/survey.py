@@ -155,7 +155,9 @@ def _speckle_centre(frames: np.ndarray) -> np.ndarray:
     grain = (blocks.sum(axis=(0, 2, 4)) / (np.abs(blocks).sum(axis=(0, 2, 4)) + 1e-9)).ravel()
     places = (np.mgrid[:rows, :columns].reshape(2, -1)[::-1].T * block + (block + 1) / 2) * stride
     tangents = np.stack([-np.sin(np.angle(grain) / 2), np.cos(np.angle(grain) / 2)], axis=1)
-    strength = np.minimum(np.abs(grain), 0.6)  # the edge of a panel is straighter than any speckle
+    strength = np.minimum(
+        np.abs(grain.imag), 0.5
+    )  # so text and panels, which run along the axes, have no say
 
     def agreement(centres: np.ndarray) -> np.ndarray:
         """How nearly each block's grain runs round each centre, as the cosine of twice the angle."""
