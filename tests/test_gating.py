@@ -103,3 +103,14 @@ def test_the_real_pullback_beats_about_every_16_frames():
     found = find_gating(result, Thumbnails(read(DATA / "frames").frames, result.frames, result, "ivus"))
     assert found.frames_per_beat == pytest.approx(16, abs=0.5)
     assert np.diff(found.end_diastolic) == pytest.approx(16, abs=2)
+
+
+@pytest.mark.parametrize("fault", ["frozen", "each frame twice"])
+def test_a_faint_beat_outlasts_repeated_frames(fault):
+    phantom = phantoms.pullback(160, 96, seed=5)
+    order = np.r_[0:50, [49] * 40, 50:160] if fault == "frozen" else np.arange(320) // 2
+    result = result_of({"lumen": list(phantom.truth["lumen"][order])}, UNKNOWN, size=(96, 96))
+    result.flags["lumen"] = dict.fromkeys(range(50, 90) if fault == "frozen" else (), "frozen frame")
+    found = find_gating(result, Thumbnails(phantom.frames[:][order], result.frames, result, "ivus"))
+    assert len(found.end_diastolic) >= 6
+    assert np.ptp((order[found.end_diastolic] + 8) % 25) <= 4  # all at one phase

@@ -163,9 +163,10 @@ def _faint_period(dissimilarity: np.ndarray, areas: np.ndarray, lags: range) -> 
 
 def _repeats(areas: np.ndarray, period: int) -> float:
     """From 0 to 1, how well the lumen's pulse repeats after a period, and reverses after half of one."""
-    pulse = _pulse(areas, period)
-    whole, half = (np.mean(pulse[lag:] * pulse[:-lag]) for lag in (period, period // 2))
-    return max(float(whole - half) / 2, 0.0)
+    pulse = np.where(np.isnan(areas), np.nan, _pulse(_interpolated(areas), period))
+    whole, half = (_known_mean(pulse[lag:] * pulse[:-lag], axis=0) for lag in (period, period // 2))
+    power = _known_mean(pulse**2, axis=0) + 1e-12
+    return float(np.nan_to_num((whole - half) / 2 / power).clip(0, 1))
 
 
 def _unbroken_runs(is_vessel: np.ndarray, is_live: np.ndarray, period: int) -> list[slice]:
@@ -178,9 +179,10 @@ def _unbroken_runs(is_vessel: np.ndarray, is_live: np.ndarray, period: int) -> l
 
 
 def _lumen_areas(result: Result, span: range, is_vessel: np.ndarray) -> np.ndarray:
+    """NaN where there is no vessel."""
     contours = result.contours.get(result.structure_with("lumen") or next(iter(result.contours), ""), {})
     areas = np.array([polygons.area(contours[frame]) if frame in contours else np.nan for frame in span])
-    return _interpolated(np.where(is_vessel, areas, np.nan))
+    return np.where(is_vessel, areas, np.nan)
 
 
 def _interpolated(values: np.ndarray) -> np.ndarray:
@@ -191,21 +193,20 @@ def _interpolated(values: np.ndarray) -> np.ndarray:
 def _rest(dissimilarity: np.ndarray, areas: np.ndarray, period: int) -> np.ndarray:
     """How much each frame looks like end-diastole: it moves little, and its lumen is wide."""
     motion = _interpolated(np.append(dissimilarity[:-1, 1], np.nan))
-    motion[1:] = (motion[1:] + motion[:-1]) / 2
-    lumen = _repeats(areas, period) ** 2 * _pulse(areas, period)  # a noisy one would lead between phases
+    motion = np.pad((motion[1:-1] + motion[:-2]) / 2, 1, "edge")  # both ways, as a video may repeat frames
+    weight = _repeats(areas, period) ** 2  # a noisy lumen would lead between phases
+    lumen = weight * _pulse(_interpolated(areas), period)
     shows_nothing = np.isnan(dissimilarity[:, 0])
     return lumen - _pulse(motion, period) - 2 * shows_nothing
 
 
 def _pulse(signal: np.ndarray, period: int) -> np.ndarray:
     """The signal less its trend, in units of its spread over the nearby beats."""
-
-    def smoothed(values: np.ndarray, width: int) -> np.ndarray:
-        padded = np.pad(values, (width // 2, (width - 1) // 2), "reflect")
-        return np.convolve(padded, np.full(width, 1 / width), "valid")
-
-    swing = signal - smoothed(signal, period)
-    return swing / np.sqrt(smoothed(swing**2, 3 * period) + 1e-12)
+    trend = np.convolve(signal, np.full(period, 1 / period), "valid")
+    # It keeps its slope to the ends, where a lesion's flank would otherwise pass for a beat.
+    swing = signal - np.pad(trend, (period // 2, (period - 1) // 2), "reflect", reflect_type="odd")
+    power = np.pad(swing**2, (3 * period // 2, (3 * period - 1) // 2), "reflect")
+    return swing / np.sqrt(np.convolve(power, np.full(3 * period, 1 / 3 / period), "valid") + 1e-12)
 
 
 def _chain(dissimilarity: np.ndarray, areas: np.ndarray, period: int) -> np.ndarray:
