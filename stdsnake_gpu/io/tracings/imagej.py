@@ -35,7 +35,7 @@ def read_rois(paths: list[Path], target: Target | None, structures: Iterable[str
     for roi, bears_file_name in _rois(paths):
         position = _position(roi)
         name = _structure(roi, position)
-        if bears_file_name and not is_typed(name, structures):
+        if bears_file_name and len(name) > 1 and not is_typed(name, structures):  # a letter names nobody
             unnamed = f"{UNNAMED}_{len(unknown) + 1}" if unknown else UNNAMED
             name = _anatomy(name) or unknown.setdefault(plain_name(name), unnamed)
         found.setdefault(spelt.setdefault(plain_name(name), name), []).append((position, roi))
