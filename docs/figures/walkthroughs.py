@@ -31,10 +31,11 @@ def draw_pullback(shown=(100, 300, 400, 700)):
     for frame in shown:
         curves = [(contours[frame], ROLES[name][1]) for name, contours in result.contours.items()]
         show(axes[frame], f"Frame {frame}", frames[frame], *curves)
-    column = round(result.catheter.x)
-    show(axes["cut"], "", frames[:, :, column].T, aspect="auto")
+    across = np.arange(60, demo.SIZE_PX - 60)
+    diagonal = np.s_[:, across, demo.SIZE_PX - 1 - across]  # through the catheter and the plaque
+    show(axes["cut"], "", frames[diagonal].T, aspect="auto")
     for name in result.contours:
-        axes["cut"].contour(result.masks(name)[:, :, column].T, [0.5], colors=ROLES[name][1], linewidths=1)
+        axes["cut"].contour(result.masks(name)[diagonal].T, [0.5], colors=ROLES[name][1], linewidths=1)
     axes["cut"].set(xticks=range(0, len(frames), 100), xlabel="Frame")
     save(figure, "pullback.jpg")
 
