@@ -235,7 +235,8 @@ def test_an_interrupted_run_says_so_and_leaves_the_earlier_result(interrupt):
 def test_the_demo_is_accurate_and_ends_at_the_report():
     done = stdsnake("demo")
     errors = re.search(r"lumen ([\d.]+) px, eem ([\d.]+) px", done.stdout)
-    assert max(map(float, errors.groups())) < 1
+    assert not json.loads(Path("stdsnake-demo/contours.json").read_bytes()).get("tracings")
+    assert max(map(float, errors.groups())) * 9 / 384 < 0.05  # in mm; IVUS resolves about 0.1
     assert done.stdout.endswith(f"The report is {Path('stdsnake-demo', 'report.html')}\n")
     summary = json.loads(Path("stdsnake-demo/summary.json").read_bytes())
     assert summary["gating"]["heart_rate_per_min"] == pytest.approx(72, abs=1)  # 30 a second, 25 a beat

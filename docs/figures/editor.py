@@ -10,17 +10,16 @@ sys.path.insert(1, str(ROOT))  # a checkout need not be installed
 
 def take(out: str) -> None:
     from stdsnake_gpu import demo, phantoms
+    from stdsnake_gpu.cli import app
     from tests.browser import Tab, chromium, command
 
     truth = phantoms.pullback(demo.FRAMES, demo.SIZE_PX).truth
-    with chromium() as browser, command("--out", out) as (_, address):
+    app(["demo", "--no-show", "--out", out], standalone_mode=False)
+    with chromium() as browser, command(out) as (_, address):
         tab = Tab(browser.new_context(viewport={"width": 1360, "height": 820}), address, demo.SIZE_PX)
-        for frame in demo.TRACED_FRAMES:
-            tab.go(frame)
-            for key, name in (("2", "eem"), ("1", "lumen")):
-                tab.press(key)
-                tab.trace(truth[name][frame][::16])
-        tab.do("t")
+        tab.go(400)
+        tab.press("2")
+        tab.trace(truth["eem"][400][::16])
         tab.go(150)
         tab.do("o", "a", "m")
         tab.answer(name="Lesion", first=290, last=510)
