@@ -56,9 +56,10 @@ def test_a_loop_of_several_beats_is_measured_on_one_of_them(start):
     assert "typical beat" in notes
 
 
-@pytest.mark.parametrize("start", range(0, 30, 3))
-def test_one_noisy_beat_keeps_its_extremes_wherever_it_starts(start):
+@pytest.mark.parametrize("start", range(30))
+@pytest.mark.parametrize("noise", [0, 0.1])
+def test_one_beat_keeps_its_extremes_wherever_it_starts(start, noise):
     time = np.arange(start, start + 30)
-    areas = 8 + np.cos(2 * np.pi * time / 30) + np.random.default_rng(start).normal(0, 0.1, 30)
+    areas = 8 + np.cos(2 * np.pi * time / 30) + np.random.default_rng(start).normal(0, noise, 30)
     found, _ = figures_of("aorta", tube(areas))
     assert (found["max_area_frame"], found["min_area_frame"]) == (areas.argmax(), areas.argmin())

@@ -13,6 +13,7 @@ LEAST_ELONGATION = 1.2  # length over width at end-diastole; a rounder outline i
 LEAST_CONTRACTION_PCT = 20  # a structure whose area changes less is not suggested as a ventricle
 LEAST_SWING = 0.45  # of the area's range; a smaller rise or fall is a notch within a beat, or noise
 LEAST_FRAMES_PER_BEAT = 8
+LEAST_REPEAT = 0.2  # autocorrelation after a beat; two whole beats give 0.5
 LEFT_VENTRICLE = {"lv", "endo", "endocardium", "endocardial", "ventricle", "leftventricle", "lvendo"}
 OTHER_BORDERS = {
     "rv",
@@ -29,11 +30,12 @@ OTHER_BORDERS = {
 
 
 def contractions(areas: np.ndarray) -> list[tuple[int, int]]:
-    """For each beat, the index of its largest area and of the smallest after it. Noise alone has no beats."""
+    """For each beat, the index of its largest area and of the smallest after it. None unless they repeat."""
     index = np.arange(len(areas))
     if len(areas) < 1.5 * LEAST_FRAMES_PER_BEAT:
         return []
-    swing = LEAST_SWING * np.ptp(areas - np.polyval(np.polyfit(index, areas, 1), index))
+    pulse = areas - np.polyval(np.polyfit(index, areas, 1), index)
+    swing = LEAST_SWING * np.ptp(pulse)
     found, peak, trough = [], 0, None
     for at, area in enumerate(areas.tolist()):
         if trough is None:
@@ -46,19 +48,22 @@ def contractions(areas: np.ndarray) -> list[tuple[int, int]]:
             peak, trough = at, None
     if trough is not None:
         found.append((peak, trough))
-    # A loop of one beat that starts as the area falls shows that fall in two parts.
-    is_cut_in_two = len(found) == 2 and (found[0][0], found[1][1]) == (0, len(areas) - 1)
-    if is_cut_in_two and areas[-1] >= areas[0] - swing:
+    period = round(np.median(np.diff([peak for peak, _ in found]))) if len(found) > 1 else 0
+    if period < LEAST_FRAMES_PER_BEAT or not _whole(found, len(areas)):
         return []
-    periods = np.diff([peak for peak, _ in found])
-    return found if len(periods) and np.median(periods) >= LEAST_FRAMES_PER_BEAT else []
+    return found if pulse[period:] @ pulse[:-period] >= LEAST_REPEAT * pulse @ pulse else []
 
 
 def typical(beats: list[tuple[int, int]], areas: np.ndarray) -> tuple[int, int]:
-    """The beat whose area changes by the share nearest to the median. The loop's ends may cut one short."""
-    whole = [beat for beat in beats if beat[0] > 0 and beat[1] < len(areas) - 1]
-    shares = np.array([areas[smallest] / areas[largest] for largest, smallest in whole or beats])
-    return whole[np.abs(shares - np.median(shares)).argmin()] if whole else beats[shares.argmin()]
+    """The beat whose area changes by the share nearest to the median."""
+    whole = _whole(beats, len(areas))
+    shares = np.array([areas[smallest] / areas[largest] for largest, smallest in whole])
+    return whole[np.abs(shares - np.median(shares)).argmin()]
+
+
+def _whole(beats: list[tuple[int, int]], n_frames: int) -> list[tuple[int, int]]:
+    """Those that the loop's ends cannot have cut short. A loop of one beat may show its fall in two parts."""
+    return [(largest, smallest) for largest, smallest in beats if largest > 0 and smallest < n_frames - 1]
 
 
 def over_the_cycle(region: Region, name: str, smallest: int, largest: int) -> Figures:
