@@ -19,6 +19,22 @@ def _sum(vector: Lanes, lanes: np.ndarray) -> float:
     return total
 
 
+@helper
+def _fetch_in_order(frame: np.ndarray, pose: np.ndarray, n_points: int) -> float:
+    """Read a pixel of each cache line round the pose's unit disc, since memory gives rows far faster than
+    scattered pixels. The caller must store what this returns, or the compiler drops the reads.
+    """
+    half_width, half_height = abs(pose[0, 0]) + abs(pose[0, 1]), abs(pose[1, 0]) + abs(pose[1, 1])
+    a_line, peak = 64 // frame.itemsize, 0.0
+    if 4 * half_width * half_height > n_points * a_line:  # most of it would go unused
+        return peak
+    for row in range(max(int(pose[1, 2] - half_height), 0), min(int(pose[1, 2] + half_height), len(frame))):
+        right = min(int(pose[0, 2] + half_width), frame.shape[1])
+        for column in range(max(int(pose[0, 2] - half_width), 0), right, a_line):
+            peak = max(peak, frame[np.uintp(row), np.uintp(column)])
+    return peak
+
+
 def _sample_frames(
     start: int, stop: int, frames: np.ndarray, index: np.ndarray, poses: np.ndarray, points: np.ndarray,
     deviations: np.ndarray, samples: np.ndarray,
@@ -26,6 +42,7 @@ def _sample_frames(
     n_points, lanes = points.shape[1], scratch(LANES)
     for item in range(start, stop):
         pose, total = poses[item % len(poses)], full(0, LANES)
+        deviations[item] = _fetch_in_order(frames[index[item]], pose, n_points)
         for point in range(0, n_points, LANES):
             u, v = load(points, (0, point), LANES), load(points, (1, point), LANES)
             x, y = u * pose[0, 0] + v * pose[0, 1] + pose[0, 2], u * pose[1, 0] + v * pose[1, 1] + pose[1, 2]

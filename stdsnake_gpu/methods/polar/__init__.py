@@ -63,23 +63,27 @@ def learn(job: Job) -> Learnt | None:
 
 def track(job: Job, learnt: Learnt | None) -> Outcome:
     """Track the structures that surround the catheter; a ribbon follows any other, such as a side branch."""
-    if learnt and not _still_suits(job, learnt):
+    drawn = _drawn(job, learnt)
+    if learnt and not _still_suits(job, learnt, drawn):
         learnt = learn(replace(job, catheter_is_stated=False))
-    catheter = learnt.placement.fan.catheter if learnt else None
-    drawn = drawn_by_rays(job.tracings, catheter) if catheter else {}
+        drawn = _drawn(job, learnt)
     tracks = _track_on_rays(replace(job, tracings=drawn), learnt) if learnt and drawn else {}
     if others := {name: traced for name, traced in job.tracings.items() if name not in drawn}:
         job = replace(job, tracings=others)
         tracks |= ribbon.track(job, ribbon.learn(job)).tracks
-    return Outcome(tracks, catheter)
+    return Outcome(tracks, learnt.placement.fan.catheter if learnt else None)
 
 
-def _still_suits(job: Job, learnt: Learnt) -> bool:
+def _drawn(job: Job, learnt: Learnt | None) -> dict[str, Tracings]:
+    return drawn_by_rays(job.tracings, learnt.placement.fan.catheter) if learnt else {}
+
+
+def _still_suits(job: Job, learnt: Learnt, drawn: dict[str, Tracings]) -> bool:
     """False if a correction has brought a tracing of the vessel that the rays cannot draw."""
     catheter, vessel = learnt.placement.fan.catheter, vessel_of(job.tracings)
     if vessel in learnt.adapted.structures and not surrounds(job.tracings[vessel], catheter):
         return False
-    return drawn_by_rays(job.tracings, catheter).keys() <= set(learnt.adapted.structures)
+    return drawn.keys() <= set(learnt.adapted.structures)
 
 
 def _track_on_rays(job: Job, learnt: Learnt) -> dict[str, Track]:

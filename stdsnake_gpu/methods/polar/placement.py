@@ -142,7 +142,7 @@ def _fits_rays(tracings: Tracings, catheter: Catheter) -> bool:
     if not tracings or not surrounds(tracings, catheter):
         return not tracings
     centre, angles, misses = catheter.centre, angles_of(N_RAYS), []
-    for frame in thinned(tracings, 5):
+    for frame in thinned(tracings, 3):
         tracing = tracings[frame]
         radii = polygons.ray_lengths(tracing, centre, angles)[1]
         drawn = outline_at(centre, (np.roll(radii, 1) + radii + np.roll(radii, -1)) / 3)
