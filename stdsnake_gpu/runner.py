@@ -17,7 +17,7 @@ from .engine.job import Catheter, Job, Tracings, Track, without_clicks
 from .engine.pieces import put_together, strands_of
 from .errors import InputError
 from .finishing import finish
-from .geometry import polygons
+from .geometry import masks, polygons
 from .geometry.shape import Outline, Shape, outline_of
 from .methods import METHODS
 from .methods.stent import fit_stent
@@ -221,6 +221,8 @@ class Runner:
 
     def _within(self, tracings: Given, span: range) -> Tracings:
         rings = {frame: outline_of(tracings[frame]) for frame in sorted(tracings) if frame in span}
+        if not is_pullback(self.kind):
+            rings = {frame: masks.without_steps(ring) for frame, ring in rings.items()}
         return {f - span.start: polygons.canonical(self.resampling.to_square(rings[f])) for f in rings}
 
 

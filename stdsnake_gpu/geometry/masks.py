@@ -66,7 +66,7 @@ def trace(image: np.ndarray) -> Shape | None:
     """
     rings = outlines(image)
     if image.dtype.kind != "f":
-        rings = [smoothed(ring) if polygons.signed_area(ring) > 0 else smoothed(ring[::-1]) for ring in rings]
+        rings = [smoothed(polygons.canonical(ring)) for ring in rings]
     return Shape.from_rings(rings) if rings else None
 
 
@@ -122,6 +122,14 @@ def smoothed(border: np.ndarray) -> np.ndarray:
         free = shifts * np.sign(lack) < SLACK_PX
         shifts = (shifts + free * lack / gains[free].sum()).clip(-SLACK_PX, SLACK_PX)
     return (middles + shifts * axes)[:, None].view(float)
+
+
+def without_steps(ring: np.ndarray) -> np.ndarray:
+    """If a ring is the staircase that marching squares draws round a mask, what `trace` makes of that mask."""
+    if len(ring) < 4 or (ring[0].sum() % 1 != 0.5) or (np.sort(ring % 1, axis=1) != (0, 0.5)).any():
+        return ring
+    steps = np.abs(np.diff(ring, axis=0, append=ring[:1])).sum(axis=1)
+    return smoothed(polygons.canonical(ring)) if (steps == 1).all() else ring
 
 
 def _chords(points: np.ndarray) -> np.ndarray:
