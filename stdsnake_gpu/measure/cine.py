@@ -13,6 +13,7 @@ LEAST_ELONGATION = 1.2  # length over width at end-diastole; a rounder outline i
 LEAST_CONTRACTION_PCT = 20  # a structure whose area changes less is not suggested as a ventricle
 LEAST_SWING = 0.45  # of the area's range; a smaller rise or fall is a notch within a beat, or noise
 LEAST_FRAMES_PER_BEAT = 8
+LEAST_BEATS = 1.5  # a loop of one beat may show its contraction in two parts
 LEAST_REPEAT = 0.2  # autocorrelation after a beat; two whole beats give 0.5
 LEFT_VENTRICLE = {"lv", "endo", "endocardium", "endocardial", "ventricle", "leftventricle", "lvendo"}
 OTHER_BORDERS = {
@@ -32,7 +33,7 @@ OTHER_BORDERS = {
 def contractions(areas: np.ndarray) -> list[tuple[int, int]]:
     """For each beat, the index of its largest area and of the smallest after it. None unless they repeat."""
     index = np.arange(len(areas))
-    if len(areas) < 1.5 * LEAST_FRAMES_PER_BEAT:
+    if len(areas) < LEAST_BEATS * LEAST_FRAMES_PER_BEAT:
         return []
     pulse = areas - np.polyval(np.polyfit(index, areas, 1), index)
     swing = LEAST_SWING * np.ptp(pulse)
@@ -49,7 +50,7 @@ def contractions(areas: np.ndarray) -> list[tuple[int, int]]:
     if trough is not None:
         found.append((peak, trough))
     period = round(np.median(np.diff([peak for peak, _ in found]))) if len(found) > 1 else 0
-    if period < LEAST_FRAMES_PER_BEAT or not _whole(found, len(areas)):
+    if not LEAST_FRAMES_PER_BEAT <= period <= len(areas) / LEAST_BEATS or not _whole(found, len(areas)):
         return []
     return found if pulse[period:] @ pulse[:-period] >= LEAST_REPEAT * pulse @ pulse else []
 
@@ -62,7 +63,7 @@ def typical(beats: list[tuple[int, int]], areas: np.ndarray) -> tuple[int, int]:
 
 
 def _whole(beats: list[tuple[int, int]], n_frames: int) -> list[tuple[int, int]]:
-    """Those that the loop's ends cannot have cut short. A loop of one beat may show its fall in two parts."""
+    """Those that the loop's ends cannot have cut short."""
     return [(largest, smallest) for largest, smallest in beats if largest > 0 and smallest < n_frames - 1]
 
 
