@@ -15,7 +15,7 @@ from .geometry.shape import outline_of
 from .models.examples import Example
 from .models.model import BUILT_IN, KINDS, STRUCTURES, Model, ModelLike, resolve
 from .quality.flags import NO_BORDER, OFF_BY_ONE
-from .results import Result, Work
+from .results import Result, Tracing, Work
 from .runner import Progress, Runner
 from .seeds import check_seeds
 from .sequence import Sequence
@@ -101,9 +101,9 @@ def _opened(case: Any) -> tuple[Work, Sequence]:
 def _examples(work: Work, images: Sequence, model: Model) -> list[Example]:
     from .methods.polar.cases import examples_of_case
 
-    trusted = {}
+    trusted: dict[str, dict[int, Tracing]] = {}
     for role in STRUCTURES:
-        name = work.structure_with(role) or ""  # type: ignore[arg-type]
+        name = work.structure_with(role) or ""
         excluded = [run.numbers for run in work.decisions.exclusions if run.structure == name]
         flags = work.flags.get(name, {}) if isinstance(work, Result) else {}
         trusted[role] = {
