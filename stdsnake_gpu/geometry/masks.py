@@ -125,7 +125,7 @@ def smoothed(border: np.ndarray) -> np.ndarray:
 
 
 def without_steps(ring: np.ndarray) -> np.ndarray:
-    """If a ring is the staircase that marching squares draws round a mask, what `trace` makes of that mask."""
+    """If the ring is the staircase that marching squares draws round a mask, that mask as `trace` has it."""
     if len(ring) < 4 or (ring[0].sum() % 1 != 0.5) or (np.sort(ring % 1, axis=1) != (0, 0.5)).any():
         return ring
     steps = np.abs(np.diff(ring, axis=0, append=ring[:1])).sum(axis=1)
