@@ -11,6 +11,7 @@ nav:
   - Walkthroughs:
       - pullback.md
       - organ.md
+      - hearts.md
       - notebook.md
       - trial.md
   - Guide:

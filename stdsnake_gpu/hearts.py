@@ -14,7 +14,7 @@ from .errors import InputError
 from .geometry import masks, polygons
 from .geometry.shape import Outline, Shape, outline_of, simplest
 from .methods.heart import base, starting_phase, track_ventricle
-from .quality.flags import MOVING_BASE
+from .quality.flags import END_NOT_SEEN, MOVING_BASE, UNTRACED_END
 from .runner import Found, Given, Progress, Runner
 from .sequence import Kind, damaged_frames
 from .structures import VENTRICLE
@@ -37,6 +37,8 @@ def track_heart(
         if name not in left:
             _through_slices_and_phases(found, name, runner_for, frames, n_slices, seeds[name])
         report(len(found.contours) / len(seeds))
+    for flags in found.flags.values():  # a heart has no side view in which to outline an end
+        flags |= {frame: UNTRACED_END for frame, why in flags.items() if why == END_NOT_SEEN}
     if damaged := damaged_frames(frames):
         raise InputError(damaged[min(damaged)])
     if "rv" in seeds:

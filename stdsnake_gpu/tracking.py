@@ -23,7 +23,7 @@ from .results.result import BY_FRAME, ModelUsed
 from .runner import Found, Learnt, Progress, Runner
 from .seeds import Contours, Seeds, check_seeds, numbered_seeds
 from .sequence import Kind, Sequence, check_kind, check_shape, is_pullback
-from .structures import ROLES, StatedRoles, default_role
+from .structures import ROLES, VENTRICLE, StatedRoles, default_role, with_heart_roles
 from .version import VERSION
 
 
@@ -142,6 +142,9 @@ def untracked(
     images: Sequence, work: Work, kind: Kind, method: str, random_seed: int = 0, source: Source | None = None
 ) -> Result:
     """A result that holds this work, and no contours yet."""
+    if kind == "heart":
+        roles = with_heart_roles(work.structures, work.decisions.roles)
+        work = replace(work.work, decisions=replace(work.decisions, roles=roles))
     settings = Settings(
         kind=kind, method=method, frames=Frames(first=0, last=images.frames.shape[0] - 1),
         random_seed=int(random_seed), slices=images.slices_per_phase,
@@ -239,6 +242,11 @@ def retrack(
             learnt = tracker.runner.learn(tracker.by_role(seeds), span)
         found = tracker.follow(learnt, seeds, span, progress)
     result = with_tracked(result, found._asdict(), only or dict.fromkeys(found.contours, span))
+    if slices:  # a mask of the myocardium stands for all that the epicardium holds
+        filled = {
+            name: {} if result.role(name) in VENTRICLE else of for name, of in result.other_rings.items()
+        }
+        result = replace(result, other_rings=filled)
     if only is None:
         covered = Frames(first=span[0], last=span[-1])
         traced: Any = {
@@ -308,11 +316,14 @@ class Tracker:
         return found._replace(**named)
 
 
-def check_whole_heart(result: Result, span: range) -> None:
+def check_whole_heart(result: Result, span: range | None = None) -> None:
     """Refuse what selects a run of a heart's frames, which means nothing across slices and phases."""
     decisions = result.decisions
     is_cut = (
-        len(span) < result.source.frames or decisions.ends or decisions.segments or decisions.analysis.range
+        (span and len(span) < result.source.frames)
+        or decisions.ends
+        or decisions.segments
+        or decisions.analysis.range
     )
     if result.settings.slices and is_cut:
         raise InputError(

@@ -108,8 +108,8 @@ def test_three_structures_stay_nested_and_apart(heart):
 def test_masks_are_seeds_and_the_myocardium_stands_for_the_epicardium(heart, result):
     endo, epi = (np.zeros(heart.frames.shape, bool) for _ in range(2))
     endo[0, TRACED], epi[0, TRACED] = (result.masks(name)[0, TRACED] for name in ("endo", "epi"))
-    found = stdsnake_gpu.track(heart, {"endo": endo, "epi": epi & ~endo}, kind="heart")
-    np.testing.assert_array_equal(found.masks("epi")[0, TRACED], epi[0, TRACED])
+    found = stdsnake_gpu.track(heart, {"endo": endo, "Myocardium": epi & ~endo}, kind="heart")
+    np.testing.assert_array_equal(found.masks("Myocardium")[0, TRACED], epi[0, TRACED])
     assert_true_to(heart, found)
 
 
@@ -142,6 +142,7 @@ def test_excluding_a_slice_takes_its_disc_from_that_phase(heart, result):
     )
     after = measure(excluded).summary["whole"]["structures"]["endo"]
     disc_ml = polygons.area(heart.truth["endo"][0, 2]) * (180 / 128) ** 2 * 10 / 1000
+    assert measure(excluded).summary["whole"]["mass_g"] < measure(result).summary["whole"]["mass_g"]
     assert after["end_diastolic_phase"] == before["end_diastolic_phase"] == 0
     assert after["end_diastolic_volume_ml"] == pytest.approx(before["end_diastolic_volume_ml"] - disc_ml)
 
@@ -154,6 +155,25 @@ def test_a_bare_array_has_an_ejection_fraction_but_no_volumes(heart):
     assert found["ejection_fraction_pct"] == pytest.approx(100 * (1 - cavity.min() / cavity.max()), abs=3)
     assert found["end_diastolic_volume_ml"] is summary["whole"]["mass_g"] is None
     assert any("distance between slices is unknown" in note for note in summary["notes"])
+
+
+def test_oblong_pixels_and_other_names(heart):
+    calibration = replace(heart.calibration, pixel_mm=(180 / 128, 360 / 128))
+    squashed = replace(heart, frames=heart.frames[:, :, ::2], calibration=calibration)
+    seeds = {
+        {"endo": "LV", "epi": "outside"}[name]: {at: ring / (1, 2) for at, ring in of.items()}
+        for name, of in heart.seeds(TRACED).items()
+    }
+    result = stdsnake_gpu.track(squashed, seeds, kind="heart", roles={"outside": "epi"})
+    found = measure(result).summary["whole"]["structures"]["LV"]
+    assert found["end_systolic_volume_ml"] == pytest.approx(heart.volumes_ml("endo").min(), rel=0.07)
+
+
+def test_the_epicardium_may_be_traced_at_another_phase(heart):
+    seeds = heart.seeds(TRACED) | heart.seeds((4, 6, 9), SYSTOLE, ["epi"])
+    result = stdsnake_gpu.track(heart, seeds, kind="heart")
+    assert not (result.masks("endo") & ~result.masks("epi")).any()
+    assert_true_to(heart, result)
 
 
 def test_a_blank_image_is_bridged_and_doubted(heart):

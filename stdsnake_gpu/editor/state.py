@@ -21,10 +21,11 @@ from ..study import Editing
 from ..study.editing import Revision, Step
 from ..study.retracking import needs_no_tracing
 
-# A pullback lists these borders before they are traced, and any other kind lists one.
+# A pullback or a heart lists these borders before they are traced, and any other kind lists one.
 OFFERED: dict[str, tuple[Role, ...]] = {
     "ivus": ("lumen", "eem"),
     "oct": ("lumen",),
+    "heart": ("endo", "epi", "rv"),
 }
 FIRST_NAME = "region"
 CT_WINDOWS = {"Soft tissue": (-160.0, 240.0), "Bone": (-500.0, 1300.0), "Lung": (-1350.0, 150.0)}
@@ -37,6 +38,7 @@ def about(editing: Editing) -> dict[str, Any]:
     return {
         **plain(editing.source),
         "folder": str(editing.out.resolve()),  # names the work in the browser, however it was typed
+        "slices": sequence.slices_per_phase,
         "notes": sequence.notes,
         "kindIsStated": sequence.kind is not None,
         "feetFirst": bool(grid and grid.origins[-1][2] > grid.origins[0][2]),
@@ -81,6 +83,7 @@ def state(editing: Editing, now: Revision, earlier: Result | None) -> dict[str, 
         "burden": measured.per_frame.plaque["burden"].round(1)
         if measured and measured.per_frame.plaque
         else None,
+        "volumes": _volumes(result, summary),
         "whole": earlier is None,
         "outlines": {name: _changes(result, earlier, name) for name in result.structures},
         "gated": result.gating.end_diastolic if result.gating else [],
@@ -109,6 +112,12 @@ def _names(result: Result) -> list[str]:
     names = [*result.structures, *result.decisions.colours]
     offered = [result.structure_with(role) or role for role in OFFERED.get(result.kind, ())]
     return list(dict.fromkeys([*offered, *names])) or [FIRST_NAME]
+
+
+def _volumes(result: Result, summary: dict[str, Any] | None) -> dict[str, list[float | None]]:
+    """The volume curves of a heart's cavities."""
+    curves = (summary or {}).get("heart", {}).get("volume_curves_ml", {})
+    return {name: curve for name, curve in curves.items() if result.role(name) != "epi"}
 
 
 def _doubtful(review: dict[str, Any]) -> list[dict[str, Any]]:

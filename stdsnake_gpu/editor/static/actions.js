@@ -3,9 +3,9 @@
 import { goBeyondDoubts, isQueued } from "./company.js";
 import { describe } from "./descriptions.js";
 import { underPointer } from "./gestures.js";
-import { goTo, scrubTo, step } from "./navigation.js";
+import { goTo, scrubTo, stepInDepth } from "./navigation.js";
 import { cancelTracking, submit } from "./outbox.js";
-import { chosenRun, frameWord, holds, leftOutAt, runText } from "./queries.js";
+import { chosenRun, frameName, holds, leftOutAt } from "./queries.js";
 import { about, state, update } from "./store.js";
 import { toast } from "./toast.js";
 import {
@@ -38,11 +38,11 @@ export async function accept() {
       state.outlines.get(name)?.get(run.first)?.origin === "tracked" ||
       state.work.flagged[name]?.includes(run.first),
   );
-  if (!ranged) step(1);
+  if (!ranged) stepInDepth(1);
   if (!ranged && !open) return;
   if ((await submit({ action: "accept", ...run })) && ranged) {
     update({ selection: null });
-    toast(`Accepted ${frameWord()}s ${runText(run)}.`);
+    toast(`Accepted ${frameName(run.first, run.last)}.`);
   }
 }
 
@@ -51,7 +51,7 @@ export async function release() {
   const run = chosenRun();
   if (!(await submit({ action: "release", ...run }))) return;
   update({ selection: null });
-  toast(`Released ${frameWord()}${run.last > run.first ? "s" : ""} ${runText(run)}.`);
+  toast(`Released ${frameName(run.first, run.last)}.`);
 }
 
 /** Overrules the leaving out of the selection, or else of the stretch round the current frame. */
@@ -66,7 +66,7 @@ export async function remove() {
   const place = here();
   if (knot >= 0 || draftHere()) setKnots(knotsHere().toSpliced(knot, 1));
   else if (outlineHere() && (await submit({ action: "erase", ...place })))
-    toast(`Removed the tracing on ${frameWord()} ${place.frame}.`);
+    toast(`Removed the tracing on ${frameName(place.frame)}.`);
 }
 
 /** While an outline is open, on any frame, these act on its points. Both show the frame that they change.

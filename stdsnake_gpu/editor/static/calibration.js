@@ -71,5 +71,5 @@ function length() {
   const gap =
     typedIn("frame_mm") || (rate ? rate / fps : statedFor("frame_mm") || statedFor("pullback_mm_s") / fps);
   const shown = gap > 0 && state.work.settings.kind !== "cine";
-  return shown ? `The sequence is ${rounded(gap * (about.frames - 1), 4)} mm long.` : "";
+  return shown ? `The sequence is ${rounded(gap * ((about.slices ?? about.frames) - 1), 4)} mm long.` : "";
 }

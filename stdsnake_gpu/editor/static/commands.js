@@ -21,7 +21,7 @@ import * as dialogs from "./dialogs.js";
 import { find } from "./dom.js";
 import { openExport, openReport } from "./exporting.js";
 import { bothWays } from "./keys.js";
-import { jump, scrubTo, step } from "./navigation.js";
+import { jump, scrubTo, step, stepInDepth } from "./navigation.js";
 import { cancelTracking } from "./outbox.js";
 import { frameWord, hasOutlines, isPullback, isTracked, tracedFrames } from "./queries.js";
 import { about, state, update } from "./store.js";
@@ -57,6 +57,10 @@ const toolCommand = (label, key, tool) => ({
   run: () => update({ tool, bordersHidden: false, playing: false }),
   pressed: () => state.tool === tool,
 });
+
+/** A command for a run of frames or for the cut along them, neither of which a heart has.
+ * @param {Command} command @returns {Command} */
+const notForHeart = (command) => (about.slices ? { ...command, keys: [], enabled: () => false } : command);
 
 const canFinish = () => (state.draft?.knots.length ?? 0) >= LEAST_KNOTS;
 const canAccept = () => isTracked() || Object.values(state.work.flagged).some((frames) => frames.length);
@@ -165,9 +169,9 @@ export const GROUPS = {
       run: include,
       enabled: () => state.work.leftOut.length > 0,
     },
-    segment: { label: "Name a segment", keys: ["M"], run: dialogs.askSegment },
-    landmark: { label: "Name a landmark", keys: ["L"], run: dialogs.askLandmark },
-    ends: { label: "Mark a structure's ends", keys: ["E"], run: dialogs.askEnds },
+    segment: notForHeart({ label: "Name a segment", keys: ["M"], run: dialogs.askSegment }),
+    landmark: notForHeart({ label: "Name a landmark", keys: ["L"], run: dialogs.askLandmark }),
+    ends: notForHeart({ label: "Mark a structure's ends", keys: ["E"], run: dialogs.askEnds }),
     side: {
       ...toolCommand("Outline its ends in the side view", "Shift+E", "side"),
       className: "stack-only",
@@ -212,9 +216,12 @@ export const GROUPS = {
     },
   },
   Look: {
-    step: bothWays("Previous, next frame", ["←", "→"], step),
-    leap: bothWays("Ten frames at a time", ["Shift+←", "Shift+→"], (way) => step(10 * way)),
-    limits: bothWays("First, last frame", ["Home", "End"], (way) => scrubTo(way * about.frames)),
+    step: bothWays(`Previous, next ${about.slices ? "phase" : "frame"}`, ["←", "→"], step),
+    slice: { ...bothWays("Previous, next slice", ["↑", "↓"], stepInDepth), className: "heart-only" },
+    leap: notForHeart(bothWays("Ten frames at a time", ["Shift+←", "Shift+→"], (way) => step(10 * way))),
+    limits: bothWays("First, last frame", ["Home", "End"], (way) =>
+      about.slices ? stepInDepth(way * about.slices) : scrubTo(way * about.frames),
+    ),
     play: {
       label: "Play or pause",
       keys: ["Space"],
@@ -237,12 +244,12 @@ export const GROUPS = {
     },
     zoom: { ...bothWays("Zoom out, in", ["-", "+"], (way) => zoomBy(1.25 ** way)), keys: ["-", "+", "="] },
     fit: { label: "Fit the image and the timeline", keys: ["F"], run: fit },
-    turn: bothWays("Rotate the cut", [",", "."], (way) => turnCut(5 * way)),
-    aim: {
+    turn: notForHeart(bothWays("Rotate the cut", [",", "."], (way) => turnCut(5 * way))),
+    aim: notForHeart({
       label: "Cut through the pointer",
       keys: ["C"],
       run: () => state.pointer && moveCut({ centre: onImage(state.pointer) }),
-    },
+    }),
     help: { label: "Keys and mouse", keys: ["?"], run: () => find("#help", HTMLDialogElement).showModal() },
   },
 };

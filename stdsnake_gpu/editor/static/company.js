@@ -4,7 +4,7 @@ import { getDone, postDone } from "./api.js";
 import { byId, element } from "./dom.js";
 import { goTo } from "./navigation.js";
 import { allSaved } from "./outbox.js";
-import { frameWord } from "./queries.js";
+import { frameName } from "./queries.js";
 import { about, onChange, state, update } from "./store.js";
 import { toast } from "./toast.js";
 import { addToTrail, doneText, labelText, nextCase, pairAddress, previousCase, ROOT } from "./trail.js";
@@ -100,7 +100,7 @@ async function isSettled() {
     return false;
   }
   if (state.draft)
-    toast(`Close or discard the open outline on ${frameWord()} ${state.draft.frame} first.`, "warning");
+    toast(`Close or discard the open outline on ${frameName(state.draft.frame)} first.`, "warning");
   return !state.draft;
 }
 

@@ -4,10 +4,13 @@ import { COMMANDS, GROUPS } from "./commands.js";
 import { byId, element, icon } from "./dom.js";
 import { helpRow, keyName } from "./keys.js";
 import { bordersOnShow } from "./queries.js";
-import { state, watch } from "./store.js";
+import { about, state, watch } from "./store.js";
 import { toast } from "./toast.js";
 
 /** @import {Command} from "./commands.js" */
+
+/** @type {Record<string, string>} Elsewhere, these two do as the left and the right arrow do. */
+const HEART_KEYS = { ArrowUp: "↑", ArrowDown: "↓" };
 
 export function startControls() {
   addEventListener("keydown", onKey);
@@ -27,7 +30,7 @@ function onKey(event) {
   if (document.querySelector("dialog[open]")) return;
   // A dialog that has just closed keeps the focus until the next screen frame.
   const target = event.target instanceof Element && event.target.closest("dialog") ? null : event.target;
-  const name = keyName(event);
+  const name = (about.slices && HEART_KEYS[event.key]) || keyName(event);
   if (target instanceof HTMLInputElement || target instanceof HTMLSelectElement) {
     if ((name === "Enter" && !target.form) || name === "Esc") target.blur();
     return;

@@ -8,7 +8,7 @@ import { about, MIDDLE, state, update, watch } from "./store.js";
 
 const MARGIN = 1.15; // of the borders' reach
 const SAMPLED = 200; // outlines, to aim by
-const ANGLES = { ivus: 70, oct: 70, volume: 0, cine: 90 }; // IVUS scanners draw their scale along the axes
+const ANGLES = { ivus: 70, oct: 70, volume: 0, cine: 90, heart: 0 }; // IVUS scanners draw their scale along the axes
 
 /** @returns {Point} */
 export function cutDirection() {

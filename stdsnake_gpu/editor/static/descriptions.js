@@ -1,6 +1,6 @@
 /** Edits in words, for the list of what is not saved and for undo. */
 
-import { frameWord, runText } from "./queries.js";
+import { frameName, runText } from "./queries.js";
 
 /** @import {Edit, Mark, Step} from "./types.js" */
 
@@ -27,7 +27,7 @@ const NOUNS = {
 export function describe(edit) {
   if ("mark" in edit) return `the ${edit.remove ? "removal of the " : ""}${markText([edit.mark].flat()[0])}`;
   const noun = NOUNS[edit.action] ?? edit.action;
-  return "frame" in edit ? `the ${noun} on ${frameWord()} ${edit.frame}` : `the ${noun}`;
+  return "frame" in edit ? `the ${noun} on ${frameName(edit.frame ?? 0)}` : `the ${noun}`;
 }
 
 /** @param {Mark} mark */

@@ -3,7 +3,7 @@
 import { getExport, getFormats, postExport } from "./api.js";
 import { byId, element, find, span } from "./dom.js";
 import { allSaved } from "./outbox.js";
-import { frameWord } from "./queries.js";
+import { frameName } from "./queries.js";
 import { about, state } from "./store.js";
 import { toast } from "./toast.js";
 
@@ -80,7 +80,7 @@ async function write(format) {
     const { folder, files, notes } = await postExport(format);
     const named = files.length > 4 ? `${files.length} files` : files.join(", ");
     const link = element("button", { className: "link", onclick: () => download(format) }, "Download a copy");
-    if (state.draft) notes.push(`The open outline on ${frameWord()} ${state.draft.frame} is not in it.`);
+    if (state.draft) notes.push(`The open outline on ${frameName(state.draft.frame)} is not in it.`);
     outcome.replaceChildren(
       element("p", {}, `Wrote ${named} to ${folder}. `, link),
       ...notes.map((note) => paragraph("muted", note)),

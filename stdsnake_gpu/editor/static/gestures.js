@@ -3,7 +3,7 @@
 import { findBorder } from "./candidates.js";
 import { onDrag } from "./dom.js";
 import { distance, leastAt, nearestEdge } from "./geometry.js";
-import { step } from "./navigation.js";
+import { stepInDepth } from "./navigation.js";
 import { submit } from "./outbox.js";
 import { bordersOnShow } from "./queries.js";
 import { spline, withKnot } from "./spline.js";
@@ -53,7 +53,7 @@ export function startGestures() {
       return zoomBy(2 ** (-Math.tanh(event.deltaY / 30) / 3), pointOf(event));
     turned += event.deltaY;
     if (Math.abs(turned) < WHEEL_NOTCH || event.buttons) return;
-    step(Math.sign(turned));
+    stepInDepth(Math.sign(turned));
     turned = 0;
   };
   canvas.addEventListener("wheel", turn, { passive: false });

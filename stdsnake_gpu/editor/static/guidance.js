@@ -5,6 +5,7 @@ import { byId, element } from "./dom.js";
 import { submit } from "./outbox.js";
 import {
   activeStructure,
+  frameName,
   frameWord,
   hasOutlines,
   holds,
@@ -78,7 +79,7 @@ function hint() {
   if (state.bordersHidden) return ["The borders are hidden.", { H: "show them" }];
   if (draft && !draftHere()) {
     const closing = draft.knots.length >= LEAST_KNOTS && { Enter: "close it" };
-    const where = draft.frame === state.frame ? "for another structure" : `on ${frame} ${draft.frame}`;
+    const where = draft.frame === state.frame ? "for another structure" : `on ${frameName(draft.frame)}`;
     return [`An outline is open ${where}.`, { ...closing, Esc: "discard it" }];
   }
   if (draft) {
@@ -88,7 +89,7 @@ function hint() {
   if (selection)
     return [
       `${runText(selection)} selected.`,
-      { A: "accept", "Shift+A": "release", X: "exclude", M: "name", Esc: "clear" },
+      { A: "accept", "Shift+A": "release", X: "exclude", ...(!about.slices && { M: "name" }), Esc: "clear" },
     ];
   if (isFindingBorders()) return ["The model is finding the borders.", { Esc: "trace them yourself" }];
   if (tool === "side")

@@ -9,6 +9,7 @@ import { startDialogs } from "./dialogs.js";
 import { byId } from "./dom.js";
 import { startGestures } from "./gestures.js";
 import { startGuidance } from "./guidance.js";
+import { startHeart } from "./heart.js";
 import { startLongView } from "./longview.js";
 import { goTo, startPlayback } from "./navigation.js";
 import { startPanel } from "./panel.js";
@@ -47,6 +48,7 @@ await look();
 // The first slice of a stack seldom shows anything to trace.
 if (!left && !state.frame && state.work.settings.kind === "volume")
   goTo(tracedFrames()[0] ?? (about.frames - 1) / 2);
+if (!left && !state.frame && about.slices) goTo(tracedFrames()[0] ?? Math.floor(about.slices / 2));
 await startRescue();
 startControls();
 startVocabulary();
@@ -58,6 +60,7 @@ startTimeline();
 startPanel();
 startReview();
 startGuidance();
+startHeart();
 startDialogs();
 startCalibration();
 startGestures();

@@ -1,11 +1,11 @@
 /** Moving through the frames. */
 
 import { clamp, leastAt } from "./geometry.js";
-import { gatedFrames, holds } from "./queries.js";
+import { gatedFrames, holds, placeOf } from "./queries.js";
 import { about, state, update, watch } from "./store.js";
 import { toast } from "./toast.js";
 
-const USUAL_RATES = { ivus: 30, oct: 30, volume: 10, cine: 20 }; // frames a second
+const USUAL_RATES = { ivus: 30, oct: 30, volume: 10, cine: 20, heart: 20 }; // frames a second
 const GATED_RATE = 8;
 
 /** Go to a frame, and bring it into the timeline's sight. @param {number} wanted */
@@ -29,8 +29,24 @@ export function scrubTo(wanted) {
   goTo(gated ? gated[leastAt(gated.map((frame) => Math.abs(frame - wanted)))] : wanted);
 }
 
-/** @param {number} count  of shown frames; negative to go back */
+/** In a heart, whose phases run round and round. @param {number} phase @param {number} slice */
+export function goToPlace(phase, slice) {
+  const slices = about.slices ?? 1;
+  const phases = about.frames / slices;
+  goTo((((Math.round(phase) % phases) + phases) % phases) * slices + clamp(Math.round(slice), 0, slices - 1));
+}
+
+/** Through the slices of a heart's phase, or else as `step`. @param {number} count */
+export function stepInDepth(count) {
+  const [phase, slice] = placeOf(state.frame);
+  if (about.slices) goToPlace(phase, slice + count);
+  else step(count);
+}
+
+/** @param {number} count  of shown frames, or of a heart's phases; negative to go back */
 export function step(count) {
+  const [phase, slice] = placeOf(state.frame);
+  if (about.slices) return goToPlace(phase + count, slice);
   const gated = gatedFrames();
   if (!gated) return goTo(state.frame + count);
   const ahead = beyond(gated, count);
@@ -68,5 +84,6 @@ function advance() {
   const [run, before] = [state.selection ?? { first: 0, last: about.frames - 1 }, state.frame];
   if (!state.playing) return;
   step(1);
+  if (about.slices) return;
   if (state.frame === before || !holds(run, state.frame)) scrubTo(run.first);
 }

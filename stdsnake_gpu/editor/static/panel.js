@@ -116,7 +116,8 @@ function showNumbers() {
   const { tiles, scope, calibration, positions, settings } = state.work;
   byId("numbers").replaceChildren(...tiles.map(numberRow));
   byId("scope").textContent = scope;
-  byId("uncalibrated").hidden = Boolean(calibration.pixel_mm && (positions || settings.kind === "cine"));
+  const isPlaced = settings.kind === "cine" || Object.keys(state.work.volumes ?? {}).length > 0;
+  byId("uncalibrated").hidden = Boolean(calibration.pixel_mm && (positions || isPlaced));
   byId("results").hidden = !isTracked();
 }
 

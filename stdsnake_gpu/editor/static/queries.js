@@ -1,6 +1,6 @@
 /** Questions about the state that several views ask. */
 
-import { state } from "./store.js";
+import { about, state } from "./store.js";
 
 /** @import {Outline, Place, Point, Run} from "./types.js" */
 
@@ -17,7 +17,16 @@ export const bordersOnShow = () =>
   !state.playing && !state.bordersHidden && state.picture?.frame === state.frame;
 
 /** The word for one image of this sequence. */
-export const frameWord = () => (state.work.settings.kind === "volume" ? "slice" : "frame");
+export const frameWord = () => (about.slices || state.work.settings.kind === "volume" ? "slice" : "frame");
+
+/** The phase and the slice of a heart's frame. @param {number} frame */
+export const placeOf = (frame) => [Math.floor(frame / (about.slices ?? 1)), frame % (about.slices ?? 1)];
+
+/** Such as "slice 3", or "phase 2, slices 0–4" of a heart. @param {number} first */
+export function frameName(first, last = first) {
+  if (about.slices) return runText({ first, last });
+  return `${frameWord()}${last > first ? "s" : ""} ${runText({ first, last })}`;
+}
 
 /** The selection, or else the current frame. @returns {Run} */
 export const chosenRun = () => state.selection ?? { first: state.frame, last: state.frame };
@@ -29,7 +38,12 @@ export const gatedFrames = () => (state.gatedOnly && state.work.gated.length ? s
 export const holds = ({ first, last }, frame) => first <= frame && frame <= last;
 
 /** @param {Run} run */
-export const runText = ({ first, last }) => (first === last ? `${first}` : `${first}–${last}`);
+export function runText({ first, last }) {
+  if (!about.slices) return first === last ? `${first}` : `${first}–${last}`;
+  const [[phase, slice], [lastPhase, lastSlice]] = [first, last].map(placeOf);
+  if (phase < lastPhase) return `phase ${phase}, slice ${slice} to phase ${lastPhase}, slice ${lastSlice}`;
+  return `phase ${phase}, slice${last > first ? `s ${slice}–` : " "}${lastSlice}`;
+}
 
 /** An outline as the user last left it, saved or not.
  * @param {string} name @param {number} frame @returns {Outline | undefined} */

@@ -2,7 +2,7 @@
 
 import { byId, element } from "./dom.js";
 import { goTo } from "./navigation.js";
-import { frameWord, isReviewed, isTracked, labelOf } from "./queries.js";
+import { frameName, frameWord, isReviewed, isTracked, labelOf } from "./queries.js";
 import { state, update, watch } from "./store.js";
 import { chooseStructure } from "./tracing.js";
 
@@ -14,7 +14,7 @@ export function startReview() {
     byId("review").hidden = !isTracked();
     byId("reviewed").hidden = !isReviewed();
     byId("to-review").textContent = toReview ? `${toReview} ${frameWord()}${toReview > 1 ? "s" : ""}` : "";
-    byId("suggested").textContent = suggested === null ? "none" : `${frameWord()} ${suggested}`;
+    byId("suggested").textContent = suggested === null ? "none" : frameName(suggested);
     byId("doubts").textContent = `${doubtful.length}`;
     byId("unseen-ends").replaceChildren(...unseenEnds.map(endQuestion));
   });

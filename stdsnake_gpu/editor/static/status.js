@@ -8,7 +8,13 @@ import { frameWord } from "./queries.js";
 import { moveTo } from "./rescue.js";
 import { about, state, watch } from "./store.js";
 
-const KINDS = { ivus: "IVUS pullback", oct: "OCT pullback", volume: "Image stack", cine: "Cine loop" };
+const KINDS = {
+  heart: "Short-axis cine",
+  ivus: "IVUS pullback",
+  oct: "OCT pullback",
+  volume: "Image stack",
+  cine: "Cine loop",
+};
 
 export function startStatus() {
   const number = find("#frame-number", HTMLInputElement);
@@ -29,7 +35,10 @@ export function startStatus() {
     byId("position").textContent = position === undefined ? "" : `${position.toFixed(1)} mm`;
   });
   watch(["work"], () => {
-    const size = `${about.frames.toLocaleString("en")} ${frameWord()}${about.frames > 1 ? "s" : ""} of ${about.width} × ${about.height}`;
+    const count = about.slices
+      ? `${about.frames / about.slices} phases by ${about.slices} slices`
+      : `${about.frames.toLocaleString("en")} ${frameWord()}${about.frames > 1 ? "s" : ""}`;
+    const size = `${count} of ${about.width} × ${about.height}`;
     if (state.work.revision >= 0)
       byId("subject").textContent = `${KINDS[state.work.settings.kind]} · ${size}`;
   });

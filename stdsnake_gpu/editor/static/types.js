@@ -2,11 +2,12 @@
 
 /** @typedef {[number, number]} Point  x and y in pixels; (0, 0) is the first pixel's centre */
 /** @typedef {{first: number, last: number}} Run  frames, with both ends included */
-/** @typedef {"ivus" | "oct" | "volume" | "cine"} Kind */
+/** @typedef {"ivus" | "oct" | "volume" | "cine" | "heart"} Kind */
 
 /**
  * @typedef {object} About  what does not change while the editor is open
  * @property {number} frames
+ * @property {number | null} slices  of a heart, whose frame is phase × slices + slice
  * @property {number} width
  * @property {number} height
  * @property {string} fingerprint
@@ -90,6 +91,7 @@
  * @property {number[] | null} positions  in mm
  * @property {Structure[]} structures
  * @property {(number | null)[] | null} burden
+ * @property {Record<string, (number | null)[]>} [volumes]  of a heart's cavities at each phase, in ml
  * @property {boolean} whole  whether `outlines` holds all of them, or only the changes
  * @property {Record<string, Record<string, Outline | null>>} outlines
  * @property {number[]} gated

@@ -69,7 +69,7 @@ function draw() {
   canvas.dataset.frame = `${frame}`;
   if (state.bordersHidden) return;
 
-  drawCut(pen, toScreen);
+  if (!about.slices) drawCut(pen, toScreen);
   for (const { name, colour } of state.work.structures) {
     const active = name === state.structure;
     const outline = (active && !draftHere() && state.dragged) || outlineOf(name, frame);

@@ -14,7 +14,7 @@ export function startVocabulary() {
     if (walker.currentNode.parentElement?.id !== "alarm-text") nodes.push(walker.currentNode);
   const texts = nodes
     .map((node) => ({ node, text: node.nodeValue ?? "" }))
-    .filter(({ text }) => /frame/i.test(text));
+    .filter(({ text }) => /frame/i.test(text) && !text.includes("Frames a second"));
 
   watch(["work"], () => {
     const word = frameWord();

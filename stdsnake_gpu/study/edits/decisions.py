@@ -20,10 +20,10 @@ from ...results.changes import (
     within_ends,
 )
 from ...results.fields import Colour, Point
-from ...sequence import Kind, is_pullback
+from ...sequence import Kind, check_kind, is_pullback
 from ...solids.side_view import ends_of_side_outline
 from ...structures import plain_name
-from ...tracking import check_catheter
+from ...tracking import check_catheter, check_whole_heart
 from ..retracking import Context, needs_no_tracing, tracked_to_ends, tracked_whole
 from .base import Edit, Name, OnFrames, calibrated, check_frame, frame_word, plain_text
 
@@ -90,6 +90,7 @@ class Note(Edit):
             if not self.remove:
                 _check_mark(result, mark, others)
             result = with_decisions(result, **{part: others if self.remove else [*others, mark]})
+        check_whole_heart(result)
         return result
 
 
@@ -154,9 +155,9 @@ class End(_OnEnds):
                     setting="first" if frame < first else "last",
                 )
         ends = result.decisions.ends | {name: stated}
-        return within_ends(
-            with_decisions(result, ends={n: pair for n, pair in ends.items() if pair != Ends()})
-        )
+        result = with_decisions(result, ends={n: pair for n, pair in ends.items() if pair != Ends()})
+        check_whole_heart(result)
+        return within_ends(result)
 
 
 class SideOutline(_OnEnds):
@@ -203,6 +204,7 @@ class Configure(Edit):
     def stated(self, result: Result, context: Context) -> Result:
         settings, analysis = result.settings, result.decisions.analysis
         kind = self.kind or settings.kind
+        check_kind(kind, context.sequence)
         method = self.method or (settings.method if kind == settings.kind else DEFAULT_METHODS[kind])
         if method not in METHODS:
             raise InputError(f"The method must be one of {', '.join(METHODS)}, got {method!r}.")
