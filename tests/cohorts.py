@@ -1,5 +1,8 @@
-"""A small trial as `batch` leaves it, whose contours are the true borders, with doubts put in by hand."""
+"""A small trial as `batch` leaves it, whose contours are the true borders, with some doubts added."""
 
+import csv
+import time
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +17,7 @@ from stdsnake_gpu.results import Decisions, Work
 from stdsnake_gpu.study import Options
 from stdsnake_gpu.study.store import Stamp, Store
 
+from .editor_server import serving
 from .visits import simulated, true_result
 
 FRAMES, SIZE, TURN = 240, 128, 70
@@ -78,7 +82,20 @@ def batch(out, scans):
 
 def table(path):
     """A cohort's table by its first column."""
-    import csv
-
     rows = csv.DictReader(Path(path).read_text("utf-8").splitlines())
     return {row[rows.fieldnames[0]]: row for row in rows}
+
+
+@contextmanager
+def reviewing(desk, port=0):
+    """The running server. It is stopped as the command stops it."""
+    with serving(desk, port) as server:
+        yield server
+    desk.finish()
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)

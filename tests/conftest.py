@@ -62,3 +62,18 @@ def cuda():
 @pytest.fixture(params=["cpu", "emulated", pytest.param("cuda", marks=needs_card)])
 def backend(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def trial_scans(tmp_path_factory):
+    """The inputs of a small trial, with the cohort's folder that `batch` made of them."""
+    from .cohorts import write_trial
+
+    write_trial((folder := tmp_path_factory.mktemp("scans")) / "results", folder)
+    return folder
+
+
+@pytest.fixture
+def trial(trial_scans, tmp_path):
+    """A copy of that cohort's folder."""
+    return shutil.copytree(trial_scans / "results", tmp_path / "results")

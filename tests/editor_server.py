@@ -10,12 +10,17 @@ for _library in ("jinja2", "orjson", "pydantic", "starlette", "uvicorn"):
     pytest.importorskip(_library)
 
 
-@contextmanager
 def served(input_path, port=0, **options):
-    from stdsnake_gpu.editor import Server
     from stdsnake_gpu.study import Editing
 
-    server = Server(Editing(Path(input_path), Path("out").absolute(), **options), port)
+    return serving(Editing(Path(input_path), Path("out").absolute(), **options), port)
+
+
+@contextmanager
+def serving(opened, port=0):
+    from stdsnake_gpu.editor import Server
+
+    server = Server(opened, port)
     thread = threading.Thread(target=server.serve_until_stopped)
     thread.start()
     try:

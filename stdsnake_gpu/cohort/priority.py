@@ -16,10 +16,10 @@ class Priority(NamedTuple):
     reason: str  # the largest term, in words
 
 
+NOTHING = Priority(0.0, "")
+
+
 def priority(summary: Figures) -> Priority:
-    """A case with no doubtful stretch has no stake, since no single look could change its numbers."""
-    if not summary["review"]["doubtful"]:
-        return Priority(0.0, "")
     terms = list(_terms(summary))
     return Priority(sum(term.stake for term in terms), max(terms).reason)
 
@@ -30,7 +30,7 @@ def _terms(summary: Figures) -> Iterator[Priority]:
     count = len(review.get("frames") or {frame for stretch in stretches for frame in stretch})
     measured = max(whole["frames_measured"], count)
     words = f"{count:,} of {measured:,} {KINDS[summary['kind']].frame}s are in doubt"
-    yield Priority(count / measured / DOUBTFUL_SHARE, words)
+    yield Priority(count / measured / DOUBTFUL_SHARE, words) if count else NOTHING
 
     for title, part, key, points in (
         ("Minimum lumen area", "stenosis", f"min_lumen_area_{summary['unit']}2", None),
@@ -38,14 +38,14 @@ def _terms(summary: Figures) -> Iterator[Priority]:
         ("Percent atheroma volume", "plaque", "percent_atheroma_volume", ATHEROMA_POINTS),
     ):
         found = (_term(title, region[part], key, points) for region in regions if region.get(part))
-        yield max(found, default=Priority(0.0, ""))  # so that naming segments adds nothing by itself
+        yield max(found, default=NOTHING)  # so that naming segments adds nothing by itself
 
 
 def _term(title: str, figures: Figures, key: str, points: float | None) -> Priority:
     """Without `points`, the change that matters is a share of the number. A caveat counts as one change."""
     caveat = figures.get("caveat", {}).get(key)
     if not (bounds := figures.get("interval", {}).get(key)):
-        return Priority(1.0, f"{title}: {caveat}") if caveat else Priority(0.0, "")
+        return Priority(1.0, f"{title}: {caveat}") if caveat else NOTHING
     (low, _), (high, unit) = (amount(bounds[end], key) for end in ("low", "high"))
     stake = (bounds["high"] - bounds["low"]) / 2 / (points or max(LUMEN_SHARE * figures[key], 1e-9))
     return Priority(stake + bool(caveat), f"{title} could be {low} to {high} {unit}")

@@ -25,7 +25,11 @@ from .refusals import page_message
 from .shelf import Opened, Shelf
 from .web import application
 
-REST_S, REST_SHARE = 1.0, 0.8  # the upkeep rests at least so long, and for at least this share of the time
+REST_FACTOR, LEAST_REST_S, MOST_REST_S = (
+    4,
+    1.0,
+    5.0,
+)  # the upkeep rests so many times as long as it has worked
 
 
 class Desk(ABC):
@@ -91,11 +95,11 @@ class Desk(ABC):
             gc.freeze()
 
     def _keep_up(self) -> None:
-        rest_s = REST_S
+        rest_s = LEAST_REST_S
         while not self._closed.wait(rest_s):
             began = time.thread_time()
             self.keep_up()
-            rest_s = max(REST_S, (time.thread_time() - began) * REST_SHARE / (1 - REST_SHARE))
+            rest_s = min(max(REST_FACTOR * (time.thread_time() - began), LEAST_REST_S), MOST_REST_S)
 
     def message(self, error: Exception) -> str:
         return blinded_message(page_message(error), error) if self.is_blinded else page_message(error)

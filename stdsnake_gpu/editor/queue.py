@@ -13,12 +13,12 @@ from starlette.routing import BaseRoute, Route
 from ..cohort.case import CaseOutcome
 from ..cohort.codes import codes_of
 from ..cohort.pairs import PAIR_FOLDER
-from ..cohort.priority import Priority, priority
+from ..cohort.priority import NOTHING, priority
 from ..cohort.stored import StoredCohort
 from ..cohort.table import Tables
 from ..cohort.visits import VisitPair
 from ..errors import InputError
-from .case import CaseEntry, done_for_page
+from .case import CaseEntry, OpenCase, done_for_page
 from .desk import Desk
 from .pair import PairEntry
 from .web import STATIC_FILES, json_response, page
@@ -35,6 +35,7 @@ class Queue(Desk):
         super().__init__(reader or getpass.getuser(), is_blinded)
         self.cohort, self._follow_up = StoredCohort(out), follow_up
         self._trouble: str | None = None  # why the tables could not be written
+        self._unopened: dict[str, str] = {}  # why a case could not be opened, by its key
         self._enter(self.cohort.tables)
 
     def _enter(self, tables: Tables) -> None:
@@ -71,23 +72,27 @@ class Queue(Desk):
     def company(self, key: str) -> dict[str, Any]:
         return super().company(key) | {"queued": True}
 
+    def _open_case(self, key: str) -> OpenCase:
+        self._unopened.pop(key, None)
+        try:
+            return super()._open_case(key)
+        except (InputError, OSError) as error:
+            self._unopened[key] = self.message(error)
+            raise
+
     def listing(self, request: Request) -> Response:
-        """Cases that await a look come first. Only their keys break a tie, never the manifest's order."""
         self._refresh()
         tables, cases, pairs = self._entered
         rows = {name: self._row(case, tables.cases[name]) for name, case in cases.items()}
         for ids, pair in pairs.items():
             for name in ids:
                 rows[str(name)]["pairs"].append({"key": pair.key, "status": tables.pairs[ids].status})
-        ordered = sorted(
-            rows.values(),
-            key=lambda row: (bool(row["problem"]), bool(row["done"]), -row["stake"], row["key"]),
-        )
+        ordered = sorted(rows.values(), key=_rank)
         about = {"reader": self.reader, "blinded": self.is_blinded, "trouble": self._trouble}
         return json_response(about | {"cases": ordered})
 
     def _row(self, case: CaseEntry, outcome: CaseOutcome) -> dict[str, Any]:
-        summary, problem = outcome.summary, None
+        summary, problem = outcome.summary, self._unopened.get(case.key)
         if outcome.status == "pending":
             problem = "Not tracked yet."
         elif outcome.status != "ok":
@@ -96,7 +101,7 @@ class Queue(Desk):
             "key": case.key,
             "labels": case.labels,
             "place": case.place,
-            **(priority(summary) if summary else Priority(0.0, ""))._asdict(),
+            **(priority(summary) if summary else NOTHING)._asdict(),
             "doubts": len(summary["review"]["doubtful"]) if summary else 0,
             "done": done_for_page(outcome.done),
             "problem": problem,
@@ -128,3 +133,8 @@ class Queue(Desk):
             for ids in self.cohort.waiting_pairs():
                 self.cohort.match(ids)
         self.cohort.write()
+
+
+def _rank(row: dict[str, Any]) -> tuple[bool, bool, bool, float, str]:
+    """Doubts that await a look come first. Only the key breaks a tie, never the manifest's order."""
+    return bool(row["problem"]), bool(row["done"]), not row["doubts"], -row["stake"], row["key"]

@@ -1,7 +1,7 @@
 /** The two visits' frames, side by side: at one scale, centred on the lumen, and turned to line up. */
 
 import { byId, cleared, drawBorder, find, themed } from "./dom.js";
-import { clamp, distance, mean } from "./geometry.js";
+import { clamp, distance, mean, resample } from "./geometry.js";
 import { change, goTo, isInStep, isOutside, onPaint, pair, SIDES, step, turnShown } from "./pairstate.js";
 import { Pictures } from "./pictures.js";
 import { toast } from "./toast.js";
@@ -11,6 +11,7 @@ import { caseAddress, labelText } from "./trail.js";
 
 const MARGIN = 1.35; // the view is so many times as wide as the vessel
 const ZOOMS = /** @type {const} */ ([0.25, 8]);
+const CENTRE_POINTS = 32; // at even steps, since an outline's points crowd near the catheter
 const WHEEL_STEP = 40; // of a touch pad's small moves
 
 /** @param {number} factor */
@@ -38,7 +39,7 @@ const scaled = ({ pixel }, [x, y]) => [x * pixel[0], y * pixel[1]];
 /** @param {Visit} visit @param {number} frame @returns {Point} */
 function centreOf({ borders, width, height }, frame) {
   const outline = borders.find(({ outlines }) => outlines[frame])?.outlines[frame];
-  return outline ? mean(outline) : [(width - 1) / 2, (height - 1) / 2];
+  return outline ? mean(resample(outline, CENTRE_POINTS)) : [(width - 1) / 2, (height - 1) / 2];
 }
 
 /** @param {number} side @param {number} reach  from the centre to the pane's edge, in the visit's unit */
@@ -95,7 +96,9 @@ function factsOf(side) {
     const area = areas[pair.frames[side]];
     return area === null ? [] : [`${label} ${area.toFixed(unit === "mm" ? 2 : 0)} ${unit}²`];
   });
-  return [...areas, ...(side ? [`turned ${Math.round(turnShown())}°`.replace("-", "−")] : [])].join(" · ");
+  return [...areas, ...(side ? [`turned\u00a0${Math.round(turnShown())}°`.replace("-", "−")] : [])].join(
+    " · ",
+  );
 }
 
 /** Borders are those of the picture on show, which may be a moment behind the chosen frame.

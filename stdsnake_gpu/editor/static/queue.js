@@ -50,7 +50,7 @@ function alarm(message) {
 
 /** @param {QueueRow} row @param {number} share  of the greatest stake @param {boolean} hasPairs */
 function tableRow({ key, labels, reason, doubts, done, problem, pairs }, share, hasPairs) {
-  const bar = span("bar", span(""));
+  const bar = span(doubts ? "bar warning" : "bar", span(""));
   bar.style.setProperty("--share", `${share}`);
   const links = pairs.map(({ key, status }) => {
     const [words, className] = PAIR_STATUSES[status] ?? ["Not matched", "warning"];

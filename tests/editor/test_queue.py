@@ -1,0 +1,90 @@
+"""A cohort's review, as a reader goes through it."""
+
+import json
+import re
+import signal
+
+from stdsnake_gpu.editor import Queue
+
+from ..browser import Tab, command, expect
+from ..cohorts import SIZE, doubted_frames, reviewing, table
+
+
+class CaseTab(Tab):
+    def __init__(self, context, address):
+        self.page, self.size_px, self.questions = context.new_page(), SIZE, []
+        self.page.set_default_timeout(120_000)
+        self.page.on("dialog", lambda dialog: (self.questions.append(dialog.message), dialog.dismiss()))
+        self.page.goto(address)
+
+    def listed(self):
+        self.page.wait_for_selector("#cases tr")
+        return self.page.locator("#cases td:first-child").all_inner_texts()
+
+    def is_at(self, case, frame=None):
+        expect(self.page.locator("#case-key")).to_have_text(case)
+        if frame is not None:
+            self.shows(frame)
+
+
+def test_one_key_goes_through_every_doubt_and_a_change_undoes_the_mark(context, trial):
+    first, second, third = doubted_frames("bob-month18")
+    with command(trial, "--reader", "AB") as (process, address):
+        tab = CaseTab(context, address)
+        assert tab.listed() == ["bob-month18", "ann-baseline", "ann-month18", "bob-baseline"]
+        tab.press("d")
+        tab.is_at("bob-month18", first)
+        tab.press("Control+Enter")
+        assert "2 doubtful stretches" in tab.questions[0]
+
+        tab.go(third - 1)  # past the second, which it must come back for
+        for frame in third, second, third:
+            tab.press("d")
+            tab.shows(frame)
+        tab.click([(10, 10)])
+        tab.press("d")
+        expect(tab.page.locator("#toast")).to_contain_text("open outline")
+        tab.press("Escape", "Control+Enter")
+        expect(tab.page.locator("#done-text")).to_contain_text("Done by AB")
+        assert len(tab.questions) == 1
+
+        tab.press("d")
+        tab.is_at("ann-baseline", *doubted_frames("ann-baseline"))
+        tab.press("Control+Enter")
+        expect(tab.page.locator("#done")).to_be_visible()
+        tab.do("a")
+        expect(tab.page.locator("#mark-done")).to_be_visible()
+        tab.press("Shift+D")
+        tab.is_at("bob-month18", third)
+        tab.press("Shift+V")
+        assert tab.listed()[-1] == "bob-month18"
+        process.send_signal(signal.SIGINT)
+        assert process.wait(300) == 0
+
+    cases = table(trial / "cohort.csv")
+    assert [(cases[name]["done_by"], cases[name]["doubtful_stretches"]) for name in cases] == [
+        ("", "0"), ("", "0"), ("", "0"), ("AB", "3"),
+    ]  # fmt: skip
+    assert table(trial / "pairs.csv")["ann"]["status"] == "ok"
+    assert (trial / "ann-baseline/report.html").exists()
+
+
+def test_a_blinded_reader_stays_with_an_unsaved_edit_and_is_led_back_to_it(context, trial):
+    with reviewing(Queue(trial, "AB", is_blinded=True)) as server:
+        tab = CaseTab(context, server.address)
+        codes = tab.listed()
+        tab.page.click(f"text={codes[1]}")
+        tab.is_at(codes[1], *doubted_frames("ann-baseline"))
+        shown = tab.page.url + tab.page.content()
+        tab.page.route("**/edits?*", lambda route: route.abort())
+        tab.press("a", "d")
+        expect(tab.page.locator("#toast")).to_contain_text("Save or discard")
+    with reviewing(Queue(trial, "AB", is_blinded=True), server.port) as server:
+        tab = CaseTab(context, server.address)
+        assert tab.listed() == codes
+        shown += tab.page.content() + tab.page.evaluate("JSON.stringify(localStorage)")
+        tab.page.click(f"#unsaved >> text={codes[1]}")
+        tab.page.click("#retry")
+        tab.until("document.getElementById('saving').textContent === 'Saved'")
+    assert json.loads((trial / "ann-baseline/summary.json").read_bytes())["review"]["complete"]
+    assert not re.findall(r"\bann\b|\bbob\b|baseline|month18|placebo|statin", shown)
