@@ -71,7 +71,7 @@ class Tabs:
             finally:
                 self._tracking = None
             if not any(before.contours.values()) and self.editing.now.record is not before:
-                self.editing.done.pop()  # there is nothing to go back to
+                self.editing.done.clear()  # there is nothing to go back to
         self.write_tables()
 
     def carry_out(self, order: Order) -> Receipt:

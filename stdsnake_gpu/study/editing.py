@@ -98,7 +98,8 @@ class Editing:
         record, asked = self.now.record, self.study.model
         if not needs_no_tracing(record):
             return None
-        if asked and resolve(asked, record.kind).hash != getattr(record.settings.model, "hash", None):
+        in_use = record.settings.model if record.modelled else None
+        if asked and not (in_use and in_use.hash == resolve(asked, record.kind).hash):
             return Track(new_model=True)
         return None if record.structures or record.settings.model else Track()
 

@@ -64,7 +64,7 @@ def test_the_tools_and_the_hints_keys_fit_beside_a_long_name(pullback, size):
     pullback.answer(name="Left anterior descending artery, " * 5)
     pullback.page.set_viewport_size({"width": size[0], "height": size[1]})
     pullback.settle()
-    for parts, whole in (("nav button", "nav"), ("#hint kbd", "#transport")):
+    for parts, whole in (("nav button:visible", "nav"), ("#hint kbd", "#transport")):
         room = pullback.page.locator(whole).bounding_box()
         boxes = [part.bounding_box() for part in pullback.page.locator(parts).all()]
         assert len(boxes) >= 3

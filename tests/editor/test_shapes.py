@@ -149,8 +149,8 @@ def test_a_key_steps_through_the_borders_round_one_click(context):
         tab.do("Control+z")
         assert "Border 2 of 2" in tab.text("#hint")
 
-        tab.drag([(90, 66), (96, 66)])
-        tab.saved()
+        tab.trace(KNOTS)  # clicks on a border that was found start a new outline, as they do beside it
+        assert len(tracing()["knots"]) == len(KNOTS)
         before = stored()
-        tab.do("q")  # it would now undo the drag
+        tab.do("q")  # it would now undo that
         assert stored() == before

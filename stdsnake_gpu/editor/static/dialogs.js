@@ -108,6 +108,7 @@ export function askSettings() {
   ask("settings", { kind, method, sampling, ...catheter }, (answer) => ({
     action: "configure",
     kind: answer.kind,
+    starts: true,
     method: answer.method === method ? undefined : answer.method,
     catheter: Object.entries(catheter).some(([name, old]) => answer[name] !== `${old}`)
       ? catheterOf(answer)

@@ -127,8 +127,14 @@ function whileUnchanged(action) {
   return () => shown === `${knotsHere()}` && action();
 }
 
+/** Whether a click on the border adds a point to it. On one that was not clicked, it starts a new outline,
+ * unless that would replace other pieces or holes. */
+function takesPoints() {
+  const ring = ringHere();
+  return isDrawnHere() && Boolean(draftHere() || ring?.knots || ring?.others.length);
+}
+
 /** A click on a draft's first or last point closes it, so a double click does too.
- * On a contour that was not drawn here, a click starts a new outline, as it does beside it.
  * @param {PointerEvent} press @param {Point[]} knots @param {number} index @returns {Drag} */
 function dragKnot(press, knots, index) {
   const [seen, place, added] = [state.work.revision, JSON.stringify(here()), knots !== knotsHere()];
@@ -143,7 +149,7 @@ function dragKnot(press, knots, index) {
     end() {
       update({ dragged: null });
       if (place !== JSON.stringify(here())) return;
-      if (!moved && !isDrawnHere()) extendDraft(onImage(pointOf(press)));
+      if (!moved && !takesPoints()) extendDraft(onImage(pointOf(press)));
       else if (moved || added) setKnots(knots, seen, ring);
       else if (draftHere() && knots.length >= LEAST_KNOTS && [0, knots.length - 1].includes(index))
         finishDraft();

@@ -28,7 +28,8 @@ const isFindingBorders = () => Boolean(state.tracking) && !hasOutlines() && stat
 
 export function startGuidance() {
   const kinds = [...byId("kinds").querySelectorAll("button")];
-  for (const button of kinds) button.onclick = () => submit({ action: "configure", kind: button.value });
+  for (const button of kinds)
+    button.onclick = () => submit({ action: "configure", kind: button.value, starts: true });
   byId("kind-question").hidden = about.kindIsStated;
   byId("input-notes").replaceChildren(...about.notes.map((note) => element("p", {}, note)));
   const warnings = about.notes.filter((note) => note.startsWith("Warning"));
@@ -125,9 +126,11 @@ function hint() {
     ];
   if (state.work.flagged[structure.name]?.includes(state.frame))
     return ["This tracing is in doubt.", { A: "it is right", S: "snap", R: "redraw" }];
-  if (outlineHere()?.others?.length)
-    return ["Drag any piece or hole.", { B: "add one", "Shift+B": "remove the one under the pointer" }];
   if (isReviewed()) return ["Nothing is left to review.", { "Shift+R": "report", "Ctrl+E": "export" }];
+  if (outlineHere()?.others?.length && outlineHere()?.origin !== "accepted") {
+    const [key, next] = structure.tracked ? ["A", "accept"] : ["T", "track"];
+    return ["Drag any piece or hole.", { B: "add one", "Shift+B": "remove this one", [key]: next }];
+  }
   if (outlineHere()?.origin === "accepted")
     return [`${label} is accepted here.`, { "Shift+A": "release", N: "suggested" }];
   if (structure.tracked)

@@ -93,7 +93,7 @@ function statusOf(name) {
   const leftOut = leftOutAt(state.frame);
   if (leftOut) return [`left out: ${leftOut.reason}`, "muted"];
   if (!origin) return [`not on this ${frameWord()}`, "faint"];
-  if (doubt && origin !== "unsaved") return [`${origin}: ${doubt}`, "warning"];
+  if (doubt && origin !== "unsaved") return [origin === "tracked" ? doubt : `${origin}: ${doubt}`, "warning"];
   return [origin, origin === "tracked" || origin === "unsaved" ? "muted" : "good"];
 }
 
@@ -102,7 +102,10 @@ function numberRow({ name, value, unit, detail, frame, interval, caveat }) {
   const parts = [
     span("name", name),
     span("value", value, span("unit", ` ${unit}`)),
-    span("detail", [detail, interval && `interval ${interval}`].filter(Boolean).join(" · ")),
+    span(
+      "detail",
+      [detail, interval && `interval ${interval}`.replaceAll(" ", "\u00a0")].filter(Boolean).join(" · "),
+    ),
     ...(caveat ? [span("caveat warning", caveat)] : []),
   ];
   const body =

@@ -123,7 +123,7 @@
  *   | {action: "style", structure: string | null, name: string, colour: string}
  *   | {action: "drop", structure: string}
  *   | {action: "note", mark: Mark | Mark[], remove?: boolean}
- *   | {action: "configure", kind?: string, method?: string, catheter?: number[], sampling?: string}
+ *   | {action: "configure", kind?: string, method?: string, catheter?: number[], sampling?: string, starts?: boolean}
  *   | {action: "track" | "undo" | "redo"}
  * )} Edit
  */

@@ -190,9 +190,9 @@ class Calibrate(Edit):
 class Configure(Edit):
     """Say what the sequence is, how to track it and which frames to measure. None changes nothing.
 
-    `catheter` is x, y and optionally a radius, in pixels, or is empty to have it found. Where a model can
-    find the structures, a change in how it must read the frames is tracked at once. Where it no longer
-    can, the structures that have no tracing go.
+    `catheter` is x, y and optionally a radius, in pixels, or is empty to have it found. What a model has
+    found is tracked again at once with another kind or catheter. If no model applies any more, the
+    structures without a tracing go. With `starts`, a pullback that has no structure yet is tracked too.
     """
 
     action: Literal["configure"] = "configure"
@@ -200,6 +200,7 @@ class Configure(Edit):
     method: str | None = None
     catheter: tuple[float, ...] | None = None
     sampling: Sampling | Literal["automatic"] | None = None
+    starts: bool | None = None
 
     def stated(self, result: Result, context: Context) -> Result:
         settings, analysis = result.settings, result.decisions.analysis
@@ -226,7 +227,7 @@ class Configure(Edit):
         old, new = ((one.kind, one.method, one.decisions.catheter) for one in (before, after))
         if old == new or not needs_no_tracing(after):
             return after
-        if before.modelled or not after.structures:
+        if before.modelled or (self.starts and not after.structures):
             has_lost_model = bool(before.modelled) and not after.settings.model
             return tracked_whole(after, context, context.model_for(after) if has_lost_model else None)
         return after
