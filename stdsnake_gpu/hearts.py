@@ -88,6 +88,9 @@ def _through_slices_and_phases(
     outlines = along(numbers[starting_phase(n_slices, given)], "volume", given) | dict(given)
     for z in sorted({frame % n_slices for frame in outlines}):
         along(numbers[:, z], "cine", outlines)
+    traced = [frame % n_slices for frame in given]
+    beyond = (frame for frame in found.contours[name] if not min(traced) <= frame % n_slices <= max(traced))
+    found.flags[name] |= dict.fromkeys(beyond, UNTRACED_END)
 
 
 def _let_base_descend(found: Found, n_slices: int, given: Given) -> None:

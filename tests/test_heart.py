@@ -176,6 +176,17 @@ def test_the_epicardium_may_be_traced_at_another_phase(heart):
     assert_true_to(heart, result)
 
 
+def test_unlike_stroke_volumes_get_a_remark(heart, result):
+    still = {(phase, z): heart.truth["rv"][0, z] for phase in range(10) for z in (4, 5, 6)}
+    for rv, is_remarked in (heart.truth["rv"], False), (still, True):
+        both = replace(
+            result,
+            contours=result.contours | {"rv": rv},
+            confidence=result.confidence | {"rv": dict.fromkeys(rv, 1.0)},
+        )
+        assert any("stroke volumes differ" in note for note in measure(both).summary["notes"]) == is_remarked
+
+
 def test_a_blank_image_is_bridged_and_doubted(heart):
     frames = heart.frames.copy()
     frames[2, 6] = 0

@@ -13,6 +13,7 @@ from .uncertainty import doubt
 
 MUSCLE_G_PER_ML = 1.05
 APICAL = 0.6  # a cavity's last slice has at most this share of its largest area
+LIKE_STROKES = 0.65  # the least ratio of the ventricles' stroke volumes that needs no remark
 USUAL_GAP = 1.5  # times the usual distance between slices
 
 
@@ -150,6 +151,15 @@ class Heart:
             )
         elif self.endo and not self.epi:
             yield "There is no mass, since the epicardium is not traced. Trace it as epi."
+        ventricles = [name for name in (self.endo, self.result.structure_with("rv")) if name in self.curves]
+        strokes = [
+            np.ptp(self.curves[name][[*at]]) for name in ventricles if name and (at := self.extremes[name])
+        ]
+        if len(strokes) == 2 and min(strokes) < LIKE_STROKES * max(strokes):
+            yield (
+                "The two ventricles' stroke volumes differ by more than a third. "
+                "Unless a valve leaks or there is a shunt, contours are wrong, most likely at the base."
+            )
         for name, phases in self.extremes.items():
             if not phases or name == self.epi:
                 continue

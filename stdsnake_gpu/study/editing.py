@@ -174,7 +174,8 @@ class Editing:
 
         tiny = phantoms.pullback(3, 96)
         seeds = tiny.seeds([1])
-        track(tiny, seeds, kind=self.now.record.settings.kind)
+        kind = self.now.record.kind
+        track(tiny, seeds, kind="cine" if kind == "heart" else kind)  # a heart needs the same kernels
         snap(tiny, {}, "eem", 1, seeds["eem"][1])
         with self._lock:
             result_bytes(self.now.record, self._store.texts)
