@@ -21,11 +21,11 @@ from .reading import read_some
 
 N_FRAMES, MOST_ROUNDS = 7, 5
 FIELD_STEPS, FIELD_RAYS = 256, 32
-LEAST_TEXTURE, TEXTURED_SHARE = (
-    0.01,
-    0.2,
-)  # of the grey's spread between steps; and of the rays, which text is not
-REACH_IN_BORDERS, REACH_IN_CATHETERS = 1.35, 6  # six catheter radii are 3 mm in a coronary artery
+LEAST_TEXTURE = 0.01  # between steps, as a share of the grey's spread
+TEXTURED_SHARE = 0.2  # of the rays; text covers fewer
+# The field is the steadiest measure of scale, so the vessel has a say only if it is large or small in it.
+FIELD_SHARE, REACH_IN_BORDERS = 0.8, (1.15, 1.45)
+REACH_IN_CATHETERS = 6  # at the least, if the field allows: 3 mm in a coronary artery
 CLEAR_CATHETER, VAGUEST_CATHETER = 0.1, 0.5  # of the doubt: under the first, no other place is tried
 
 
@@ -76,7 +76,7 @@ class Surveyor:
     def _settled(self, net: UNet, n_borders: int, centre: np.ndarray, may_move: bool) -> Survey:
         """Move and size the fan by what the network sees through it, until that changes little."""
         field_px = self._field_radius(centre)
-        fan = Fan(Catheter(*centre.tolist()), _rounded(0.85 * field_px))
+        fan = Fan(Catheter(*centre.tolist()), _rounded(FIELD_SHARE * field_px))
         moved_px = math.inf
         for attempt in range(MOST_ROUNDS):
             look = self._look(net, n_borders, fan)
@@ -86,9 +86,11 @@ class Surveyor:
             moved_px = math.dist(catheter.centre, fan.catheter.centre)
             if moved_px > fan.step_px:
                 field_px = self._field_radius(catheter.centre)
-            wanted = max(REACH_IN_BORDERS * look.widest_px, REACH_IN_CATHETERS * catheter.radius)
-            reach_px = _rounded(min(wanted, max(0.9 * field_px, 1.1 * look.widest_px)))
-            is_settled = moved_px < 0.4 * fan.step_px and 0.75 < reach_px / fan.reach_px < 1.1
+            least, most = (factor * look.widest_px for factor in REACH_IN_BORDERS)
+            reach_px = _rounded(
+                max(min(FIELD_SHARE * field_px, max(most, REACH_IN_CATHETERS * catheter.radius)), least)
+            )
+            is_settled = moved_px < 0.4 * fan.step_px and 0.75 < reach_px / fan.reach_px < 1.05
             fan = Fan(catheter, reach_px)
             if is_settled:
                 break
@@ -138,8 +140,8 @@ class Surveyor:
 
 
 def _rounded(reach_px: float) -> float:
-    """To a scale of 8 values an octave, so that a small change in the frames seldom changes the rays."""
-    return N_STEPS * 2 ** (round(8 * math.log2(max(reach_px, 4) / N_STEPS)) / 8)
+    """To the nearest 2 %, so that a margin round the frames, or a back end's rounding, changes no ray."""
+    return N_STEPS * 2 ** (round(32 * math.log2(max(reach_px, 4) / N_STEPS)) / 32)
 
 
 def _speckle_centre(frames: np.ndarray) -> np.ndarray:
