@@ -24,6 +24,7 @@ nav:
       - visits.md
       - agreement.md
       - cohorts.md
+      - review.md
       - containers.md
   - Files:
       - images.md

@@ -126,7 +126,12 @@ function hint() {
     ];
   if (state.work.flagged[structure.name]?.includes(state.frame))
     return ["This tracing is in doubt.", { A: "it is right", S: "snap", R: "redraw" }];
-  if (isReviewed()) return ["Nothing is left to review.", { "Shift+R": "report", "Ctrl+E": "export" }];
+  if (isReviewed() && about.case?.queued)
+    return ["Nothing is left to review.", { "Ctrl+Enter": "mark done", D: "next case" }];
+  if (isReviewed()) {
+    const exporting = !about.case?.blinded && { "Ctrl+E": "export" };
+    return ["Nothing is left to review.", { "Shift+R": "report", ...exporting }];
+  }
   if (outlineHere()?.others?.length && outlineHere()?.origin !== "accepted") {
     const [key, next] = structure.tracked ? ["A", "accept"] : ["T", "track"];
     return ["Drag any piece or hole.", { B: "add one", "Shift+B": "remove this one", [key]: next }];
