@@ -8,6 +8,7 @@ import pytest
 from stdsnake_gpu import learn, load, phantoms
 from stdsnake_gpu.geometry import polygons
 from stdsnake_gpu.methods.polar.reading import read_frames
+from stdsnake_gpu.study import Editing, edits
 
 from ..browser import Tab, command, expect, stored
 from ..editor_server import served
@@ -198,3 +199,34 @@ def test_accepted_contours_make_a_model_that_the_editor_opens_with(context, phan
         assert stored()["tracings"] == accepted
         tab.do("Control+z")
         assert stored()["settings"]["model"]["built_in"]
+
+
+def test_a_single_frame_keeps_its_borders_when_its_tracing_is_removed(phantom, tmp_path):
+    np.save(tmp_path / "still.npy", phantom.frames[:1])
+    editing = Editing(tmp_path / "still.npy", tmp_path / "out")
+    outline = (phantom.truth["lumen"][0] + 4).tolist()
+    for edit in (
+        edits.Configure(kind="ivus"),
+        edits.Track(),
+        edits.Trace(structure="lumen", frame=0, points=outline),
+        edits.Erase(structure="lumen", frame=0),
+    ):
+        editing.apply(edit)
+    result = load(tmp_path / "out")
+    assert (result.structures, result.tracings) == (["lumen", "eem"], {})
+    assert phantom.error_px({"lumen": result.contours["lumen"]}) < 2
+
+
+def test_a_traced_border_that_takes_another_role_is_left_to_its_tracings(phantom, tmp_path):
+    np.save(tmp_path / "pullback.npy", phantom.frames[:20])
+    editing = Editing(tmp_path / "pullback.npy", tmp_path / "out")
+    for edit in (
+        edits.Track(),
+        edits.Trace(structure="lumen", frame=9, points=phantom.truth["lumen"][9].tolist()),
+        edits.Style(structure="lumen", name="stent", colour="#abcdef"),
+        edits.Track(),
+    ):
+        editing.apply(edit)
+    result = load(tmp_path / "out")
+    assert (result.modelled, sorted(result.contours)) == (["eem"], ["eem", "stent"])
+    assert len(result.contours["stent"]) == 20
