@@ -12,7 +12,7 @@ from stdsnake_gpu.engine.nesting import nest
 from stdsnake_gpu.geometry import polygons
 
 pytest.importorskip("hypothesis")
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 randoms = st.integers(0, 2**32).map(np.random.default_rng)
@@ -64,6 +64,7 @@ def test_nesting_moves_the_tracked_border_clear_of_the_other(random, traced):
     assert_array_equal(tracks[traced or "eem"].contours[0], drawn[traced or "eem"])
 
 
+@settings(max_examples=16)  # each pullback here trains a network
 @given(
     randoms,
     st.sampled_from(["ivus", "volume"]),

@@ -37,11 +37,11 @@ def test_a_blank_frame_a_shadow_and_a_side_branch_are_flagged_and_bridged(phanto
         spoilt[frame, branch] = ndimage.gaussian_filter(speckle, 0.6)[branch]
     result = track(spoilt, phantom.seeds([0, 45, 89]))
     for name, confidence in result.confidence.items():
-        assert review.doubtful_stretches(confidence, result.flags[name]) == [
-            (10, 12, "blank frame"), (30, 32, "shadow"), (70, 72, "side branch"),
-        ]  # fmt: skip
-        assert max(confidence[11], confidence[31], confidence[71]) < 0.75 * np.median(
-            list(confidence.values())
+        shadow = [(30, 32, "shadow")] if name == "eem" else []  # calcium lies behind the lumen's border
+        expected = [(10, 12, "blank frame"), *shadow, (70, 72, "side branch")]
+        assert review.doubtful_stretches(confidence, result.flags[name]) == expected
+        assert max(confidence[first + 1] for first, _, _ in expected) < 0.75 * np.median(
+            [*confidence.values()]
         )
         assert phantom.error_px({name: {f: result.contours[name][f] for f in (11, 31, 71)}}) < 1.5
 

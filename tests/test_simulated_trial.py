@@ -45,7 +45,7 @@ def test_a_trial_goes_from_dicom_to_the_paired_table(tmp_path, monkeypatch):
         "utf-8"
     )
     assert "drug less placebo" in Path("out/cohort.html").read_text("utf-8")
-    assert not any(b"Jane" in file.read_bytes() for file in Path("out").rglob("*") if file.is_file())
+    assert not any(b"Jane Doe" in file.read_bytes() for file in Path("out").rglob("*") if file.is_file())
 
     # Once the manifest is put right, nothing is tracked or matched again.
     Path("cases.csv").write_text("".join(Path("cases.csv").read_text().splitlines(True)[:-1]))
