@@ -142,6 +142,14 @@ def test_the_label_map_has_four_axes_on_the_inputs_grid():
         export("out", "stl")
 
 
+def test_compare_takes_a_heart_and_its_label_map(capsys):
+    run()
+    export("out", "nifti", stdsnake_gpu.read("cine.nii"))
+    app(["compare", "out", "out/export/nifti/labels.nii.gz", "--json"], standalone_mode=False)
+    compared = json.loads(capsys.readouterr().out)["structures"]
+    assert list(compared) == ["endo", "epi"]
+
+
 def test_dicom_with_a_series_for_each_slice():
     for z in range(12):
         where = {"origin": (0, 0, 10 * z), "step_ms": 195 + z, "SeriesNumber": z + 1, "pixel_mm": (2, 2)}

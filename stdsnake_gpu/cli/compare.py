@@ -127,7 +127,7 @@ def _read_all(paths: list[Path], sequence: "Sequence | None", structures: list[s
     for path in sorted(
         dict.fromkeys(paths), key=lambda path: not (path.is_dir() or path.suffix.lower() == ".json")
     ):
-        files[path] = read_tracings(path, grid, structures=structures)
+        files[path] = read_tracings(path, grid, structures=structures).numbered()
         grid = grid or files[path].grid
     return [files[path] for path in paths]
 

@@ -83,7 +83,7 @@ def state(editing: Editing, now: Revision, earlier: Result | None) -> dict[str, 
         "burden": measured.per_frame.plaque["burden"].round(1)
         if measured and measured.per_frame.plaque
         else None,
-        "volumes": _volumes(result, summary),
+        "volumes": _volumes(result, summary) if summary else {},
         "whole": earlier is None,
         "outlines": {name: _changes(result, earlier, name) for name in result.structures},
         "gated": result.gating.end_diastolic if result.gating else [],
@@ -114,9 +114,9 @@ def _names(result: Result) -> list[str]:
     return list(dict.fromkeys([*offered, *names])) or [FIRST_NAME]
 
 
-def _volumes(result: Result, summary: dict[str, Any] | None) -> dict[str, list[float | None]]:
+def _volumes(result: Result, summary: dict[str, Any]) -> dict[str, list[float | None]]:
     """The volume curves of a heart's cavities."""
-    curves = (summary or {}).get("heart", {}).get("volume_curves_ml", {})
+    curves = summary.get("heart", {}).get("volume_curves_ml", {})
     return {name: curve for name, curve in curves.items() if result.role(name) != "epi"}
 
 

@@ -20,7 +20,10 @@ from .reliability import Ratings
 SAME_PX = 0.02  # outlines this close are copies; stored contours are rounded to 0.01 px
 LISTED_RUNS = 6
 # The figures of `summary.json` that are compared between cases, by the start of their keys.
-STRUCTURE_FIGURES = ("volume_", "slab_volume_", "mean_area_", "fractional_area_change_", "distensibility_")
+STRUCTURE_FIGURES = (
+    "volume_", "slab_volume_", "mean_area_", "fractional_area_change_", "distensibility_",
+    "end_diastolic_volume_", "end_systolic_volume_", "ejection_fraction_",
+)  # fmt: skip
 VESSEL_FIGURES = {
     "plaque": ("percent_atheroma_volume", "total_atheroma_volume_", "max_burden_pct"),
     "stenosis": ("min_lumen_area_",),
@@ -234,6 +237,7 @@ def _headline_figures(result: Result) -> dict[str, float]:
     groups = [(part, whole.get(part), starts) for part, starts in VESSEL_FIGURES.items()]
     for name, part in whole["structures"].items():
         groups.append((result.role(name) or plain_name(name), part, STRUCTURE_FIGURES))
+    groups.append(("wall", whole, ("mass_g",)))
     return {
         f"{prefix}_{key}": value
         for prefix, figures, starts in groups

@@ -1,7 +1,7 @@
 """What every reader of tracings returns, and the steps that the readers share in filling it."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -28,6 +28,15 @@ class TracingFile:
     notes: tuple[str, ...] = ()  # for the user; they may name files, so they are never stored
     result: Result | None = None  # if the file is a stored result
     grid: Target | None = None  # the frames that the outlines lie on, if the file or the caller told
+
+    def numbered(self) -> Self:
+        """A heart's outlines by frame number, as `result` has them. Any others are as they are."""
+        if not (slices := self.grid and self.grid.slices):
+            return self
+        placed: Any = self.contours  # `read_tracings` gives them by (phase, slice)
+        return replace(
+            self, contours={name: {p * slices + z: of[p, z] for p, z in of} for name, of in placed.items()}
+        )
 
 
 def add_outline(contours: Contours, name: str, frame: int, points: Any) -> None:
