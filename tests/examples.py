@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 
 from stdsnake_gpu import phantoms
 from stdsnake_gpu.cli import app
-from stdsnake_gpu.study import edits
+from stdsnake_gpu.study import Editing, edits
 
 from .dicom_files import write_cine, write_ct, write_ivus
 from .shapes import circle, discs
@@ -64,11 +64,15 @@ class OneEdit:
 
     address, port = "nowhere", 0
 
-    def __init__(self, editing, *options):
-        self.editing = editing
+    def __init__(self, opened, *options):
+        self.opened = opened
 
     def serve_until_stopped(self):
-        self.editing.apply(edits.Style(name="region", structure="region", colour="#102030"))
+        if isinstance(self.opened, Editing):
+            self.opened.apply(edits.Style(name="region", structure="region", colour="#102030"))
+        else:  # a cohort or a pair
+            self.opened.start()
+            self.opened.close()
 
 
 def replace_the_server(monkeypatch):

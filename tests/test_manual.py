@@ -21,6 +21,7 @@ pytest.importorskip("SimpleITK")
 
 import distributed
 import matplotlib
+import nibabel
 import SimpleITK as sitk
 import tifffile
 from skimage.transform import warp_polar
@@ -124,14 +125,33 @@ def write_visits():
     write_dicom(phantoms.visit(300, 192, seed=1, start_mm=0.5), Path("follow_up.dcm"))
 
 
+def write_cohort_and_pair():
+    write_visits()
+    Path("cases.csv").write_text("id,input\na,baseline.dcm\nb,follow_up.dcm\n")
+    examples.run_command("stdsnake batch cases.csv --out results")
+    examples.run_command("stdsnake match results/a results/b --out pair")
+
+
+def write_heart():
+    heart = phantoms.heart(6, 8, 96)
+    nibabel.save(nibabel.Nifti1Image(heart.frames[:].T, np.diag([2, 2, 10, 1])), "cine.nii")
+    seeds = {
+        name: {f"{phase},{z}": points.tolist() for (phase, z), points in tracings.items()}
+        for name, tracings in heart.seeds([2, 5]).items()
+    }
+    Path("seeds.json").write_text(json.dumps(seeds))
+
+
 FILES_OF_PAGE = {
     "README.md": write_pullback_and_stack,
     "agreement.md": write_readers_and_cohorts,
     "cohorts.md": lambda: examples.write_pullback(30),
     "editor.md": examples.write_large_pullback,
     "exchange.md": examples.write_exchange_files,
+    "hearts.md": write_heart,
     "images.md": write_series_and_a_lines,
     "measurements.md": lambda: examples.write_pullback(870),
+    "review.md": write_cohort_and_pair,
     "rueckert1995.md": examples.write_cine_loop,
     "usage.md": lambda: examples.write_pullback(30),
     "visits.md": write_visits,
