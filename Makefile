@@ -26,6 +26,7 @@ figures: .venv/installed-dev
 	$(BIN)/python docs/figures/draw.py
 	$(BIN)/python docs/figures/report.py
 	$(BIN)/python docs/figures/editor.py
+	$(BIN)/python docs/figures/heart.py
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks
