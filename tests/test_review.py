@@ -30,7 +30,7 @@ def test_a_blank_frame_a_shadow_and_a_side_branch_are_flagged_and_bridged(phanto
     y, x = np.mgrid[:256, :256]
     offsets, spoilt, random = x - 127.5 + 1j * (y - 127.5), frames.copy(), np.random.default_rng(0)
     spoilt[10:13] = 0
-    spoilt[30:33, (abs(np.angle(offsets)) < np.pi / 4) & (abs(offsets) > 20)] //= 10
+    spoilt[30:33, (abs(np.angle(offsets)) < np.pi / 4) & (abs(offsets) > 48)] //= 10  # from the wall on
     branch, blood = abs(offsets - 68 * np.exp(5j)) < 32, frames[0, (abs(offsets) > 18) & (abs(offsets) < 21)]
     for frame in range(70, 73):
         speckle = random.choice(blood[blood < np.percentile(blood, 80)], (256, 256))
