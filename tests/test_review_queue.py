@@ -221,3 +221,13 @@ def test_pins_that_were_set_elsewhere_are_not_overwritten(trial):
     with pytest.raises(ConflictError):
         late.save(pair)
     assert PairStudy.open(out).decisions.pins == [Pin(100, 70)]
+
+
+def test_a_table_that_a_spreadsheet_saved_is_read_but_one_with_other_rows_is_refused(tmp_path):
+    text = "ID;Status;Version;Arm;Kind\r\n'=a; pending;; drug;\r\n ;;;;\r\n"
+    (tmp_path / "cohort.csv").write_text(text, "utf-16")
+    assert StoredCohort(tmp_path).tables.labels == {"=a": {"arm": "drug"}}
+    for row in "Total;;;;", "../a;ok;;;":
+        (tmp_path / "cohort.csv").write_text(text + row)
+        with pytest.raises(InputError, match="other rows or columns"):
+            StoredCohort(tmp_path)

@@ -25,6 +25,7 @@ from .table import COHORT, FAILURES, PAIRS, Tables
 from .visits import VisitPair
 
 FIRST_COLUMNS = "id", "status", "version"
+STATUSES = "ok", "failed", "pending"
 PROVENANCE = *FIRST_COLUMNS, "backend", "model"  # these cells of a case stay as `batch` wrote them
 FIRST_FIGURE = "kind"  # the other columns before it are labels
 Stamps = tuple[Stamp | None, ...]
@@ -83,8 +84,10 @@ class StoredCohort:
 
     def _read_tables(self) -> Tables:
         stamp, rows = Stamp.of(self.out, COHORT), _rows(self.out / COHORT, FIRST_COLUMNS)
-        if not rows or not all(row["id"] and _is_plain_name(row["id"]) for row in rows):
-            raise InputError(f"{self.out / COHORT} is not as `stdsnake batch` wrote it. Run that again.")
+        if not rows or not all(map(_is_case, rows)):
+            raise InputError(
+                f"{self.out / COHORT} has other rows or columns than `batch` wrote. Run that again."
+            )
         labels = [column for column in rows[0] if column not in PROVENANCE]
         tables = Tables(self.out, {row["id"]: {column: row[column] for column in labels} for row in rows})
         reasons = _reasons(self.out / FAILURES)
@@ -146,8 +149,11 @@ def _summary(folder: Path) -> dict[str, Any]:
     return summary
 
 
-def _is_plain_name(name: str) -> bool:
-    return Path(name).name == name and not name.startswith(".")
+def _is_case(row: dict[str, str]) -> bool:
+    """Labels are known by their place, so the columns must stand as they were written."""
+    name = row["id"]
+    is_folder_name = Path(name).name == name != "" and name.isprintable() and not name.startswith(".")
+    return is_folder_name and row["status"] in STATUSES and tuple(row)[: len(FIRST_COLUMNS)] == FIRST_COLUMNS
 
 
 def _rows(path: Path, columns: Collection[str]) -> list[dict[str, str]]:
@@ -156,11 +162,12 @@ def _rows(path: Path, columns: Collection[str]) -> list[dict[str, str]]:
     Any other file has no rows.
     """
     with suppress(OSError, InputError, csv.Error), open_text(path) as text:
-        if header := find_header(text, columns, as_name):
+        if header := find_header(text, columns, lambda cell: cell.strip().casefold()):
             titles = list(takewhile(lambda title: title != FIRST_FIGURE, header.titles))
             titles += [title for title in header.titles[len(titles) :] if title in PROVENANCE]
             rows = csv.DictReader(text, header.titles, restval="", delimiter=header.separator)
-            return [{title: as_name(row[title]) for title in titles} for row in rows if row[titles[0]]]
+            cells = ({title: as_name(row[title].strip()) for title in titles} for row in rows)
+            return [row for row in cells if any(row.values())]
     return []
 
 
