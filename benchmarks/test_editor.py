@@ -1,4 +1,4 @@
-"""The editor in Chromium, on a tracked 3,000-frame pullback of 512² with a tracing every 200 frames."""
+"""The editor in Chromium, on a stored 3,000-frame pullback of 512² that the built-in model has tracked."""
 
 import numpy as np
 import pytest
@@ -34,8 +34,7 @@ STOPWATCH = """() => {
 @pytest.fixture(scope="module")
 def result(tmp_path_factory):
     work, folder = workloads.pullback(COUNT), tmp_path_factory.mktemp("editor")
-    files = work.write_pictures(folder / "images"), "--seeds", work.write_seeds(folder / "seeds.json")
-    workloads.command("track", *files, "--out", folder / "out")
+    workloads.command("track", work.write_pictures(folder / "images"), "--out", folder / "out")
     return folder / "out"
 
 
@@ -83,11 +82,12 @@ def test_scrubbing(row, tab):
 def test_correction(row, tab, result, key, name, first):
     """A correction in the editor.
 
-    A point is dragged in a span of 200 frames. This is the median time from letting go until the new
-    contours and numbers are saved and drawn.
+    A point is dragged, which moves the contours within 200 frames. This is the median time from letting go
+    until the new contours and numbers are saved and drawn. The first is made 10 s after the long view fills.
     """
     frames, contours, times = iter(range(first, COUNT, 200)), stored(result)["contours"][name], []
     expect(tab.page.locator("#long-caption span")).not_to_contain_text("loading")
+    tab.page.wait_for_timeout(10_000)  # the model reads a reopened pullback in the background
     tab.press(key)
 
     def look():
@@ -102,3 +102,4 @@ def test_correction(row, tab, result, key, name, first):
 
     row.time(correct, setup=look)
     row.figures["ms"] = np.median(times[1:])
+    row.figures["ms for the first"] = times[0]
