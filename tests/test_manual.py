@@ -115,7 +115,7 @@ def write_readers_and_cohorts():
 
 def write_series_and_a_lines():
     examples.write_series()
-    beams = phantoms.random_pullback(3, 256, kind="oct").frames[:]
+    beams = phantoms.random_pullback(5, 256, kind="oct").frames[:]
     tifffile.imwrite("a_lines.tif", [warp_polar(frame, preserve_range=True, radius=128) for frame in beams])
 
 
