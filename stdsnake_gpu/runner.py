@@ -67,6 +67,8 @@ class Runner:
         shapes = tuple(frames.shape), self.resampling.frame_shape
         self._conditions = backend, shapes, kind, method, random_seed, id(model)
         self._source: FrameSource | None = None
+        # By frame and the tracing's id. Each entry holds on to its tracing, so that the id is not used again.
+        self._tidy_rings: dict[tuple[int, int], tuple[np.ndarray, Outline]] = {}
         self._damaged = damaged_frames(frames)
         self._positions_px = positions_mm / min(pixel_mm) if pixel_mm and positions_mm is not None else None
 
@@ -77,10 +79,11 @@ class Runner:
         ):
             self._source = FrameSource(self.backend, self._frames, span, self.resampling)
         source = self._source.part(span)
-        within = {name: self._within(given, span) for name, given in tracings.items()}
-        if not is_pullback(self.kind):
-            for name in within.keys() - set(nested_pair(within) or ()):  # which must nest as they were traced
-                within[name] = {frame: rounded(source, frame, ring) for frame, ring in within[name].items()}
+        as_traced = tracings if is_pullback(self.kind) else nested_pair(tracings) or ()  # so that they nest
+        within = {
+            name: self._within(given, span) if name in as_traced else self._tidied(given, source)
+            for name, given in tracings.items()
+        }
         done = _counter(progress, len(span) * max(1, len(within)))
         job = Job(source, within, self._catheter, done, self.kind, self._random_seed, self._model)
         if self._positions_px is None:
@@ -221,9 +224,18 @@ class Runner:
 
     def _within(self, tracings: Given, span: range) -> Tracings:
         rings = {frame: outline_of(tracings[frame]) for frame in sorted(tracings) if frame in span}
-        if not is_pullback(self.kind):
-            rings = {frame: masks.without_steps(ring) for frame, ring in rings.items()}
         return {f - span.start: polygons.canonical(self.resampling.to_square(rings[f])) for f in rings}
+
+    def _tidied(self, tracings: Given, source: FrameSource) -> Tracings:
+        """As `_within`, but without a mask's steps or a coarse polygon's chords."""
+        tidied = {}
+        for frame in sorted(frame for frame in tracings if frame in source.span):
+            given, place = tracings[frame], frame - source.span.start
+            if (frame, id(given)) not in self._tidy_rings:
+                ring = polygons.canonical(self.resampling.to_square(masks.without_steps(outline_of(given))))
+                self._tidy_rings[frame, id(given)] = rounded(source, place, ring), given
+            tidied[place] = self._tidy_rings[frame, id(given)][0]
+        return tidied
 
 
 def _with_several_rings(tracings: Mapping[str, Given], span: range) -> dict[str, dict[int, Shape]]:

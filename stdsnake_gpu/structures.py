@@ -8,6 +8,7 @@ Role: TypeAlias = Literal["lumen", "eem", "stent", "endo", "epi", "rv"]
 StatedRoles: TypeAlias = Mapping[str, Role | None]  # by structure; None means no role, whatever the name
 
 ROLES: tuple[Role, ...] = get_args(Role)
+_ROLE_NAMED: dict[str, Role] = {role: role for role in ROLES}
 VESSEL: tuple[Role, Role] = "lumen", "eem"  # an inner border and the outer one
 VENTRICLE: tuple[Role, Role] = "endo", "epi"
 
@@ -27,7 +28,7 @@ def plain_name(name: str) -> str:
 
 def default_role(name: str) -> Role | None:
     """A structure that is named after a role, in any letter case, has that role."""
-    return next((role for role in ROLES if role == plain_name(name)), None)
+    return _ROLE_NAMED.get(plain_name(name))
 
 
 def structures_by_role(names: Iterable[str], stated: StatedRoles | None = None) -> dict[Role, str]:

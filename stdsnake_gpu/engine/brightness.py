@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..geometry import polygons
+from ..models.discriminant import row_medians
 from .frame_source import FrameSource
 from .rays import grid_rays, sampled
 
@@ -62,26 +63,23 @@ def _line_between(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np
     order = levels.argsort(axis=1) + np.arange(0, levels.size, levels.shape[1])[:, None]
     levels, changes, third = levels.take(order), (after - before).take(order), levels.shape[1] // 3
     span = np.maximum(levels[:, -third // 2] - levels[:, third // 2], np.float32(1e-30))
-    slope, residuals = np.zeros(len(span), np.float32), changes
+    outer_levels, outer_changes = (
+        np.array([each[:, :third], each[:, -third:]]) for each in (levels, changes)
+    )
+    slope = np.zeros(len(span), np.float32)
     for _ in range(3):
-        rise = _medians(residuals[:, -third:]) - _medians(residuals[:, :third])
-        slope += rise.clip(-2 * span, 2 * span) / span
-        residuals = changes - slope[:, None] * levels
-    scatter = 1.48 * _medians(np.abs(residuals - _medians(residuals)[:, None])).astype(float)
+        dark, bright = row_medians(outer_changes - slope[:, None] * outer_levels)
+        slope += np.minimum(np.maximum(bright - dark, -2 * span), 2 * span) / span
+    residuals = changes - slope[:, None] * levels
+    scatter = 1.48 * row_medians(np.abs(residuals - row_medians(residuals)[:, None])).astype(float)
     error = 1.25 * scatter * math.sqrt(2 / third) / span
-    explains = scatter < MOST_UNEXPLAINED * 1.48 * _medians(np.abs(changes))
+    explains = scatter < MOST_UNEXPLAINED * 1.48 * row_medians(np.abs(changes))
     slope = _if_significant(slope, error) * ((np.abs(slope) < MOST_SLOPE) & (error < MOST_ERROR) & explains)
     # The line is turned about the middle level, so that the grey's zero plays no part.
     pivot = levels[:, levels.shape[1] // 2]
-    shift = _medians(changes - slope.astype(np.float32)[:, None] * (levels - pivot[:, None]))
+    shift = row_medians(changes - slope.astype(np.float32)[:, None] * (levels - pivot[:, None]))
     shift = shift * explains - slope * pivot
     return (2 + slope) / (2 - slope), 2 * shift / (2 - slope)
-
-
-def _medians(rows: np.ndarray) -> np.ndarray:
-    """For short rows, several times faster than `np.median`."""
-    ordered, count = np.sort(rows, axis=1), rows.shape[1]
-    return ordered[:, (count - 1) // 2] / 2 + ordered[:, count // 2] / 2
 
 
 def _if_significant(estimate: np.ndarray, error: np.ndarray) -> np.ndarray:

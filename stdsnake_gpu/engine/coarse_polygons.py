@@ -7,6 +7,7 @@ from them would do the same on every frame.
 import numpy as np
 
 from ..geometry import polygons
+from ..models.discriminant import median
 from .frame_source import FrameSource
 from .rays import sampled
 
@@ -18,8 +19,8 @@ SHARP_TURN = 2.2  # radians; a corner that turns by more is meant
 def rounded(source: FrameSource, frame: int, polygon: np.ndarray) -> np.ndarray:
     """A canonical polygon, in which each edge has become an arc if the image has more of a border there."""
     corners = polygon[:, 0] + 1j * polygon[:, 1]
-    edges = np.diff(corners, append=corners[:1])
-    if len(polygon) < 4 or np.median(lengths := np.abs(edges)) < LEAST_CHORD_PX:
+    edges = np.concatenate([corners[1:], corners[:1]]) - corners
+    if len(polygon) < 4 or median(lengths := np.abs(edges)) < LEAST_CHORD_PX:
         return polygon
     # The circle through a corner and its neighbours has this curvature. An edge takes the mean of its two.
     before = np.roll(edges, 1)

@@ -38,7 +38,8 @@ def aligned(contours: np.ndarray, targets: np.ndarray) -> np.ndarray:
     spectra = np.fft.fft(contours) * np.fft.fft(targets).conj()
     spectra[:, 0] = 0
     offsets, count = np.fft.ifft(spectra).real.argmax(axis=1), contours.shape[1]
-    return np.take_along_axis(contours, (offsets[:, None] + np.arange(count)) % count, axis=1)
+    twice = np.concatenate([contours, contours], axis=1)
+    return twice.take((offsets + np.arange(0, twice.size, 2 * count))[:, None] + np.arange(count))
 
 
 def interpolated(contours: np.ndarray, traced: Sequence[int], frames: np.ndarray) -> np.ndarray:

@@ -28,9 +28,11 @@ def thinned(frames: Iterable[int], most: int) -> list[int]:
 
 def spread_out(frames: Iterable[int], most: int) -> list[int]:
     """At most `most` of the frames, in order, chosen so that lone ones stay and dense runs are thinned."""
-    numbers = np.array(sorted(frames))
+    if len(in_order := sorted(frames)) <= most:
+        return in_order
+    numbers = np.array(in_order)
     gaps, chosen = np.full(len(numbers), np.inf), []
-    for _ in range(min(most, len(numbers))):
+    for _ in range(most):
         chosen.append(int(numbers[gaps.argmax()]))
         gaps = np.minimum(gaps, np.abs(numbers - chosen[-1]))
     return sorted(chosen)

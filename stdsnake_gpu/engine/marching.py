@@ -11,7 +11,7 @@ import numpy as np
 
 from ..backends.layout import Array
 from ..geometry import polygons
-from .contours import aligned, as_complex, moved_to
+from .contours import aligned, areas, as_complex, moved_to
 from .job import Job, Tracings, Track
 
 FRAMES_PER_ROUND = 32  # fronts march this far before the threads meet, so that an interrupt is soon obeyed
@@ -124,9 +124,10 @@ class March:
         uncrossed[list(self.tracings)] = [
             polygons.resample(ring, n_points) for ring in self.tracings.values()
         ]
-        poses = np.column_stack([uncrossed.mean(axis=1), np.sqrt(polygons.areas(uncrossed) / np.pi)])
-        jumps = np.linalg.norm(poses - np.roll(poses, 1, axis=0), axis=1)
-        if jumps[0] > max(TORN_STEPS * jumps[1:].max(), TORN_RADII * poses[first, 2]):
+        contours = as_complex(uncrossed)
+        middles, radii = contours.sum(axis=1) / n_points, np.sqrt(areas(contours) / np.pi)
+        jumps = np.hypot(np.abs(middles - middles[frames - 1]), radii - radii[frames - 1])
+        if jumps[0] > max(TORN_STEPS * jumps[1:].max(), TORN_RADII * radii[first]):
             self.travelled[0, :first] = self.travelled[1, last + 1 :] = 0
 
 

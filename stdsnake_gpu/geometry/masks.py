@@ -119,6 +119,8 @@ def smoothed(border: np.ndarray) -> np.ndarray:
         points = middles + shifts * axes
         gains = (axes.conj() * -1j * _chords(points)).real / 2
         lack = count - (points.conj() * _chords(points)).imag.sum() / 4
+        if abs(lack) < 1e-10:
+            break
         free = shifts * np.sign(lack) < SLACK_PX
         shifts = (shifts + free * lack / gains[free].sum()).clip(-SLACK_PX, SLACK_PX)
     return (middles + shifts * axes)[:, None].view(float)

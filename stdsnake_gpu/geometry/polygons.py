@@ -34,7 +34,9 @@ def area(points: np.ndarray) -> float:
 
 def areas(outlines: np.ndarray) -> np.ndarray:
     """Of each of outlines (n, n_points, 2)."""
-    return np.abs(_cross(outlines, np.roll(outlines, -1, axis=1)).sum(axis=1)) / 2
+    return (
+        np.abs(_cross(outlines, np.concatenate([outlines[:, 1:], outlines[:, :1]], axis=1)).sum(axis=1)) / 2
+    )
 
 
 def perimeter(points: np.ndarray) -> float:
@@ -57,15 +59,17 @@ def without_repeats(points: np.ndarray) -> np.ndarray:
 def canonical(points: np.ndarray) -> np.ndarray:
     """The same outline with positive area, starting at its leftmost point, however it was traced."""
     points = points if signed_area(points) > 0 else points[::-1]
-    return np.roll(points, -np.lexsort(points.T[::-1])[0], axis=0)
+    leftmost = np.flatnonzero(points[:, 0] == points[:, 0].min())
+    first = leftmost[points[leftmost, 1].argmin()]
+    return np.concatenate([points[first:], points[:first]])
 
 
 def resample(points: np.ndarray, count: int) -> np.ndarray:
     """`count` points at equal arc length, from the first point on."""
-    closed = _closed(points) @ np.array([1, 1j])
-    along = np.concatenate([[0], np.abs(np.diff(closed)).cumsum()])
-    even = np.interp(np.arange(count) * (along[-1] / count), along, closed)
-    return np.stack([even.real, even.imag], axis=1)
+    closed = np.ascontiguousarray(_closed(points), float).view(complex)[:, 0]
+    along = np.zeros(len(closed))
+    np.abs(closed[1:] - closed[:-1]).cumsum(out=along[1:])
+    return np.interp(np.arange(count) * (along[-1] / count), along, closed)[:, None].view(float)
 
 
 def contains(polygon: np.ndarray, points: np.ndarray) -> np.ndarray:

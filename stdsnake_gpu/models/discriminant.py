@@ -74,5 +74,13 @@ def tone_of(around: np.ndarray, inside: np.ndarray) -> list[float]:
 
 def median(values: np.ndarray) -> float:
     """For a small array, several times faster than `np.median`."""
-    ordered = np.sort(values, axis=None)
-    return float(ordered[(values.size - 1) // 2] / 2 + ordered[values.size // 2] / 2)
+    ordered = values.flatten()
+    ordered.sort()
+    return ordered.item((values.size - 1) // 2) / 2 + ordered.item(values.size // 2) / 2
+
+
+def row_medians(rows: np.ndarray) -> np.ndarray:
+    """Along the last axis. For short rows, several times faster than `np.median`."""
+    ordered, count = np.sort(rows), rows.shape[-1]
+    middle = ordered[..., count // 2]
+    return middle if count % 2 else middle / 2 + ordered[..., count // 2 - 1] / 2

@@ -33,4 +33,4 @@ CONFIDENCE = {
 
 def by_frame(reasons: dict[str, np.ndarray]) -> dict[int, str]:
     """From where each reason holds, the one for each frame: the last that does."""
-    return {int(frame): reason for reason, where in reasons.items() for frame in np.flatnonzero(where)}
+    return {frame: reason for reason, where in reasons.items() for frame in where.nonzero()[0].tolist()}

@@ -8,6 +8,7 @@ from ..engine.frame_source import FrameSource
 from ..engine.job import Tracings, spread_out
 from ..engine.rays import RIM_RAYS, rims
 from ..geometry import polygons
+from ..models.discriminant import median, row_medians
 from . import flags
 
 MOST = 16  # tracings of a structure that are checked
@@ -29,16 +30,18 @@ def check_tracings(source: FrameSource, tracings: Tracings) -> dict[int, str]:
     numbers = (traced[:, None] + np.array([0, -1, 1])).clip(0, source.count - 1)
     grey = rims(source, numbers.ravel(), outlines.repeat(3, axis=0), step_px, REACH).astype(float)
     slopes = (grey[:, 2:] - grey[:, :-2]).reshape(len(traced), 3, -1, SECTORS, RIM_RAYS // SECTORS)
-    slopes = np.sign(slopes) * np.sqrt(np.abs(slopes))  # so that no single bright echo decides
-    floor = 1e-9 * np.square(slopes).mean() or 1.0
-    edges = np.square(slopes.mean(axis=4)).mean(axis=3) + floor
+    sizes = np.abs(slopes)
+    energy = sizes.reshape(len(traced), 3, -1).mean(axis=2)
+    # The root keeps any single bright echo from deciding.
+    by_sector = np.einsum("...r->...", np.copysign(np.sqrt(sizes), slopes)) / slopes.shape[4]
+    floor = 1e-9 * energy.sum() or 1.0
+    edges = np.einsum("...s,...s->...", by_sector, by_sector) / SECTORS + floor
 
     # A border is sharper than what lies beside it, turns the same way all round, and holds one tissue.
-    sharpness = edges[:, 0, NEAR].max(axis=1) / np.median(edges[:, 0], axis=1)
-    coherence = np.square(slopes[:, :, NEAR].mean(axis=(3, 4))).max(axis=2)
-    coherence /= np.square(slopes).mean(axis=(2, 3, 4)) + floor
+    sharpness = edges[:, 0, NEAR].max(axis=1) / row_medians(edges[:, 0])
+    coherence = np.square(by_sector[:, :, NEAR].sum(axis=3) / SECTORS).max(axis=2) / (energy + floor)
     fit = sharpness * (coherence[:, 0] + 0.1) * _evenness(grey[::3]) ** 1.5
-    astray = (fit < LEAST_FIT) | (np.median(fit) < LEAST_TYPICAL_FIT) & (fit < 2 * LEAST_TYPICAL_FIT)
+    astray = (fit < LEAST_FIT) | (median(fit) < LEAST_TYPICAL_FIT) & (fit < 2 * LEAST_TYPICAL_FIT)
 
     on = np.log(edges[:, :, ON].mean(axis=2))
     gains = (on[:, 1:] - on[:, :1]) / np.log(np.where(coherence[:, 1:] > CRISP, BETTER_CRISP, BETTER_VAGUE))

@@ -48,7 +48,7 @@ class ProfileSimilarity:
         scatter = np.abs(inside - np.sort(inside, axis=2)[:, :, RIM_RAYS // 2, None])
         self.noise = 1.48 * median(scatter) + 1e-3 * float(spread[traced].max()) or 1.0
         self.edge = share_of(self.edges[self.known], self.edges)
-        sizes = np.sqrt(np.square(self.edges).sum(axis=(1, 2)))
+        sizes = np.sqrt(_products(self.edges, self.edges))
         self.correlation = self.edge * np.divide(
             sizes[self.known], sizes, np.zeros(len(sizes)), where=sizes > 0
         )
@@ -65,8 +65,12 @@ class ProfileSimilarity:
 
 def share_of(known: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """The multiple of a known edge that best fits each of `edges`; 1 if the known one is flat."""
-    energy = np.square(known).sum(axis=(1, 2))
-    return np.divide((edges * known).sum(axis=(1, 2)), energy, np.ones(len(edges)), where=energy > 0)
+    energy = _products(known, known)
+    return np.divide(_products(edges, known), energy, np.ones(len(edges)), where=energy > 0)
+
+
+def _products(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return np.einsum("...sa,...sa->...", one, other)
 
 
 def _by_sector(grey: np.ndarray) -> np.ndarray:
@@ -74,12 +78,15 @@ def _by_sector(grey: np.ndarray) -> np.ndarray:
 
 
 def _centred(profiles: np.ndarray) -> np.ndarray:
-    return profiles - profiles.mean(axis=1, keepdims=True)
+    return profiles - np.einsum("fsa->fa", profiles)[:, None] / profiles.shape[1]
 
 
 def _same_inside(profiles: np.ndarray, known: np.ndarray) -> np.ndarray:
     """The share of each contour's sectors whose inside has the tracing's grey."""
-    inner, outer = profiles[:, :REACH].mean(axis=1), profiles[:, -REACH:].mean(axis=1)
-    level = inner.mean(axis=1, keepdims=True)
-    slack = (np.abs(outer - level).mean(axis=1) + inner.std(axis=1)) / 2
-    return (np.abs(inner - level[known]) <= slack[known, None]).mean(axis=1)
+    inner, outer = (
+        np.einsum("fsa->fa", part) / REACH for part in (profiles[:, :REACH], profiles[:, -REACH:])
+    )
+    level = inner.sum(axis=1, keepdims=True) / SECTORS
+    scatter = np.sqrt(np.square(inner - level).sum(axis=1) / SECTORS)
+    slack = (np.abs(outer - level).sum(axis=1) / SECTORS + scatter) / 2
+    return (np.abs(inner - level[known]) <= slack[known, None]).sum(axis=1) / SECTORS

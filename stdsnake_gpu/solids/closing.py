@@ -67,7 +67,6 @@ def scales_beyond(
     areas, confidence, way = sections.areas_px2 / largest, sections.confidence[beyond], distances[beyond]
     if (thickness := way[-1] / len(way)) <= 0:
         return np.ones(len(beyond))
-    doubt = _ramp(confidence, CLEAR, UNCLEAR) * _ramp(sections.correlation[beyond], 1, 1 - UNLIKE)
 
     near = beyond[: max(1, np.count_nonzero(way <= TUBE_LENGTH))]
     # If the stack ends too soon to show a tube on this side, the other side must show it too.
@@ -88,6 +87,7 @@ def scales_beyond(
     end = min(end, FURTHEST_END * math.sqrt(widest))
     if stated and end < STATED_SLACK * (way[-1] + thickness):
         end = way[-1] + thickness
+    doubt = _ramp(confidence, CLEAR, UNCLEAR) * _ramp(sections.correlation[beyond], 1, 1 - UNLIKE)
     in_force = np.minimum(doubt.cumsum() * (thickness / DOUBT_LENGTH), 1)
     lost_area = in_force * (way / end) ** BLUNTNESS
     scales = np.sqrt(np.maximum(1 - lost_area, 0))
@@ -117,12 +117,14 @@ def _expected_end(
 
 def _is_tube(sections: SliceAreas, near: np.ndarray, *, keeps_size: bool) -> bool:
     clarity = sections.confidence[near].mean()
+    if clarity > SHARP or not keeps_size:
+        return bool(clarity > SHARP)
     alike = clarity > FAIR and sections.correlation[near].mean() > ALIKE
     is_round = clarity > FAINT and sections.roundness[near].mean() > ROUND
     # A front finds some border even in noise, but not the same one on slice after slice.
     contrasts = np.sort(np.ptp(sections.edges[near].mean(axis=0), axis=0))
     is_closed = contrasts[1] > LEAST_CONTRAST
-    return bool(clarity > SHARP or (keeps_size and is_closed and (alike or is_round)))
+    return bool(is_closed and (alike or is_round))
 
 
 def _until_lost(sections: SliceAreas, beyond: np.ndarray, length: int) -> np.ndarray:

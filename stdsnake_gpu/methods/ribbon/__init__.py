@@ -106,9 +106,10 @@ def _is_loop(search: RibbonSearch, outline: np.ndarray) -> bool:
     source, rays = search.source, search.rays(outline[None])
     if source.count < 4 or not source.is_short:
         return False
-    grey = sampled(source, np.arange(source.count), rays, range(-8, 9), (1, 1)).astype(float)
-    changes = np.abs(grey - np.roll(grey, 1, axis=0)).mean(axis=(1, 2))
-    return bool(changes[0] <= LOOP_SLACK * np.quantile(changes[1:], 0.9))
+    grey = sampled(source, np.arange(source.count), rays, range(-8, 9), (1, 1)).reshape(source.count, -1)
+    across, changes = np.abs(grey[0] - grey[-1]).sum(dtype=float), np.abs(grey[1:] - grey[:-1]).sum(1, float)
+    big_step = np.interp(0.9 * (len(changes) - 1), np.arange(len(changes)), np.sort(changes))  # a quantile
+    return bool(across <= LOOP_SLACK * big_step)
 
 
 class _Ribbon:
