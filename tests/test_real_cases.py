@@ -91,16 +91,19 @@ def test_an_aorta_pulses_alike_from_a_click_and_from_any_traced_frame():
     assert strains == pytest.approx([strain(clicked)] * len(frames), rel=0.25)
 
 
-def test_no_single_tracing_loses_a_slice_and_few_are_flagged(tracked):
-    """Except one at a tip, with under half the largest area."""
+def test_no_single_tracing_loses_a_slice_unasked_and_few_are_flagged(tracked):
+    """From a tracing near one tip, the far tip may be out of sight. The result must then ask for that end."""
     stacks = {trial.case: trial for trial, _ in tracked if trial.kind == "volume"}
     for case, trial in stacks.items():
         truth, flagged = trial.truth["organ"], 0
         largest = max(map(polygons.area, truth.values()))
         for key, points in truth.items():
             result = track(trial.frames, {"organ": {key: points}}, kind="volume")
-            if polygons.area(points) > largest / 2:
-                assert result.contours["organ"].keys() == truth.keys(), (case, key)
+            found = list(result.contours["organ"])
+            assert found == list(range(found[0], found[-1] + 1))
+            for end in {found[0], found[-1]} - {min(truth), max(truth)}:
+                assert polygons.area(points) < largest / 2, (case, key)
+                assert result.flags["organ"].get(end) == "end not seen", (case, key)
             flagged += key in result.flags["organ"]
         assert flagged <= 0.1 * len(truth), case
 

@@ -61,6 +61,27 @@ def test_a_fading_tumour_closes_and_an_end_is_asked_for(frame_mm):
     assert any("do not show where 'it' ends" in note for note in measure(result).summary["notes"])
 
 
+def test_a_faint_tumour_does_not_take_in_the_fat_beyond_it():
+    """The fat lies inside a fascia, which goes on beyond the tumour and looks like its border."""
+    z, x, y = grid(24)
+    fascia = np.hypot(x, y) < 20
+    fat = fascia & (x > 44 - 2 * z)
+    texture = ndimage.gaussian_filter(np.random.default_rng(1).normal(size=z.shape), (2, 2, 2))
+    grey = np.where(fat, 1.2 * (z - 11) / 12, 0.15 * fascia + 0.04 * texture / texture.std())
+    result = tracked(scanned(grey), {8: circle(64, 40, 20)}, ends={"it": (0, 23)})
+    assert (result.masks("it") & fat)[18:].sum() < 0.35 * fat[18:].sum()
+
+
+def test_a_mask_and_its_outline_are_tracked_alike():
+    skimage = pytest.importorskip("skimage.measure")
+    frames, truth = tumour_in_muscle()
+    staircase = skimage.find_contours(truth[27].astype(float), 0.5)[0][:, ::-1]
+    from_mask, from_outline = (tracked(frames, {27: seed}) for seed in (truth[27], staircase))
+    assert from_mask.contours["it"].keys() == from_outline.contours["it"].keys()
+    for frame in from_mask.contours["it"].keys() - {27}:
+        np.testing.assert_array_equal(from_mask.contours["it"][frame], from_outline.contours["it"][frame])
+
+
 def test_one_side_outline_settles_both_ends():
     frames, truth = tumour_in_muscle()
     ends = ends_of_side_outline(circle(0, 0, 1) * (12.8, 18) + (30, 64), len(frames))
@@ -123,6 +144,15 @@ def test_both_limbs_of_a_fork_are_followed(radius, speeds, sign):
     assert len(result.shape("it", 27).pieces) == 2
     assert dice_by_slice(result, truth).min() > 0.9
     assert volume(result) == pytest.approx(truth.sum(), rel=0.03)
+
+
+def test_a_fork_of_uneven_grey_is_followed():
+    z, x, y = grid(28)
+    truth = np.hypot(np.abs(x) - 1.6 * np.maximum(z - 6, 0), y) < 14
+    texture = ndimage.gaussian_filter(np.random.default_rng(1).normal(size=z.shape), (1.5, 3, 3))
+    result = tracked(scanned(truth * (1 + 0.18 * texture / texture.std())), {0: circle(64, 40, 14)})
+    assert len(result.shape("it", 27).pieces) == 2
+    assert volume(result) == pytest.approx(truth.sum(), rel=0.05)
 
 
 def test_a_neighbour_that_comes_to_touch_is_not_taken_in():

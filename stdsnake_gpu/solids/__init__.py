@@ -6,13 +6,17 @@ import numpy as np
 
 from ..engine import contours as rings
 from ..engine.job import Job, Track
+from ..geometry import polygons
 from ..geometry.shape import Shape
-from ..quality.ends import gaps_between
+from ..quality.ends import RECENT, gaps_between
 from ..quality.similarity import ProfileSimilarity
 from .closing import LEAST_SCALE, SliceAreas, scales_beyond
 from .regions import follow_regions
+from .tissue import trim
 
-INFERRED = 0.95  # an end does not show if the last contour has been drawn in to less than this
+INFERRED = 0.95  # an end does not show if the last contour has been drawn in to less than this,
+FOLLOWED = 0.8  # or if none of the last few slices has this much confidence
+TRUSTED, SAME_BORDER = 0.85, 0.85  # a contour with this confidence, or this correlation, is not trimmed
 
 
 class Solid(NamedTuple):
@@ -41,16 +45,14 @@ def build_solid(
     confidence, correlation = (
         np.interp(frames, frames[shown], values[shown]) for values in (confidence, similarity.correlation)
     )
-    edges = similarity.edges / similarity.noise
+    areas, edges = similarity.areas.copy(), similarity.edges / similarity.noise
+    suspect = inside & shown & (confidence < TRUSTED) & (correlation < SAME_BORDER)
+    suspect[traced[0] : traced[-1]] = suspect[list(regions)] = False
+    if suspect.any():
+        trimmed = trim(source, similarity, track.contours, traced, frames[suspect])
+        areas[trimmed] = polygons.areas(track.contours[trimmed])
     sections = SliceAreas(
-        similarity.areas,
-        confidence,
-        correlation,
-        roundness,
-        edges,
-        traced,
-        similarity.known,
-        job.positions_px,
+        areas, confidence, correlation, roundness, edges, traced, similarity.known, job.positions_px
     )
     scales, unseen_ends = np.ones(source.count), []
     sides = frames[: traced[0]][::-1], frames[traced[-1] + 1 :]
@@ -63,7 +65,8 @@ def build_solid(
         if len(beyond := side[inside[side]]) and not any(frame in regions for frame in beyond.tolist()):
             scales[beyond] = scales_beyond(sections, present, beyond, stated=is_stated)
             at_edge = len(beyond) == len(side) and scales[beyond[-1]] > 0
-            inferred = scales[beyond[-1]] < INFERRED or similarity.faded[beyond[-1]]
+            lost = confidence[beyond[-RECENT:]].max() < FOLLOWED or similarity.faded[beyond[-1]]
+            inferred = lost or scales[beyond[-1]] < INFERRED
             if inferred and not is_stated and not at_edge:
                 inside[beyond] = scales[beyond] > 0
                 unseen_ends.append(int([start, *beyond][np.count_nonzero(inside[beyond])]))

@@ -19,21 +19,16 @@ from ..quality.ends import RUN
 from ..quality.similarity import FAINT_EDGE, ProfileSimilarity
 
 RADIUS_STEPS, INSIDE, OUTSIDE = 6, slice(0, 5), slice(7, 9)  # samples on spokes from each contour's middle
-MOST_UNLIKE_INSIDE, MOST_ALIKE_OUTSIDE, LEAST_CONTRAST = (
-    0.04,
-    0.15,
-    4.5,
-)  # on the tracings; the last in noise σ
-FADED_CONTRAST = 3.5  # in noise σ; where the contrast has faded below this, the contour knows better
+MOST_UNLIKE_INSIDE, MOST_ALIKE_OUTSIDE = 0.06, 0.15  # shares of the samples on the tracings
+LEAST_CONTRAST = 3.3  # there, in noise σ
+FADED_CONTRAST = 3.0  # in noise σ; where the contrast has faded below this, the contour knows better
 THIN_PX = 6  # a structure with a smaller radius has few voxels, and needs more contrast
 SAME_BORDER = 0.8  # a border with this correlation to the tracing's is the same, whatever its contrast
 HINT, DISAGREEMENT = 0.02, 0.08  # shares of the samples that are on the wrong side
 RADIUS_CELLS, WINDOW_RADII = 16, 2.6  # the voxels of a large structure, and how far round it they are read
 RELATED = 0.3  # a piece continues the last section if the smaller of the two lies this much in the other
-FOREIGN, LEAP = (
-    0.25,
-    2.5,
-)  # a piece has joined a neighbour if this much of it was one, or it grows by this factor
+# A piece has joined a neighbour if this much of it was one, or it grows by this factor.
+FOREIGN, LEAP = 0.25, 2.5
 LEAST_PIECE, LEAST_CELLS = 0.05, 5  # of the section, and in voxels
 CAVITY = 0.15  # of a section, somewhere. Smaller holes, such as vessels and papillary muscles, are filled
 # A contour stands unless it misses this much of the region, or this much of it lies outside the region.
@@ -137,7 +132,7 @@ class _Tissue(NamedTuple):
             section = _Section(contour, contour, False)
             if departed or empty or self.disagrees[frame]:
                 found = self._next_section(last, shape, frame, departed)
-                if found is None or (empty and found.filled.area < shape.area / 2):
+                if found is None or found.filled.area < shape.area * (0.5 if empty else LEAST_PIECE):
                     empty.append(frame)
                     if len(empty) > 1:
                         break
