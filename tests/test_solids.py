@@ -61,14 +61,21 @@ def test_a_fading_tumour_closes_and_an_end_is_asked_for(frame_mm):
     assert any("do not show where 'it' ends" in note for note in measure(result).summary["notes"])
 
 
-def test_a_faint_tumour_does_not_take_in_the_fat_beyond_it():
+def test_an_end_is_asked_for_where_a_lost_front_meets_the_edge_of_the_stack():
+    frames, _ = tumour_in_muscle(4)
+    result = tracked(frames[7:24], {8: circle(64, 40, 18)}, calibration=None)
+    ends = min(result.contours["it"]), max(result.contours["it"])
+    assert [result.flags["it"].get(end) for end in ends] == ["end not seen"] * 2
+
+
+def test_a_faint_tumour_does_not_take_in_the_fat_beyond_it(backend):
     """The fat lies inside a fascia, which goes on beyond the tumour and looks like its border."""
     z, x, y = grid(24)
     fascia = np.hypot(x, y) < 20
     fat = fascia & (x > 44 - 2 * z)
     texture = ndimage.gaussian_filter(np.random.default_rng(1).normal(size=z.shape), (2, 2, 2))
     grey = np.where(fat, 1.2 * (z - 11) / 12, 0.15 * fascia + 0.04 * texture / texture.std())
-    result = tracked(scanned(grey), {8: circle(64, 40, 20)}, ends={"it": (0, 23)})
+    result = tracked(scanned(grey), {8: circle(64, 40, 20)}, ends={"it": (0, 23)}, backend=backend)
     assert (result.masks("it") & fat)[18:].sum() < 0.35 * fat[18:].sum()
 
 

@@ -76,8 +76,8 @@ def _unseen_end_notes(result: Result) -> Iterator[str]:
         if ends := [str(frame) for frame, reason in sorted(flags.items()) if reason == END_NOT_SEEN]:
             yield (
                 f"The images do not show where {name!r} ends, so it is measured only to slice "
-                f"{' and to slice '.join(ends)}, where its taper leads. Mark its ends in the editor, "
-                "trace a slice near each, or give the command --ends."
+                f"{' and to slice '.join(ends)}, where its taper leads or the stack stops. "
+                "Mark its ends in the editor, trace a slice near each, or give the command --ends."
             )
 
 

@@ -15,7 +15,7 @@ from .regions import follow_regions
 from .tissue import trim
 
 INFERRED = 0.95  # an end does not show if the last contour has been drawn in to less than this,
-FOLLOWED = 0.8  # or if none of the last few slices has this much confidence
+FOLLOWED = 0.8  # or if it stops within the stack, after a few slices with less confidence than this
 TRUSTED, SAME_BORDER = 0.85, 0.85  # a contour with this confidence, or this correlation, is not trimmed
 
 
@@ -64,10 +64,9 @@ def build_solid(
         inside[[frame for frame in side.tolist() if frame in regions and not regions[frame]]] = False
         if len(beyond := side[inside[side]]) and not any(frame in regions for frame in beyond.tolist()):
             scales[beyond] = scales_beyond(sections, present, beyond, stated=is_stated)
-            at_edge = len(beyond) == len(side) and scales[beyond[-1]] > 0
-            lost = confidence[beyond[-RECENT:]].max() < FOLLOWED or similarity.faded[beyond[-1]]
-            inferred = lost or scales[beyond[-1]] < INFERRED
-            if inferred and not is_stated and not at_edge:
+            inferred = scales[beyond[-1]] < INFERRED or similarity.faded[beyond[-1]]
+            lost = len(beyond) < len(side) and confidence[beyond[-RECENT:]].max() < FOLLOWED
+            if (inferred or lost) and not is_stated:
                 inside[beyond] = scales[beyond] > 0
                 unseen_ends.append(int([start, *beyond][np.count_nonzero(inside[beyond])]))
     if len(tapering := np.flatnonzero(inside & (scales < 0.999))):

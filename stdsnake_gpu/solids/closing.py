@@ -14,12 +14,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-NEAR = 0.3  # a tracked section's weight in the parabola falls by e over this distance from a tracing
+NEAR = 0.33  # a tracked section's weight in the parabola falls by e over this distance from a tracing
 TRACED_WEIGHT = 20.0
 # What is expected of the parabola, and how firmly: a tracing near the widest section of a body that is
-# 1.2 times as long as it is wide.
-CURVATURE, CURVATURE_WEIGHT, SLOPE_WEIGHT = 0.7, 0.007, 0.003
-FURTHEST_END = 3.5  # in radii of the outermost tracing, or of a wider section that shows beyond it
+# 1.4 times as long as it is wide.
+CURVATURE, CURVATURE_WEIGHT, SLOPE_WEIGHT = 0.5, 0.03, 0.003
+FURTHEST_END = 3.0  # in radii of the outermost tracing, or of a wider section that shows beyond it
 BLUNTNESS = 4  # the area that a contour keeps is 1 − (its share of the way to the end) to this power
 LEAST_SCALE = 0.1
 CLEAR, UNCLEAR, BLIND = 0.8, 0.55, 0.3  # confidences: no doubt, full doubt, and no border at all
