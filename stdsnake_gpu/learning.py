@@ -1,32 +1,31 @@
 """learn(): makes a model from the cases that a lab has traced or corrected."""
 
 import os
-from collections.abc import Iterable
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
 from . import backends
-from .engine.job import spread_out
+from .engine.job import Tracings, spread_out
 from .errors import InputError
 from .geometry.shape import outline_of
 from .models.examples import Example
-from .models.model import BUILT_IN, KINDS, STRUCTURES, Model, ModelLike, resolve
+from .models.model import BUILT_IN, KINDS, STRUCTURES, Model, ModelLike, built_in, resolve
 from .quality.flags import NO_BORDER, OFF_BY_ONE
-from .results import Result, Tracing, Work
+from .results import Result, Work
 from .runner import Progress, Runner
 from .seeds import check_seeds
-from .sequence import Sequence
-from .tracking import as_sequence
+from .sequence import Kind, Sequence
+from .tracking import as_sequence, recognised_kind
 
-MOST_A_CASE, MOST_FRAMES = 48, 2000  # that are kept in memory; each case keeps its fair share
+MOST_PER_CASE, MOST_FRAMES = 48, 2000  # that are kept in memory; each case keeps its fair share
 
 
 def learn(
-    cases: Iterable[Any], *, kind: str | None = None, start: ModelLike = BUILT_IN, progress: Progress = None
-) -> Model:
+    cases: Iterable[Any], *, kind: str | None = None, start: ModelLike = BUILT_IN, progress: Progress = None,
+    on_error: Callable[[Any, InputError], None] | None = None,
+) -> Model:  # fmt: skip
     """Learn what the borders of a lab's pullbacks look like.
 
     Only contours that a person traced, imported or accepted are learnt from, and none that is
@@ -35,15 +34,18 @@ def learn(
     Parameters
     ----------
     cases : iterable
-        Each is a Result from `track` or `correct`, the folder of a stored result, or a pair of
+        Each is a Result from `track`, `correct` or `load`, the folder of a stored result, or a pair of
         frames and tracings as `track` takes them. A case may be a single frame. The structures
         with the roles "lumen" and "eem" are learnt.
     kind : str, optional
-        "ivus" or "oct". By default, it is the kind of the first result, or else "ivus".
+        "ivus" or "oct". By default, it is the kind of `start`, or else of the first case that has tracings.
     start : Model, "built-in" or the path of a model's file
         The model from which training starts.
     progress : callable, optional
         Called with the share of the training that is done, from 0 to 1.
+    on_error : callable, optional
+        Called with a case that cannot be used and its InputError, and the case is then left out.
+        By default, the error is raised.
 
     Returns
     -------
@@ -55,53 +57,78 @@ def learn(
 
     if isinstance(cases, Result | str | os.PathLike):
         cases = [cases]
+    if start != BUILT_IN:
+        start = start if isinstance(start, Model) else Model.load(start)
+        kind = kind or start.kind
+    model = resolve(start, kind) if kind else None
     examples: list[list[Example]] = []
-    first_model = None
     for number, case in enumerate(cases, 1):
         try:
             work, images = _opened(case)
-            kind = kind or (work.kind if isinstance(work, Result) else images.kind or KINDS[0])
-            first_model = first_model or resolve(start, kind)
-            if isinstance(work, Result) and work.kind != kind:
-                raise InputError(f"It is of the kind {work.kind}, but the model is for {kind}.")
-            found = _examples(work, images, first_model)
+            if tracings := _trusted(work):
+                images = images or _frames_of(work)
+                suited = model or built_in(_kind_of(work, images))
+                examples.append(_examples(work, tracings, images, suited))
+                model = suited
         except InputError as error:
-            label = f" ({case})" if isinstance(case, str | os.PathLike) else ""
-            raise InputError(f"Case {number}{label} cannot be learnt from. {error}") from None
-        examples += [found] * bool(found)
+            folder = case if isinstance(case, str | os.PathLike) else getattr(case, "folder", None)
+            label = f"Case {number} ({folder})" if folder else f"Case {number}"
+            refusal = InputError(f"{label} cannot be learnt from. {error}")
+            if not on_error:
+                raise refusal from None
+            on_error(case, refusal)
         _keep_fair_shares(examples)
-    if not (first_model and examples):
+    if not (model and examples):
         raise InputError("There is nothing to learn from: no lumen or EEM was traced, imported or accepted.")
-    return finetuned(first_model, examples, progress)
+    return finetuned(model, examples, progress)
 
 
-def _opened(case: Any) -> tuple[Work, Sequence]:
+def _opened(case: Any) -> tuple[Work, Sequence | None]:
+    """A case's tracings, and its frames unless they are still on the disk."""
     if isinstance(case, str | os.PathLike):
-        from .study import open_result
+        from .io.json_files import load
 
-        result, images = open_result(Path(case))
-        case = replace(result, images=images)
+        case = load(case)
     if isinstance(case, Result):
-        if case.images is None:
-            raise InputError("A loaded result has no frames. Give its folder instead.")
-        return case, replace(case.images, calibration=case.calibration)
+        return case, case.images
     if not (isinstance(case, tuple | list) and len(case) == 2):
         raise InputError(
             f"A case must be a result, its folder, or (frames, tracings); got a {type(case).__name__}."
         )
     frames, tracings = case
     images = as_sequence(frames[None] if getattr(frames, "ndim", 3) == 2 else frames)
-    if isinstance(tracings, Work):
-        return (
-            _opened(replace(tracings, images=images)) if isinstance(tracings, Result) else (tracings, images)
+    if isinstance(tracings, Result) and tracings.frames_shape != tuple(images.frames.shape):
+        raise InputError(
+            f"The result is of frames with the shape {tracings.frames_shape}, but these have "
+            f"{images.frames.shape}."
         )
+    if isinstance(tracings, Work):
+        return tracings, images
     return Work.of(check_seeds(tracings, images.frames.shape, clicks=False)), images
 
 
-def _examples(work: Work, images: Sequence, model: Model) -> list[Example]:
-    from .methods.polar.cases import examples_of_case
+def _frames_of(loaded: Work) -> Sequence:
+    from .study.folder import input_of
 
-    trusted: dict[str, dict[int, Tracing]] = {}
+    hint = "Track the input into the result's folder from where it now is, or give `learn` (frames, result)."
+    if not isinstance(loaded, Result) or not loaded.folder:
+        raise InputError("The result has no frames.", hint="Give (frames, result).")
+    try:
+        return input_of(loaded, loaded.folder)
+    except InputError as error:
+        raise InputError(error.problem, hint=hint) from None
+
+
+def _kind_of(work: Work, images: Sequence) -> Kind:
+    kind = work.kind if isinstance(work, Result) else images.kind or recognised_kind(images) or KINDS[0]
+    if kind not in KINDS:
+        raise InputError(f"It is of the kind {kind}, but models are for pullbacks.")
+    return kind
+
+
+def _trusted(work: Work) -> dict[str, Tracings]:
+    """By role, the outlines that a person answers for, on at most MOST_PER_CASE frames."""
+    trusted = {}
     for role in STRUCTURES:
         name = work.structure_with(role) or ""
         excluded = [run.numbers for run in work.decisions.exclusions if run.structure == name]
@@ -111,17 +138,26 @@ def _examples(work: Work, images: Sequence, model: Model) -> list[Example]:
             for frame, tracing in work.tracings.get(name, {}).items()
             if flags.get(frame) not in (NO_BORDER, OFF_BY_ONE) and not any(frame in run for run in excluded)
         }
-    if not (
-        frames := set(spread_out({frame for traced in trusted.values() for frame in traced}, MOST_A_CASE))
-    ):
-        return []
-    tracings = {
+    frames = set(spread_out({frame for traced in trusted.values() for frame in traced}, MOST_PER_CASE))
+    return {
         role: {frame: outline_of(traced[frame].to_shape()) for frame in frames & traced.keys()}
         for role, traced in trusted.items()
         if frames & traced.keys()
     }
-    pixel_mm, catheter = images.calibration.pixel_mm, work.decisions.catheter
-    runner = Runner(backends.backend, images.frames, pixel_mm, model.kind, "polar", catheter, 0, model)
+
+
+def _examples(work: Work, tracings: dict[str, Tracings], images: Sequence, model: Model) -> list[Example]:
+    from .methods.polar.cases import examples_of_case
+
+    kind, calibration = (
+        (work.kind, work.calibration) if isinstance(work, Result) else (images.kind, images.calibration)
+    )
+    if kind != model.kind and (isinstance(work, Result) or kind in KINDS):
+        raise InputError(f"It is of the kind {kind}, but the model is for {model.kind}.")
+    catheter = work.decisions.catheter
+    runner = Runner(
+        backends.backend, images.frames, calibration.pixel_mm, model.kind, "polar", catheter, 0, model
+    )
     return examples_of_case(runner.job(tracings, range(images.frames.shape[0])))
 
 

@@ -1,6 +1,7 @@
 """track(): checks the input, runs a method and returns a Result."""
 
 import math
+import os
 from collections.abc import Container, Mapping
 from dataclasses import replace
 from numbers import Integral
@@ -31,7 +32,7 @@ def track(
     frames: Any,
     seeds: Seeds | None = None,
     *,
-    kind: Kind = "ivus",
+    kind: Kind | None = None,
     method: str | None = None,
     model: ModelLike | None = None,
     calibration: Calibration | None = None,
@@ -56,10 +57,11 @@ def track(
         outlines, where one inside another is a hole, or a boolean image. A mask is a boolean array of
         the frames' shape, and each frame on which it has more than stray pixels counts as traced.
         A pullback needs none.
-    kind : {"ivus", "oct", "volume", "cine", "heart"}
+    kind : {"ivus", "oct", "volume", "cine", "heart"}, optional
         What the first axis runs along: the catheter's path, a CT or MR stack, or time. A heart is a
         short-axis cine of the shape (phase, slice, y, x). Its seeds and its contours are by (phase, slice),
         and its structures are "endo", "epi" and "rv".
+        The default is "ivus", or "oct" if the model or the Sequence's header is of that kind.
     method : {"polar", "ribbon", "pardo2003", "rueckert1995", "kass1988"}, optional
         The default is "polar" for a pullback and "ribbon" otherwise. A left ventricle has a special one.
     model : Model, "built-in" or the path of a model's file, optional
@@ -95,6 +97,11 @@ def track(
     InputError
         A ValueError whose message names the input that cannot be used, and why.
     """
+    if isinstance(model, str | os.PathLike) and model != BUILT_IN:
+        model = Model.load(model)
+    if kind is None:
+        stated = [given.kind for given in (model, frames) if isinstance(given, Model | Sequence)]
+        kind = "oct" if "oct" in stated else "ivus"
     if kind not in DEFAULT_METHODS:
         raise InputError(f"The kind must be one of {', '.join(DEFAULT_METHODS)}, got {kind!r}.")
     method = DEFAULT_METHODS[kind] if method is None else method
@@ -182,6 +189,10 @@ def with_model(result: Result, model: ModelLike | None) -> Result:
     used = ModelUsed(hash=chosen.hash, built_in=is_built_in, structures=roles)
     result = with_model_used(result, used)
     unnamed: dict[str, dict] = {role: {} for role in roles if not result.structure_with(role)}
+    if taken := sorted(unnamed.keys() & result.decisions.roles.keys()):
+        raise InputError(
+            f"The model finds the {taken[0]} under that name, so {taken[0]!r} cannot have another role."
+        )
     return replace(result, model=None if is_built_in else chosen, contours=unnamed | result.contours)
 
 

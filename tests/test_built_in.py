@@ -1,5 +1,7 @@
 """Pullbacks with no tracing. The simulator's small seeds were never trained on."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -8,6 +10,7 @@ from scipy import ndimage
 from stdsnake_gpu import InputError, correct, phantoms, track
 from stdsnake_gpu.geometry import polygons
 from stdsnake_gpu.measure import measure
+from stdsnake_gpu.measure.pullback import not_vessel
 from stdsnake_gpu.phantoms import simulator
 from stdsnake_gpu.quality import flags
 
@@ -120,6 +123,71 @@ def test_a_stall_is_frozen_but_a_recorder_that_doubles_frames_is_not(frames):
     noise = np.random.default_rng(0).normal(0, 0.5, (50, 256, 256))
     assert flagged(track(frames[np.r_[0:20, [19] * 10, 20:40]] + noise), flags.FROZEN) == list(range(20, 30))
     assert not flagged(track(frames[:20].repeat(2, axis=0)), flags.FROZEN)
+
+
+def test_a_negative_gives_the_same_contours(frames):
+    found, expected = track(255 - frames[:5]), track(frames[:5])
+    assert polygons.mean_distance(found.contours["lumen"][2], expected.contours["lumen"][2]) < 0.05
+
+
+def test_a_low_gain_is_not_blank(frames):
+    result = track(frames[:8] * np.tile([1, 0.05], 4)[:, None, None])
+    assert not flagged(result, flags.BLANK)
+
+
+@pytest.mark.parametrize("floor", [1, 4], ids=["black", "a recorder's noise"])
+def test_a_recording_that_is_nearly_all_blank_is_tracked(phantom, frames, floor):
+    recording = np.random.default_rng(0).integers(0, floor, frames.shape, np.uint8)
+    recording[5:12] = frames[5:12]
+    result = track(recording)
+    assert flagged(result, flags.BLANK) == [*range(5), *range(12, 100)]
+    assert polygons.mean_distance(result.contours["lumen"][8], phantom.truth["lumen"][8]) < 1
+
+
+def test_a_recording_that_is_nearly_all_frozen_is_measured_on_the_rest(frames):
+    assert flagged(track(frames[np.r_[0:6, [5] * 94]]), flags.FROZEN) == list(range(6, 100))
+
+
+def test_frames_of_noise_or_of_text_are_not_measured(frames):
+    spoilt = frames[:20].copy()
+    spoilt[6] = np.random.default_rng(0).integers(0, 255, (256, 256))
+    spoilt[19], spoilt[19, 122:134, 68:188:3] = 0, 255
+    assert list(not_vessel(track(spoilt))) == [6, 19]
+
+
+def test_a_model_that_keeps_losing_the_vessel_gives_no_contours(frames):
+    spoilt = frames[:28].copy()
+    spoilt[2::3] = np.random.default_rng(0).integers(0, 255, (256, 256))
+    with pytest.raises(InputError, match="does not recognise"):
+        track(spoilt)
+
+
+def test_a_still_guide_catheter_is_not_a_stall(frames):
+    radius = np.hypot(*np.mgrid[:256, :256] - 127.5)
+    ending = frames[:20].copy()
+    ending[12:] = np.where(radius < 27, ending[12:], np.where(radius < 35, 250, ending[12:] * 0.15))
+    assert flagged(track(ending), flags.GUIDE) == list(range(12, 20))
+
+
+def test_training_on_tracings_changes_no_frame_that_is_left_out():
+    pullback = phantoms.random_pullback(24, 256, seed=2, aorta_from=14, guide_from=19)
+    ovals = {frame: (pullback.truth["eem"][frame] - 127.5) * (1.2, 0.85) + 127.5 for frame in (0, 4, 8)}
+    result = track(pullback, {"eem": ovals})
+    assert result.learnt.value.adapted.is_retrained
+    left_out = {frame: why for frame, why in result.flags["eem"].items() if why in flags.NOT_VESSEL}
+    assert left_out == dict.fromkeys(range(14, 19), flags.AORTA) | dict.fromkeys(range(19, 24), flags.GUIDE)
+
+
+def test_a_diameter_that_is_stated_as_the_catheters_radius_is_refused(phantom, frames):
+    x, y, radius = phantom.catheter
+    with pytest.raises(InputError, match="radius, not the diameter"):
+        track(frames[:3], catheter=(x, y, 2 * radius))
+
+
+def test_a_loaded_result_is_corrected_as_one_in_memory_is(phantom, frames, plain):
+    wide = grown(phantom, "eem", 50, 5)
+    found, expected = (correct(one, frames, "eem", 50, wide) for one in (replace(plain, learnt=None), plain))
+    assert_same_contours(found.contours, expected.contours)
 
 
 def test_tracings_on_oct_that_is_called_ivus_are_followed():

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from skimage.draw import polygon2mask
 from typer.testing import CliRunner
 
 import stdsnake_gpu
@@ -147,17 +148,12 @@ def test_a_file_that_is_not_a_model_is_refused(tmp_path, change, message):
 
 
 def test_the_commands_go_from_no_tracing_to_a_labs_model(tmp_path, monkeypatch):
-    def run(words):
-        done = CliRunner().invoke(app, words.split(), catch_exceptions=False)
-        assert done.exit_code == 0, done.output
-
     monkeypatch.chdir(tmp_path)
     frames, seeds = lab_case(0)
-    np.save("a.npy", frames)
-    Path("seeds.json").write_text(json.dumps({"EEM": {f: c.tolist() for f, c in seeds["EEM"].items()}}))
+    write_case("a", frames, seeds)
     run("track a.npy --out results/a --exclude lumen:1-2:branch")
     assert stdsnake_gpu.load("results/a").settings.model.hash == built_in("ivus").hash
-    run("track a.npy --out results/a --seeds seeds.json")
+    run("track a.npy --out results/a --seeds a.json")
     assert {name: len(found) for name, found in stdsnake_gpu.load("results/a").contours.items()} == {
         "lumen": 6,
         "EEM": 6,
@@ -167,8 +163,8 @@ def test_the_commands_go_from_no_tracing_to_a_labs_model(tmp_path, monkeypatch):
     run("track a.npy --out b")
     assert stdsnake_gpu.load("b").settings.model.hash == Model.load("lab.model").hash
     assert polygons.mean_distance(stdsnake_gpu.load("b").contours["eem"][3], seeds["EEM"][3]) < 1
-    with pytest.raises(InputError, match=r"seeds\.json is not a model, so it was not overwritten"):
-        run("learn results --out seeds.json")
+    with pytest.raises(InputError, match=r"a\.json is not a model, so it was not overwritten"):
+        run("learn results --out a.json")
 
 
 def test_the_command_tells_oct_from_ivus(tmp_path):
@@ -177,6 +173,84 @@ def test_the_command_tells_oct_from_ivus(tmp_path):
         app, ["track", str(tmp_path / "a.npy"), "--out", str(tmp_path / "a")], catch_exceptions=False
     )
     assert stdsnake_gpu.load(tmp_path / "a").kind == "oct"
+
+
+def run(words):
+    done = CliRunner().invoke(app, words.split(), catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.output
+
+
+def write_case(name, frames, seeds):
+    np.save(f"{name}.npy", frames)
+    outlines = {name: {f: c.tolist() for f, c in traced.items()} for name, traced in seeds.items()}
+    Path(f"{name}.json").write_text(json.dumps(outlines))
+
+
+def test_a_model_tracks_a_scanner_that_the_built_in_one_refuses(monkeypatch):
+    def case(seed):
+        """Bright blood in a dark wall, and no catheter."""
+        truth, noise = phantoms.pullback(4, 192, seed=seed).truth, np.random.default_rng(seed).normal
+        lumen, eem = (np.array([polygon2mask((192, 192), c[:, ::-1]) for c in truth[name]]) for name in truth)
+        frames = np.where(lumen, 200, np.where(eem, 40, 120)) + noise(0, 25, lumen.shape)
+        return frames, {name: dict(enumerate(contours)) for name, contours in truth.items()}
+
+    frames, truth = case(9)
+    with pytest.raises(InputError, match="does not recognise"):
+        track(frames)
+    monkeypatch.setattr(finetuning, "NEW_SCANNER_UPDATES", 120)
+    model = learn([case(0), case(1)])
+    found = track(frames, model=model).contours
+    assert max(polygons.mean_distance(found[name][2], truth[name][2]) for name in truth) < 1
+    with pytest.raises(InputError, match="does not recognise"):
+        track(np.random.default_rng(0).random((3, 128, 128)), model=model)
+
+
+def test_a_loaded_result_is_learnt_from_while_its_folder_knows_the_input(taught, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in "ab":
+        write_case(name, *lab_case(0))
+        run(f"track {name}.npy --seeds {name}.json --out cohort/{name}")
+    learn([stdsnake_gpu.load("cohort/a")])
+    assert list(map(len, taught)) == [3]
+
+    Path("a.npy").rename("moved.npy")
+    with pytest.raises(InputError, match=r"Case 1 \(cohort/a\).*no longer at.*from where it now is"):
+        run("learn cohort/a cohort/b --out lab.model")
+    assert "It is left out" in run("learn cohort --out lab.model")
+    run("track moved.npy --out cohort/a")
+    assert "It is left out" not in run("learn cohort --out lab.model")
+
+
+def test_the_kind_of_bare_frames_is_recognised_and_the_model_carries_it(taught):
+    pullback = phantoms.random_pullback(2, 256, kind="oct", seed=1)
+    model = learn([(pullback.frames[:], pullback.seeds([0]))])
+    assert model.kind == track(pullback.frames[:], model=model).kind == "oct"
+
+
+@pytest.mark.parametrize(("kind", "name"), [("oct", "lumen"), ("ivus", "vessel")])
+def test_the_command_recognises_a_traced_pullback(tmp_path, monkeypatch, kind, name):
+    monkeypatch.chdir(tmp_path)
+    pullback = phantoms.random_pullback(3, 256, kind=kind, seed=1)
+    write_case("a", pullback.frames[:], {name: pullback.seeds([0])["lumen"]})
+    run("track a.npy --seeds a.json --out a")
+    assert stdsnake_gpu.load("a").kind == kind
+
+
+def test_tracking_again_leaves_no_contour_of_unknown_origin(model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    frames, seeds = lab_case(0)
+    write_case("a", frames, {"Outer": seeds["EEM"]})
+    model.save("lab.model")
+    run("track a.npy --out a")
+    with pytest.raises(InputError, match="Track them all with the new model"):
+        run("track a.npy --out a --model lab.model --frames 0:3")
+    with pytest.raises(InputError, match="'eem' cannot have another role"):
+        run("track a.npy --out b --role eem=none")
+    run("track a.npy --out a --seeds a.json --role outer=eem")
+    assert list(stdsnake_gpu.load("a").contours) == ["lumen", "Outer"]
+    run("track a.npy --out a --method ribbon")
+    assert list(stdsnake_gpu.load("a").contours) == ["Outer"]
 
 
 def test_pretraining_repeats_itself_for_a_seed():

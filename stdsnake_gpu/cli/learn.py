@@ -15,6 +15,9 @@ def learn(
     ],
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The model's file.", show_default=False)],
     start: Annotated[str, typer.Option(metavar="MODEL", help="The model to go on from.")] = "built-in",
+    kind: Annotated[
+        str | None, typer.Option(metavar="ivus|oct", help="Default: that of the first case with tracings.")
+    ] = None,
 ) -> None:
     """Make a model from the contours that people traced, imported or accepted in earlier pullbacks."""
     from .. import Model, learning
@@ -27,15 +30,25 @@ def learn(
             Model.load(out)
         except InputError:
             raise InputError(f"{out} is not a model, so it was not overwritten.") from None
-    folders = []
+    folders, named = [], set()
     for path in results:
         folder = path.parent if path.name == RESULT else path
         found = [folder / RESULT] if (folder / RESULT).exists() else sorted(folder.glob(f"*/{RESULT}"))
         if not found:
             raise InputError(f"{path} holds no result: there is no {RESULT} in it, or in a folder in it.")
         folders += [file.parent for file in found]
+        named.add(folder)
+
+    def leave_out(case: Path, error: InputError) -> None:
+        """One case does not stop a cohort. A result that was asked for by name does."""
+        if case in named:
+            raise error
+        say(f"{error} It is left out.")
+
     with progress_bar("Learning") as progress:
-        model = learning.learn(dict.fromkeys(folders), start=start, progress=progress)
+        model = learning.learn(
+            dict.fromkeys(folders), kind=kind, start=start, progress=progress, on_error=leave_out
+        )
     out.absolute().parent.mkdir(parents=True, exist_ok=True)
     model.save(out)
     say(f"Learnt {' and '.join(model.structures)} for {model.kind} pullbacks.")

@@ -23,7 +23,7 @@ from ..sequence import frame_name
 from ..tracking import Tracker, as_sequence, retrack
 from ..version import VERSION
 from .extent import frames_to_correct, has_lost_adaptation, pinned_reach, seeded_frames, seeds_on, within
-from .relearning import learnt_once, without_adaptation
+from .relearning import learn_for_corrections, learnt_once, without_adaptation
 
 TRAINING_FRAMES = 8  # of each structure, if a correction must learn; those that bound its span are added
 SNAP_TRAINING_FRAMES = 3  # the nearest tracings
@@ -71,7 +71,9 @@ def correct(
         checked = check_beside(result, structure, {frame: points}, METHODS[result.method].takes_clicks)
         work = Work.of({structure: checked})
         seed = (work.tracings or work.clicks)[structure][frame]
-    changed = replace(with_tracings(result, structure, {frame: seed}), images=images)
+    # A loaded result's model reads all frames again, since a part of them would be pooled differently.
+    learnt = learn_for_corrections(result, images.frames, backend=backend)
+    changed = replace(with_tracings(result, structure, {frame: seed}), images=images, learnt=learnt)
     changed = retrack_around(changed, images.frames, structure, frame, progress=progress, backend=backend)
     return changed.by_phase_and_slice()
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from ..backends import Backend
 from ..methods import METHODS
 from ..results import Result
 from ..results.changes import is_tracked, with_model_used
@@ -12,7 +13,9 @@ from ..tracking import Tracker
 from .extent import adapted_frames, seeds_on
 
 
-def learn_for_corrections(result: Result, frames: Any, progress: Progress = None) -> Learnt | None:
+def learn_for_corrections(
+    result: Result, frames: Any, progress: Progress = None, backend: Backend | None = None
+) -> Learnt | None:
     """`result.learnt`, made again if the result has none that serves, as when it has been loaded.
 
     A model then reads every frame, so that no correction has to.
@@ -20,7 +23,7 @@ def learn_for_corrections(result: Result, frames: Any, progress: Progress = None
     read = [name for name in result.structures if result.expected_error_px.get(name)]
     if not read or not METHODS[result.method].learns_once:
         return result.learnt
-    tracker = Tracker(result, frames, result.catheter, None)
+    tracker = Tracker(result, frames, result.catheter, backend)
     learnt = learnt_once(tracker, result, read)
     if learnt is not result.learnt:
         tracker.follow(learnt, _adapting_tracings(result, read), result.frames, progress)

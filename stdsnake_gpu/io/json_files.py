@@ -97,7 +97,8 @@ def load(path: str | os.PathLike[str]) -> Result:
     path : str or Path
         The result's folder, or the `contours.json` in it.
     """
-    return read_result(Path(path, RESULT) if Path(path).is_dir() else Path(path)).by_phase_and_slice()
+    file = Path(path, RESULT) if Path(path).is_dir() else Path(path)
+    return replace(read_result(file), folder=file.absolute().parent).by_phase_and_slice()
 
 
 def read_result(path: Path, source: Source | None = None) -> Result:

@@ -9,18 +9,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from .examples import Example, Variation, on_the_fan, views
+from .examples import Batch, Example, Variation, on_the_fan, views
 from .model import STRUCTURES, Model
 from .simulated import simulated_example
 from .training import Trainer
 from .unet import N_STEPS, UNet, with_borders
 
 BORDERS = ("catheter", *STRUCTURES)  # of a case's examples
-REAL_A_BATCH, SIMULATED_A_BATCH, N_SIMULATED = 6, 2, 200
-UPDATES_A_FRAME, LEAST_UPDATES, MOST_UPDATES = 4, 100, 3000
+REAL_PER_BATCH, SIMULATED_PER_BATCH, N_SIMULATED = 6, 2, 200
+UPDATES_PER_FRAME, LEAST_UPDATES, MOST_UPDATES = 4, 100, 3000
 RATE, LAST_SHARE = 5e-4, 0.3  # of the updates, which see the cases that were left out as well
 HELD_OUT_ONE_IN = 5
 VARIATION = Variation(zoom=0.2, shift=0.005, tone=0.7, oval=0.08)
+# A scanner that the model does not know takes more training, and its rays are placed less exactly.
+NEW_SCANNER_RATE, NEW_SCANNER_UPDATES = 2e-3, 300
+NEW_SCANNER_VARIATION = VARIATION._replace(zoom=0.5, shift=0.03)
 FIRST_SEED = 1 << 40
 
 
@@ -29,7 +32,12 @@ def finetuned(start: Model, cases: list[list[Example]], progress: Callable[[floa
     rows = [start.borders.index(name if name in start.borders else start.borders[-1]) for name in BORDERS]
     trainer, random = Trainer(with_borders(start.weights, rows)), np.random.default_rng(0)
     simulated = [_with_all_borders(simulated_example(start.kind, FIRST_SEED + i)) for i in range(N_SIMULATED)]
-    n_updates = int(np.clip(UPDATES_A_FRAME * sum(map(len, cases)), LEAST_UPDATES, MOST_UPDATES))
+    new_share = float(np.mean([_is_of_new_scanner(case[0]) for case in cases]))
+    rate, least = (
+        RATE + new_share * (NEW_SCANNER_RATE - RATE),
+        max(LEAST_UPDATES, new_share * NEW_SCANNER_UPDATES),
+    )
+    n_updates = int(np.clip(UPDATES_PER_FRAME * sum(map(len, cases)), least, MOST_UPDATES))
     is_held_out = [len(cases) > 1 and (len(cases) - 1 - i) % HELD_OUT_ONE_IN == 0 for i in range(len(cases))]
     held_out = [
         example for case, is_out in zip(cases, is_held_out, strict=True) if is_out for example in case
@@ -42,14 +50,8 @@ def finetuned(start: Model, cases: list[list[Example]], progress: Callable[[floa
         if taught is cases:
             errors = _errors_px(trainer.net, held_out)
         for update in range(length):
-            drawn = [
-                taught[i] for i in random.integers(len(taught), size=REAL_A_BATCH)
-            ]  # each case counts alike
-            batch = [case[random.integers(len(case))] for case in drawn]
-            batch += [simulated[i] for i in random.integers(N_SIMULATED, size=SIMULATED_A_BATCH)]
-            trainer.update(
-                views(trainer.net, batch, VARIATION, random), RATE * min(1, 2 * (1 - update / length))
-            )
+            batch = _batch(trainer.net, taught, simulated, random)
+            trainer.update(batch, rate * min(1, 2 * (1 - update / length)))
             n_done += 1
             if progress:
                 progress(n_done / sum(length for _, length in stages))
@@ -62,6 +64,25 @@ def finetuned(start: Model, cases: list[list[Example]], progress: Callable[[floa
     )
     measured = {name: float(errors[BORDERS.index(name)]) for name in structures}
     return replace(model, held_out_error_px={name: px for name, px in measured.items() if np.isfinite(px)})
+
+
+def _batch(
+    net: UNet, cases: list[list[Example]], simulated: list[Example], random: np.random.Generator
+) -> Batch:
+    """Each case is as likely as any other to give a frame, however many it has."""
+    drawn = [cases[i] for i in random.integers(len(cases), size=REAL_PER_BATCH)]
+    real = [case[random.integers(len(case))] for case in drawn]
+    known = [example for example in real if not _is_of_new_scanner(example)]
+    known += [simulated[i] for i in random.integers(len(simulated), size=SIMULATED_PER_BATCH)]
+    parts = [views(net, known, VARIATION, random)]
+    if new := list(filter(_is_of_new_scanner, real)):
+        parts += [views(net, new, NEW_SCANNER_VARIATION, random)]
+    return Batch(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _is_of_new_scanner(example: Example) -> bool:
+    """Of a case's examples, only those that the model did not recognise teach findings."""
+    return example.findings is not None
 
 
 def _with_all_borders(example: Example) -> Example:

@@ -114,6 +114,12 @@ def with_borders(weights: Weights, chosen: list[int]) -> Weights:
     return {**weights, "borders": new}
 
 
+def for_negatives(weights: Weights) -> Weights:
+    """The network that reads the negative of a frame as this one reads the frame."""
+    stem = weights["stem"]
+    return {**weights, "stem": np.concatenate([-stem[:-1], stem[-1:]])}
+
+
 def random_weights(n_borders: int, random: np.random.Generator) -> dict[str, np.ndarray]:
     """He's initialisation. A layer that adds to another starts small, and so does a head."""
     weights = {}

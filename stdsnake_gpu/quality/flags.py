@@ -7,7 +7,10 @@ FROZEN = "frozen frame"
 DAMAGED = "damaged frame"
 GUIDE = "guide catheter"
 AORTA = "aorta"
-NOT_VESSEL = frozenset({BLANK, FROZEN, DAMAGED, GUIDE, AORTA})  # a pullback is not measured on these
+UNRECOGNISED = "no vessel recognised"  # and none of the above for certain
+NOT_VESSEL = frozenset(
+    {BLANK, FROZEN, DAMAGED, GUIDE, AORTA, UNRECOGNISED}
+)  # a pullback is not measured on these
 
 SHADOW = "shadow"
 BRANCH = "side branch"
@@ -27,7 +30,7 @@ OUTDATED = "not tracked since a correction"  # whose tracking was cancelled or k
 CONFIDENCE = {
     BLANK: 0, SHADOW: 0.7, BRANCH: 0.7, UNSEEN: 0.25, LEAVES: 0.25, SPLITS: 0.25, NO_BORDER: 0.1,
     OFF_BY_ONE: 0.25, FROZEN: 1, DAMAGED: 0, GUIDE: 0, AORTA: 0, MALAPPOSED: 0.7, NO_STRUTS: 0.7,
-    END_NOT_SEEN: 0.25,
+    END_NOT_SEEN: 0.25, UNRECOGNISED: 0,
 }  # fmt: skip
 
 

@@ -294,9 +294,8 @@ class Result(Work):
     other_rings: dict[str, dict[int, list[Ring]]] = field(default_factory=dict, metadata=_by_frame(2))
     images: Annotated[Sequence | None, _NOT_READ] = field(default=None, metadata=_IN_MEMORY)
     learnt: Annotated[Any, _NOT_READ] = field(default=None, metadata=_IN_MEMORY)  # kept for corrections
-    model: Annotated[Any, _NOT_READ] = field(
-        default=None, metadata=_IN_MEMORY
-    )  # a Model that is not built in
+    model: Annotated[Any, _NOT_READ] = field(default=None, metadata=_IN_MEMORY)  # a Model, unless built in
+    folder: Annotated[Any, _NOT_READ] = field(default=None, metadata=_IN_MEMORY)  # where `load` found it
 
     def __post_init__(self) -> None:
         # Measuring and drawing need NumPy, so frames on a card or of another library are fetched one by one.

@@ -57,14 +57,20 @@ def _keeping_work(stored: Result, result: Result, folder: Path) -> Result:
 
 def open_result(folder: Path, input_path: Path | None = None) -> tuple[Result, Sequence]:
     """A stored result, and the input that it was made from. `input_path` says where that has moved."""
-    result, input_path = read_result(folder / RESULT), input_path or stored_input(folder)
+    result = read_result(folder / RESULT)
+    return result, input_of(result, folder, input_path)
+
+
+def input_of(result: Result, folder: Path, input_path: Path | None = None) -> Sequence:
+    """The input that a folder's result was made from."""
+    input_path = input_path or stored_input(folder)
     sequence = read(input_path, series=stored_series(folder)).numbered()
     if (source := Source.of(sequence.frames)) != result.source:
         raise InputError(
             f"{folder / RESULT} was made from another input ({result.source}), "
             f"not from {input_path} ({source})."
         )
-    return result, sequence
+    return sequence
 
 
 def write_result(

@@ -69,11 +69,12 @@ def likely_kind(sequence: Sequence, work: Work) -> Kind:
     """What a sequence is, where nobody has said: by its header, its structures, or the look of its frames."""
     if sequence.kind:
         return sequence.kind
+    (count, *_, height, width), calibration = sequence.frames.shape, sequence.calibration
+    may_be_a_pullback = not (calibration.geometry or work.clicks or work.structure_with("endo"))
+    if may_be_a_pullback and (recognised := recognised_kind(sequence)):
+        return recognised
     if work.structure_with("lumen") or work.structure_with("eem"):
         return "ivus"
-    (count, *_, height, width), calibration = sequence.frames.shape, sequence.calibration
-    if not work.structures and not calibration.geometry and (recognised := recognised_kind(sequence)):
-        return recognised
     like_a_pullback = sequence.frames.dtype == "uint8" and height == width and count > PULLBACK_FRAMES
     if like_a_pullback and not calibration.geometry and not work.structures:
         return "ivus"
@@ -145,7 +146,7 @@ class Study:
         if is_stored and isinstance(given, Result) and not structures:
             return given, given  # a large result is slow to read twice
         stored = self.store.read(self.source)
-        return given, stored and _named_as_in(given, stored)
+        return given, stored and _named_as_in(given, self.options.decisions.roles, stored)
 
     def _stated(self, work: Work) -> Decisions:
         """The options' decisions, with their frames checked and their structures spelt as in the seeds."""
@@ -212,11 +213,12 @@ class Study:
         result = untracked(self.sequence, self.work, self.kind, self.method, random_seed, self.source)
         check_typed(self.options.calibration, result.calibration, result.frames_shape, is_pullback(self.kind))
         parts: dict[str, Any] = {part: {} for part in BY_FRAME}
-        earlier = self._earlier
+        earlier, modelled = self._earlier, []
         if earlier and (earlier.kind, earlier.method) == (self.kind, self.method):
             settings = replace(result.settings, model=earlier.settings.model)
             result = replace(result, settings=settings, model=earlier.model)
-        for name in dict.fromkeys([*(earlier.modelled if earlier else ()), *self.work.structures]):
+            modelled = earlier.modelled
+        for name in dict.fromkeys([*modelled, *self.work.structures]):
             for part, by_name in parts.items():
                 by_name[name] = dict(getattr(self.stored, part).get(name, {})) if self.stored else {}
             for frame, tracing in self.work.tracings.get(name, {}).items():
@@ -232,6 +234,7 @@ class Study:
     def track(self, progress: Progress = None) -> Result:
         plan, chosen = with_model(self.plan(), self.model), self.options.frames or slice(None)
         span = range(chosen.start or 0, self.source.frames if chosen.stop is None else chosen.stop)
+        self._check_one_model(plan, span)
         names = [
             name
             for name, seeds in plan.seeds().items()
@@ -245,6 +248,15 @@ class Study:
         except (InputError, OSError):
             self._check_input()  # the likelier cause
             raise
+
+    def _check_one_model(self, plan: Result, span: range) -> None:
+        """A result records one model, so another must replace all of that one's contours."""
+        before, now = self.stored and self.stored.settings.model, plan.settings.model
+        if before and now and before.hash != now.hash and len(self._covered(span)) > len(span):
+            raise InputError(
+                f"{self.out} holds other frames as well, which the model {before.hash[:12]} tracked.",
+                hint="Track them all with the new model, or choose another output folder.",
+            )
 
     def _covered(self, span: range) -> range:
         """The frames that the result will cover. Tracking refuses a span that is not within the sequence."""
@@ -279,10 +291,12 @@ class Study:
             )
 
 
-def _named_as_in(seeds: Work, stored: Result) -> Result:
+def _named_as_in(seeds: Work, stated_roles: Mapping[str, Any], stored: Result) -> Result:
     """Seeds may bring another name for a structure that the model alone has found so far."""
+    roles = {plain_name(name): role for name, role in stated_roles.items()}
+    stated = {roles.get(plain_name(name)): name for name in seeds.structures}
     for role in stored.settings.model.structures if stored.settings.model else ():
-        old, new = stored.structure_with(role), seeds.structure_with(role)
+        old, new = stored.structure_with(role), stated.get(role) or seeds.structure_with(role)
         if old and new and old != new and old not in stored.tracings:
             stored = renamed(stored, old, new)
     return stored

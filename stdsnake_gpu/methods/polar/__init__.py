@@ -13,7 +13,7 @@ import numpy as np
 from ...backends.layout import Array
 from ...engine.job import Job, Outcome, Tracings, Track
 from ...engine.nesting import GAP_PX, nest
-from ...models.unet import N_STEPS
+from ...models.unet import N_STEPS, UNet
 from ...quality import flags
 from ...structures import nested_pair
 from .. import ribbon
@@ -21,15 +21,12 @@ from .adaptation import Adapted, adapt
 from .placement import Placement, drawn_by_rays, place, surrounds, unfamiliar, vessel_of
 from .pooling import Border, pinned, pooled, reach_of_a_tracing
 from .reading import read_frames
-from .recognition import recognise
+from .recognition import is_lost, recognise, with_flags
 
-ERROR_A_SPREAD = 0.6  # the mean distance from the true border, as a share of the mean spread
+ERROR_PER_SPREAD = 0.6  # the mean distance from the true border, as a share of the mean spread
 HALF_CONFIDENCE = 2.5  # steps of expected error
-LEAVING_SHARE = 0.1  # of a border's rays, if they end at the frame's edge or at their own
+LEAVING_SHARE = 0.1  # of a border's rays, if they end at the frame's edge or at the rays' ends
 CONFIRMING_MISS = 4.0  # steps; a tracing that is this near to the model's border follows a real one
-MOST_USUAL_SPREAD = (
-    7.0  # steps; a model that is usually less sure than this of every border does not know the scanner
-)
 
 
 class _Pooled(NamedTuple):
@@ -110,7 +107,7 @@ def _track_on_rays(job: Job, learnt: Learnt) -> dict[str, Track]:
 
     tracks, farthest = {}, np.minimum(fan.frame_edge(job.source.frame_shape), N_STEPS - 3) - 0.5
     for name, border in borders.items():
-        error = ERROR_A_SPREAD * backend.to_numpy(border.spread.mean(axis=1)).astype(float)
+        error = ERROR_PER_SPREAD * backend.to_numpy(border.spread.mean(axis=1)).astype(float)
         confidence = 1 / (1 + (error / HALF_CONFIDENCE) ** 2)
         found = backend.to_numpy(radii[name])
         leaves = flags.by_frame({flags.LEAVES: (found > farthest).mean(axis=1) > LEAVING_SHARE})
@@ -123,21 +120,25 @@ def _track_on_rays(job: Job, learnt: Learnt) -> dict[str, Track]:
 
 
 def _read(job: Job, learnt: Learnt) -> _Pooled:
-    backend, (model, fan, is_familiar) = job.source.backend, learnt.placement
-    net, structures, offsets, _ = learnt.adapted
+    backend, (model, fan, is_familiar, _) = job.source.backend, learnt.placement
+    net, structures, offsets, is_retrained = learnt.adapted
     readings = read_frames(job.source, fan, net, len(structures), lambda n: job.done(n * len(job.tracings)))
-    reasons = recognise(readings, trust_network=is_familiar)
-    is_vessel = np.ones(job.source.count, bool)
-    is_vessel[[frame for frame, why in reasons.items() if why in flags.NOT_VESSEL]] = False
+    judged = readings
+    if (
+        is_retrained and is_familiar
+    ):  # training on vessel alone blurs what it knew of guide catheter and aorta
+        judged = read_frames(
+            job.source, fan, UNet(backend, model.weights), len(model.borders) - 1, lambda _: job.done(0)
+        )
+    reasons = recognise(judged, trust_network=is_familiar)
+    is_vessel = ~with_flags(reasons, flags.NOT_VESSEL, job.source.count)
     borders = {}
     for column, name in enumerate(structures):
         means, spreads = readings.moments[:, 0, column], readings.moments[:, 1, column]
         radii = (means + float(offsets[column])) * model.scales.get(name, 1)
         borders[name] = pooled(backend, radii, spreads, is_vessel, learnt.n_frames)
-    if job.catheter_is_stated and not any(job.tracings.values()):
-        spreads = backend.to_numpy(readings.moments[:, 1].mean(axis=2))[is_vessel]
-        if not len(spreads) or np.median(spreads, axis=0).min() > MOST_USUAL_SPREAD:
-            raise unfamiliar(model)
+    if job.catheter_is_stated and not any(job.tracings.values()) and is_lost(readings, reasons):
+        raise unfamiliar(model)
     return _Pooled(job.source.span, borders, reasons)
 
 

@@ -22,7 +22,7 @@ from .reading import read_some
 MOST_TRACINGS = 24  # of each structure
 # A few tracings of many frames have their accidents, and a model that learnt those would not be repeatable.
 TOLERATED_MISS, TOLERATED_IF_DENSE, DENSE_SHARE = 2.5, 0.6, 0.05  # in steps; and the share of frames traced
-UPDATES_A_STEP, MOST_UPDATES = 60, 60  # for each step of further miss
+UPDATES_PER_STEP, MOST_UPDATES = 60, 60  # for each step of further miss
 ODD_MISS = 3  # a tracing that is missed by this many times the usual is not learnt from
 BATCH_SIZE = 4
 FAMILIAR = 8e-4, Variation(zoom=0.15, shift=0.003, tone=0.4, oval=0.05)  # the rate, and the views
@@ -60,15 +60,15 @@ def adapt(
 
     found = borders(model.weights)
     traced = truth[..., :: LABELLED_RAYS // found.shape[2]]
-    likest = [_likest_border(model, name, found, traced[:, column]) for column, name in enumerate(names)]
-    weights, errors = with_borders(model.weights, [0, *likest]), traced - found[:, likest]
+    nearest = [_nearest_border(model, name, found, traced[:, column]) for column, name in enumerate(names)]
+    weights, errors = with_borders(model.weights, [0, *nearest]), traced - found[:, nearest]
     misses = np.median(np.abs(errors - _offsets(errors)[:, None]), axis=2)
     usual = np.array([np.median(known) if len(known := miss[~np.isnan(miss)]) else 0.0 for miss in misses.T])
     is_dense = len({frame for traced in tracings.values() for frame in traced}) >= max(
         2, DENSE_SHARE * source.count
     )
     excess = usual.max() - (TOLERATED_IF_DENSE if is_dense else TOLERATED_MISS)
-    n_updates = min(round(UPDATES_A_STEP * excess), MOST_UPDATES)
+    n_updates = min(round(UPDATES_PER_STEP * excess), MOST_UPDATES)
     if is_retrained := n_updates > 0 or not is_familiar:
         truth[misses > ODD_MISS * np.maximum(usual, TOLERATED_MISS)] = np.nan
         examples = examples_of(backend.to_numpy(frames.take(index, axis=0)), fan, truth)
@@ -98,7 +98,7 @@ def examples_of(frames: np.ndarray, fan: Fan, radii: np.ndarray) -> list[Example
     ]
 
 
-def _likest_border(model: Model, name: str, found: np.ndarray, traced: np.ndarray) -> int:
+def _nearest_border(model: Model, name: str, found: np.ndarray, traced: np.ndarray) -> int:
     """The model's border of that name, or else the one nearest to the tracings."""
     if name in model.borders[1:]:
         return model.borders.index(name)
@@ -114,6 +114,7 @@ def _offsets(errors: np.ndarray) -> np.ndarray:
         if (known := errors[:, column][~np.isnan(errors[:, column])]).size:
             usual = float(np.median(known))
             scatter = float(np.median(np.abs(known - usual)))
+            # The usual error, times a share that rises steeply from 0 to 1 as it outgrows its scatter.
             offsets[column] = usual**7 / (usual**6 + (1.3 * scatter) ** 6 + 1e-18)
     return offsets
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from ...engine.job import Job
 from ...errors import InputError
-from ...models.examples import Example
+from ...models.examples import LABELLED_RAYS, Example
 from ...models.model import STRUCTURES
+from ...models.unet import AORTA, FINDINGS, FOREIGN, GUIDE
 from .adaptation import examples_of, traced_radii
 from .placement import drawn_by_rays, place
 
@@ -22,9 +23,23 @@ def examples_of_case(job: Job) -> list[Example]:
     fan, backend = placement.fan, job.source.backend
     numbers, radii = traced_radii(fan, {name: drawn.get(name, {}) for name in STRUCTURES})
     frames, index = job.source.fetch(np.array(numbers))
-    return [
-        _cut(example) for example in examples_of(backend.to_numpy(frames.take(index, axis=0)), fan, radii)
-    ]
+    examples = map(_cut, examples_of(backend.to_numpy(frames.take(index, axis=0)), fan, radii))
+    if placement.is_negative:
+        return [example._replace(frame=_negative(example.frame)) for example in examples]
+    return list(examples if placement.is_familiar and fan.catheter.radius else map(_of_new_scanner, examples))
+
+
+def _of_new_scanner(example: Example) -> Example:
+    """It also teaches that such frames are vessel. An unknown catheter is taught as having no width."""
+    findings = np.full((len(FINDINGS), LABELLED_RAYS), np.nan, np.float32)
+    findings[[GUIDE, AORTA, FOREIGN]] = 0
+    radii = example.radii.copy()
+    radii[0] = np.nan_to_num(radii[0])
+    return example._replace(radii=radii, findings=findings)
+
+
+def _negative(frame: np.ndarray) -> np.ndarray:
+    return -frame if frame.dtype.kind == "f" else ~frame
 
 
 def _cut(example: Example) -> Example:

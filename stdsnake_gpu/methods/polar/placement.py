@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -12,14 +14,15 @@ from ...engine.rays import angles_of, outline_at
 from ...errors import InputError
 from ...geometry import polygons
 from ...models.model import KINDS, Model, built_in
-from ...models.unet import N_RAYS, UNet
+from ...models.unet import N_RAYS, for_negatives
 from ...sequence import Kind
 from ...structures import nested_pair
 from .fan import Fan
-from .survey import Surveyor
+from .survey import REACH_IN_MEAN_RADII, Survey, Surveyor
 
 WORST_FIT = 0.06  # of a tracing's radius: a shape that the rays miss by more needs a ribbon
-LEAST_REACH, UNFAMILIAR_REACH = 1.15, 2.6  # times the widest traced radius; times the mean one
+LEAST_REACH = 1.15  # times the widest traced radius
+WIDEST_CATHETER = 1.6  # times the radius that shows; a stated radius beyond it is likely a diameter
 MEASURED_TRACINGS = 24
 
 
@@ -27,6 +30,7 @@ class Placement(NamedTuple):
     model: Model
     fan: Fan
     is_familiar: bool  # whether the model knows frames like these
+    is_negative: bool = False  # the frames show echoes dark on light, and `model` is turned to suit
 
 
 def place(job: Job) -> Placement | None:
@@ -47,36 +51,51 @@ def place(job: Job) -> Placement | None:
         kind for kind in KINDS if kind != first.kind and all(job.tracings.values()) and not job.model
     ]
     surveyor = Surveyor(job.source, vessel)
-    for model in (first, *other_kinds):
-        model = built_in(model) if isinstance(model, str) else model
-        net = UNet(job.source.backend, model.weights)
-        survey = surveyor.survey(net, len(model.borders), stated, middle)
-        fan = survey.fan
-        if survey.is_familiar and surrounds(vessel, fan.catheter):
-            catheter = stated if stated and stated.radius else fan.catheter
-            return Placement(model, _fitted(Fan(catheter, fan.reach_px), job.tracings, vessel), True)
-    if middle is None and not vessel:
-        raise unfamiliar(first)
+    for model in chain([first], map(built_in, other_kinds)):
+        survey, suited = _surveyed(surveyor, model, stated if job.catheter_is_stated else None, middle)
+        # An earlier run's catheter is sought afresh first, which gives that run's rays again.
+        if stated and not job.catheter_is_stated and survey.fan.catheter[:2] != stated[:2]:
+            survey, suited = _surveyed(surveyor, model, stated, middle)
+        catheter = survey.fan.catheter
+        if survey.is_familiar and surrounds(vessel, catheter):
+            if stated and stated.radius:
+                if job.catheter_is_stated and not vessel:
+                    _check_radius(stated, catheter)
+                catheter = stated
+            fan = _fitted(Fan(catheter, survey.fan.reach_px), job.tracings, vessel)
+            return Placement(suited, fan, True, suited is not model)
+    if not vessel:
+        raise unfamiliar(first, stated if job.catheter_is_stated else None)
     fan = Fan(stated or Catheter(*middle.tolist()), 1.0)  # type: ignore[union-attr]
     mean_px = max(_traced_px(fan, traced).mean() for traced in [vessel, *_around(job.tracings, fan).values()])
     return Placement(
-        first, _fitted(fan._replace(reach_px=UNFAMILIAR_REACH * mean_px), job.tracings, vessel), False
+        first, _fitted(fan._replace(reach_px=REACH_IN_MEAN_RADII * mean_px), job.tracings, vessel), False
     )
 
 
 def kind_of_pullback(source: FrameSource) -> Kind | None:
     surveyor = Surveyor(source)
-    for kind in KINDS:
-        model = built_in(kind)
-        if surveyor.survey(UNet(source.backend, model.weights), len(model.borders), None, None).is_familiar:
-            return kind
-    return None
+    surveys = ((kind, _surveyed(surveyor, built_in(kind), None, None)[0]) for kind in KINDS)
+    return next((kind for kind, survey in surveys if survey.is_familiar), None)
 
 
-def unfamiliar(model: Model) -> InputError:
+def _surveyed(
+    surveyor: Surveyor, model: Model, stated: Catheter | None, hint: np.ndarray | None
+) -> tuple[Survey, Model]:
+    """The survey, and the model that made it: this one, or its twin for negatives if that is surer."""
+    survey = surveyor.survey(model, stated, hint)
+    if surveyor.is_mostly_light(survey.fan):
+        twin = replace(model, weights=for_negatives(model.weights))
+        if (of_negative := surveyor.survey(twin, stated, hint)).spread < survey.spread:
+            return of_negative, twin
+    return survey, model
+
+
+def unfamiliar(model: Model, stated: Catheter | None = None) -> InputError:
     others = " or ".join(kind for kind in KINDS if kind != model.kind)
+    where = f" with its catheter at ({stated.x:g}, {stated.y:g})" if stated else ""
     return InputError(
-        f"The model does not recognise these frames as an {model.kind.upper()} pullback, "
+        f"The model does not recognise these frames as an {model.kind.upper()} pullback{where}, "
         "so it gives no contours. Trace each border on a frame, and track again.",
         hint=f"If the frames are of another kind, such as {others}, state that kind.", setting="seeds",
     )  # fmt: skip
@@ -135,6 +154,15 @@ def _check_stated(catheter: Catheter, name: str, vessel: Tracings) -> None:
         raise InputError(
             f"A catheter with a radius of {catheter.radius:g} pixels is wider than a tracing of {name!r}. "
             "State the radius, not the diameter."
+        )
+
+
+def _check_radius(stated: Catheter, seen: Catheter) -> None:
+    """The lumen is kept outside the catheter, so too wide a one would widen every lesion."""
+    if seen.radius and stated.radius > WIDEST_CATHETER * seen.radius:
+        raise InputError(
+            f"The catheter's radius is stated as {stated.radius:g} pixels, but the frames show "
+            f"{seen.radius:.0f}. State the radius, not the diameter, or state the centre alone."
         )
 
 

@@ -16,6 +16,7 @@ SIGNATURE_STRIDE = 127  # between the samples that are kept, to tell whether a f
 class Readings(NamedTuple):
     moments: Array  # (n_frames, 2, n_structures, N_RAYS), on the device: each border's mean and spread
     findings: np.ndarray  # (n_frames, N_SECTORS, FINDINGS), as log odds
+    least_spread: np.ndarray  # (n_frames,): the mean spread of the structure that it is surest of
     contrast: np.ndarray  # (n_frames,): the spread of the grey values
     change: np.ndarray  # (n_frames − 1,): from one frame to the next, as a share of that spread
 
@@ -61,4 +62,5 @@ def read_frames(
 
     source.stream(read_chunk, chunks)
     change = backend.xp.abs(signatures[1:] - signatures[:-1]).mean(axis=1)
-    return Readings(moments, *map(backend.to_numpy, (findings, contrast, change)))
+    least_spread = moments[:, 1].mean(axis=2).min(axis=1)
+    return Readings(moments, *map(backend.to_numpy, (findings, least_spread, contrast, change)))

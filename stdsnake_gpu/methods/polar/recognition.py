@@ -1,40 +1,79 @@
 """Which frames of a pullback show no vessel, and which have a shadow or a side branch."""
 
+from collections.abc import Container
+
 import numpy as np
 
 from ...models import unet
 from ...quality import flags
 from .reading import Readings
 
-BLANK_CONTRAST = 0.1  # of the pullback's usual contrast
+# A frame with under the first share of the usual contrast is blank. So is one under the second, unless
+# the network recognises it, as it does a frame whose gain was turned down.
+BLANK_CONTRAST, DIM_CONTRAST = 0.02, 0.1
 FROZEN_CHANGE, LEAST_FROZEN = 0.12, 4  # of the usual change; fewer repeats are a recorder's, and no stall
+LIVE_CHANGE = 0.05  # moving speckle changes a frame by more than this, and a recorder's noise by less
+CLEAR_ODDS = 4.0  # log odds beyond which the network is sure
+NO_BORDER_SPREAD = 7.0  # steps; the network sees no border on a frame if it is less sure of them all
+MOST_GAPS, MOST_GAP_SHARE = 2, 0.2  # times that it may lose the vessel; and the share of frames lost so
 SHADOW_SECTORS = 3  # of 22.5° each; a guide wire's shadow is narrower
-BRANCH_SECTORS = (
-    0.6  # that are expected to be a branch, beyond what the pullback's wire usually makes of them
-)
+BRANCH_SECTORS = 0.6  # expected to be a branch, beyond what the pullback's wire usually makes of them
 LASTING_SHARE, MOST_LASTING = 0.01, 10  # of the frames to each side, which vote on a frame's findings
 
 
 def recognise(readings: Readings, *, trust_network: bool) -> dict[int, str]:
     """The flag of each frame that has one. A network that did not know the frames has no say."""
-    usual_contrast, usual_change = (
-        np.quantile(values, 0.9) if len(values) else 0 for values in (readings.contrast, readings.change)
+    odds, contrast, change = readings.findings.mean(axis=1), readings.contrast, readings.change
+    is_known = (
+        (odds[:, unet.FOREIGN] < -CLEAR_ODDS) & (readings.least_spread < NO_BORDER_SPREAD) & trust_network
     )
-    is_blank = readings.contrast <= BLANK_CONTRAST * usual_contrast
-    is_frozen = _in_long_runs(np.r_[False, readings.change < FROZEN_CHANGE * usual_change], LEAST_FROZEN)
-    reasons = {}
-    if trust_network:
-        in_branch = (0.5 + 0.5 * np.tanh(readings.findings[..., unet.BRANCH] / 2)).sum(axis=1)
-        in_branch -= np.median(np.r_[in_branch, np.zeros(4)])  # the zeros stand for it in a frame or two
-        whole = readings.findings.mean(axis=1)
-        reasons = {
+    is_live = (change > LIVE_CHANGE) & is_known[1:] & is_known[:-1]
+    # Most of a recording may be blank or frozen, so what is usual is taken from its other frames.
+    usual_contrast = _usual(contrast[is_known] if is_known.any() else contrast)
+    usual_change = _usual(change[is_live] if is_live.sum() >= LEAST_FROZEN else change)
+    is_blank = contrast <= np.where(is_known, BLANK_CONTRAST, DIM_CONTRAST) * usual_contrast
+    is_frozen = _in_long_runs(np.r_[False, change < FROZEN_CHANGE * usual_change], LEAST_FROZEN)
+    if not trust_network:
+        return flags.by_frame({flags.FROZEN: is_frozen, flags.BLANK: is_blank})
+
+    in_branch = (0.5 + 0.5 * np.tanh(readings.findings[..., unet.BRANCH] / 2)).sum(axis=1)
+    in_branch -= np.median(np.r_[in_branch, np.zeros(4)])  # the zeros stand for it in a frame or two
+    is_guide, is_aorta, is_foreign = (
+        _lasting(odds[:, finding], is_blank) for finding in (unet.GUIDE, unet.AORTA, unet.FOREIGN)
+    )
+    has_no_border = readings.least_spread > NO_BORDER_SPREAD
+    has_no_vessel = odds[:, unet.FOREIGN] > np.where(has_no_border, -CLEAR_ODDS, CLEAR_ODDS)
+    return flags.by_frame(
+        {
             flags.SHADOW: _has_arc(readings.findings[..., unet.SHADOW] > 0, SHADOW_SECTORS),
             flags.BRANCH: _lasting(in_branch - BRANCH_SECTORS, is_blank),
-            flags.UNSEEN: _lasting(whole[:, unet.FOREIGN], is_blank),
-            flags.AORTA: _lasting(whole[:, unet.AORTA], is_blank),
-            flags.GUIDE: _lasting(whole[:, unet.GUIDE], is_blank),
+            flags.UNSEEN: is_foreign,
+            flags.UNRECOGNISED: has_no_vessel | _adjoining(is_foreign, is_guide | is_aorta),
+            flags.FROZEN: is_frozen,
+            flags.AORTA: is_aorta,
+            flags.GUIDE: is_guide,  # little moves inside it, but it is no stall
+            flags.BLANK: is_blank,
         }
-    return flags.by_frame(reasons | {flags.FROZEN: is_frozen, flags.BLANK: is_blank})
+    )
+
+
+def is_lost(readings: Readings, reasons: dict[int, str]) -> bool:
+    """Whether the network makes too little of a pullback for any of its contours to be trusted."""
+    count = len(readings.contrast)
+    vessel = np.flatnonzero(~with_flags(reasons, flags.NOT_VESSEL, count))
+    if not len(vessel) or np.median(readings.least_spread[vessel]) > NO_BORDER_SPREAD:
+        return True
+    in_gap = with_flags(reasons, (flags.AORTA, flags.UNRECOGNISED), count)[vessel[0] : vessel[-1] + 1]
+    return bool((in_gap[1:] & ~in_gap[:-1]).sum() > MOST_GAPS and in_gap.mean() > MOST_GAP_SHARE)
+
+
+def with_flags(reasons: dict[int, str], wanted: Container[str], count: int) -> np.ndarray:
+    """Whether each of `count` frames has one of the wanted flags."""
+    return np.isin(np.arange(count), [frame for frame, why in reasons.items() if why in wanted])
+
+
+def _usual(values: np.ndarray) -> float:
+    return float(np.quantile(values, 0.9)) if len(values) else 0.0
 
 
 def _has_arc(sectors: np.ndarray, length: int) -> np.ndarray:
@@ -52,3 +91,9 @@ def _lasting(evidence: np.ndarray, is_blank: np.ndarray) -> np.ndarray:
 def _in_long_runs(holds: np.ndarray, length: int) -> np.ndarray:
     runs = np.cumsum(~holds)
     return holds & (np.bincount(runs, holds)[runs] >= length)
+
+
+def _adjoining(holds: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Where `holds` does, in a run of frames that touches one of the `others`."""
+    runs = np.cumsum(~(holds | others))
+    return holds & np.isin(runs, runs[others])

@@ -15,23 +15,30 @@ from ...engine.frame_source import FrameSource
 from ...engine.job import Catheter, thinned
 from ...engine.rays import angles_of, frame_outline
 from ...geometry import polygons
-from ...models.unet import FOREIGN, N_STEPS, UNet
+from ...models.model import Model
+from ...models.unet import AORTA, FOREIGN, GUIDE, N_STEPS, UNet, sample_points
 from .fan import WAYS, Fan
 from .reading import read_some
 
 N_FRAMES, MOST_ROUNDS = 7, 5
+MOST_FRAMES, MOSTLY_VESSEL = 56, 0.75  # that are searched for vessel; and a share of them
 FIELD_STEPS, FIELD_RAYS = 256, 32
 LEAST_TEXTURE = 0.01  # between steps, as a share of the grey's spread
 TEXTURED_SHARE = 0.2  # of the rays; text covers fewer
 # The field is the steadiest measure of scale, so the vessel has a say only if it is large or small in it.
 FIELD_SHARE, REACH_IN_BORDERS = 0.8, (1.15, 1.45)
 REACH_IN_CATHETERS = 6  # at the least, if the field allows: 3 mm in a coronary artery
+CRAMPED_SHARE, CRAMPED_SPREAD = 0.85, 3.5  # a border this far out, and this unsure, may lie beyond the rays
+REACH_IN_MEAN_RADII = 2.6  # of the outermost border, where no catheter is known
+THINNEST_CATHETER = 2.0  # steps; the network gives less for a scanner whose catheter it was never shown
+OFF_MIDDLE = 0.15  # of the vessel's radius; with no catheter, the rays move to its middle from farther off
 CLEAR_CATHETER, VAGUEST_CATHETER = 0.1, 0.5  # of the doubt: under the first, no other place is tried
 
 
 class Survey(NamedTuple):
     fan: Fan
-    doubt: float  # of the catheter's edge, as a share of its radius
+    doubt: float = math.inf  # of the catheter's edge, as a share of its radius
+    spread: float = math.inf  # of the structures' borders, in steps
 
     @property
     def is_familiar(self) -> bool:
@@ -44,28 +51,79 @@ class _Look(NamedTuple):
 
     catheter: Catheter
     widest_px: float  # of its outermost border
+    mean_px: float  # likewise
     doubt: float  # infinite if the frames are foreign to it
+    spread: float
+    vessel_share: float  # of the frames that it knows; the others show the guide catheter or the aorta
 
 
 class Surveyor:
-    def __init__(self, source: FrameSource, traced_frames: Iterable[int] = ()) -> None:
-        """Traced frames are vessel for certain, so they stand in where too many of the others are blank."""
-        self.source, self.backend, self.frame_shape = source, source.backend, source.frame_shape
-        spread = np.unique((np.linspace(0.03, 0.97, N_FRAMES) * source.count).astype(int))
-        self.frames, self.index = self._with_contrast(*source.fetch(spread))
-        if len(self.index) < 2 and (traced := list(traced_frames)):
-            self.frames, self.index = source.fetch(np.array(thinned(traced, N_FRAMES)))
-        elif not len(self.index):
-            self.frames, self.index = source.fetch(np.array(thinned(range(source.count), 8 * N_FRAMES)))
+    frames: Array  # those that it looks at, with `index`, as `FrameSource.fetch` gives them
+    index: Array
 
-    def survey(self, net: UNet, n_borders: int, stated: Catheter | None, hint: np.ndarray | None) -> Survey:
-        """The rays start at a stated catheter. Otherwise it is sought, lastly near `hint`."""
+    def __init__(self, source: FrameSource, traced_frames: Iterable[int] = ()) -> None:
+        self.source, self.backend, self.frame_shape = source, source.backend, source.frame_shape
+        self._traced = list(traced_frames)
+        self._fetch(_evenly(source.count, N_FRAMES))
+
+    def survey(self, model: Model, stated: Catheter | None, hint: np.ndarray | None) -> Survey:
+        """The rays start at a stated catheter. Otherwise it is sought, lastly near `hint`.
+
+        If evenly spread frames mostly show no vessel, frames that do are sought. Traced ones are vessel
+        for certain, so a network that takes them for anything else does not know this pullback.
+        """
+        net = UNet(self.backend, model.weights)
+        survey, vessel_share = self._survey(net, model, stated, hint)
+        if survey.is_familiar and vessel_share > 0.5:
+            return survey
+        evenly_spread = self.frames, self.index
+        if self._traced:
+            self._fetch(np.array(thinned(self._traced, N_FRAMES)))
+        elif not self._fetch_vessel(net, survey.fan):
+            self.frames, self.index = evenly_spread
+            return survey
+        survey, vessel_share = self._survey(net, model, stated, hint)
+        self.frames, self.index = evenly_spread
+        return survey if vessel_share >= 0.5 else Survey(survey.fan)
+
+    def is_mostly_light(self, fan: Fan) -> bool:
+        """Whether the grey values are skewed as in a negative. Echoes are few, and their background wide."""
+        points = fan.reach_px * sample_points()[:, ::8]
+        samples, _ = self._samples(self.frames, self.index, fan.catheter.centre, points)
+        return bool(np.median((samples * samples * samples).mean(axis=1)) < 0)
+
+    def _fetch(self, numbers: np.ndarray) -> None:
+        """Look at these frames from now on, less those that are blank."""
+        self.frames, self.index = self.source.fetch(numbers)
+        middle = (np.array(self.frame_shape[::-1]) - 1) / 2
+        grid = np.mgrid[-0.6:0.6:16j, -0.6:0.6:16j].reshape(2, -1) * middle[:, None]
+        _, contrast = self._samples(self.frames, self.index, middle, grid)
+        self.index = self.index[np.flatnonzero(contrast >= 0.2 * contrast.max())]
+
+    def _fetch_vessel(self, net: UNet, fan: Fan) -> bool:
+        """Of many frames, take some that are not blank, guide catheter or aorta.
+
+        False if there are none, or so many that the evenly spread frames were a fair sample.
+        """
+        numbers = _evenly(self.source.count, MOST_FRAMES)
+        self._fetch(numbers)
+        odds = read_some(self.source, fan, net, (self.frames, self.index))[1].mean(axis=1)
+        kept = np.flatnonzero(odds[:, [GUIDE, AORTA]].max(axis=1) < 0)
+        if not 0 < len(kept) < MOSTLY_VESSEL * len(numbers):
+            return False
+        self.index = self.index[np.array(thinned(kept, N_FRAMES))]
+        return True
+
+    def _survey(
+        self, net: UNet, model: Model, stated: Catheter | None, hint: np.ndarray | None
+    ) -> tuple[Survey, float]:
+        """The best survey from any start, and the share of vessel among the frames."""
         found = []
         for start in [stated.centre] if stated else self._starts(hint):
-            found.append(self._settled(net, n_borders, start, may_move=not stated))
-            if found[-1].doubt < CLEAR_CATHETER:
+            found.append(self._settled(net, model, start, may_move=not stated))
+            if found[-1][0].doubt < CLEAR_CATHETER:
                 break
-        return min(found, key=lambda survey: survey.doubt)
+        return min(found, key=lambda one: one[0].doubt)
 
     def _starts(self, hint: np.ndarray | None) -> Iterator[np.ndarray]:
         yield (np.array(self.frame_shape[::-1]) - 1) / 2
@@ -73,13 +131,13 @@ class Surveyor:
         if hint is not None:
             yield hint
 
-    def _settled(self, net: UNet, n_borders: int, centre: np.ndarray, may_move: bool) -> Survey:
+    def _settled(self, net: UNet, model: Model, centre: np.ndarray, may_move: bool) -> tuple[Survey, float]:
         """Move and size the fan by what the network sees through it, until that changes little."""
         field_px = self._field_radius(centre)
         fan = Fan(Catheter(*centre.tolist()), _rounded(FIELD_SHARE * field_px))
         moved_px = math.inf
         for attempt in range(MOST_ROUNDS):
-            look = self._look(net, n_borders, fan)
+            look = self._look(net, model, fan)
             if attempt and look.doubt == math.inf:
                 break
             catheter = look.catheter if may_move else fan.catheter._replace(radius=look.catheter.radius)
@@ -90,25 +148,48 @@ class Surveyor:
             reach_px = _rounded(
                 max(min(FIELD_SHARE * field_px, max(most, REACH_IN_CATHETERS * catheter.radius)), least)
             )
+            if not catheter.radius:
+                reach_px = _rounded(max(REACH_IN_MEAN_RADII * look.mean_px, least))
+            if look.widest_px > CRAMPED_SHARE * fan.reach_px and look.spread > CRAMPED_SPREAD:
+                reach_px = max(reach_px, _rounded(1.1 * fan.reach_px))
             is_settled = moved_px < 0.4 * fan.step_px and 0.75 < reach_px / fan.reach_px < 1.05
             fan = Fan(catheter, reach_px)
             if is_settled:
                 break
-        return Survey(fan, look.doubt if moved_px < fan.step_px else math.inf)
+        is_found = moved_px < fan.step_px and look.doubt < math.inf
+        return Survey(fan, look.doubt, look.spread) if is_found else Survey(fan), look.vessel_share
 
-    def _look(self, net: UNet, n_borders: int, fan: Fan) -> _Look:
+    def _look(self, net: UNet, model: Model, fan: Fan) -> _Look:
         moments, findings = read_some(self.source, fan, net, (self.frames, self.index))
-        is_foreign = findings[..., FOREIGN].mean(axis=1) > 0
-        is_familiar = is_foreign.mean() < 0.5
-        radii, spreads = moments[~is_foreign if is_familiar else slice(None)].swapaxes(0, 1) * fan.step_px
+        odds = findings.mean(axis=1)
+        is_known = odds[:, FOREIGN] <= 0
+        is_familiar = is_known.mean() > 0.5
+        chosen = is_known if is_familiar else slice(None)
+        radii, spreads = moments[chosen].swapaxes(0, 1) * fan.step_px
+        rows = [model.borders.index(name) for name in model.structures]
+
         edge = np.median(radii[:, 0], axis=0)
-        shift, radius = 2 * edge @ WAYS / len(edge), float(edge.mean())
-        doubt = float((edge - radius - WAYS @ shift).std() + np.median(spreads[:, 0])) / radius
+        radius = float(edge.mean())
+        if (
+            radius < THINNEST_CATHETER * fan.step_px
+        ):  # see `cases._of_new_scanner`: the vessel's middle serves
+            shift = np.median(2 * radii[:, rows[0]] @ WAYS / len(edge), axis=0)
+            shift *= np.hypot(*shift) > OFF_MIDDLE * radii[:, rows[0]].mean()
+            radius, doubt = 0.0, CLEAR_CATHETER
+        else:
+            shift = 2 * edge @ WAYS / len(edge)
+            doubt = float((edge - radius - WAYS @ shift).std() + np.median(spreads[:, 0])) / radius
+            rows = list(range(1, len(model.borders)))
         # Scanners centre the catheter on a pixel or between two, so rounding only removes noise.
         x, y = (np.round(2 * (fan.catheter.centre + shift)) / 2).clip(0, np.array(self.frame_shape[::-1]) - 1)
-        widest_px = np.quantile(radii[:, 1:n_borders], 0.9, axis=2).max()
-        catheter, is_familiar = Catheter(float(x), float(y), radius), is_familiar and doubt < VAGUEST_CATHETER
-        return _Look(catheter, float(widest_px), doubt if is_familiar else math.inf)
+        return _Look(
+            Catheter(float(x), float(y), radius),
+            widest_px=float(np.quantile(radii[:, rows], 0.9, axis=2).max()),
+            mean_px=float(radii[:, rows].mean(axis=(0, 2)).max()),
+            doubt=doubt if is_familiar and doubt < VAGUEST_CATHETER else math.inf,
+            spread=float(np.median(spreads[:, rows].mean(axis=(1, 2)))) / fan.step_px,
+            vessel_share=float((odds[chosen][:, [GUIDE, AORTA]].max(axis=1) < 0).mean()),
+        )
 
     def _field_radius(self, centre: np.ndarray) -> float:
         """How far from a centre the frames show texture all round."""
@@ -122,13 +203,6 @@ class Surveyor:
         steps = np.flatnonzero(np.convolve(share, np.ones(5) / 5, "same") > TEXTURED_SHARE)
         return max(float(radii[steps[-1]] if len(steps) else edge.min()), 4.0)
 
-    def _with_contrast(self, frames: Array, index: Array) -> tuple[Array, Array]:
-        """Without the frames that are blank."""
-        middle = (np.array(self.frame_shape[::-1]) - 1) / 2
-        grid = np.mgrid[-0.6:0.6:16j, -0.6:0.6:16j].reshape(2, -1) * middle[:, None]
-        _, contrast = self._samples(frames, index, middle, grid)
-        return frames, index[np.flatnonzero(contrast > 0.2 * contrast.max())]
-
     def _samples(
         self, frames: Array, index: Array, centre: np.ndarray, points: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -137,6 +211,10 @@ class Surveyor:
             frames, index, backend.asarray(pose), backend.asarray(points)
         )
         return backend.to_numpy(samples), backend.to_numpy(contrast)
+
+
+def _evenly(count: int, most: int) -> np.ndarray:
+    return np.unique((np.linspace(0.03, 0.97, most) * count).astype(int))
 
 
 def _rounded(reach_px: float) -> float:
@@ -157,9 +235,7 @@ def _speckle_centre(frames: np.ndarray) -> np.ndarray:
     grain = (blocks.sum(axis=(0, 2, 4)) / (np.abs(blocks).sum(axis=(0, 2, 4)) + 1e-9)).ravel()
     places = (np.mgrid[:rows, :columns].reshape(2, -1)[::-1].T * block + (block + 1) / 2) * stride
     tangents = np.stack([-np.sin(np.angle(grain) / 2), np.cos(np.angle(grain) / 2)], axis=1)
-    strength = np.minimum(
-        np.abs(grain.imag), 0.5
-    )  # so text and panels, which run along the axes, have no say
+    strength = np.minimum(np.abs(grain.imag), 0.5)  # text and panels run along the axes, and so have no say
 
     def agreement(centres: np.ndarray) -> np.ndarray:
         """How nearly each block's grain runs round each centre, as the cosine of twice the angle."""
