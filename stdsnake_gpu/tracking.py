@@ -51,33 +51,34 @@ def track(
     frames : Sequence, or array of shape (n_frames, height, width)
         Grey values, integer or float, indexed ``[frame, y, x]``: what `read` returned, or any array
         with ``__array__`` or DLPack, such as NumPy's, CuPy's or PyTorch's. Never modified.
-    seeds : {structure name: {frame index: array of shape (n, 2)}}, or {structure name: mask}
-        Closed outlines as (x, y) in pixels; x is the column, (0, 0) the first pixel's centre.
-        They may run either way and repeat their first point. Several pieces or holes are a list of
-        outlines, where one inside another is a hole, or a boolean image. A mask is a boolean array of
-        the frames' shape, and each frame on which it has more than stray pixels counts as traced.
-        A pullback needs none.
-    kind : {"ivus", "oct", "volume", "cine", "heart"}, optional
-        What the first axis runs along: the catheter's path, a CT or MR stack, or time. A heart is a
-        short-axis cine of the shape (phase, slice, y, x). Its seeds and its contours are by (phase, slice),
-        and its structures are "endo", "epi" and "rv".
-        The default is "ivus", or "oct" if the model or the Sequence's header is of that kind.
-    method : {"polar", "ribbon", "pardo2003", "rueckert1995", "kass1988"}, optional
-        The default is "polar" for a pullback and "ribbon" otherwise. A left ventricle has a special one.
+    seeds : dict, optional
+        The tracings, as ``{structure: {frame: outline}}`` or ``{structure: mask}``. A pullback needs none.
+        An outline is an array (n, 2) of x and y in pixels, where x is the column and (0, 0) is the centre
+        of the first pixel. It may run either way, and may repeat its first point. For several pieces or
+        holes, give a list of outlines, in which one inside another is a hole, or a boolean image. A mask is
+        a boolean array of the frames' shape. Each frame on which it has more than stray pixels is a tracing.
+    kind : str
+        What the first axis runs along: "ivus" or "oct" for a catheter's path, "volume" for a CT or MR stack,
+        or "cine" for time. A "heart" is a short-axis cine of the shape (phase, slice, y, x). Its seeds and
+        contours have (phase, slice) in place of the frame, and its structures are "endo", "epi" and "rv".
+    method : str, optional
+        "polar", "ribbon", "pardo2003", "rueckert1995" or "kass1988". The default is "polar" for a pullback
+        and "ribbon" otherwise. A heart's left ventricle has a special tracker.
     model : Model, "built-in" or the path of a model's file, optional
         For a pullback. Its structures are tracked as well as those in `seeds`, and the seeds adapt it.
         By default, the built-in model tracks the seeds' structures, or all that it knows if there are none.
     calibration : Calibration, optional
         The pixel size and the spacing of the frames. It overrides what a Sequence's header states.
-    roles : {structure name: role}, optional
-        Which structure is the "lumen", "eem", "stent", "endo", "epi" or "rv". By default, it is the
-        one with that name. The lumen is kept inside the EEM.
+    roles : dict, optional
+        Maps a structure's name to "lumen", "eem", "stent", "endo", "epi" or "rv". By default, a structure
+        with one of those names has that role. The lumen is kept inside the EEM.
     catheter : (x, y) or (x, y, radius), optional
         The catheter in pixels, for the polar method. What is not stated is found in the frames.
     span : range, optional
         Track only these consecutive frames, from the tracings among them. Frames keep their numbers.
-    ends : {structure name: (first frame, last frame)}, optional
-        Where a structure stops; either may be None. In a volume, an end that is not stated is found.
+    ends : dict, optional
+        Maps a structure's name to its (first frame, last frame). Either may be None. In a volume, an end
+        that is not stated is found.
     random_seed : int
         Makes a method that draws random numbers repeatable.
     progress : callable, optional

@@ -45,10 +45,14 @@ def correct(
     ----------
     result : Result
         From `track`, `correct` or `load`.
-    frames
-        Those that `result` was tracked on.
-    structure, frame, points
-        As in the seeds of `track`. The structure may be a new one.
+    frames : Sequence or array
+        The frames that `result` was tracked on.
+    structure : str
+        The structure's name. It may be a new one.
+    frame : int
+        The frame of the tracing. For a heart it is (phase, slice).
+    points : array of shape (n, 2), or None
+        The outline, as in the seeds of `track`.
     progress, backend
         As for `track`.
     """
