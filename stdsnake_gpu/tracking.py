@@ -57,10 +57,11 @@ def track(
         of the first pixel. It may run either way, and may repeat its first point. For several pieces or
         holes, give a list of outlines, in which one inside another is a hole, or a boolean image. A mask is
         a boolean array of the frames' shape. Each frame on which it has more than stray pixels is a tracing.
-    kind : str
+    kind : str, optional
         What the first axis runs along: "ivus" or "oct" for a catheter's path, "volume" for a CT or MR stack,
         or "cine" for time. A "heart" is a short-axis cine of the shape (phase, slice, y, x). Its seeds and
         contours have (phase, slice) in place of the frame, and its structures are "endo", "epi" and "rv".
+        The default is "ivus", or "oct" if the model or the Sequence's header is of that kind.
     method : str, optional
         "polar", "ribbon", "pardo2003", "rueckert1995" or "kass1988". The default is "polar" for a pullback
         and "ribbon" otherwise. A heart's left ventricle has a special tracker.
