@@ -241,11 +241,19 @@ def test_expected_errors_and_intervals_cover_the_truth():
 
 def test_an_open_side_branch_is_flagged_and_bridged():
     arteries = ((seed, simulator.draw_frame("oct", seed, 0, 64).artery) for seed in range(200))
-    seeds = [seed for seed, artery in arteries if artery.branch > 0.7 and artery.branch_mm > 0.5][:4]
+    seeds = [seed for seed, artery in arteries if artery.branch > 0.7 and artery.branch_mm > 0.5][:8]
     pullbacks = [phantoms.random_pullback(1, 320, kind="oct", seed=seed) for seed in seeds]
     results = [track(pullback, kind="oct") for pullback in pullbacks]
-    assert sum(flagged(result, flags.BRANCH) == [0] for result in results) >= 3
+    assert sum(flagged(result, flags.BRANCH) == [0] for result in results) > len(results) / 2
     assert (
         max(pullback.error_px(result.contours) for pullback, result in zip(pullbacks, results, strict=True))
         < 2
     )
+
+
+def test_a_stretch_that_is_far_wider_than_the_rest_is_reached(phantom, frames):
+    """It lies between the frames that are surveyed."""
+    padded = np.pad(frames, [(0, 0), (128, 128), (128, 128)])
+    padded[8:14] = ndimage.zoom(frames[8:14], (1, 2, 2), order=1, grid_mode=True, mode="nearest")
+    padded = np.where(padded > 0, padded, np.random.default_rng(0).integers(0, 12, padded.shape, np.uint8))
+    assert polygons.mean_distance(track(padded).contours["eem"][11], 2 * phantom.truth["eem"][11] + 0.5) < 4

@@ -96,7 +96,7 @@ def test_what_one_more_chunk_costs(emulated):
         "bytes up": FRAMES[:2].nbytes,
         "pinned bytes up": FRAMES[:2].nbytes,
         "waits for an event": 1,
-        "bytes down": 2 * 4 * (N_SECTORS * len(FINDINGS) + 2),  # once, after the last chunk
+        "bytes down": 2 * 4 * (N_SECTORS * len(FINDINGS) + 4),  # once, after the last chunk
     }
 
 

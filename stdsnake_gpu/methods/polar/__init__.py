@@ -27,6 +27,12 @@ ERROR_PER_SPREAD = 0.6  # the mean distance from the true border, as a share of 
 HALF_CONFIDENCE = 2.5  # steps of expected error
 LEAVING_SHARE = 0.1  # of a border's rays, if they end at the frame's edge or at the rays' ends
 CONFIRMING_MISS = 4.0  # steps; a tracing that is this near to the model's border follows a real one
+FEW_FRAMES = 32  # have few neighbours to pool, so each is read in several views
+CRAMPED_STEPS, CRAMPED_SHARE = (
+    121,
+    0.02,
+)  # if this share of the frames reach so far out, the rays are lengthened
+WIDENING = 1.3
 
 
 class _Pooled(NamedTuple):
@@ -84,11 +90,10 @@ def _still_suits(job: Job, learnt: Learnt, drawn: dict[str, Tracings]) -> bool:
 
 
 def _track_on_rays(job: Job, learnt: Learnt) -> dict[str, Track]:
-    backend, fan, span = job.source.backend, learnt.placement.fan, job.source.span
-    read = learnt.last_read
+    backend, span, read = job.source.backend, job.source.span, learnt.last_read
     if not read or span.start < read.span.start or span.stop > read.span.stop:
         read = learnt.last_read = _read(job, learnt)
-    part = slice(span.start - read.span.start, span.stop - read.span.start)
+    fan, part = learnt.placement.fan, slice(span.start - read.span.start, span.stop - read.span.start)
     reasons = {
         frame - part.start: why for frame, why in read.flags.items() if part.start <= frame < part.stop
     }
@@ -119,19 +124,24 @@ def _track_on_rays(job: Job, learnt: Learnt) -> dict[str, Track]:
     return tracks
 
 
-def _read(job: Job, learnt: Learnt) -> _Pooled:
-    backend, (model, fan, is_familiar, _) = job.source.backend, learnt.placement
+def _read(job: Job, learnt: Learnt, *, may_widen: bool = True) -> _Pooled:
+    source, backend, (model, fan, is_familiar, _) = job.source, job.source.backend, learnt.placement
     net, structures, offsets, is_retrained = learnt.adapted
-    readings = read_frames(job.source, fan, net, len(structures), lambda n: job.done(n * len(job.tracings)))
-    judged = readings
-    if (
-        is_retrained and is_familiar
-    ):  # training on vessel alone blurs what it knew of guide catheter and aorta
-        judged = read_frames(
-            job.source, fan, UNet(backend, model.weights), len(model.borders) - 1, lambda _: job.done(0)
-        )
+    judged = readings = read_frames(
+        source, fan, net, len(structures), lambda n: job.done(n * len(job.tracings)),
+        all_views=learnt.n_frames <= FEW_FRAMES,
+    )  # fmt: skip
+    if is_retrained and is_familiar:  # training on vessel alone blurs what it knew of guide and aorta
+        untrained = UNet(backend, model.weights)
+        judged = read_frames(source, fan, untrained, len(model.borders) - 1, lambda _: job.done(0))
     reasons = recognise(judged, trust_network=is_familiar)
-    is_vessel = ~with_flags(reasons, flags.NOT_VESSEL, job.source.count)
+    is_vessel = ~with_flags(reasons, flags.NOT_VESSEL, source.count)
+    is_cramped = ((readings.widest > CRAMPED_STEPS) & is_vessel).mean() > CRAMPED_SHARE
+    if may_widen and is_cramped and fan.frame_edge(source.frame_shape).max() > N_STEPS:
+        # The vessel is wider somewhere than on the frames that the survey saw.
+        learnt.placement = learnt.placement._replace(fan=fan._replace(reach_px=WIDENING * fan.reach_px))
+        learnt.adapted = learnt.adapted._replace(offsets=offsets / WIDENING)
+        return _read(job, learnt, may_widen=False)
     borders = {}
     for column, name in enumerate(structures):
         means, spreads = readings.moments[:, 0, column], readings.moments[:, 1, column]

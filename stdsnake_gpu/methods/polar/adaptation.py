@@ -21,7 +21,7 @@ from .reading import read_some
 
 MOST_TRACINGS = 24  # of each structure
 # A few tracings of many frames have their accidents, and a model that learnt those would not be repeatable.
-TOLERATED_MISS, TOLERATED_IF_DENSE, DENSE_SHARE = 2.5, 0.6, 0.05  # in steps; and the share of frames traced
+TOLERATED_MISS, TOLERATED_IF_DENSE, DENSE_SHARE = 2.5, 0.3, 0.05  # in steps; and the share of frames traced
 UPDATES_PER_STEP, MOST_UPDATES = 60, 60  # for each step of further miss
 ODD_MISS = 3  # a tracing that is missed by this many times the usual is not learnt from
 BATCH_SIZE = 4

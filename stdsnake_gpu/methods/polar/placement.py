@@ -18,12 +18,13 @@ from ...models.unet import N_RAYS, for_negatives
 from ...sequence import Kind
 from ...structures import nested_pair
 from .fan import Fan
-from .survey import REACH_IN_MEAN_RADII, Survey, Surveyor
+from .survey import CLEAR_CATHETER, REACH_IN_MEAN_RADII, Survey, Surveyor
 
 WORST_FIT = 0.06  # of a tracing's radius: a shape that the rays miss by more needs a ribbon
 LEAST_REACH = 1.15  # times the widest traced radius
 WIDEST_CATHETER = 1.6  # times the radius that shows; a stated radius beyond it is likely a diameter
 MEASURED_TRACINGS = 24
+CLEAR_SPREAD = 5.0  # steps; if the first model is this sure of its borders, no other is tried
 
 
 class Placement(NamedTuple):
@@ -50,7 +51,7 @@ def place(job: Job) -> Placement | None:
     other_kinds = [
         kind for kind in KINDS if kind != first.kind and all(job.tracings.values()) and not job.model
     ]
-    surveyor = Surveyor(job.source, vessel)
+    surveyor, suitable = Surveyor(job.source, vessel), []
     for model in chain([first], map(built_in, other_kinds)):
         survey, suited = _surveyed(surveyor, model, stated if job.catheter_is_stated else None, middle)
         # An earlier run's catheter is sought afresh first, which gives that run's rays again.
@@ -63,7 +64,11 @@ def place(job: Job) -> Placement | None:
                     _check_radius(stated, catheter)
                 catheter = stated
             fan = _fitted(Fan(catheter, survey.fan.reach_px), job.tracings, vessel)
-            return Placement(suited, fan, True, suited is not model)
+            suitable.append((survey.spread, Placement(suited, fan, True, suited is not model)))
+            if survey.doubt < CLEAR_CATHETER and survey.spread < CLEAR_SPREAD:
+                break
+    if suitable:
+        return min(suitable, key=lambda found: found[0])[1]
     if not vessel:
         raise unfamiliar(first, stated if job.catheter_is_stated else None)
     fan = Fan(stated or Catheter(*middle.tolist()), 1.0)  # type: ignore[union-attr]
