@@ -106,9 +106,11 @@ def smoothed(border: np.ndarray) -> np.ndarray:
     """
     middles = border @ np.array([1, 1j])
     outwards = -1j * _chords(middles)
-    axes = np.where(border[:, 0] % 1, np.sign(outwards.real), 1j * np.sign(outwards.imag))
+    axes = np.where(
+        border[:, 0] != np.rint(border[:, 0]), np.sign(outwards.real), 1j * np.sign(outwards.imag)
+    )
     blur = np.exp(-2 * (np.pi * SMOOTHING_POINTS * np.fft.fftfreq(len(border))) ** 2)
-    response = 1 - (1 - blur) ** 3  # a plain blur would shrink every bend
+    response = 1 - (1 - blur) * np.square(1 - blur)  # a plain blur would shrink every bend
     count, shifts = polygons.area(border) + 0.5 + 1e-9, np.zeros(len(border))
     for _ in range(SMOOTHING_ROUNDS):
         curve = np.fft.ifft(np.fft.fft(middles + shifts * axes) * response)
@@ -128,10 +130,10 @@ def smoothed(border: np.ndarray) -> np.ndarray:
 
 def without_steps(ring: np.ndarray) -> np.ndarray:
     """If the ring is the staircase that marching squares draws round a mask, that mask as `trace` has it."""
-    if len(ring) < 4 or (ring[0].sum() % 1 != 0.5) or (np.sort(ring % 1, axis=1) != (0, 0.5)).any():
+    if len(ring) < 4 or (ring[0].sum() % 1 != 0.5) or (2 * ring != np.rint(2 * ring)).any():
         return ring
-    steps = np.abs(np.diff(ring, axis=0, append=ring[:1])).sum(axis=1)
-    return smoothed(polygons.canonical(ring)) if (steps == 1).all() else ring
+    along_x, along_y = np.abs(np.concatenate([ring[1:], ring[:1]]) - ring).T
+    return smoothed(polygons.canonical(ring)) if (along_x + along_y == 1).all() else ring
 
 
 def _chords(points: np.ndarray) -> np.ndarray:

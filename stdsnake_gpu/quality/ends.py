@@ -10,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..geometry import polygons
+from ..models.discriminant import median
 from .similarity import ProfileSimilarity, share_of
 
 RECENT = 3  # slices that a slice is compared with
@@ -53,7 +54,7 @@ def gaps_between(similarity: ProfileSimilarity, confidence: np.ndarray, traced: 
         if np.count_nonzero(edgeless[before:after]) >= RUN:
             frames = np.arange(before, after + 1)
             stop, start = (last_frame(similarity, confidence, way) for way in (frames, frames[::-1]))
-            if start - stop > RUN and np.median(similarity.edge[stop + 1 : start]) < FADED_EDGE:
+            if start - stop > RUN and median(similarity.edge[stop + 1 : start]) < FADED_EDGE:
                 gaps.append(np.arange(stop + 1, start))
     return np.concatenate(gaps)
 
@@ -70,11 +71,13 @@ def _stops_before(
     place: int, similarity: ProfileSimilarity, confidence: np.ndarray, frames: np.ndarray
 ) -> bool:
     recent, run = frames[max(0, place - RECENT) : place], frames[place : place + RUN]
-    edge, recent_edge = similarity.edge[run], np.median(similarity.edge[recent])
+    edge, recent_edge = similarity.edge[run], median(similarity.edge[recent])
     if recent_edge < 2 * FADED_EDGE:  # the tracker is lost, which says nothing of the structure
         return False
+    if edge.min() >= WEAKENED * recent_edge:  # no sign of an end is weaker than this one
+        return False
     tracked = recent[recent != frames[0]]
-    recent_confidence = np.median(confidence[tracked]) if len(tracked) else USUAL_CONFIDENCE
+    recent_confidence = median(confidence[tracked]) if len(tracked) else USUAL_CONFIDENCE
     vanished = (
         edge[0] < VANISHED_EDGE * recent_edge
         and recent_confidence > FOLLOWED

@@ -44,7 +44,8 @@ def trim(
 
     # A border at some depth costs the odds of all that it cuts off. The last step is the contour itself.
     costs = np.zeros((len(frames), DEPTH_STEPS + 1, RIM_RAYS), np.float32)
-    np.cumsum(odds[:, ::-1], axis=1, out=costs[:, -2::-1])
+    for step in reversed(range(DEPTH_STEPS)):
+        np.add(costs[:, step + 1], odds[:, step], out=costs[:, step])
     path = backend.closed_path(backend.asarray(costs * (COST_UNIT / 4), np.int16), STIFFNESS / 4)
     depths = np.maximum(DEPTH_STEPS - RIM_STEPS - backend.to_numpy(path), 0) * step_px
     moved = depths.any(axis=1)

@@ -210,7 +210,7 @@ class _Ribbon:
         )  # fmt: skip
         numbers = (starts + directions * np.arange(lengths[0] + 1)[:, None]) % self.job.source.count
         tones = backend.asarray(self.brightness.tones(numbers, seen.level[tracing], seen.gain[tracing]))
-        batch.remove_bias(*self.job.source.fetch(starts), tones[0])
+        batch.remove_bias(*self.job.source.fetch(starts), tones[0], settings.n_trial_steps)
         done, visits = 0, []
         visitors: list[tuple[int, Front]] = []
         for frames, places in steps:

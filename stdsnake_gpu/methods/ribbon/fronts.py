@@ -35,16 +35,16 @@ class Fronts:
         for name in "traced_moments", "mismatch_weights", "bias", "rays", "moments", "profile":
             setattr(self, name, getattr(self, name)[:count])
 
-    def remove_bias(self, frames: Array, index: Array, frame_tones: Array) -> None:
-        """Take a trial step on the traced frames, and from now on make up for what it adds or removes."""
+    def remove_bias(self, frames: Array, index: Array, frame_tones: Array, n_steps: int) -> None:
+        """Take trial steps on the traced frames, and from now on make up for what each adds or removes."""
+        xp = self.search.source.backend.xp
         trial = replace(self, moments=self.moments.copy(), profile=self.profile.copy(), cautious=False)
-        moved = trial.advance(frames, index[None], frame_tones[None])[0]
+        repeated = (xp.concatenate([part[None]] * n_steps) for part in (index, frame_tones))
+        moved = trial.advance(frames, *repeated)[0][-len(index) :]
         outwards = (
             ((moved[:, :2] - self.rays[:, :2]) * self.rays[:, 2:]).sum(axis=1).mean(axis=1, keepdims=True)
         )
-        self.bias = self.search.source.backend.xp.clip(
-            outwards / self.search.step_px**2, -MOST_BIAS, MOST_BIAS
-        )
+        self.bias = xp.clip(outwards / (n_steps * self.search.step_px**2), -MOST_BIAS, MOST_BIAS)
 
     def advance(
         self,

@@ -17,6 +17,7 @@ class Settings:
     margin_steps: int = 8  # seen by the filters beyond the reach
     profile_steps: int = 5  # to each side of the border
     traced_weight: float = 1.5  # of the tracing's samples, beside those of the frame before
+    n_trial_steps: int = 1  # on the traced frame, to measure the bias; a still border drifts less with more
     stiffness: float = 0.6  # of the movement from frame to frame
     bending: float = 4e-5  # of the contour itself, at most ...
     rounding_steps: float = 0.5  # ... and less if it would move a tracing by more than this
@@ -31,5 +32,6 @@ CINE = Settings(
     bending=2.5e-4,
     mismatch=10.0,
     open_growth=0.0,
+    n_trial_steps=2,
 )
 SETTINGS = {"volume": VOLUME, "cine": CINE}
