@@ -16,10 +16,8 @@ POOLED_SHARE, POOLED_FRAMES = 1 / 80, (2.0, 14.0)  # σ of the neighbours that a
 REACH_SHARE, REACH_FRAMES = 1 / 20, (2.5, 45.0)  # how far a tracing's correction carries
 
 LEAST_VARIANCE = 0.5  # no ray is surer than this
-MOTION_RAYS, MOTION_PRIOR = (
-    4.0,
-    0.01,
-)  # σ of the arcs that move together with the heartbeat; a weight for none
+MOTION_RAYS = 4.0  # σ of the arcs that move together with the heartbeat
+MOTION_PRIOR = 0.01  # the weight of no motion, which an arc of unsure rays falls back on
 DETAIL_WEIGHT = 2.0  # of a ray's departure from those arcs, against its variance
 ROUNDING_RAYS = 0.7
 CARRIED = 0.8  # of a tracing's correction reaches the next frame; the rest is the hand's own scatter
