@@ -155,11 +155,12 @@ def test_frames_of_noise_or_of_text_are_not_measured(frames):
     assert list(not_vessel(track(spoilt))) == [6, 19]
 
 
-def test_a_model_that_keeps_losing_the_vessel_gives_no_contours(frames):
+def test_a_model_that_keeps_losing_the_vessel_gives_no_contours(phantom, frames):
     spoilt = frames[:28].copy()
     spoilt[2::3] = np.random.default_rng(0).integers(0, 255, (256, 256))
     with pytest.raises(InputError, match="does not recognise"):
         track(spoilt)
+    assert not not_vessel(track(spoilt, phantom.seeds([0])))  # a tracing outweighs what it says of frames
 
 
 def test_a_still_guide_catheter_is_not_a_stall(frames):
@@ -193,6 +194,13 @@ def test_a_loaded_result_is_corrected_as_one_in_memory_is(phantom, frames, plain
 def test_tracings_on_oct_that_is_called_ivus_are_followed():
     pullback = phantoms.random_pullback(6, 256, kind="oct", seed=1)
     assert pullback.error_px(track(pullback, pullback.seeds([0]), kind="ivus").contours, [0]) < 1
+
+
+def test_a_traced_pullback_that_is_mostly_guide_catheter_is_followed():
+    pullback = phantoms.random_pullback(24, 256, seed=1, guide_from=5)
+    result = track(pullback, pullback.seeds([0]))
+    assert flagged(result, flags.GUIDE) == list(range(5, 24))
+    assert polygons.mean_distance(result.contours["lumen"][3], pullback.truth["lumen"][3]) < 2
 
 
 def test_the_analysts_convention_wins(phantom, frames):

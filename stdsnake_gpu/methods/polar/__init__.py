@@ -21,7 +21,7 @@ from .adaptation import Adapted, adapt
 from .placement import Placement, drawn_by_rays, place, surrounds, unfamiliar, vessel_of
 from .pooling import Border, pinned, pooled, reach_of_a_tracing
 from .reading import read_frames
-from .recognition import is_lost, recognise, with_flags
+from .recognition import NO_BORDER_SPREAD, keeps_losing_the_vessel, recognise, with_flags
 
 ERROR_PER_SPREAD = 0.6  # the mean distance from the true border, as a share of the mean spread
 HALF_CONFIDENCE = 2.5  # steps of expected error
@@ -135,6 +135,8 @@ def _read(job: Job, learnt: Learnt, *, may_widen: bool = True) -> _Pooled:
         untrained = UNet(backend, model.weights)
         judged = read_frames(source, fan, untrained, len(model.borders) - 1, lambda _: job.done(0))
     reasons = recognise(judged, trust_network=is_familiar)
+    if is_confused := keeps_losing_the_vessel(reasons, source.count):
+        reasons = recognise(judged, trust_network=False)
     is_vessel = ~with_flags(reasons, flags.NOT_VESSEL, source.count)
     is_cramped = ((readings.widest > CRAMPED_STEPS) & is_vessel).mean() > CRAMPED_SHARE
     if may_widen and is_cramped and fan.frame_edge(source.frame_shape).max() > N_STEPS:
@@ -147,7 +149,8 @@ def _read(job: Job, learnt: Learnt, *, may_widen: bool = True) -> _Pooled:
         means, spreads = readings.moments[:, 0, column], readings.moments[:, 1, column]
         radii = (means + float(offsets[column])) * model.scales.get(name, 1)
         borders[name] = pooled(backend, radii, spreads, is_vessel, learnt.n_frames)
-    if job.catheter_is_stated and not any(job.tracings.values()) and is_lost(readings, reasons):
+    is_untraced = job.catheter_is_stated and not any(job.tracings.values())  # a correction is never refused
+    if is_untraced and (is_confused or np.median(readings.least_spread[is_vessel]) > NO_BORDER_SPREAD):
         raise unfamiliar(model)
     return _Pooled(job.source.span, borders, reasons)
 

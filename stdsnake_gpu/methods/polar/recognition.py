@@ -57,11 +57,10 @@ def recognise(readings: Readings, *, trust_network: bool) -> dict[int, str]:
     )
 
 
-def is_lost(readings: Readings, reasons: dict[int, str]) -> bool:
-    """Whether the network makes too little of a pullback for any of its contours to be trusted."""
-    count = len(readings.contrast)
+def keeps_losing_the_vessel(reasons: dict[int, str], count: int) -> bool:
+    """A real pullback leaves the vessel once or twice, so more is a sign that the network is confused."""
     vessel = np.flatnonzero(~with_flags(reasons, flags.NOT_VESSEL, count))
-    if not len(vessel) or np.median(readings.least_spread[vessel]) > NO_BORDER_SPREAD:
+    if not len(vessel):
         return True
     in_gap = with_flags(reasons, (flags.AORTA, flags.UNRECOGNISED), count)[vessel[0] : vessel[-1] + 1]
     return bool((in_gap[1:] & ~in_gap[:-1]).sum() > MOST_GAPS and in_gap.mean() > MOST_GAP_SHARE)

@@ -22,6 +22,7 @@ from .reading import read_some
 
 N_FRAMES, MOST_ROUNDS = 7, 5
 MOST_FRAMES, MOSTLY_VESSEL = 56, 0.75  # that are searched for vessel; and a share of them
+SURE_SPREAD = 5.0  # steps; frames that were picked for looking like vessel must show borders so clearly
 FIELD_STEPS, FIELD_RAYS = 256, 32
 LEAST_TEXTURE = 0.01  # between steps, as a share of the grey's spread
 TEXTURED_SHARE = 0.2  # of the rays; text covers fewer
@@ -77,14 +78,14 @@ class Surveyor:
         if survey.is_familiar and vessel_share > 0.5:
             return survey
         evenly_spread = self.frames, self.index
-        if self._traced:
+        if self._traced and survey.is_familiar:
             self._fetch(np.array(thinned(self._traced, N_FRAMES)))
         elif not self._fetch_vessel(net, survey.fan):
             self.frames, self.index = evenly_spread
             return survey
         survey, vessel_share = self._survey(net, model, stated, hint)
         self.frames, self.index = evenly_spread
-        return survey if vessel_share >= 0.5 else Survey(survey.fan)
+        return survey if vessel_share >= 0.5 and survey.spread < SURE_SPREAD else Survey(survey.fan)
 
     def is_mostly_light(self, fan: Fan) -> bool:
         """Whether the grey values are skewed as in a negative. Echoes are few, and their background wide."""
@@ -105,7 +106,7 @@ class Surveyor:
 
         False if there are none, or so many that the evenly spread frames were a fair sample.
         """
-        numbers = _evenly(self.source.count, MOST_FRAMES)
+        numbers = np.array(sorted({*_evenly(self.source.count, MOST_FRAMES), *self._traced[:N_FRAMES]}))
         self._fetch(numbers)
         odds = read_some(self.source, fan, net, (self.frames, self.index))[1].mean(axis=1)
         kept = np.flatnonzero(odds[:, [GUIDE, AORTA]].max(axis=1) < 0)
