@@ -28,10 +28,8 @@ HALF_CONFIDENCE = 2.5  # steps of expected error
 LEAVING_SHARE = 0.1  # of a border's rays, if they end at the frame's edge or at the rays' ends
 CONFIRMING_MISS = 4.0  # steps; a tracing that is this near to the model's border follows a real one
 FEW_FRAMES = 32  # have few neighbours to pool, so each is read in several views
-CRAMPED_STEPS, CRAMPED_SHARE = (
-    121,
-    0.02,
-)  # if this share of the frames reach so far out, the rays are lengthened
+CRAMPED_STEPS = 121  # a border this far out may run past the rays
+CRAMPED_SHARE = 0.02  # of the frames; if more have such a border, the rays are lengthened
 WIDENING = 1.3
 
 
