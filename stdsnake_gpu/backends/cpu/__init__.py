@@ -14,9 +14,14 @@ from ..device import ChunkTask, HostFrames, Item
 from ..interface import Backend
 from ..layout import Array
 
+KEPT_BYTES = 24 << 20
+
 
 @cache
 def _loops(family: str) -> ModuleType:
+    # glibc gives freed memory back to the system unless it has seen a larger block freed. Without this
+    # one, which is never touched, each chunk's arrays fault in again, and a pullback takes a third longer.
+    np.empty(KEPT_BYTES, np.uint8)
     return import_module(f".{family}", __name__)
 
 
