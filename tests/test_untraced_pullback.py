@@ -7,11 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from stdsnake_gpu import phantoms, read, track
 from stdsnake_gpu.geometry import polygons
 
 from .dicom_files import NAME, PATIENT_ID, region, write_ivus
+from .test_oct_files import write_oct
 
 pytest.importorskip("highdicom")
 from stdsnake_gpu.export import FORMATS, export, obstacle
@@ -48,6 +50,16 @@ def test_an_export_agrees_with_the_result(case, to):
     compared = compare([Observer("a", result.contours, result), Observer("b", exported.contours)]).structures
     assert list(compared) == ["lumen", "eem"]
     assert max(structure.px_with_copied[0].mean for structure in compared.values()) < 0.5
+
+
+def test_an_oct_object_needs_neither_a_tracing_nor_a_kind(tmp_path):
+    artery = phantoms.random_pullback(3, 256, kind="oct", seed=1)
+    turns, radii = np.radians(np.arange(360))[:, None], np.arange(128)
+    places = [127.5 - radii * np.cos(turns), 127.5 + radii * np.sin(turns)]  # clockwise from the top
+    a_lines = np.array([ndimage.map_coordinates(frame, places, order=1) for frame in artery.frames[:]])
+    result = track(read(write_oct(tmp_path / "oct.dcm", a_lines)))
+    assert result.kind == "oct"
+    assert polygons.mean_distance(result.contours["lumen"][1], artery.truth["lumen"][1]) < 1.5
 
 
 def test_only_dicom_objects_and_the_private_file_name_the_patient(case):

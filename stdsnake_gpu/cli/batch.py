@@ -107,11 +107,16 @@ def _say_totals(outcomes: list["CaseOutcome"], seconds: float) -> None:
     tracked = sum(outcome.tracked for outcome in done)
     rate = f" in {seconds:.1f} s, or {tracked / seconds * 3600:,.0f} an hour" if tracked else ""
     say(f"Cases tracked: {tracked:,}{rate}. Finished earlier: {len(done) - tracked:,}.")
-    for part, words in (("version", "versions"), ("backend", "back ends"), ("model", "models")):
+    again = "--again tracks every case alike."
+    for part, words, advice in (
+        ("version", "versions", again),
+        ("backend", "back ends", again),
+        ("model", "models", "Name one model for all pullbacks of a kind, and run again with --again."),
+    ):
         made_by = (getattr(outcome, part) for outcome in done)
         if len(counts := Counter(name for name in made_by if name not in ("", FROM_BASELINE))) > 1:
             listed = ", ".join(f"{count:,} by {name}" for name, count in sorted(counts.items()))
-            say(f"Warning: this cohort mixes {words}: {listed}. --again tracks every case alike.")
+            say(f"Warning: this cohort mixes {words}: {listed}. {advice}")
 
 
 class RowParser:
