@@ -227,12 +227,12 @@ class Runner:
         return {f - span.start: polygons.canonical(self.resampling.to_square(rings[f])) for f in rings}
 
     def _tidied(self, tracings: Given, source: FrameSource) -> Tracings:
-        """As `_within`, but without a mask's steps or a coarse polygon's chords."""
+        """As `_within`, but a coarse polygon is rounded, and a mask's border is made standard."""
         tidied = {}
         for frame in sorted(frame for frame in tracings if frame in source.span):
             given, place = tracings[frame], frame - source.span.start
             if (frame, id(given)) not in self._tidy_rings:
-                ring = polygons.canonical(self.resampling.to_square(masks.without_steps(outline_of(given))))
+                ring = polygons.canonical(self.resampling.to_square(masks.standard_border(outline_of(given))))
                 self._tidy_rings[frame, id(given)] = rounded(source, place, ring), given
             tidied[place] = self._tidy_rings[frame, id(given)][0]
         return tidied

@@ -79,13 +79,14 @@ def test_a_faint_tumour_does_not_take_in_the_fat_beyond_it(backend):
     assert (result.masks("it") & fat)[18:].sum() < 0.35 * fat[18:].sum()
 
 
-def test_a_mask_and_its_outline_are_tracked_alike():
+@pytest.mark.parametrize("traced", [27, 18], ids=["wide", "small"])
+def test_a_mask_and_its_outline_are_tracked_alike(traced):
     skimage = pytest.importorskip("skimage.measure")
     frames, truth = tumour_in_muscle()
-    staircase = skimage.find_contours(truth[27].astype(float), 0.5)[0][:, ::-1]
-    from_mask, from_outline = (tracked(frames, {27: seed}) for seed in (truth[27], staircase))
+    staircase = skimage.find_contours(truth[traced].astype(float), 0.5)[0][:, ::-1]
+    from_mask, from_outline = (tracked(frames, {traced: seed}) for seed in (truth[traced], staircase))
     assert from_mask.contours["it"].keys() == from_outline.contours["it"].keys()
-    for frame in from_mask.contours["it"].keys() - {27}:
+    for frame in from_mask.contours["it"].keys() - {traced}:
         np.testing.assert_array_equal(from_mask.contours["it"][frame], from_outline.contours["it"][frame])
 
 

@@ -10,6 +10,7 @@ from .shape import Shape
 
 SLACK_PX = 0.45  # a smoothed border stays this near the staircase, and so clear of every pixel's centre
 SMOOTHING_POINTS, SMOOTHING_ROUNDS = 2.5, 4
+SMALL_MASK_POINTS = 64  # of the border, so a radius of about 8 pixels
 
 
 class Patch(NamedTuple):
@@ -128,12 +129,20 @@ def smoothed(border: np.ndarray) -> np.ndarray:
     return (middles + shifts * axes)[:, None].view(float)
 
 
-def without_steps(ring: np.ndarray) -> np.ndarray:
-    """If the ring is the staircase that marching squares draws round a mask, that mask as `trace` has it."""
-    if len(ring) < 4 or (ring[0].sum() % 1 != 0.5) or (2 * ring != np.rint(2 * ring)).any():
+def standard_border(ring: np.ndarray) -> np.ndarray:
+    """One ring for a mask, whether it comes from `trace` or from marching squares. Other rings are kept.
+
+    That is the staircase, unless the mask is so small that its steps cut off a noticeable share of it.
+    """
+    if not any(coordinate.is_integer() for coordinate in ring[0].tolist()):
         return ring
-    along_x, along_y = np.abs(np.concatenate([ring[1:], ring[:1]]) - ring).T
-    return smoothed(polygons.canonical(ring)) if (along_x + along_y == 1).all() else ring
+    below = np.floor(ring)
+    slides = ring != below  # in both, each point lies on the line between two pixel centres
+    staircase = below + slides / 2
+    along_x, along_y = np.abs(np.concatenate([staircase[1:], staircase[:1]]) - staircase).T
+    if not ((slides[:, 0] != slides[:, 1]) & (along_x + along_y == 1)).all():
+        return ring
+    return staircase if len(ring) > SMALL_MASK_POINTS else smoothed(polygons.canonical(staircase))
 
 
 def _chords(points: np.ndarray) -> np.ndarray:

@@ -21,6 +21,7 @@ VANISHED_EDGE, VANISHED_CONFIDENCE = 0.3, 0.5
 FOLLOWED = 0.5  # with less confidence than this, the tracker had no edge to lose
 USUAL_CONFIDENCE = 0.6  # stands for the recent confidence next to a tracing
 # A clear edge has given way to another if the contour is this small, and this unlike the one before.
+# One that still has the tracing's edge is the structure's last part, however small.
 CLEAR_EDGE, SHRUNK, UNLIKE, WEAKENED = 0.63, 0.5, 0.8, 0.5
 FADED_EDGE = 0.1  # on average, over a run of faded slices
 RETURNS, NEARBY = 0.6, 0.15  # it goes on if this much of its edge is back, within this share of its radius
@@ -87,6 +88,7 @@ def _stops_before(
         recent_edge > CLEAR_EDGE
         and edge[:2].min() < WEAKENED * recent_edge
         and similarity.areas[run[0]] < SHRUNK * similarity.areas[frames[0]]
+        and not (edge[0] > INTACT * recent_edge and similarity.correlation[run[0]] > UNLIKE)
         and _correlation(similarity.edges[recent[-1]], similarity.edges[run[0]]) < UNLIKE
     )
     faded = similarity.faded[run].all() and edge.mean() < FADED_EDGE
