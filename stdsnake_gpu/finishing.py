@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .engine.job import Job, Tracings, Track, without_clicks
+from .engine.job import BorderTrack, Job, Tracings, without_clicks
 from .geometry.shape import Shape
 from .quality import flags as reasons
 from .quality import inspection
@@ -26,7 +26,7 @@ class Finished(NamedTuple):
 
 
 def finish(
-    job: Job, given: Tracings, track: Track, first: int | None, last: int | None, *, as_solid: bool
+    job: Job, given: Tracings, track: BorderTrack, first: int | None, last: int | None, *, as_solid: bool
 ) -> Finished:  # fmt: skip
     """`first` and `last` are the stated ends. In a volume, those that are None are looked for.
 

@@ -13,7 +13,7 @@ from .backends import Backend
 from .engine.coarse_polygons import rounded
 from .engine.frame_source import FrameSource
 from .engine.isotropic import IsotropicResampling
-from .engine.job import Catheter, Job, Tracings, Track, without_clicks
+from .engine.job import BorderTrack, Catheter, Job, Tracings, without_clicks
 from .engine.pieces import put_together, strands_of
 from .errors import InputError
 from .finishing import finish
@@ -144,7 +144,7 @@ class Runner:
         )
 
     def _hand_over(
-        self, found: Found, name: str, job: Job, track: Track, traced: Tracings, ends: StatedEnds | None
+        self, found: Found, name: str, job: Job, track: BorderTrack, traced: Tracings, ends: StatedEnds | None
     ) -> None:
         """Finish one structure, and enter it in `found` in the user's pixels and frame numbers."""
         span, to_original = job.source.span, self.resampling.to_original

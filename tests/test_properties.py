@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from stdsnake_gpu import track
-from stdsnake_gpu.engine.job import Track
+from stdsnake_gpu.engine.job import BorderTrack
 from stdsnake_gpu.engine.nesting import nest
 from stdsnake_gpu.geometry import polygons
 
@@ -55,7 +55,7 @@ def test_nesting_moves_the_tracked_border_clear_of_the_other(random, traced):
     drawn["lumen"][:, 0] += (
         random.uniform(0, 0.08) * (drawn["lumen"][:, 1] - drawn["lumen"][:, 1].mean()) ** 2
     )  # a crescent
-    tracks = {name: Track(points[None].copy(), np.ones(1)) for name, points in drawn.items()}
+    tracks = {name: BorderTrack(points[None].copy(), np.ones(1)) for name, points in drawn.items()}
     nest(tracks, {name: {0: points} if name == traced else {} for name, points in drawn.items()}, [0])
     lumen, eem = (tracks[name].contours[0] for name in drawn)
     assert polygons.self_crossing(lumen) is None

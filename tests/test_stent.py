@@ -5,7 +5,7 @@ import pytest
 
 from stdsnake_gpu import backends, correct, track
 from stdsnake_gpu.engine.frame_source import FrameSource
-from stdsnake_gpu.engine.job import Catheter, Job, Outcome, Track
+from stdsnake_gpu.engine.job import BorderTrack, Catheter, Job, Outcome
 from stdsnake_gpu.geometry import polygons
 from stdsnake_gpu.methods import stent
 from stdsnake_gpu.quality import flags
@@ -31,7 +31,7 @@ def fitted(frames, phantom, stents, *, lumen_clings=False, backend=None):
     """The lumen, the stent and its flags, after a tracker has left both on the wall or both on the struts."""
     rough = stents if lumen_clings else phantom.truth["lumen"]
     found = {"lumen": rough, "stent": rough, "eem": phantom.truth["eem"]}
-    tracks = {name: Track(np.array(rings), np.ones(COUNT), {}) for name, rings in found.items()}
+    tracks = {name: BorderTrack(np.array(rings), np.ones(COUNT), {}) for name, rings in found.items()}
     source = FrameSource(backend or backends.backend, frames, range(COUNT))
     job = Job(source, tracings_of(phantom, stents), None, lambda work: None, "ivus")
     stent.fit_stent(job, Outcome(tracks, Catheter(*phantom.catheter)), None, None)

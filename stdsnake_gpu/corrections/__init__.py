@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from .. import backends
 from ..backends import Backend
-from ..engine.job import Track, spread_out, without_clicks
+from ..engine.job import BorderTrack, spread_out, without_clicks
 from ..engine.nesting import nest
 from ..engine.snapping import snapped
 from ..errors import InputError
@@ -196,7 +196,9 @@ class _Correction:
         frames = [frame for frame in self.changed if all(frame in contours[name] for name in pair)]
         copies: dict[str, Any] = {name: {f: contours[name][f].copy() for f in frames} for name in pair}
         traced = {name: without_clicks(seeds_on(self.result, name, frames)) for name in pair}
-        nest(by_role({name: Track(copies[name], np.empty(0)) for name in pair}), by_role(traced), frames)
+        nest(
+            by_role({name: BorderTrack(copies[name], np.empty(0)) for name in pair}), by_role(traced), frames
+        )
         for name, nested in copies.items():
             old = contours[name]
             contours[name] = old | {f: ring for f, ring in nested.items() if not np.array_equal(ring, old[f])}

@@ -69,7 +69,7 @@ class Job:
     positions_px: np.ndarray | None = None  # of a stack's slices along its axis, if they are known
 
 
-class Track(NamedTuple):
+class BorderTrack(NamedTuple):
     """One structure on every frame. Rows of traced frames are never handed to the user."""
 
     contours: np.ndarray  # (n_frames, n_points, 2)
@@ -81,5 +81,5 @@ class Track(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    tracks: dict[str, Track]
+    tracks: dict[str, BorderTrack]
     catheter: Catheter | None = None

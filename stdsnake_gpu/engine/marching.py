@@ -12,7 +12,7 @@ import numpy as np
 from ..backends.layout import Array
 from ..geometry import polygons
 from .contours import aligned, areas, as_complex, moved_to
-from .job import Job, Tracings, Track
+from .job import BorderTrack, Job, Tracings
 
 FRAMES_PER_ROUND = 32  # fronts march this far before the threads meet, so that an interrupt is soon obeyed
 # A loop is torn by a jump of this many times the contour's largest other step, and this share of its radius.
@@ -96,7 +96,7 @@ class March:
         self.job.done(np.count_nonzero(self.travelled[where] == 0) * self._work_per_visit)
         self.contours[where], self.confidence[where], self.travelled[where] = contours, confidence, travelled
 
-    def blended(self) -> Track:
+    def blended(self) -> BorderTrack:
         """One contour for each frame, nearer to that of the front that has travelled less."""
         if self.loop:
             self._open_if_torn()
@@ -111,7 +111,7 @@ class March:
                 source, near, near + np.minimum(share, 1 - share)[met, None] * (far - near)
             )
         confidence = (1 - share) * self.confidence[0] + share * self.confidence[1]
-        return Track(contours, confidence)
+        return BorderTrack(contours, confidence)
 
     def _open_if_torn(self) -> None:
         """Drop what fronts found after crossing from a loop's one end to the other, if the ends lie apart.

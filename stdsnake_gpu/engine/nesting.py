@@ -6,13 +6,13 @@ import numpy as np
 
 from ..geometry import polygons
 from ..structures import nested_pair
-from .job import Tracings, Track
+from .job import BorderTrack, Tracings
 from .rays import angles_of, outline_at
 
 GAP_PX = 0.25  # more than rounding a stored contour can close
 
 
-def nest(tracks: dict[str, Track], tracings: dict[str, Tracings], frames: Iterable[int]) -> None:
+def nest(tracks: dict[str, BorderTrack], tracings: dict[str, Tracings], frames: Iterable[int]) -> None:
     """On these frames, move a tracked lumen inside the EEM, or a tracked EEM outside a traced lumen."""
     if not (pair := nested_pair(tracks)):
         return

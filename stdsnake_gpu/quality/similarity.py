@@ -6,7 +6,7 @@ import numpy as np
 
 from ..engine.brightness import Brightness
 from ..engine.frame_source import FrameSource
-from ..engine.job import Tracings, Track, nearest
+from ..engine.job import BorderTrack, Tracings, nearest
 from ..engine.rays import RIM_RAYS, rims
 from ..geometry import polygons
 from ..models.discriminant import median
@@ -30,7 +30,7 @@ class ProfileSimilarity:
     faded        whether nothing like the tracing is there
     """
 
-    def __init__(self, source: FrameSource, tracings: Tracings, track: Track) -> None:
+    def __init__(self, source: FrameSource, tracings: Tracings, track: BorderTrack) -> None:
         contours, brightness = (
             track.contours,
             track.brightness or Brightness(np.ones(source.count), np.zeros(source.count)),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..engine import contours as rings
-from ..engine.job import Job, Track
+from ..engine.job import BorderTrack, Job
 from ..geometry import polygons
 from ..geometry.shape import Shape
 from ..quality.ends import RECENT, gaps_between
@@ -26,7 +26,7 @@ class Solid(NamedTuple):
 
 
 def build_solid(
-    job: Job, track: Track, similarity: ProfileSimilarity, traced: list[int], present: np.ndarray,
+    job: Job, track: BorderTrack, similarity: ProfileSimilarity, traced: list[int], present: np.ndarray,
     stated: tuple[bool, bool],
 ) -> Solid:  # fmt: skip
     """Contours that taper are changed in place.

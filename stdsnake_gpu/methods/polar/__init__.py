@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...backends.layout import Array
-from ...engine.job import Job, Outcome, Tracings, Track
+from ...engine.job import BorderTrack, Job, Outcome, Tracings
 from ...engine.nesting import GAP_PX, nest
 from ...models.unet import N_STEPS, UNet
 from ...quality import flags
@@ -87,7 +87,7 @@ def _still_suits(job: Job, learnt: Learnt, drawn: dict[str, Tracings]) -> bool:
     return drawn.keys() <= set(learnt.adapted.structures)
 
 
-def _track_on_rays(job: Job, learnt: Learnt) -> dict[str, Track]:
+def _track_on_rays(job: Job, learnt: Learnt) -> dict[str, BorderTrack]:
     backend, span, read = job.source.backend, job.source.span, learnt.last_read
     if not read or span.start < read.span.start or span.stop > read.span.stop:
         read = learnt.last_read = _read(job, learnt)
@@ -117,7 +117,9 @@ def _track_on_rays(job: Job, learnt: Learnt) -> dict[str, Track]:
         contours, flagged = fan.outlines(found), leaves | reasons
         if name == "lumen" and learnt.placement.model.kind == "ivus":  # it lies in front of calcium's shadow
             flagged = {frame: why for frame, why in flagged.items() if why != flags.SHADOW}
-        tracks[name] = Track(contours, confidence, flagged, error * fan.step_px, confirmed=confirmed[name])
+        tracks[name] = BorderTrack(
+            contours, confidence, flagged, error * fan.step_px, confirmed=confirmed[name]
+        )
     nest(tracks, job.tracings, _traced_alone(job.tracings))
     return tracks
 

@@ -22,7 +22,7 @@ from ...backends.ribbons import Templates
 from ...engine import marching
 from ...engine.brightness import measure_brightness
 from ...engine.frame_source import FrameSource
-from ...engine.job import Job, Outcome, Tracings, Track
+from ...engine.job import BorderTrack, Job, Outcome, Tracings
 from ...engine.jumps import jump_between
 from ...engine.marching import Front, March, Steps
 from ...engine.nesting import nest
@@ -125,7 +125,7 @@ class _Ribbon:
         self.strained: dict[Front, int] = {}  # the step at which each of these first met the ribbon's side
         self.jumping: set[Front] = set()
 
-    def track(self) -> Track:
+    def track(self) -> BorderTrack:
         self._run(self.march.fronts, retry=False)
         self.jumping = {front for front in self.march.fronts if self._meets_a_jump(front)}
         if again := [front for front in self.march.fronts if front in self.strained or front in self.jumping]:

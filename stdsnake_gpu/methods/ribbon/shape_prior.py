@@ -10,7 +10,7 @@ import numpy as np
 
 from ...engine import contours as rings
 from ...engine.frame_source import FrameSource
-from ...engine.job import Tracings, Track
+from ...engine.job import BorderTrack, Tracings
 from ...engine.rays import kept_by_bending
 
 SURE, DOUBTFUL = 0.95, 0.85  # confidences between which the prior comes into force
@@ -19,7 +19,9 @@ SLICE_DENT, PHASE_DENT = 0.01, 0.03  # the depth, in radii, that a dent may keep
 PHASE_ITERATIONS, PHASE_PULL = 4, 0.3  # the share of the way that a phase moves to its tracing's shape
 
 
-def hold_to_tracings(source: FrameSource, track: Track, tracings: Tracings, *, same_tissue: bool) -> None:
+def hold_to_tracings(
+    source: FrameSource, track: BorderTrack, tracings: Tracings, *, same_tissue: bool
+) -> None:
     """Change the track's contours in place, and put the tracings, which have as many points, in their rows.
 
     A cine shows the `same_tissue` throughout. In a stack, only the slices between tracings are held.
