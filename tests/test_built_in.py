@@ -144,6 +144,13 @@ def test_a_recording_that_is_nearly_all_blank_is_tracked(phantom, frames, floor)
     assert polygons.mean_distance(result.contours["lumen"][8], phantom.truth["lumen"][8]) < 1
 
 
+def test_each_back_end_finds_the_one_frame_of_a_negative_that_is_not_blank(backend, phantom, frames):
+    recording = np.full((12, 256, 256), 255, np.uint8)
+    recording[1] -= frames[1]
+    found = track(recording, backend=backend).contours["lumen"][1]
+    assert polygons.mean_distance(found, phantom.truth["lumen"][1]) < 1
+
+
 def test_a_recording_that_is_nearly_all_frozen_is_measured_on_the_rest(frames):
     assert flagged(track(frames[np.r_[0:6, [5] * 94]]), flags.FROZEN) == list(range(6, 100))
 

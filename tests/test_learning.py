@@ -100,6 +100,12 @@ def test_only_contours_that_a_person_answers_for_are_learnt(taught):
     ]
 
 
+def test_a_negative_is_learnt_from_as_its_positive_is(taught):
+    frames, seeds = lab_case(0)
+    learn([(frames, seeds), (255 - frames, seeds)])
+    assert np.array_equal(taught[0][0].frame, taught[1][0].frame)
+
+
 def test_many_cases_keep_a_bounded_number_of_frames(taught, monkeypatch):
     monkeypatch.setattr(learning, "MOST_FRAMES", 5)
     learn(lab_case(0) for _ in range(4))

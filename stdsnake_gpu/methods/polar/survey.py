@@ -70,21 +70,18 @@ class Surveyor:
     def survey(self, model: Model, stated: Catheter | None, hint: np.ndarray | None) -> Survey:
         """The rays start at a stated catheter. Otherwise it is sought, lastly near `hint`.
 
-        If evenly spread frames mostly show no vessel, frames that do are sought. Traced ones are vessel
-        for certain, so a network that takes them for anything else does not know this pullback.
+        If evenly spread frames mostly show no vessel, it looks at others from then on. Traced ones are
+        vessel for certain, so a network that takes them for anything else does not know this pullback.
         """
         net = UNet(self.backend, model.weights)
         survey, vessel_share = self._survey(net, model, stated, hint)
         if survey.is_familiar and vessel_share > 0.5:
             return survey
-        evenly_spread = self.frames, self.index
         if self._traced and survey.is_familiar:
             self._fetch(np.array(thinned(self._traced, N_FRAMES)))
         elif not self._fetch_vessel(net, survey.fan):
-            self.frames, self.index = evenly_spread
             return survey
         survey, vessel_share = self._survey(net, model, stated, hint)
-        self.frames, self.index = evenly_spread
         return survey if vessel_share >= 0.5 and survey.spread < SURE_SPREAD else Survey(survey.fan)
 
     def is_mostly_light(self, fan: Fan) -> bool:
@@ -107,10 +104,12 @@ class Surveyor:
         False if there are none, or so many that the evenly spread frames were a fair sample.
         """
         numbers = np.array(sorted({*_evenly(self.source.count, MOST_FRAMES), *self._traced[:N_FRAMES]}))
+        earlier = self.frames, self.index
         self._fetch(numbers)
         odds = read_some(self.source, fan, net, (self.frames, self.index))[1].mean(axis=1)
         kept = np.flatnonzero(odds[:, [GUIDE, AORTA]].max(axis=1) < 0)
         if not 0 < len(kept) < MOSTLY_VESSEL * len(numbers):
+            self.frames, self.index = earlier
             return False
         self.index = self.index[np.array(thinned(kept, N_FRAMES))]
         return True
