@@ -10,6 +10,7 @@ from . import backends
 from .engine.job import Tracings, spread_out
 from .errors import InputError
 from .geometry.shape import outline_of
+from .model_choice import recognised_kind
 from .models.examples import Example
 from .models.model import BUILT_IN, KINDS, STRUCTURES, Model, ModelLike, built_in, resolve
 from .quality.flags import NO_BORDER, OFF_BY_ONE
@@ -17,7 +18,7 @@ from .results import Result, Work
 from .runner import Progress, Runner
 from .seeds import check_seeds
 from .sequence import Kind, Sequence
-from .tracking import as_sequence, recognised_kind
+from .tracking import as_sequence
 
 MOST_PER_CASE, MOST_FRAMES = 48, 2000  # that are kept in memory; each case keeps its fair share
 

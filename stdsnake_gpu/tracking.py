@@ -17,10 +17,11 @@ from .engine.job import Catheter
 from .errors import InputError
 from .geometry.shape import outline_of
 from .methods import DEFAULT_METHODS, METHODS
-from .models.model import BUILT_IN, KINDS, Model, ModelLike, built_in, resolve
+from .model_choice import model_of, with_model
+from .models.model import BUILT_IN, Model, ModelLike
 from .results import Decisions, Ends, Frames, Result, Settings, Source, Work
-from .results.changes import with_decisions, with_model_used, with_tracked
-from .results.result import BY_FRAME, ModelUsed
+from .results.changes import with_decisions, with_tracked
+from .results.result import BY_FRAME
 from .runner import Found, Learnt, Progress, Runner
 from .seeds import Contours, Seeds, check_seeds, numbered_seeds
 from .sequence import Kind, Sequence, check_kind, check_shape, is_pullback
@@ -165,57 +166,6 @@ def untracked(
     )  # fmt: skip
 
 
-def with_model(result: Result, model: ModelLike | None) -> Result:
-    """The result, set to be tracked with the model that was asked for.
-
-    If none was, it keeps the one that it has. A pullback that has none takes the built-in model,
-    which finds untraced structures only if nothing is traced.
-    """
-    is_seeded, kind, method = bool(result.tracings or result.clicks), result.kind, result.method
-    if not METHODS[method].takes_model or kind not in KINDS:
-        if model is not None:
-            raise InputError(
-                f"A model serves a pullback and the polar method, but this is {kind} by {method}."
-            )
-        if not is_seeded:
-            raise InputError(
-                f"There is no tracing to start from. A pullback needs none, but this is {kind} by {method}.",
-                hint="Give seeds, or trace a frame in `stdsnake edit`.", setting="seeds",
-            )  # fmt: skip
-        return replace(with_model_used(result, None), model=None)
-    chosen = resolve((_model_of(result) or BUILT_IN) if model is None else model, kind)
-    roles: Any = chosen.structures
-    if model is None and (is_seeded or result.modelled):
-        roles = result.settings.model.structures if result.settings.model else ()
-    is_built_in = chosen.hash == built_in(kind).hash
-    used = ModelUsed(hash=chosen.hash, built_in=is_built_in, structures=roles)
-    result = with_model_used(result, used)
-    unnamed: dict[str, dict] = {role: {} for role in roles if not result.structure_with(role)}
-    if taken := sorted(unnamed.keys() & result.decisions.roles.keys()):
-        raise InputError(
-            f"The model finds the {taken[0]} under that name, so {taken[0]!r} cannot have another role."
-        )
-    return replace(result, model=None if is_built_in else chosen, contours=unnamed | result.contours)
-
-
-def _model_of(result: Result) -> Model | None:
-    """The model that a result was tracked with, unless that is a built-in one."""
-    if (used := result.settings.model) and not used.built_in and result.model is None:
-        raise InputError(
-            f"The result was tracked with the model {used.hash[:12]}, whose file is not with it.",
-            hint="Track again, and name that model or another.", setting="model",
-        )  # fmt: skip
-    return result.model
-
-
-def recognised_kind(images: Sequence) -> Kind | None:
-    """The kind of pullback whose built-in model knows these frames, if one does."""
-    from .methods.polar.placement import kind_of_pullback
-
-    runner = Runner(backends.backend, images.frames, images.calibration.pixel_mm, "ivus", "polar", None, 0)
-    return kind_of_pullback(runner.job({}, range(len(images.frames))).source)
-
-
 def calibration_at_outlines(images: Sequence, work: Work) -> Calibration:
     """The input's calibration at the seeds, or else the contours. An ultrasound frame may have several."""
     seeds = work.seeds() if images.regions else {}
@@ -285,7 +235,7 @@ class Tracker:
         calibration, settings = self._result.calibration, self._result.settings
         return Runner(
             self._backend, frames, calibration.pixel_mm, kind, settings.method, self._catheter,
-            settings.random_seed, _model_of(self._result),
+            settings.random_seed, model_of(self._result),
             positions_mm=calibration.positions(len(frames)) if kind == "volume" else None,
         )  # fmt: skip
 

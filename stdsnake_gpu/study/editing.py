@@ -18,12 +18,13 @@ from ..engine.job import spread_out
 from ..errors import ConflictError, InputError
 from ..io.json_files import result_bytes
 from ..measure import Measurements, measure
+from ..model_choice import with_model
 from ..models.model import ModelLike, resolve
 from ..report import report_bytes
 from ..results import Result
 from ..runner import Learnt, Progress
 from ..sequence import LazyFrames, Sequence
-from ..tracking import track, with_model
+from ..tracking import track
 from .edits import Edit, Track
 from .folder import derived_files
 from .retracking import Context, needs_no_tracing

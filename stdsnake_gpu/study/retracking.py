@@ -11,13 +11,14 @@ from ..measure.calcium import with_calcium
 from ..measure.gating import find_gating
 from ..measure.thumbnails import Thumbnails
 from ..methods import METHODS
+from ..model_choice import with_model
 from ..models.model import BUILT_IN, KINDS, Model, ModelLike
 from ..results import Result
 from ..results.changes import is_tracked
 from ..runner import Learnt, Progress
 from ..seeds import Contours, check_seeds
 from ..sequence import Sequence, is_pullback
-from ..tracking import retrack, with_model, with_pixel_size
+from ..tracking import retrack, with_pixel_size
 
 
 class Context(NamedTuple):

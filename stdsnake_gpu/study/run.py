@@ -16,6 +16,7 @@ from ..io.tracings import Imported, read_seeds
 from ..measure import Measurements, measure
 from ..measure.thumbnails import Thumbnails
 from ..methods import CLICK_METHOD, DEFAULT_METHODS
+from ..model_choice import recognised_kind, with_model
 from ..models.model import BUILT_IN, STRUCTURES, Model, ModelLike
 from ..results import Decisions, Result, Source, Work
 from ..results.changes import renamed
@@ -25,14 +26,7 @@ from ..results.result import BY_FRAME
 from ..runner import Progress
 from ..sequence import Kind, Sequence, check_kind, is_pullback
 from ..structures import plain_name
-from ..tracking import (
-    calibration_at_outlines,
-    check_catheter,
-    check_roles,
-    recognised_kind,
-    untracked,
-    with_model,
-)
+from ..tracking import calibration_at_outlines, check_catheter, check_roles, untracked
 from .folder import derived_files
 from .inputs import has_companions, input_stamp
 from .retracking import Context, tracked
