@@ -10,7 +10,7 @@ demo: .venv/installed
 	$(BIN)/stdsnake demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/installed-dev node_modules
 	$(BIN)/ruff check .

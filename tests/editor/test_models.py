@@ -101,11 +101,11 @@ def test_a_reopened_result_is_read_once_and_corrected_as_before(context, phantom
 
     counts, has_read = [], threading.Event()
 
-    def counting(source, *args):
+    def counting(source, *args, **options):
         if source.frame_shape[1] == SIZE:  # and not the tiny phantom that loads the kernels
             counts.append(source.count)
             has_read.set()
-        return read_frames(source, *args)
+        return read_frames(source, *args, **options)
 
     monkeypatch.setattr("stdsnake_gpu.methods.polar.read_frames", counting)
     with served("pullback.npy") as server:
