@@ -75,6 +75,21 @@ def test_areas_and_atheroma_volume_are_unbiased_with_a_tracing_in_200_frames(tra
         assert result.catheter[:2] == pytest.approx((239.5, 239.5), abs=1)  # the middle of an uncropped frame
 
 
+def test_the_built_in_models_meet_their_goals_with_no_tracing():
+    goals = {
+        "pullback, lumen, px": 4.5, "pullback, eem, px": 3.5, "gated, lumen, px": 5, "gated, eem, px": 5,
+        "oct, lumen, px": 5,
+    }  # fmt: skip
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(SCORE.parent)
+        pytest.importorskip("nibabel")
+        outcomes = runpy.run_path(str(SCORE.with_name("outcomes.py")))
+    found = dict(outcomes["built_in"](SCORE.parent / "data"))
+    assert {row: px for row, px in found.items() if px > goals.get(row, np.inf)} == {}
+    assert found.keys() > goals.keys()
+    assert found["stills, Jaccard"] >= 0.88
+
+
 def test_an_aorta_pulses_alike_from_a_click_and_from_any_traced_frame():
     """Inflow triples the grey of its lumen."""
     frames = np.load(SCORE.parent / "data" / "cases" / "mr_aorta_cine_a.npz")["image"]

@@ -18,7 +18,7 @@ from starlette.routing import Route
 
 from ..errors import ConflictError, InputError
 from ..io.styles import styles
-from ..matching import Pair, Pin, Sections, summarise
+from ..matching import Pair, Pin, VisitSections, summarise
 from ..matching.pins import landmark_pins
 from ..report.drawing import window_of
 from ..report.pair import changes
@@ -200,7 +200,7 @@ class OpenPair:
         }
 
 
-def _visit(entry: CaseEntry, visit: Sections) -> dict[str, Any]:
+def _visit(entry: CaseEntry, visit: VisitSections) -> dict[str, Any]:
     result, per_frame = visit.result, visit.measured.per_frame
     names = [name for role in ("lumen", "eem", "stent") if (name := result.structure_with(role))]
     looks = styles(result, names)

@@ -3,6 +3,6 @@
 from .change import summarise
 from .pair import NotTheSameVessel, Pair, match
 from .pins import Pin
-from .sections import Sections, sections_of
+from .sections import VisitSections, sections_of
 
-__all__ = ["NotTheSameVessel", "Pair", "Pin", "Sections", "match", "sections_of", "summarise"]
+__all__ = ["NotTheSameVessel", "Pair", "Pin", "VisitSections", "match", "sections_of", "summarise"]

@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..results.result import Result
 from .alignment import align, similarity
 from .pins import Pin, anchors, in_order, landmark_pins
-from .sections import Sections, sections_of
+from .sections import VisitSections, sections_of
 
 # The same vessel has a similarity of at least this much, plus the next over the number of pairs.
 LEAST_SIMILARITY, FEW_PAIRS = 1.2, 2.0
@@ -28,8 +28,8 @@ class NotTheSameVessel(InputError):
 class Pair:
     """Two visits, and which of their sections show the same place."""
 
-    baseline: Sections
-    follow_up: Sections
+    baseline: VisitSections
+    follow_up: VisitSections
     sections: np.ndarray  # (k, 2): an index into each visit's sections, both rising
     offsets: np.ndarray  # (k, 2): from each of the two to the place that they share, in sections
     turns_deg: np.ndarray  # (k,): turning the baseline so far anticlockwise on screen lines it up
@@ -38,7 +38,7 @@ class Pair:
     notes: tuple[str, ...] = ()
 
     @property
-    def visits(self) -> tuple[Sections, Sections]:
+    def visits(self) -> tuple[VisitSections, VisitSections]:
         return self.baseline, self.follow_up
 
     @cached_property
@@ -88,12 +88,14 @@ class Pair:
         return float((turn + 180) % 360 - 180)
 
 
-def match(baseline: Result | Sections, follow_up: Result | Sections, pins: Iterable[Pin] = ()) -> Pair:
+def match(
+    baseline: Result | VisitSections, follow_up: Result | VisitSections, pins: Iterable[Pin] = ()
+) -> Pair:
     """Find which end-diastolic frames of two pullbacks show the same place, and the turn between them.
 
     Parameters
     ----------
-    baseline, follow_up : Result or Sections
+    baseline, follow_up : Result or VisitSections
         Results fresh from `track`, or ``sections_of(result, frames)`` for stored ones. No contour is changed.
     pins : Pins, optional
         Pairs of frames that the match must hold, beside those of landmarks with one name in both visits.
@@ -104,7 +106,7 @@ def match(baseline: Result | Sections, follow_up: Result | Sections, pins: Itera
         If the visits fit no better than unrelated vessels do. Two or more `pins` overrule that.
     """
     first, second = _comparable(
-        *(v if isinstance(v, Sections) else sections_of(v) for v in (baseline, follow_up))
+        *(v if isinstance(v, VisitSections) else sections_of(v) for v in (baseline, follow_up))
     )
     stated = in_order(pins)
     named, notes = landmark_pins(first, second)
@@ -133,7 +135,7 @@ def match(baseline: Result | Sections, follow_up: Result | Sections, pins: Itera
     return replace(pair, notes=(*notes, *_doubts(pair)))
 
 
-def _comparable(baseline: Sections, follow_up: Sections) -> tuple[Sections, Sections]:
+def _comparable(baseline: VisitSections, follow_up: VisitSections) -> tuple[VisitSections, VisitSections]:
     """Both with the same channels, and with neither's sections much denser than the other's."""
     visits = baseline, follow_up
     shared = [role for role in baseline.roles if role in follow_up.roles]

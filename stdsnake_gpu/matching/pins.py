@@ -12,7 +12,7 @@ from ..geometry import polygons
 from ..results.decisions import Landmark
 from ..results.fields import FrameNumber, Part
 from .alignment import Anchor
-from .sections import Sections
+from .sections import VisitSections
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Pin(Part):
         return (self.baseline - other.baseline) * (self.follow_up - other.follow_up) > 0
 
 
-def landmark_pins(baseline: Sections, follow_up: Sections) -> tuple[list[Pin], list[str]]:
+def landmark_pins(baseline: VisitSections, follow_up: VisitSections) -> tuple[list[Pin], list[str]]:
     """A pin for each name that both visits have once, in any letter case; and notes on ambiguous names."""
     visits = baseline, follow_up
     named = [{mark.name.strip().casefold(): mark for mark in v.result.decisions.landmarks} for v in visits]
@@ -50,7 +50,7 @@ def landmark_pins(baseline: Sections, follow_up: Sections) -> tuple[list[Pin], l
     return pins, notes
 
 
-def _bearing(visit: Sections, landmark: Landmark) -> float:
+def _bearing(visit: VisitSections, landmark: Landmark) -> float:
     """Of the landmark's point from the lumen's centre, in degrees clockwise on screen; NaN without one."""
     outline = visit.contours(visit.roles[0]).get(landmark.frame)
     if landmark.point is None or outline is None:
@@ -69,7 +69,7 @@ def in_order(pins: Iterable[Pin]) -> list[Pin]:
     return ordered
 
 
-def anchors(pins: list[Pin], baseline: Sections, follow_up: Sections) -> list[Anchor]:
+def anchors(pins: list[Pin], baseline: VisitSections, follow_up: VisitSections) -> list[Anchor]:
     """The sections nearest to each pin. Pins within one heartbeat take neighbouring sections."""
     places, order = [], np.arange(len(pins))
     for word, visit, frames in (

@@ -24,7 +24,7 @@ DECODED_AT_ONCE = 32
 
 
 @dataclass(frozen=True, eq=False)
-class Sections:
+class VisitSections:
     """A visit, ready to be matched. Keep it to match again with other pins."""
 
     result: Result
@@ -72,11 +72,11 @@ class Sections:
             np.nansum(near, axis=1) / np.maximum(np.isfinite(near).sum(axis=1), 1) + 0 * values[self.frames]
         )
 
-    def restricted(self, roles: list[Role]) -> "Sections":
+    def restricted(self, roles: list[Role]) -> "VisitSections":
         """Described by these borders alone."""
         return self if roles == self.roles else sections_of(self.result, self.images, self.measured, roles)
 
-    def thinned(self, step: int) -> "Sections":
+    def thinned(self, step: int) -> "VisitSections":
         """With every `step`-th section."""
         parts = "frames", "along_mm", "centres", "signatures"
         step = max(min(step, int(self.usable.sum()) // LEAST_SECTIONS), 1)
@@ -88,7 +88,7 @@ def sections_of(
     images: Any = None,
     measured: Measurements | None = None,
     roles: Iterable[Role] = ("lumen", "eem"),
-) -> Sections:
+) -> VisitSections:
     """Prepare a tracked pullback. `images` are its frames, which a result fresh from `track` still holds."""
     if not is_pullback(result.kind):
         raise InputError(f"Only pullbacks can be matched, but this result is of the kind {result.kind!r}.")
@@ -126,7 +126,7 @@ def sections_of(
     found = signatures(borders, decoded(images, shown), result.calibration.pixel_mm or (1.0, 1.0))
     series, centres = (np.full((len(frames), *part.shape[1:]), np.nan, part.dtype) for part in found)
     series[usable], centres[usable] = found
-    return Sections(
+    return VisitSections(
         result, images, measured, list(contours), is_gated, frames, along[frames], centres, series
     )
 

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageChops
 
 from ..geometry.batch import Outlines, RadialView
-from ..matching import Pair, Sections
+from ..matching import Pair, VisitSections
 from ..matching.change import common_unit
 from ..matching.sections import decoded
 from ..matching.signatures import grey_at
@@ -26,7 +26,7 @@ DOWN = np.pi / 2
 class VisitView(NamedTuple):
     """A visit's usable sections, placed and turned as the pair's report shows them."""
 
-    visit: Sections
+    visit: VisitSections
     frames: np.ndarray
     along_mm: np.ndarray  # on the pair's axis, which starts at the first matched frames
     centres: np.ndarray  # x + iy, in the unit of the pixel size

@@ -13,7 +13,7 @@ from ..errors import ConflictError, InputError
 from ..io.atomic import locked, write_together
 from ..io.json_files import parsed, plain, validated
 from ..io.spreadsheet import table_bytes
-from ..matching import Pair, Pin, Sections, match, sections_of, summarise
+from ..matching import Pair, Pin, VisitSections, match, sections_of, summarise
 from ..matching.change import FORMAT, VISITS, summed_areas
 from ..measure.region import Figures, number
 from ..report.pair import pair_report
@@ -45,7 +45,7 @@ def result_folder(path: Path) -> Path | None:
     return folder if (folder / RESULT).is_file() else None
 
 
-def open_visit(folder: Path, input_path: Path | None = None) -> Sections:
+def open_visit(folder: Path, input_path: Path | None = None) -> VisitSections:
     result, sequence = open_result(folder, input_path)
     try:
         return sections_of(replace(result, images=sequence))
@@ -88,14 +88,14 @@ class PairStudy:
 
     Attributes
     ----------
-    visits : (Sections, Sections)
+    visits : (VisitSections, VisitSections)
         The baseline and the follow-up. Replace one after its result was edited.
     decisions : PairDecisions
         At first those that the folder holds. `match` and `save` use them.
     """
 
     def __init__(
-        self, folders: tuple[Path, Path], out: Path, visits: tuple[Sections, Sections] | None = None
+        self, folders: tuple[Path, Path], out: Path, visits: tuple[VisitSections, VisitSections] | None = None
     ) -> None:
         check_pair_folder(out)
         self.folders, self.out = folders, out

@@ -17,7 +17,7 @@ from ...models.unet import N_STEPS, UNet
 from ...quality import flags
 from ...structures import nested_pair
 from .. import ribbon
-from .adaptation import Adapted, adapt
+from .adaptation import AdaptedNetwork, adapt
 from .placement import Placement, drawn_by_rays, place, surrounds, unfamiliar, vessel_of
 from .pooling import Border, pinned, pooled, reach_of_a_tracing
 from .reading import read_frames
@@ -42,16 +42,16 @@ class _Pooled(NamedTuple):
 
 
 @dataclass(eq=False)
-class Learnt:
+class PreparedModel:
     """The adapted model. It keeps what it last made of the frames, so that a correction reads none again."""
 
     placement: Placement
-    adapted: Adapted
+    adapted: AdaptedNetwork
     n_frames: int
     last_read: _Pooled | None = field(default=None, repr=False)
 
 
-def learn(job: Job) -> Learnt | None:
+def learn(job: Job) -> PreparedModel | None:
     """None if rays can draw none of the structures."""
     placement = place(job)
     if placement is None or not (drawn := drawn_by_rays(job.tracings, placement.fan.catheter)):
@@ -59,10 +59,10 @@ def learn(job: Job) -> Learnt | None:
     if not placement.is_familiar and not all(drawn.values()):
         raise unfamiliar(placement.model)
     adapted = adapt(job.source, placement.fan, placement.model, drawn, is_familiar=placement.is_familiar)
-    return Learnt(placement, adapted, job.source.count)
+    return PreparedModel(placement, adapted, job.source.count)
 
 
-def track(job: Job, learnt: Learnt | None) -> Outcome:
+def track(job: Job, learnt: PreparedModel | None) -> Outcome:
     """Track the structures that surround the catheter; a ribbon follows any other, such as a side branch."""
     drawn = _drawn(job, learnt)
     if learnt and not _still_suits(job, learnt, drawn):
@@ -75,11 +75,11 @@ def track(job: Job, learnt: Learnt | None) -> Outcome:
     return Outcome(tracks, learnt.placement.fan.catheter if learnt else None)
 
 
-def _drawn(job: Job, learnt: Learnt | None) -> dict[str, Tracings]:
+def _drawn(job: Job, learnt: PreparedModel | None) -> dict[str, Tracings]:
     return drawn_by_rays(job.tracings, learnt.placement.fan.catheter) if learnt else {}
 
 
-def _still_suits(job: Job, learnt: Learnt, drawn: dict[str, Tracings]) -> bool:
+def _still_suits(job: Job, learnt: PreparedModel, drawn: dict[str, Tracings]) -> bool:
     """False if a correction has brought a tracing of the vessel that the rays cannot draw."""
     catheter, vessel = learnt.placement.fan.catheter, vessel_of(job.tracings)
     if vessel in learnt.adapted.structures and not surrounds(job.tracings[vessel], catheter):
@@ -87,7 +87,7 @@ def _still_suits(job: Job, learnt: Learnt, drawn: dict[str, Tracings]) -> bool:
     return drawn.keys() <= set(learnt.adapted.structures)
 
 
-def _track_on_rays(job: Job, learnt: Learnt) -> dict[str, BorderTrack]:
+def _track_on_rays(job: Job, learnt: PreparedModel) -> dict[str, BorderTrack]:
     backend, span, read = job.source.backend, job.source.span, learnt.last_read
     if not read or span.start < read.span.start or span.stop > read.span.stop:
         read = learnt.last_read = _read(job, learnt)
@@ -124,7 +124,7 @@ def _track_on_rays(job: Job, learnt: Learnt) -> dict[str, BorderTrack]:
     return tracks
 
 
-def _read(job: Job, learnt: Learnt, *, may_widen: bool = True) -> _Pooled:
+def _read(job: Job, learnt: PreparedModel, *, may_widen: bool = True) -> _Pooled:
     source, backend, (model, fan, is_familiar, _) = job.source, job.source.backend, learnt.placement
     net, structures, offsets, is_retrained = learnt.adapted
     judged = readings = read_frames(
@@ -155,7 +155,7 @@ def _read(job: Job, learnt: Learnt, *, may_widen: bool = True) -> _Pooled:
     return _Pooled(job.source.span, borders, reasons)
 
 
-def _bounded(job: Job, learnt: Learnt, radii: dict[str, Array]) -> dict[str, Array]:
+def _bounded(job: Job, learnt: PreparedModel, radii: dict[str, Array]) -> dict[str, Array]:
     """Each border outside the catheter and inside the frame, and the lumen inside the EEM."""
     backend, fan, xp = job.source.backend, learnt.placement.fan, job.source.backend.xp
     least, edge = (

@@ -30,8 +30,8 @@ UNFAMILIAR = 2e-3, Variation(zoom=0.6, shift=0.03, tone=0.4, oval=0.1)
 UNFAMILIAR_UPDATES = 50  # more, for frames that the model does not know
 
 
-class Adapted(NamedTuple):
-    """The network's border 0 is the catheter, and its others are the structures."""
+class AdaptedNetwork(NamedTuple):
+    """A model's network once tracings have adapted it. Border 0 is the catheter; the structures follow."""
 
     net: UNet
     structures: tuple[str, ...]
@@ -41,7 +41,7 @@ class Adapted(NamedTuple):
 
 def adapt(
     source: FrameSource, fan: Fan, model: Model, tracings: Mapping[str, Tracings], *, is_familiar: bool
-) -> Adapted:
+) -> AdaptedNetwork:
     """A structure may have no tracings if the model has a border of its name."""
     backend, names = source.backend, tuple(tracings)
     chosen = {
@@ -51,7 +51,7 @@ def adapt(
     numbers, truth = traced_radii(fan, chosen)
     if not numbers:
         weights = with_borders(model.weights, [0, *map(model.borders.index, names)])
-        return Adapted(UNet(backend, weights), names, np.zeros(len(names)))
+        return AdaptedNetwork(UNet(backend, weights), names, np.zeros(len(names)))
     truth /= np.array([model.scales.get(name, 1) for name in names])[:, None]  # as the network sees them
     frames, index = source.fetch(np.array(numbers))
 
@@ -77,7 +77,7 @@ def adapt(
         )
         weights = _trained(weights, examples, *plan)
         errors = traced - borders(weights)[:, 1 : 1 + len(names)]
-    return Adapted(UNet(backend, weights), names, _offsets(errors), is_retrained)
+    return AdaptedNetwork(UNet(backend, weights), names, _offsets(errors), is_retrained)
 
 
 def traced_radii(fan: Fan, tracings: Mapping[str, Tracings]) -> tuple[list[int], np.ndarray]:

@@ -43,7 +43,7 @@ CLEARER = 0.2  # the least gain in confidence, summed over a front, for which it
 LOOP_SLACK = 1.5  # a cine is a loop if its last frame differs from its first by at most this many big steps
 
 
-class Learnt(NamedTuple):
+class SearchPlan(NamedTuple):
     """How to search for one structure. Its discriminants are learnt again on every frame."""
 
     step_px: float
@@ -54,19 +54,19 @@ class Learnt(NamedTuple):
     loop_frames: int = 0  # the length of the cine, if it is a closed loop
 
 
-def learn(job: Job) -> dict[str, Learnt]:
+def learn(job: Job) -> dict[str, SearchPlan]:
     job.source.hold()
     return {name: _learn(job, tracings) for name, tracings in job.tracings.items()}
 
 
-def track(job: Job, learnt: dict[str, Learnt]) -> Outcome:
+def track(job: Job, learnt: dict[str, SearchPlan]) -> Outcome:
     job.source.hold()
     tracks = {name: _Ribbon(job, tracings, learnt[name]).track() for name, tracings in job.tracings.items()}
     nest(tracks, job.tracings, range(job.source.count))
     return Outcome(tracks)
 
 
-def _learn(job: Job, tracings: Tracings) -> Learnt:
+def _learn(job: Job, tracings: Tracings) -> SearchPlan:
     settings = SETTINGS.get(job.kind, VOLUME)
     radius = math.sqrt(max(map(polygons.area, tracings.values())) / math.pi)
     length = max(map(polygons.perimeter, tracings.values()))
@@ -78,7 +78,7 @@ def _learn(job: Job, tracings: Tracings) -> Learnt:
     thickness = min(2 * polygons.area(outline) / polygons.perimeter(outline) for outline in outlines)
     depth = int(min(max(thickness / step_px, 2), CORE_STEPS[1]))
     core = range(-depth, 1 - min(CORE_STEPS[0], depth // 2))
-    learnt = Learnt(step_px, n_rays, samples_for(step_px, length / n_rays), smoothing, core)
+    learnt = SearchPlan(step_px, n_rays, samples_for(step_px, length / n_rays), smoothing, core)
     if job.kind == "cine" and _is_loop(_search(job.source, settings, learnt), outlines[0]):
         return learnt._replace(loop_frames=job.source.count)
     return learnt
@@ -93,7 +93,7 @@ def _smoothing(outlines: np.ndarray, bending: float, tolerance_px: float) -> np.
     return np.fft.irfft(kept[np.count_nonzero(moves[:-1] > tolerance_px)])
 
 
-def _search(source: FrameSource, settings: Settings, learnt: Learnt) -> RibbonSearch:
+def _search(source: FrameSource, settings: Settings, learnt: SearchPlan) -> RibbonSearch:
     return RibbonSearch(
         source=source, learner=Learner(source.backend, settings.learning), step_px=learnt.step_px,
         samples=learnt.samples, margin_steps=settings.margin_steps, stiffness=settings.stiffness,
@@ -115,7 +115,7 @@ def _is_loop(search: RibbonSearch, outline: np.ndarray) -> bool:
 class _Ribbon:
     """Tracks one structure."""
 
-    def __init__(self, job: Job, tracings: Tracings, learnt: Learnt) -> None:
+    def __init__(self, job: Job, tracings: Tracings, learnt: SearchPlan) -> None:
         self.job, self.settings, self.backend = job, SETTINGS.get(job.kind, VOLUME), job.source.backend
         self.search, self.n_rays = _search(job.source, self.settings, learnt), learnt.n_rays
         outlines = {frame: polygons.resample(points, self.n_rays) for frame, points in tracings.items()}
