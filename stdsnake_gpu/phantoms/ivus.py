@@ -1,11 +1,12 @@
 """A coronary pullback, made as a scanner makes one: echoes along beams, compressed and scan-converted."""
 
 import numpy as np
-from scipy import ndimage, sparse
+from scipy import ndimage
 
 from ..calibration import Calibration
 from ..sequence import LazyFrames
 from .phantom import TRUTH_POINTS, Phantom
+from .scan_conversion import scan_conversion
 
 BEAMS, DEPTHS = 256, 256
 FIELD_MM, CATHETER_MM = 4.5, 0.5  # radii
@@ -73,18 +74,8 @@ class Scanner:
         self.wire_angle = random.uniform(0, 2 * np.pi)
 
         y, x = np.mgrid[:size_px, :size_px].reshape(2, -1) - centre[::-1, None]
-        depth, beam = (
-            np.hypot(x, y) * pixel_mm / FIELD_MM * DEPTHS,
-            np.arctan2(y, x) / (2 * np.pi) * BEAMS % BEAMS,
-        )
-        pixels = np.flatnonzero(depth < DEPTHS - 1)
-        depth, beam = depth[pixels], beam[pixels]
-        corners = [(np.floor(beam) + i, np.floor(depth) + j) for i in (0, 1) for j in (0, 1)]
-        weights = np.concatenate([(1 - abs(b - beam)) * (1 - abs(d - depth)) for b, d in corners])
-        samples = np.concatenate([b % BEAMS * DEPTHS + d for b, d in corners]).astype(int)
-        self.to_pixels = sparse.csr_array(
-            (weights.astype(np.float32), (np.tile(pixels, 4), samples)), shape=(size_px**2, BEAMS * DEPTHS)
-        )
+        depth = np.hypot(x, y) * pixel_mm / FIELD_MM * DEPTHS
+        self.to_pixels, _ = scan_conversion(depth, np.arctan2(y, x), BEAMS, DEPTHS)
 
     def _cut(self, texture: np.ndarray, *key: int) -> np.ndarray:
         """A part of the texture that the key picks at random."""

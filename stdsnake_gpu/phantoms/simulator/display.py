@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import sparse
 
+from ..scan_conversion import scan_conversion
 from .chance import BEAMS, DEPTHS, Chance
 
 
@@ -20,7 +21,7 @@ def picture(
     rim, rim_grey = chance.fixed(0.86, 0.97), chance.fixed(0, 0.9)
     if chance.happens(0.2):  # a coloured ring, as near-infrared spectroscopy draws
         grey[:, int(rim * DEPTHS) :] = rim_grey
-    conversion, outside = _scan_conversion(size_px)
+    conversion, outside = _centred_conversion(size_px)
     frame = conversion @ grey.ravel() + outside * (chance.happens(0.25) * chance.fixed(0, 0.25))
     image = Image.fromarray((255 * frame + 0.5).astype(np.uint8).reshape(size_px, size_px))
 
@@ -47,15 +48,9 @@ def picture(
 
 
 @lru_cache(8)
-def _scan_conversion(size_px: int) -> tuple[sparse.csr_array, np.ndarray]:
-    """The bilinear weights of a map's samples in each pixel, and 1 on the pixels that have none."""
+def _centred_conversion(size_px: int) -> tuple[sparse.csr_array, np.ndarray]:
+    """The scan conversion of a map that fills the frame, and 1 on the pixels outside the map."""
     y, x = np.mgrid[:size_px, :size_px].reshape(2, -1) - (size_px - 1) / 2
-    depth, beam = np.hypot(x, y) * (2 * DEPTHS / size_px), np.arctan2(y, x) / (2 * np.pi) * BEAMS % BEAMS
-    outside = depth >= DEPTHS - 1
-    pixels, depth, beam = np.flatnonzero(~outside), depth[~outside], beam[~outside]
-    corners = [(np.floor(beam) + i, np.floor(depth) + j) for i in (0, 1) for j in (0, 1)]
-    weights = np.concatenate([(1 - abs(b - beam)) * (1 - abs(d - depth)) for b, d in corners])
-    samples = np.concatenate([b % BEAMS * DEPTHS + d for b, d in corners]).astype(np.int32)
-    places = np.tile(pixels, 4).astype(np.int32), samples
-    shape = size_px**2, BEAMS * DEPTHS
-    return sparse.csr_array((weights.astype(np.float32), places), shape), outside.astype(np.float32)
+    depth = np.hypot(x, y) * (2 * DEPTHS / size_px)
+    conversion, outside = scan_conversion(depth, np.arctan2(y, x), BEAMS, DEPTHS)
+    return conversion, outside.astype(np.float32)
