@@ -18,10 +18,9 @@ from ...models.unet import N_RAYS, for_negatives
 from ...sequence import Kind
 from ...structures import nested_pair
 from .fan import Fan
-from .survey import CLEAR_CATHETER, REACH_IN_MEAN_RADII, Survey, Surveyor
+from .survey import CLEAR_CATHETER, LEAST_REACH, REACH_IN_MEAN_RADII, Survey, Surveyor
 
 WORST_FIT = 0.06  # of a tracing's radius: a shape that the rays miss by more needs a ribbon
-LEAST_REACH = 1.15  # times the widest traced radius
 WIDEST_CATHETER = 1.6  # times the radius that shows; a stated radius beyond it is likely a diameter
 MEASURED_TRACINGS = 24
 CLEAR_SPREAD = 5.0  # steps; if the first model is this sure of its borders, no other is tried

@@ -27,9 +27,10 @@ FIELD_STEPS, FIELD_RAYS = 256, 32
 LEAST_TEXTURE = 0.01  # between steps, as a share of the grey's spread
 TEXTURED_SHARE = 0.2  # of the rays; text covers fewer
 # The field is the steadiest measure of scale, so the vessel has a say only if it is large or small in it.
-FIELD_SHARE, REACH_IN_BORDERS = 0.8, (1.15, 1.45)
+FIELD_SHARE = 0.8
+LEAST_REACH, MOST_REACH = 1.15, 1.45  # times the widest radius of a border
 REACH_IN_CATHETERS = 6  # at the least, if the field allows: 3 mm in a coronary artery
-CRAMPED_SHARE, CRAMPED_SPREAD = 0.85, 3.5  # a border this far out, and this unsure, may lie beyond the rays
+CRAMPED_REACH, CRAMPED_SPREAD = 0.85, 3.5  # a border this far out, and this unsure, may lie beyond the rays
 REACH_IN_MEAN_RADII = 2.6  # of the outermost border, where no catheter is known
 THINNEST_CATHETER = 2.0  # steps; the network gives less for a scanner whose catheter it was never shown
 OFF_MIDDLE = 0.15  # of the vessel's radius; with no catheter, the rays move to its middle from farther off
@@ -144,13 +145,13 @@ class Surveyor:
             moved_px = math.dist(catheter.centre, fan.catheter.centre)
             if moved_px > fan.step_px:
                 field_px = self._field_radius(catheter.centre)
-            least, most = (factor * look.widest_px for factor in REACH_IN_BORDERS)
+            least, most = LEAST_REACH * look.widest_px, MOST_REACH * look.widest_px
             reach_px = _rounded(
                 max(min(FIELD_SHARE * field_px, max(most, REACH_IN_CATHETERS * catheter.radius)), least)
             )
             if not catheter.radius:
                 reach_px = _rounded(max(REACH_IN_MEAN_RADII * look.mean_px, least))
-            if look.widest_px > CRAMPED_SHARE * fan.reach_px and look.spread > CRAMPED_SPREAD:
+            if look.widest_px > CRAMPED_REACH * fan.reach_px and look.spread > CRAMPED_SPREAD:
                 reach_px = max(reach_px, _rounded(1.1 * fan.reach_px))
             is_settled = moved_px < 0.4 * fan.step_px and 0.75 < reach_px / fan.reach_px < 1.05
             fan = Fan(catheter, reach_px)
