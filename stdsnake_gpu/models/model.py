@@ -155,12 +155,9 @@ def _read(file: IO[bytes]) -> Model:
         scales = arrays["scales"].astype(float).tolist() if "scales" in arrays else []
     model.scales.update({name: s for name, s in zip(structures, scales, strict=False) if 0 < s < np.inf})
     model.held_out_error_px.update({name: error for name, error in errors.items() if np.isfinite(error)})
-    is_named = kind in KINDS and structures and set(structures) <= set(borders[1:]) <= set(STRUCTURES)
+    if not (kind in KINDS and structures and set(structures) <= set(borders[1:]) <= set(STRUCTURES)):
+        raise ValueError("unknown kind or structures")
     for name, weights in model.weights.items():
-        if (
-            not is_named
-            or weights.shape != weight_shape(name, len(borders))
-            or not np.isfinite(weights).all()
-        ):
+        if weights.shape != weight_shape(name, len(borders)) or not np.isfinite(weights).all():
             raise ValueError(f"layer {name}")
     return model
