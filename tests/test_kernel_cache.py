@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -87,3 +88,10 @@ def test_kernels_that_were_compiled_ahead_have_the_names_that_this_processor_ask
     (tmp_path / "ahead/x86-64-v2").mkdir(parents=True)
     asked = python(folder, NAMES, STDSNAKE_KERNELS=str(tmp_path / "ahead"), NUMBA_CACHE_DIR="")
     assert asked == python(folder, NAMES, **level_settings("x86-64-v2"))
+
+
+def test_all_compiled_code_is_declared_through_one_module():
+    """What numba's own decorators declare fails in a read-only install, or is compiled in every run."""
+    sources = Path(stdsnake_gpu.__file__).parent.rglob("*.py")
+    decorators = re.compile(r"\b(njit|guvectorize|cfunc)\b|@(numba\.)?(jit|vectorize)\b")
+    assert [file.name for file in sources if decorators.search(file.read_text("utf-8"))] == ["jit.py"]

@@ -3,22 +3,23 @@
 import math
 
 import numpy as np
-from numba import njit
+from numba import types
 
+from ..backends.cpu.jit import DOUBLE, INT, compiled, helper, reads, writes
 from . import masks
 from .shape import Shape
 
-_compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"})
+_EDGES = _POINTS = reads(2, DOUBLE)
 
 
 def edges_of(shape: Shape) -> np.ndarray:
     """(5, n_edges): x and y of each edge's start, its run and rise, and one over its squared length."""
     starts = np.concatenate(shape.rings)
     steps = np.concatenate([np.roll(ring, -1, axis=0) for ring in shape.rings]) - starts
-    return np.array([*starts.T, *steps.T, 1 / np.maximum(np.square(steps).sum(axis=1), 1e-200)])
+    return np.array([*starts.T, *steps.T, 1 / np.maximum(np.square(steps).sum(axis=1), 1e-200)], float)
 
 
-@_compiled
+@helper
 def _gap(edges: np.ndarray, j: int, x: float, y: float) -> tuple[float, float]:
     """From the nearest point of edge j to (x, y)."""
     x, y = x - edges[0, j], y - edges[1, j]
@@ -26,7 +27,7 @@ def _gap(edges: np.ndarray, j: int, x: float, y: float) -> tuple[float, float]:
     return x - along * edges[2, j], y - along * edges[3, j]
 
 
-@_compiled
+@compiled(_EDGES, _EDGES, INT, returns=types.UniTuple(DOUBLE, 4))
 def distances_along(ours: np.ndarray, theirs: np.ndarray, samples: int) -> tuple[float, float, float, float]:
     """The length of our edges, and along them the mean, mean square and greatest distance to theirs.
 
@@ -61,10 +62,10 @@ def distances_along(ours: np.ndarray, theirs: np.ndarray, samples: int) -> tuple
     return length, total / length, total_squared / length, math.sqrt(greatest)
 
 
-@_compiled
+@compiled(_EDGES, _POINTS, returns=writes(2, DOUBLE))
 def nearest_points(edges: np.ndarray, points: np.ndarray) -> np.ndarray:
     """The point of the edges that is nearest to each of points (m, 2)."""
-    squares, nearest = np.empty(edges.shape[1]), np.empty_like(points)
+    squares, nearest = np.empty(edges.shape[1]), np.empty(points.shape)
     for i in range(len(points)):
         x, y = points[i, 0], points[i, 1]
         for j in range(edges.shape[1]):
@@ -84,7 +85,7 @@ def signed_distance(shape: Shape, size: tuple[int, int], limit: float) -> np.nda
     return distances
 
 
-@_compiled
+@compiled(writes(2), _EDGES, DOUBLE)
 def _mark_near(negated: np.ndarray, edges: np.ndarray, limit: float) -> None:
     """Raise each pixel within `limit` of an edge to minus its distance from the nearest."""
     for j in range(edges.shape[1]):

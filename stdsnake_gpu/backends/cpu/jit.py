@@ -2,7 +2,8 @@
 
 Each kernel states its signature, so it is compiled once, at its first call, cached on disk, and never
 compiled again for a read-only array or another kind of number. Its first two arguments are the range
-of jobs to do, and its last is the output.
+of jobs to do, and its last is the output. All of the package's compiled code is declared here, because
+numba's own decorators find no cache in a read-only install, and cannot be compiled ahead.
 """
 
 import threading
@@ -25,7 +26,7 @@ from .fingerprint import fingerprint
 from .simd import LANES
 
 Lanes: TypeAlias = Any  # a simd.Vector
-INT, FLOAT = types.intp, types.float32
+INT, FLOAT, DOUBLE = types.intp, types.float32, types.float64
 WORTH_A_THREAD = 500_000  # array elements; waking a thread for fewer takes longer than they do
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 NEWEST_TRIED_NUMBA = (0, 68)  # with `quick_cache`; later versions get numba's public cache
@@ -57,7 +58,7 @@ class _Announcer(event.Listener):
 class Kernel:
     """A function that is compiled, or read from the cache, when a run first needs it."""
 
-    def __init__(self, signature: Any, function: Callable[..., None]) -> None:
+    def __init__(self, signature: Any, function: Callable[..., Any]) -> None:
         self._signature, self.__wrapped__ = signature, function
         self._loaded: Any = None
 
@@ -98,8 +99,8 @@ class Kernel:
         """Lets one kernel call another."""
         return types.Dispatcher(self.load())
 
-    def __call__(self, *args: Any) -> None:
-        (self._loaded or self.load())(*args)
+    def __call__(self, *args: Any) -> Any:
+        return (self._loaded or self.load())(*args)
 
 
 def has_quick_cache() -> bool:
@@ -131,12 +132,18 @@ def _cached_dispatcher(function: Any, name: str) -> Any:
 KERNELS: list[Kernel] = []  # of the modules imported so far
 
 
-def kernel(*arguments: Any) -> Callable[[Callable[..., None]], Kernel]:
-    def declare(function: Callable[..., None]) -> Kernel:
-        KERNELS.append(Kernel(types.none(INT, INT, *arguments), function))
+def compiled(*arguments: Any, returns: Any = types.none) -> Callable[[Callable[..., Any]], Kernel]:
+    """Declare a function that Python calls whole, with no range of jobs."""
+
+    def declare(function: Callable[..., Any]) -> Kernel:
+        KERNELS.append(Kernel(returns(*arguments), function))
         return KERNELS[-1]
 
     return declare
+
+
+def kernel(*arguments: Any) -> Callable[[Callable[..., None]], Kernel]:
+    return compiled(INT, INT, *arguments)
 
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:

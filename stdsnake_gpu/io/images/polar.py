@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from ...backends.cpu.jit import DOUBLE, compiled, reads, writes
 from ...core.errors import InputError
 from ...core.sequence import KindName, LazyFrames, Sequence
 
@@ -42,7 +42,7 @@ def scan_converted(frames: LazyFrames, sweeps: list[Sweep]) -> LazyFrames:
     return LazyFrames(decode, (count, *radii.shape), frames.dtype)
 
 
-@numba.njit(nogil=True)
+@compiled(reads(2), reads(2), reads(2), DOUBLE, DOUBLE, DOUBLE, returns=writes(2))
 def _sampled(
     lines: np.ndarray,
     angles: np.ndarray,
