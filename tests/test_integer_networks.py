@@ -8,9 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from llvmlite.binding import get_host_cpu_features
+from llvmlite.binding import get_host_cpu_features, initialize_all_asmprinters, initialize_all_targets
 
 from stdsnake_gpu.backends.caches import LEVELS
+from stdsnake_gpu.backends.cpu.processor import has_arm_dot_product
 from stdsnake_gpu.backends.cuda import loader
 from stdsnake_gpu.backends.integer_networks import pack_network
 
@@ -49,6 +50,22 @@ def test_every_x86_processor_gives_the_same_scores(instructions):
         command, cwd=Path(__file__).parents[1], env=os.environ | settings, text=True
     )
     assert said.strip() == instructions
+
+
+@pytest.mark.parametrize(
+    ("triple", "name", "features", "expected"),
+    [
+        ("arm64-apple-darwin", "apple-m1", "", True),
+        ("aarch64-unknown-linux-gnu", "neoverse-n1", "+crc,+neon", True),
+        ("aarch64-unknown-linux-gnu", "generic", "+dotprod", True),
+        ("aarch64-unknown-linux-gnu", "cortex-a72", "+crc,+neon", False),
+        ("aarch64-unknown-linux-gnu", "generic", "", False),
+    ],
+)
+def test_an_arm_processors_name_tells_whether_it_has_the_dot_product(triple, name, features, expected):
+    initialize_all_targets()
+    initialize_all_asmprinters()
+    assert has_arm_dot_product(triple, name, features) == expected
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,9 @@ form is exact, because a pair of weights stays within PAIR_LIMIT.
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from llvmlite import ir
+from llvmlite import binding, ir
 
-from .processor import has
+from .processor import TARGET, has, has_arm_dot_product
 from .simd import call_llvm, shuffle
 
 _I8, _I16, _I32 = map(ir.IntType, (8, 16, 32))
@@ -76,7 +76,7 @@ def _best() -> InstructionSet:
         return InstructionSet("AVX-VNNI", _vnni, lanes=8, cells=4)
     if has("avx2"):
         return InstructionSet("AVX2", _by_pairs, lanes=8, cells=4)
-    if has("dotprod"):
+    if has_arm_dot_product(binding.get_process_triple(), *TARGET):
         return InstructionSet("Arm dot product", _sdot, lanes=4, cells=4, signs_inputs=True)
     return InstructionSet("SSSE3" if has("ssse3") else "plain", _by_pairs, lanes=4, cells=2)
 
