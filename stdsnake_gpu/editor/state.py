@@ -21,7 +21,7 @@ from ..quality.flags import END_NOT_SEEN
 from ..quantities.per_frame import PerFrame
 from ..report import tables, words
 from ..report.drawing import window_of
-from ..results.changes import doubted_tracings, is_tracked
+from ..results.changes import changed_frames, doubted_tracings, is_tracked
 from ..results.record import Record
 from ..study import Editing
 from ..study.editing import Revision, Step
@@ -206,11 +206,11 @@ def _unseen_ends(result: Record) -> list[dict[str, Any]]:
 def _changes(result: Record, earlier: Record | None, name: str) -> dict[int, dict[str, Any] | None]:
     """Edits share what they leave alone, so the same object is the same outline."""
     ours, theirs = _outlines(result, name), _outlines(earlier, name) if earlier else {}
-    changes: dict[int, dict[str, Any] | None] = dict.fromkeys(theirs.keys() - ours.keys())
-    for frame, outline in ours.items():
-        if outline is theirs.get(frame):
-            continue
-        if isinstance(outline, np.ndarray):
+    changes: dict[int, dict[str, Any] | None] = {}
+    for frame in sorted(changed_frames(theirs, ours)):
+        if (outline := ours.get(frame)) is None:
+            changes[frame] = None
+        elif isinstance(outline, np.ndarray):
             rings = (outline, *result.other_rings.get(name, {}).get(frame, ()))
             points, *others = (np.ascontiguousarray(ring).round(2) for ring in rings)
             changes[frame] = {"origin": "tracked", "points": points, "others": others}

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..core.structures import nested_pair
 from ..geometry import polygons
+from ..geometry.batch import AT_ONCE, plainly_nested
 from .job import BorderTrack, Tracings
 from .rays import angles_of, outline_at
 
@@ -17,16 +18,17 @@ def nest(tracks: dict[str, BorderTrack], tracings: dict[str, Tracings], frames: 
     if not (pair := nested_pair(tracks)):
         return
     lumen, eem = pair
-    for frame in frames:
-        if frame in tracings[lumen] and frame in tracings[eem]:
-            continue
-        inner, outer = (tracings[name].get(frame, tracks[name].contours[frame]) for name in pair)
-        if polygons.encloses(outer, inner):
-            continue
-        if frame in tracings[lumen]:
-            outer[:] = _cleared(outer, inner, inwards=False)
-        else:
-            inner[:] = _cleared(inner, outer, inwards=True)
+    frames = [frame for frame in frames if not (frame in tracings[lumen] and frame in tracings[eem])]
+    for first in range(0, len(frames), AT_ONCE):
+        batch = frames[first : first + AT_ONCE]
+        lumens, eems = ([tracings[name].get(f, tracks[name].contours[f]) for f in batch] for name in pair)
+        for row in np.flatnonzero(~plainly_nested(lumens, eems)):
+            if polygons.encloses(outer := eems[row], inner := lumens[row]):
+                continue
+            if batch[row] in tracings[lumen]:
+                outer[:] = _cleared(outer, inner, inwards=False)
+            else:
+                inner[:] = _cleared(inner, outer, inwards=True)
 
 
 def _cleared(moving: np.ndarray, fixed: np.ndarray, *, inwards: bool) -> np.ndarray:

@@ -11,6 +11,7 @@ FINE_STEPS = np.linspace(-1, 1, 6)[1:-1]  # between the neighbours of the best c
 OVERLAP_RAYS = 128
 CHAIN_SPAN = 6
 AT_ONCE = 256  # outlines, whose points then stay in the processor's cache
+LEAST_GAP_PX = 1e-6  # more than arithmetic can be off by
 FULL_CIRCLE = 2 * np.pi
 
 
@@ -140,6 +141,14 @@ def thicknesses(inner: RadialView, outer: Outlines) -> tuple[np.ndarray, np.ndar
         walls = sign * (other.ray_lengths(view.outlines.outline_of, view.angles, rays) - radii)
         found.append(view.outlines.extremes(np.maximum(walls, 0)))
     return np.min(found, axis=0)[0], np.max(found, axis=0)[1]
+
+
+def plainly_nested(inner: Sequence[np.ndarray], outer: Sequence[np.ndarray]) -> np.ndarray:
+    """Whether both of each pair are seen whole from the inner one's centroid, with a gap all round."""
+    inside, outside = Outlines(inner, (1, 1)), Outlines(outer, (1, 1))
+    view = RadialView(inside, inside.centroid)
+    is_seen_whole = view.starlike & RadialView(outside, inside.centroid).starlike
+    return is_seen_whole & (thicknesses(view, outside)[0] > LEAST_GAP_PX)
 
 
 def perimeters(outlines: Outlines, scale: tuple[float, float]) -> np.ndarray:

@@ -3,8 +3,10 @@
 import json
 import operator
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import MISSING, Field, fields, is_dataclass, replace
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -16,7 +18,7 @@ from ..geometry.arcs import Arc
 from ..kinds import KINDS
 from ..models.model import Model
 from ..models.predictions import Predictions
-from ..results.record import BY_FRAME, Record, Source, Tracing
+from ..results.record import BY_FRAME, Record, Source
 from ..results.upgrading import Calcium, with_calcium, with_causes
 
 RESULT, MODEL = "contours.json", "model.npz"  # the second holds a lab's model, or its predictions
@@ -28,26 +30,30 @@ ALWAYS_WRITTEN = frozenset({
     "time", "exclusions", "segments", "landmarks", "point", "ends", "first", "last", "catheter",
     "random_seed", "calibration", "pixel_mm", "fps", "pullback_mm_s", "end_diastolic", "frames_per_beat",
 })  # fmt: skip
+FRAMES_PER_BLOCK = 64  # which are encoded in one call, and again if one of them changes
+_LONG = "origins", "tracings", "replaced", "arcs", *BY_FRAME  # the parts that grow with the run
+_DECIMALS = {part.name: part.metadata.get("decimals") for part in fields(Record)}
 
 
-class _Written(NamedTuple):
-    """One structure's values in one part of a result, by frame, and what was written for each."""
+class _Block(NamedTuple):
+    """Neighbouring entries of a long part, and their JSON without the brackets."""
 
-    values: dict[int, Any]
-    texts: dict[int, Any]
+    values: tuple[Any, ...]
+    text: bytes
 
 
-WrittenParts: TypeAlias = dict[tuple[str, str], _Written]  # by the part's name and the structure's
+EncodedBlocks: TypeAlias = dict[tuple[Any, ...], _Block]  # by the part, the structure and the frames
+Pieces: TypeAlias = list[bytes]  # of JSON, which are joined only once, since they make many megabytes
 
 
 def plain(value: Any) -> Any:
     """A part of a result in the types that orjson writes, with the keys that `contours.json` has."""
+    if isinstance(value, Arc):
+        return [value.start, value.width, *map(list, filter(None, (value.radii, value.back)))]
     if is_dataclass(value):
         return {part.name: plain(getattr(value, part.name)) for part in _written_fields(value)}
     if isinstance(value, Catheter):
         return value._asdict()
-    if isinstance(value, Arc):
-        return [value.start, value.width, *(list(radii) for radii in (value.radii, value.back) if radii)]
     if isinstance(value, dict):
         return {key: plain(entry) for key, entry in value.items()}
     if isinstance(value, list) and value and (is_dataclass(value[0]) or isinstance(value[0], Arc)):
@@ -62,63 +68,61 @@ def json_bytes(document: Any) -> bytes:
     return orjson.dumps(document, option=options)
 
 
-def result_bytes(result: Record, texts: WrittenParts | None = None) -> bytes:
-    """`texts` keeps what was written from one call to the next, which makes saving an edit quick."""
-    texts = {} if texts is None else texts
-    known = texts.copy()
-    texts.clear()
+def result_bytes(result: Record, blocks: EncodedBlocks | None = None) -> bytes:
+    """`blocks` keeps what was encoded from one call to the next, which makes saving an edit quick.
 
-    def by_frame(key: tuple[str, str], values: dict[int, Any], decimals: int | None) -> dict[int, Any]:
-        texts[key] = _rewritten(known.get(key, _Written({}, {})), values, decimals)
-        return texts[key].texts
+    Edits share what they leave alone, so a block of the same objects has the same text.
+    """
+    blocks = {} if blocks is None else blocks
+    known = blocks.copy()
+    blocks.clear()
 
-    parts: dict[str, Any] = {}
-    for part in _written_fields(result):
-        value, decimals = getattr(result, part.name), part.metadata.get("decimals")
-        if part.name in ("tracings", "arcs", *BY_FRAME):
-            parts[part.name] = {name: by_frame((part.name, name), of, decimals) for name, of in value.items()}
-        elif part.name == "replaced":
-            parts[part.name] = list(by_frame((part.name, ""), dict(enumerate(value)), decimals).values())
-        else:
-            parts[part.name] = _text(value, decimals)
-    origins = {name: {f: result.origin(name, f) for f in frames} for name, frames in result.contours.items()}
-    # The short parts come first, for someone who opens the file.
-    long = "tracings", "replaced", "arcs", *BY_FRAME
-    short = {name: value for name, value in parts.items() if name not in long}
-    return json_bytes({"format": FORMAT} | short | {"origins": origins} | parts) + b"\n"
+    def entries(part: str, name: str, by_number: dict[int, Any], is_list: bool = False) -> Iterator[Pieces]:
+        for _, group in groupby(by_number, lambda number: number // FRAMES_PER_BLOCK):
+            numbers = tuple(group)
+            key, values = (part, name, numbers), tuple(map(by_number.get, numbers))
+            block = known.get(key)
+            if not (block and all(map(operator.is_, block.values, values))):
+                stored = [_stored(value, _DECIMALS.get(part)) for value in values]
+                text = json_bytes(stored if is_list else dict(zip(numbers, stored, strict=True)))
+                block = _Block(values, text[1:-1])
+            blocks[key] = block
+            yield [block.text]
 
+    def encoded(part: str, value: Any) -> Pieces:
+        if part not in _LONG:
+            return [json_bytes(_stored(value))]
+        if part == "replaced":
+            return _enclosed(b"[", entries(part, "", dict(enumerate(value)), is_list=True), b"]")
+        return _object({name: _enclosed(b"{", entries(part, name, of), b"}") for name, of in value.items()})
 
-def _rewritten(earlier: _Written, values: dict[int, Any], decimals: int | None) -> _Written:
-    """Edits share what they leave alone, so the same object has the same text."""
-    old, texts = earlier
-    if list(old) == list(values) and all(map(operator.is_, old.values(), values.values())):
-        return earlier
-    return _Written(
-        dict(values),
-        {
-            frame: texts[frame] if old.get(frame, MISSING) is value else _text(value, decimals)
-            for frame, value in values.items()
-        },
-    )
+    parts = {"format": FORMAT, "origins": {name: result.origins(name) for name in result.contours}}
+    parts |= {part.name: getattr(result, part.name) for part in _written_fields(result)}
+    in_order = sorted(parts, key=_LONG.__contains__)  # the short ones first, for someone who opens the file
+    return b"".join([*_object({part: encoded(part, parts[part]) for part in in_order}), b"\n"])
 
 
-def _text(value: Any, decimals: int | None) -> Any:
-    """A value as `plain` gives it, but rounded, and with each outline as its JSON."""
+def _object(members: dict[str, Pieces]) -> Pieces:
+    return _enclosed(b"{", ([json_bytes(key), b":", *value] for key, value in members.items()), b"}")
+
+
+def _enclosed(opening: bytes, items: Iterable[Pieces], closing: bytes) -> Pieces:
+    return [opening, *[piece for item in items for piece in (b",", *item)][1:], closing]
+
+
+def _stored(value: Any, decimals: int | None = None) -> Any:
+    """A value as `plain` gives it, but rounded."""
+    if isinstance(value, str):
+        return value
     if isinstance(value, float):
         return round(value, decimals) if decimals else value
-    if isinstance(value, dict):
-        return {key: _text(entry, decimals) for key, entry in value.items()}
-    if isinstance(value, list | tuple) and not isinstance(value, Arc):
-        return [_text(entry, decimals) for entry in value]
     if isinstance(value, np.ndarray):
-        return _fragment(np.ascontiguousarray(value).round(decimals))  # type: ignore[arg-type]
-    return _fragment(plain(value)) if isinstance(value, Tracing) else plain(value)
-
-
-def _fragment(value: Any) -> Any:
-    import orjson
-
-    return orjson.Fragment(bytes(memoryview(json_bytes(value))))  # without orjson's spare room
+        return np.ascontiguousarray(value).round(decimals)  # type: ignore[arg-type]
+    if isinstance(value, list | tuple) and not isinstance(value, Arc):
+        return [_stored(entry, decimals) for entry in value]
+    if isinstance(value, dict):
+        return {key: _stored(entry, decimals) for key, entry in value.items()}
+    return plain(value)
 
 
 def _written_fields(instance: Any) -> list[Field]:

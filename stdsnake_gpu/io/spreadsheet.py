@@ -75,13 +75,19 @@ def columns_bytes(columns: Mapping[str, np.ndarray | list[str]]) -> bytes:
 
     def cells(header: str, column: np.ndarray | list[str]) -> list[str]:
         if isinstance(column, list):
-            return [as_text(text) if text else "" for text in column]
+            return list(map({text: _cell(text) for text in set(column)}.__getitem__, column))
         style = next((style for ending, style in _NUMBER_STYLES.items() if header.endswith(ending)), "%.6g")
-        return [style % value if value == value else "" for value in column.tolist()]
+        return (f"{style}," * len(column) % tuple(column.tolist())).replace("nan", "").split(",")[:-1]
 
-    text = io.StringIO()
-    csv.writer(text).writerows([map(as_text, columns), *zip(*starmap(cells, columns.items()), strict=True)])
-    return text.getvalue().encode()
+    rows = map(_cell, columns), *zip(*starmap(cells, columns.items()), strict=True)
+    return "\r\n".join([*map(",".join, rows), ""]).encode()
+
+
+def _cell(text: str) -> str:
+    """A text as a CSV file holds it. `csv` is slow on many rows, so it is asked only about these."""
+    line = io.StringIO()
+    csv.writer(line).writerow([as_text(text), ""])
+    return line.getvalue().removesuffix(",\r\n")
 
 
 def as_name(cell: str) -> str:

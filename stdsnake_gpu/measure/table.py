@@ -55,10 +55,10 @@ def _columns(result: Record, per_frame: PerFrame, summary: dict[str, Any]) -> It
     for header, values in (("time_s", per_frame.times), ("position_mm", per_frame.positions)):
         if values is not None:
             yield header, numbers(values)
-    for name, contours in result.contours.items():
+    for name in result.contours:
         yield quantity(f"{name}_area", per_frame.borders[name]["area"])
         yield f"{name}_confidence", np.array([result.confidence[name].get(f, np.nan) for f in frames], float)
-        yield f"{name}_origin", words({frame: result.origin(name, frame) for frame in contours})
+        yield f"{name}_origin", words(result.origins(name))
     for name, columns in per_frame.borders.items():
         yield from (quantity(f"{name}_{key}", values) for key, values in columns.items() if key != "area")
         yield f"{name}_flag", words(result.flags.get(name, {}))

@@ -1,7 +1,8 @@
 """The caveat that stands beside a number which comes from a doubtful or an untracked contour."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import compress
 from typing import NamedTuple
 
 from ..core.sequence import Traits
@@ -15,8 +16,13 @@ from .region import Figures, Region
 
 def doubt(result: Record, name: str, frame: int) -> str | None:
     """Why a contour is doubtful, if it is."""
-    low = result.confidence[name].get(frame, 1) < DOUBTFUL
-    return result.flags.get(name, {}).get(frame) or (LOW if low else None)
+    return doubts_on(result, name, [frame]).get(frame)
+
+
+def doubts_on(result: Record, name: str, frames: Iterable[int]) -> dict[int, str]:
+    """The doubtful ones among these frames, each with its `doubt`."""
+    flags, confidence = result.flags.get(name, {}), result.confidence.get(name, {})
+    return {f: flags.get(f) or LOW for f in frames if flags.get(f) or confidence.get(f, 1) < DOUBTFUL}
 
 
 class Doubt(NamedTuple):
@@ -125,9 +131,7 @@ def not_tracked(names: list[str]) -> str:
 def _inferred(region: Region, source: _Source) -> str | None:
     per_frame = region.per_frame
     frames = source.frames.get(per_frame.roles.get("eem", ""), [])
-    if per_frame.shadow_arc is None or not (
-        hidden := [frame for frame in frames if per_frame.is_inferred[frame]]
-    ):
+    if per_frame.shadow_arc is None or not (hidden := list(compress(frames, per_frame.is_inferred[frames]))):
         return None
     if source.summed:
         return f"the EEM is inferred on {len(hidden)} of {len(frames)} frames"
@@ -141,9 +145,7 @@ def _doubts(region: Region, source: _Source) -> Iterator[Doubt]:
     """
     result, per_frame = region.result, region.per_frame
     for name, frames in source.frames.items():
-        for frame in frames:
-            if not (reason := doubt(result, name, frame)):
-                continue
+        for frame, reason in doubts_on(result, name, frames).items():
             if name == per_frame.roles.get("eem") and per_frame.is_inferred[frame]:
                 continue
             confidence = result.confidence[name].get(frame, 1)

@@ -12,6 +12,7 @@ from ..core.sequence import Traits
 from ..core.structures import plain_name
 from ..geometry.batch import Outlines, RadialView, area_beyond, diameters, perimeters, thicknesses
 from ..results import Record
+from ..results.changes import changed_frames
 
 Columns: TypeAlias = dict[str, np.ndarray]  # quantity -> a value for each frame, NaN where there is none
 ROLES = ("lumen", "eem", "stent")
@@ -106,12 +107,13 @@ def measure_frames(
     }
     borders = {name: {quantity: np.full(count, np.nan) for quantity in BORDER} for name in valid}
     between: Columns = defaultdict(lambda: np.full(count, np.nan))
-    frames = list(result.frames)
     if earlier and earlier.pixel_mm == calibration.pixel_mm and earlier.contours.keys() == valid.keys():
-        frames = _changed_frames(earlier.contours, valid)
+        frames = sorted({f for name, of in valid.items() for f in changed_frames(earlier.contours[name], of)})
         for name, columns in borders.items():
             columns.update(_cleared(earlier.borders[name], frames))
         between.update(_cleared(earlier.plaque | earlier.stent, frames))
+    else:
+        frames = list(result.frames)
 
     alike: dict[tuple[str, ...], list[int]] = defaultdict(list)  # frames with the same structures
     for names, run in groupby(frames, lambda frame: [name for name in valid if frame in valid[name]]):
@@ -164,18 +166,11 @@ def _expected_errors(result: Record, name: str) -> np.ndarray | None:
     """
     if not (stated := result.expected_error_px.get(name)):
         return None
-    errors = np.full(result.source.frames, np.nan)
-    errors[list(result.contours[name])] = np.median(list(stated.values()))
-    errors[list(stated)] = list(stated.values())
+    errors, values = np.full(result.source.frames, np.nan), np.fromiter(stated.values(), float)
+    errors[np.fromiter(result.contours[name], int)] = np.median(values)
+    errors[np.fromiter(stated, int)] = values
     errors[list(result.tracings.get(name, {}).keys() & result.contours[name].keys())] = 0
     return errors * np.sqrt(np.prod(result.calibration.pixel_mm or 1))
-
-
-def _changed_frames(
-    one: dict[str, dict[int, np.ndarray]], other: dict[str, dict[int, np.ndarray]]
-) -> list[int]:
-    pairs = [(contours, other[name]) for name, contours in one.items()]
-    return sorted({f for a, b in pairs for f in a.keys() | b.keys() if a.get(f) is not b.get(f)})
 
 
 def _cleared(columns: Columns, frames: list[int]) -> Columns:

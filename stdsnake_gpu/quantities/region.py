@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import filterfalse
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -129,8 +130,11 @@ def region(result: Record, per_frame: PerFrame, sampling: Sampling, first: int, 
 
 def default_range(result: Record, per_frame: PerFrame) -> tuple[int, int]:
     """All tracked frames, less those at either end that show no vessel, such as the guide catheter's."""
-    frames = [frame for frame in result.frames if frame not in per_frame.left_out] or result.frames
-    return frames[0], frames[-1]
+    frames = result.frames
+    first, last = (
+        next(filterfalse(per_frame.left_out.__contains__, way), way[0]) for way in (frames, frames[::-1])
+    )
+    return first, last
 
 
 def number(value: float | np.floating | None) -> float | None:

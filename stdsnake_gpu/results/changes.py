@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Container, Mapping
 from dataclasses import replace
+from itertools import compress, filterfalse
+from operator import is_not
 from typing import Any
 
 import numpy as np
@@ -31,6 +33,12 @@ def doubted_tracings(result: Record, structure: str) -> list[int]:
     """The frames whose tracing is itself in doubt."""
     flags, confidence = result.flags.get(structure, {}), result.confidence.get(structure, {})
     return [f for f in result.tracings.get(structure, {}) if f in flags or confidence.get(f, 1) < DOUBTFUL]
+
+
+def changed_frames(old: Mapping[int, Any], new: Mapping[int, Any]) -> set[int]:
+    """Those whose value was added, removed or replaced by another object, even an equal one."""
+    replaced = compress(new, map(is_not, map(old.get, new), new.values()))
+    return {*replaced, *filterfalse(new.__contains__, old)}
 
 
 def with_decisions(result: Record, **changes: Any) -> Record:
@@ -174,8 +182,9 @@ def within_ends(result: Record) -> Record:
         inside, traced = extent(result, name), result.tracings.get(name, {})
         frames = [frame for frame in sorted(contours) if frame in inside or frame in traced]
         for part, by_name in parts.items():
-            values = getattr(result, part).get(name)
-            by_name[name] = {frame: values[frame] for frame in frames if frame in values} if values else {}
+            values = getattr(result, part).get(name, {})
+            is_in_order = not values or list(values) == frames
+            by_name[name] = dict(values) if is_in_order else {f: values[f] for f in frames if f in values}
     return replace(result, **parts)
 
 

@@ -386,6 +386,13 @@ class Record(Work):
         tracing = self.tracings.get(structure, {}).get(frame)
         return tracing.origin if tracing else "tracked"
 
+    def origins(self, structure: str) -> dict[int, str]:
+        """The `origin` of each of a structure's contours, by frame."""
+        contours, tracings = self.contours[structure], self.tracings.get(structure, {})
+        return dict.fromkeys(contours, "tracked") | {
+            f: t.origin for f, t in tracings.items() if f in contours
+        }
+
     def shape(self, structure: str, frame: int) -> Shape:
         """A structure on one frame, with all its pieces and holes."""
         others = self.other_rings.get(structure, {}).get(frame, ())

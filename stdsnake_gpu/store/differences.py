@@ -8,6 +8,7 @@ import numpy as np
 
 from ..io.json_files import plain
 from ..results import Record, Tracing
+from ..results.changes import changed_frames
 
 Change: TypeAlias = dict[str, Any]  # `what` changed, perhaps its `structure` and `frame`, and `old` and `new`
 TRACING, TRACKED = "tracing", "tracked contours"
@@ -62,9 +63,9 @@ def _names(result: Record | None) -> list[str]:
 def _tracing_changes(old: Record | None, new: Record, name: str) -> Iterator[Change]:
     """The new points are left out, since the result or a later entry has them."""
     before, after = old.tracings.get(name, {}) if old else {}, new.tracings.get(name, {})
-    for frame in sorted(before.keys() | after.keys()):
+    for frame in sorted(changed_frames(before, after)):
         was, now = before.get(frame), after.get(frame)
-        if was is not now and was != now:
+        if was != now:
             replaced = plain(was) if was else _tracked_contour(old, name, frame, now)
             made = now and {"origin": now.origin, "reader": now.reader, "confirmed": now.confirmed}
             yield {"what": TRACING, "structure": name, "frame": frame, "old": replaced, "new": made}
@@ -87,8 +88,7 @@ def _retracked_frames(old: Record | None, new: Record, name: str) -> list[int]:
         was, now = before.get(frame), after.get(frame)
         return was is None or now is None or not np.array_equal(was.round(DECIMALS), now.round(DECIMALS))
 
-    replaced = {frame for frame in before | after if before.get(frame) is not after.get(frame)}
-    return sorted(filter(has_moved, replaced - new.tracings.get(name, {}).keys()))
+    return sorted(filter(has_moved, changed_frames(before, after) - new.tracings.get(name, {}).keys()))
 
 
 def _runs(frames: Iterable[int]) -> str:

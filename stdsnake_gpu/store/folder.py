@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ..core.errors import ConflictError, InputError
 from ..core.version import VERSION
 from ..io.atomic import draft_of, locked, remove_abandoned_drafts, write_files
-from ..io.json_files import MODEL, RESULT, WrittenParts, parsed, read_result, result_bytes
+from ..io.json_files import MODEL, RESULT, EncodedBlocks, parsed, read_result, result_bytes
 from ..results import Record, Source
 from .audit_log import LOG, Author, Entry
 from .commits import draft_log, publish_logged, sign
@@ -58,7 +58,7 @@ class Store:
         self._stored: Record | None = None  # the result that was last read or written
         self.stamp = Stamp.of(folder)  # of the result that was last read or written
         self.case_id = case_id_of(folder)
-        self.texts: WrittenParts = {}
+        self.blocks: EncodedBlocks = {}
 
     def read(self, source: Source | None = None) -> Record | None:
         """The stored result, if there is one. Given a `source`, one of another input is refused."""
@@ -92,7 +92,7 @@ class Store:
         entry = self._described(result, entry or {"action": "save"}) if result else {}
         contents = dict(files or {})
         if result:
-            contents[RESULT] = result_bytes(replace(result, version=VERSION), self.texts)
+            contents[RESULT] = result_bytes(replace(result, version=VERSION), self.blocks)
         if result and (model := result.model or result.predictions):
             contents[MODEL] = model.to_bytes()
         if self.input_path and (result or last_files):

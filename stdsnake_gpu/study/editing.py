@@ -232,7 +232,7 @@ class Editing:
         track(tiny, seeds, kind="cine" if KINDS[kind].has_phases else kind)  # the kernels of its corrections
         snap(tiny, {}, "eem", 1, seeds["eem"][1])
         with self._lock:
-            result_bytes(self.now.record, self._store.texts)
+            result_bytes(self.now.record, self._store.blocks)
 
     def frames_round(self, frame: int) -> list[int]:
         """Those that a correction of this frame reads, nearest first, as far as they can be kept decoded."""
