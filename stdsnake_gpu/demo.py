@@ -19,7 +19,7 @@ SEEDS = "phantom-seeds.json"
 
 class Demo:
     def __init__(self, out: Path) -> None:
-        if out.is_dir() and any(out.iterdir()) and not (out / SEEDS).exists():
+        if any(out.glob("[!.]*")) and not (out / SEEDS).exists():  # macOS leaves hidden files in any folder
             raise InputError(f"{out} holds files that are not the demo's. Choose another output folder.")
         self.out, self.folder, self.phantom = out, out / "phantom", phantoms.pullback(FRAMES, SIZE_PX)
         seeds = {

@@ -1,5 +1,6 @@
 import re
 import shutil
+import sys
 from contextlib import suppress
 from importlib.metadata import distributions
 from importlib.util import find_spec
@@ -43,8 +44,8 @@ def pytest_runtest_makereport():
 
 @pytest.fixture
 def emulated():
-    if not shutil.which("g++"):
-        pytest.skip("the CUDA emulator needs g++")
+    if sys.platform != "linux" or not shutil.which("g++"):  # Apple's linker refuses the options
+        pytest.skip("the CUDA emulator needs g++ on Linux")
     with emulated_backend() as chosen:
         yield chosen
 
