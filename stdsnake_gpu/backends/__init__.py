@@ -27,7 +27,7 @@ def select(wanted: str) -> Backend:
     except BackendError as error:
         if choice == "cuda":
             raise BackendError(
-                f"STDSNAKE_BACKEND is cuda, but {error}. Unset it to run on the CPU."
+                f"STDSNAKE_BACKEND is cuda, but {error}. Set STDSNAKE_BACKEND=cpu to run on the CPU."
             ) from None
         return CpuBackend(str(error))
 
