@@ -90,18 +90,17 @@ def test_a_bad_frame_stops_the_stream_and_is_named(backend):
 def test_what_one_more_chunk_costs(emulated):
     """docs/architecture.md promises these counts."""
     emulated.chunk_frames = 2
+    extra = scored(emulated, 6) - scored(emulated, 4)
     assert (
-        scored(emulated, 6) - scored(emulated, 4)
+        extra
         == {
             "launches": 4,
-            "array operations": 5,
+            "array operations": 6,
             "uploads": 1,
             "bytes up": FRAMES[:2].nbytes + 2 * 3 * 4,  # and the rows of their neighbours
             "pinned bytes up": FRAMES[:2].nbytes,
             "waits for an event": 1,
-            "bytes down": 2
-            * 4
-            * (ARCHITECTURE.n_sectors * len(ARCHITECTURE.findings) + 5),  # once, after the last chunk
+            "bytes down": 2 * 4 * (len(ARCHITECTURE.findings) + 5),  # once, after the last chunk
         }
     )
 

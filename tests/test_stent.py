@@ -39,7 +39,7 @@ def test_the_best_runs_beat_every_other_choice_of_frames():
 
 
 def test_a_few_frames_neither_make_a_stent_nor_split_one():
-    logits, is_vessel = np.full((1000, 4), -5.0), np.arange(1000) < 900
+    logits, is_vessel = np.full(1000, -5.0), np.arange(1000) < 900
     logits[100:130], logits[400:], logits[600:615] = 9, 3, -5
     assert Frames.runs(np.flatnonzero(stented_frames(logits, is_vessel, 1000))) == [
         Frames(first=400, last=899)

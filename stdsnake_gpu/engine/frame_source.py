@@ -118,7 +118,8 @@ class FrameSource:
     def chunks(self, count: int, work_bytes: int, kept_bytes: int = 0) -> list[slice]:
         """Parts of `count` frames. Each frame takes `work_bytes` in its chunk, and `kept_bytes` for good."""
         fitting = self.backend.frames_that_fit(2 * self._frame_bytes + work_bytes, count * kept_bytes)
-        size = min(self.backend.chunk_frames, self.most_at_once, fitting)
+        each_thread = -(-count // self.backend.concurrency)
+        size = min(self.backend.chunk_frames, self.most_at_once, fitting, max(each_thread, 1))
         return [slice(first, min(first + size, count)) for first in range(0, count, size)]
 
     def stream(self, task: Callable[[slice, tuple[Array, Array]], None], chunks: list[slice]) -> None:

@@ -57,13 +57,17 @@ class Spokes:
 def arcs_of(marked: np.ndarray, least_deg: float = 0) -> list[list[Arc]]:
     """Each frame's unbroken runs of marked rays, from (n_frames, n_rays). A ray stands for its sector."""
     n_rays = marked.shape[1]
-    found = [[ALL_ROUND] if is_whole else [] for is_whole in np.asarray(marked.all(axis=1)).tolist()]
-    frames, starts = np.nonzero(marked & ~np.roll(marked, 1, axis=1))
-    gaps = np.flatnonzero(~np.tile(marked, 2))  # twice round, for a run that passes ray 0
-    places = 2 * n_rays * frames + starts
-    widths = gaps[np.searchsorted(gaps, places)] - places
-    degrees = np.floor(np.array([starts - 0.5, widths]) * 360 / n_rays + 0.5).astype(int) % 360
-    for frame, start, width in zip(frames.tolist(), *degrees.tolist(), strict=True):
+    found: list[list[Arc]] = [[] for _ in range(len(marked))]
+    for frame in np.flatnonzero(marked.all(axis=1)).tolist():
+        found[frame].append(ALL_ROUND)
+    frames, rays = np.divmod(np.flatnonzero(marked != np.roll(marked, 1, axis=1)), n_rays)
+    # A run ends at its frame's next change, which for one that passes ray 0 is the frame's first.
+    is_last = np.diff(frames, append=len(marked)) > 0
+    following = np.where(is_last, np.searchsorted(frames, frames), np.arange(1, len(frames) + 1))
+    starts = marked[frames, rays]
+    in_rays = np.array([rays - 0.5, (rays[following] - rays) % n_rays])[:, starts]
+    degrees = np.floor(in_rays * 360 / n_rays + 0.5).astype(int) % 360
+    for frame, start, width in zip(frames[starts].tolist(), *degrees.tolist(), strict=True):
         if width >= least_deg:
             found[frame].append(Arc(start, width))
     return found

@@ -149,21 +149,27 @@ class Runner:
         finished = finish(
             job, job.tracings.get(name, {}), track, *_within_span(ends, span), as_solid=as_solid
         )
-        contours, confidence = to_original(track.contours), finished.confidence.tolist()
         shapes = {span[at]: shape.transformed(to_original) for at, shape in finished.shapes.items()}
         rings = {frame: shape.outline for frame, shape in shapes.items()} | traced
-        kept = {
-            f: at
-            for at, (f, present) in enumerate(zip(span, finished.present, strict=True))
-            if present or f in traced
-        }
-        found.contours[name] = {f: rings[f] if f in rings else contours[at] for f, at in kept.items()}
+        absent = [span[at] for at in np.flatnonzero(~finished.present).tolist() if span[at] not in traced]
+
+        def by_frame(values: Iterable[Any], replaced: Mapping[int, Any]) -> dict[int, Any]:
+            entries = dict(zip(span, values, strict=True))
+            entries.update({frame: value for frame, value in replaced.items() if frame in span})
+            for frame in absent:
+                del entries[frame]
+            return entries
+
+        found.contours[name] = kept = by_frame(to_original(track.contours), rings)
         found.other_rings[name] = {f: shape.rings[1:] for f, shape in shapes.items() if not shape.is_simple}
-        found.confidence[name] = {f: confidence[at] for f, at in kept.items()}
-        found.flags[name] = {f: finished.flags[at] for f, at in kept.items() if at in finished.flags}
+        found.confidence[name] = by_frame(finished.confidence.tolist(), {})
+        found.flags[name] = {
+            span[at]: finished.flags[at] for at in sorted(finished.flags) if span[at] in kept
+        }
         if track.expected_error_px is not None:
-            errors = track.expected_error_px.tolist()
-            found.expected_error_px[name] = {f: 0.0 if f in traced else errors[at] for f, at in kept.items()}
+            found.expected_error_px[name] = by_frame(
+                track.expected_error_px.tolist(), dict.fromkeys(traced, 0.0)
+            )
 
     def _with_pieces(self, tracings: Mapping[str, Given], span: range) -> Mapping[str, Given]:
         """The outlines in the span, of each structure that may need more than one ring."""

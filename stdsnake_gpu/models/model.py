@@ -19,7 +19,7 @@ from typing import IO, TypeAlias
 
 import numpy as np
 
-from ..backends import CpuBackend
+from ..backends import Backend, CpuBackend
 from ..core.errors import InputError
 from ..core.sequence import KindName
 from ..core.structures import HEART, VESSEL
@@ -96,6 +96,9 @@ class Model:
         net = Network(CpuBackend("quantising"), self.architecture, self.weights)
         made = self.of(self.kind, self.borders, self.structures, self.architecture, *calibrate(net, batches))
         return replace(self, weights=made.weights, ranges=made.ranges)
+
+    def network(self, backend: Backend, *, is_negative: bool = False) -> Network:
+        return Network(backend, self.architecture, self.weights, self.ranges, is_negative=is_negative)
 
     @property
     def other_borders(self) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property, reduce
 from operator import add
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -113,6 +113,6 @@ class Network:
         return by_row.mean(axis=1)[..., : len(self.architecture.findings)]
 
 
-def sigmoid(logits: np.ndarray) -> np.ndarray:
+def sigmoid(logits: Array, xp: Any = np) -> Array:
     """A finding's probability. Written with tanh, it cannot overflow."""
-    return 0.5 + 0.5 * np.tanh(logits / 2)
+    return 0.5 + 0.5 * xp.tanh(logits / 2)

@@ -13,9 +13,9 @@ from .streams import card, counts, default_stream, pool
 __version__ = "emulated"
 FUNCTIONS = (
     "abs", "ascontiguousarray", "clip", "concatenate", "isfinite", "matmul", "maximum", "minimum", "roll",
-    "sort", "sqrt", "stack", "take_along_axis", "where",
+    "sort", "sqrt", "stack", "take_along_axis", "tanh", "where",
 )  # fmt: skip
-METHODS = ("all", "astype", "copy", "max", "mean", "min", "reshape", "sum", "take", "transpose")
+METHODS = ("all", "astype", "copy", "max", "mean", "min", "repeat", "reshape", "sum", "take", "transpose")
 KEYWORDS = {"axis", "dtype", "keepdims", "s"}  # CuPy lacks many of NumPy's others, such as where and mode
 TAKE_SEQUENCES = ("concatenate", "stack", "reshape", "transpose", "ones", "zeros")
 

@@ -31,6 +31,7 @@ class PreparedModel:
     placement: Placement
     adapted: AdaptedNetwork
     n_frames: int
+    tracings: dict[str, Tracings] = field(repr=False)  # that it was adapted to
     last_read: Interpretation | None = field(default=None, repr=False)
     last_arcs: Arcs = field(default_factory=dict, repr=False)
 
@@ -43,7 +44,7 @@ def learn(job: Job) -> PreparedModel | None:
     if not placement.in_distribution and not all(drawn.values()):
         raise unfamiliar(placement.model)
     adapted = adapt(job.source, placement, _adapting(drawn, placement))
-    return PreparedModel(placement, adapted, job.source.count)
+    return PreparedModel(placement, adapted, job.source.count, drawn)
 
 
 def track(job: Job, learnt: PreparedModel | None) -> Outcome:
@@ -75,7 +76,14 @@ def _arcs_within(span: range, learnt: PreparedModel) -> Arcs:
 
 
 def _drawn(job: Job, learnt: PreparedModel | None) -> dict[str, Tracings]:
-    return drawn_by_rays(job.tracings, learnt.placement.fan.catheter) if learnt else {}
+    if not learnt:
+        return {}
+    is_unchanged = job.tracings.keys() == learnt.tracings.keys() and all(
+        traced.keys() == learnt.tracings[name].keys()
+        and all(np.array_equal(outline, learnt.tracings[name][frame]) for frame, outline in traced.items())
+        for name, traced in job.tracings.items()
+    )
+    return job.tracings if is_unchanged else drawn_by_rays(job.tracings, learnt.placement.fan.catheter)
 
 
 def _still_suits(job: Job, learnt: PreparedModel, drawn: dict[str, Tracings]) -> bool:
@@ -116,16 +124,14 @@ def _track_on_rays(job: Job, learnt: PreparedModel) -> dict[str, BorderTrack]:
         radii |= _bounded(job, learnt, {"stent": borders["stent"].radii}, radii.get("eem"))
         confirmed["stent"] = frozenset(np.flatnonzero(is_seen).tolist())
 
-    tracks, farthest = (
-        {},
-        np.minimum(fan.frame_edge(job.source.frame_shape), read.reach[part, None] - 3) - 0.5,
-    )
+    tracks, edge = {}, backend.asarray(fan.frame_edge(job.source.frame_shape) - 0.5)
+    farthest = backend.xp.minimum(edge, backend.asarray(read.reach[part, None] - 3.5))
     for name, border in borders.items():
         error = CONFIDENCE.error_per_spread * backend.to_numpy(border.spread.mean(axis=1)).astype(float)
         confidence = 1 / (1 + (error / CONFIDENCE.half_confidence) ** 2)
-        found = backend.to_numpy(radii[name])
-        leaves = flags.by_frame({flags.LEAVES: (found > farthest).mean(axis=1) > CONFIDENCE.leaving_share})
-        contours, flagged = fan.outlines(found), leaves | reasons
+        n_beyond = backend.to_numpy((radii[name] > farthest).sum(axis=1))
+        leaves = flags.by_frame({flags.LEAVES: n_beyond > CONFIDENCE.leaving_share * fan.grid.n_rays})
+        contours, flagged = fan.outlines(backend.to_numpy(radii[name])), leaves | reasons
         if name in ("lumen", "stent") and learnt.placement.model.kind == "ivus":  # in front of any shadow
             flagged = {frame: why for frame, why in flagged.items() if why != flags.SHADOW}
         flagged = stent_flags | flagged if name == "stent" else flagged
@@ -143,7 +149,7 @@ def _stent(
     backend, traced, gaps = job.source.backend, job.tracings.get("stent", {}), None
     if is_seen.any():
         raw = Border(*(values[part] for values in read.other_borders["stent"]))
-        struts = by_ray(read.findings["strut"][part], raw.radii.shape[1])
+        struts = by_ray(backend.to_numpy(read.findings["strut"][part]), raw.radii.shape[1])
         struts[~(is_seen & read.is_vessel[part])] = 0
         gaps = seen_gaps(backend, raw, struts, lumen.radii, learnt.n_frames)
     known, radii = np.array(list(traced), int), learnt.placement.fan.radii(traced.values())

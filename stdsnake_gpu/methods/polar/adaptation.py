@@ -7,7 +7,6 @@ or where the model is unusually unsure say little of the rest, so they never hav
 """
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -41,32 +40,30 @@ class AdaptedNetwork(NamedTuple):
 
 def adapt(source: FrameSource, placement: Placement, tracings: Mapping[str, Tracings]) -> AdaptedNetwork:
     """A structure may have no tracings if the model has a border of its name."""
-    backend, names, (model, fan, in_distribution, _) = source.backend, tuple(tracings), placement
+    backend, names, (model, net, fan, in_distribution) = source.backend, tuple(tracings), placement
     chosen = {
         name: {frame: traced[frame] for frame in spread_out(traced, ADAPTATION.most_tracings)}
         for name, traced in tracings.items()
     }
     numbers, truth = traced_radii(fan, chosen)
-    rest = list(map(model.borders.index, model.other_borders))
     if not numbers:
-        weights = with_borders(model.weights, [0, *map(model.borders.index, names), *rest])
-        return AdaptedNetwork(placement.network(backend, weights), names, np.zeros(len(names)))
+        return AdaptedNetwork(
+            _scoring(placement, list(map(model.borders.index, names))), names, np.zeros(len(names))
+        )
     truth /= np.array([model.scales.get(name, 1) for name in names])[:, None]  # as the network sees them
-    frames, index = fetch_with_neighbours(source, placement.network(backend), np.array(numbers))
-
-    def read(weights: Weights) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-        return read_some(source, fan, placement.network(backend, weights), frames, index)
-
-    moments, logits = read(model.weights)
-    found = moments[:, 0]
     is_dense = len({frame for traced in tracings.values() for frame in traced}) >= max(
         2, ADAPTATION.dense_share * source.count
     )
-    if (
-        in_distribution and "hidden" in logits and not is_dense
-    ):  # many tracings hold the other frames in place
-        is_hidden = (logits["hidden"] > 0).mean(axis=1) > ADAPTATION.most_hidden
-        is_unusual = _is_unsure(source, placement, moments) | (logits["stent"].mean(axis=1) > 0)
+    # Many tracings hold the other frames in place, so among those an odd one may have its say.
+    doubts_odd_ones = in_distribution and "hidden" in model.architecture.findings and not is_dense
+    usual_frames = thinned(range(source.count), ADAPTATION.usual_frames) if doubts_odd_ones else []
+    frames, index = fetch_with_neighbours(source, net, np.array([*numbers, *usual_frames]))
+    moments, logits = read_some(source, fan, net, frames, index)
+    found, index = moments[: len(numbers), 0], index[:, : len(numbers)]
+    if doubts_odd_ones:
+        hidden, stent = (logits[finding][: len(numbers)] for finding in ("hidden", "stent"))
+        is_hidden = (hidden > 0).mean(axis=1) > ADAPTATION.most_hidden
+        is_unusual = _is_unsure(model, *np.split(moments[:, 1], [len(numbers)])) | (stent.mean(axis=1) > 0)
         is_local = np.outer(is_hidden, np.isin(names, "eem"))
         is_local |= np.outer(is_unusual, np.isin(names, model.structures))
         is_traced = ~np.isnan(truth[..., 0])
@@ -74,7 +71,7 @@ def adapt(source: FrameSource, placement: Placement, tracings: Mapping[str, Trac
         truth[is_local & ~is_outvoted] = np.nan
     traced = truth[..., :: LABELLED_RAYS // found.shape[2]]
     nearest = [_nearest_border(model, name, found, traced[:, column]) for column, name in enumerate(names)]
-    weights, errors = with_borders(model.weights, [0, *nearest, *rest]), traced - found[:, nearest]
+    net, errors = _scoring(placement, nearest), traced - found[:, nearest]
     misses = np.median(np.abs(errors - _offsets(errors)[:, None]), axis=2)
     usual = np.array([np.median(known) if len(known := miss[~np.isnan(miss)]) else 0.0 for miss in misses.T])
     excess = usual.max() - (ADAPTATION.tolerated_if_dense if is_dense else ADAPTATION.tolerated_miss)
@@ -87,26 +84,34 @@ def adapt(source: FrameSource, placement: Placement, tracings: Mapping[str, Trac
             if in_distribution
             else (max(n_updates, 0) + ADAPTATION.unfamiliar_updates, *UNFAMILIAR)
         )
-        trainer = Trainer(model.architecture, weights, is_negative=placement.is_negative)
+        trainer = Trainer(model.architecture, _weights_for(model, nearest), is_negative=net.is_negative)
         weights = trained_on(trainer, examples, *plan)
-        if model.ranges:  # training has changed its activations
-            ranges = widened(model.ranges, trainer.net, examples, plan[-1])
-            placement = placement._replace(model=replace(model, ranges=ranges))
-        errors = traced - read(weights)[0][:, 0, 1 : 1 + len(names)]
-    return AdaptedNetwork(placement.network(backend, weights), names, _offsets(errors), is_retrained)
+        # Training has changed its activations.
+        ranges = model.ranges and widened(model.ranges, trainer.net, examples, plan[-1])
+        net = Network(backend, model.architecture, weights, ranges, is_negative=net.is_negative)
+        errors = traced - read_some(source, fan, net, frames, index)[0][:, 0, 1 : 1 + len(names)]
+    return AdaptedNetwork(net, names, _offsets(errors), is_retrained)
 
 
-def _is_unsure(source: FrameSource, placement: Placement, moments: np.ndarray) -> np.ndarray:
-    """Whether the model is unusually unsure of any structure, on each frame whose `moments` it gave."""
-    model, net = placement.model, placement.network(source.backend)
-    frames, index = fetch_with_neighbours(
-        source, net, np.array(thinned(range(source.count), ADAPTATION.usual_frames))
-    )
+def _weights_for(model: Model, rows: list[int]) -> Weights:
+    """That score the catheter, these of the model's borders, and then its other borders."""
+    return with_borders(model.weights, [0, *rows, *map(model.borders.index, model.other_borders)])
+
+
+def _scoring(placement: Placement, rows: list[int]) -> Network:
+    """The network with `_weights_for` these rows. Mostly that is the model's own."""
+    model, net = placement.model, placement.net
+    if rows == list(model.whole_rows):
+        return net
+    weights = _weights_for(model, rows)
+    return Network(net.backend, model.architecture, weights, model.ranges, is_negative=net.is_negative)
+
+
+def _is_unsure(model: Model, spreads: np.ndarray, of_usual_frames: np.ndarray) -> np.ndarray:
+    """Whether the model is unusually unsure of any structure, on each frame whose `spreads` it gave."""
     rows = list(map(model.borders.index, model.structures))
-    usual = np.median(
-        read_some(source, placement.fan, net, frames, index)[0][:, 1, rows].mean(axis=2), axis=0
-    )
-    return (moments[:, 1, rows].mean(axis=2) > ADAPTATION.unusual_spread * usual).any(axis=1)
+    usual = np.median(of_usual_frames[:, rows].mean(axis=2), axis=0)
+    return (spreads[:, rows].mean(axis=2) > ADAPTATION.unusual_spread * usual).any(axis=1)
 
 
 def traced_radii(fan: Fan, tracings: Mapping[str, Tracings]) -> tuple[list[int], np.ndarray]:

@@ -7,43 +7,50 @@ is here taken for a random walk along the pullback, which is seen only outside t
 
 import numpy as np
 
-from .pooling import Border, pooling_frames, swing_of
+from ...backends import Backend
+from ...backends.layout import Array
+from .pooling import Border, pooling_frames, smoothed, swing_of
 from .settings import BRIDGING
 
 
 def bridged(
-    eem: Border, lumen: np.ndarray | None, hidden: np.ndarray, is_vessel: np.ndarray, n_frames: int
+    backend: Backend, eem: Border, lumen: Border | None, hidden: Array, is_vessel: np.ndarray, n_frames: int
 ) -> Border:
-    """All arrays are in host memory. `hidden` is the probability of that on each frame and ray."""
-    count, n_rays = hidden.shape
-    slab = round(pooling_frames(n_frames))
-    if count <= slab or hidden.max() < 0.5:
+    """`hidden` is the probability of that on each frame and ray. Only the walk itself runs on the host."""
+    xp, (count, n_rays), slab = backend.xp, hidden.shape, round(pooling_frames(n_frames))
+    if count <= slab or backend.to_numpy(hidden.max()) < 0.5:
         return eem
     starts = np.arange(0, count, slab)
-    sizes = np.diff(starts, append=count)[:, None]
-    middles, vessel = starts + (sizes[:, 0] - 1) / 2, is_vessel[:, None] + 1e-9
+    sizes = np.diff(starts, append=count)
+    padding = xp.zeros((-count % slab, n_rays), np.float32)
 
-    def by_slab(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(values * weights, starts) / np.add.reduceat(weights, starts)
+    def slab_sums(values: Array) -> np.ndarray:
+        slabs = xp.concatenate([values, padding]).reshape(-1, slab, n_rays)
+        return backend.to_numpy(slabs.sum(axis=1)).astype(float)
 
-    def by_frame(values: np.ndarray) -> np.ndarray:
-        places = np.interp(np.arange(count), middles, np.arange(len(starts)))
-        before = np.minimum(places.astype(int), len(starts) - 2)
-        return values[before] + (values[before + 1] - values[before]) * (places - before)[:, None]
+    places = np.interp(np.arange(count), starts + (sizes - 1) / 2, np.arange(len(starts)))
+    before = np.minimum(places.astype(int), len(starts) - 2)
+    before, onwards = backend.asarray(before, np.int32), backend.asarray((places - before)[:, None])
+
+    def by_frame(by_slab: np.ndarray) -> Array:
+        values, steps = backend.asarray(by_slab), backend.asarray(np.diff(by_slab, axis=0))
+        return values.take(before, axis=0) + steps.take(before, axis=0) * onwards
 
     # The lumen lies in front of the shadow, and tells how the vessel swings round the catheter.
-    swing = 0.0 if lumen is None else swing_of(np, lumen)
-    seen = (1 - hidden) ** 4 * vessel + 1e-9
-    means, shares = by_slab(eem.radii - swing, seen), np.add.reduceat(seen, starts) / sizes
-    variances = (BRIDGING.seen_variance + by_slab(eem.spread**2, seen)) / shares**2
+    steady = eem.radii - swing_of(xp, lumen.radii) if lumen else eem.radii
+    own_variance, shown = eem.spread * eem.spread, (1 - hidden) * (1 - hidden)
+    seen = shown * shown * backend.asarray(is_vessel[:, None] + 1e-9) + 1e-9
+    weights = slab_sums(seen)
+    means, shares = slab_sums(seen * steady) / weights, weights / sizes[:, None]
+    variances = (BRIDGING.seen_variance + slab_sums(seen * own_variance) / weights) / shares**2
     walked, unsure = map(by_frame, _smoothed_walk(means, variances, _walk_variance(means, shares)))
 
     # A frame's own guess continues the arc that it shows, so it counts for more the narrower the shadow is.
-    guess_weight = BRIDGING.guess_weight / (hidden.mean(axis=1, keepdims=True) ** 2 + 1e-3)
-    trust = hidden * eem.spread**2 / (eem.spread**2 + guess_weight * unsure)
-    change = (trust * (walked + swing - eem.radii)) @ _rounding(n_rays)
-    variance = (1 - trust) * eem.spread**2 + trust * unsure
-    return Border((eem.radii + change).astype(np.float32), np.sqrt(variance).astype(np.float32))
+    hidden_share = hidden.mean(axis=1, keepdims=True)
+    guess_weight = BRIDGING.guess_weight / (hidden_share * hidden_share + 1e-3)
+    trust = hidden * own_variance / (own_variance + guess_weight * unsure)
+    change = smoothed(backend, trust * (walked - steady), 0, BRIDGING.rounding_rays)
+    return Border(eem.radii + change, xp.sqrt((1 - trust) * own_variance + trust * unsure))
 
 
 def _walk_variance(means: np.ndarray, shares: np.ndarray) -> float:
@@ -56,21 +63,16 @@ def _walk_variance(means: np.ndarray, shares: np.ndarray) -> float:
     )
 
 
-def _smoothed_walk(means: np.ndarray, variances: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
-    """The Rauch-Tung-Striebel smoother of a random walk down each column: its means and variances."""
-    means, variances = means.copy(), variances.copy()
+def _smoothed_walk(seen: np.ndarray, noise: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
+    """The means and variances of a random walk down each column, by Rauch, Tung and Striebel's smoother."""
+    means, variances = list(seen), list(noise)
     for row in range(1, len(means)):
-        gain = (variances[row - 1] + step) / (variances[row - 1] + step + variances[row])
+        predicted = variances[row - 1] + step
+        gain = predicted / (predicted + variances[row])
         means[row] = means[row - 1] + gain * (means[row] - means[row - 1])
-        variances[row] *= gain
+        variances[row] = gain * variances[row]
     for row in range(len(means) - 2, -1, -1):
         gain = variances[row] / (variances[row] + step)
-        means[row] += gain * (means[row + 1] - means[row])
-        variances[row] = gain * step + gain**2 * variances[row + 1]
-    return means, variances
-
-
-def _rounding(n_rays: int) -> np.ndarray:
-    apart = (np.arange(n_rays)[:, None] - np.arange(n_rays) + n_rays // 2) % n_rays - n_rays // 2
-    weights = np.exp(-np.minimum((apart / BRIDGING.rounding_rays) ** 2 / 2, 30))
-    return weights / weights.sum(axis=0)
+        means[row] = means[row] + gain * (means[row + 1] - means[row])
+        variances[row] = gain * (step + gain * variances[row + 1])
+    return np.array(means), np.array(variances)

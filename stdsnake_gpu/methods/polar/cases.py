@@ -41,9 +41,9 @@ def examples_of_case(job: Job, marks: Marks) -> list[Example]:
     steps = np.full((len(numbers), *traced_steps.shape[1:]), np.nan, np.float32)
     steps[np.searchsorted(numbers, traced_frames)] = traced_steps
 
-    net, lessons = placement.network(backend), Lessons.none(model, len(numbers))
+    net, lessons = placement.net, Lessons.none(model, len(numbers))
     frames, index = fetch_with_neighbours(job.source, net, np.array(numbers))
-    is_new = not (placement.is_negative or (placement.in_distribution and fan.catheter.radius))
+    is_new = not (net.is_negative or (placement.in_distribution and fan.catheter.radius))
     if is_new:  # it also teaches that such frames are vessel
         for name in "guide", "aorta", "foreign":
             lessons.findings[name][:] = 0
@@ -56,7 +56,7 @@ def examples_of_case(job: Job, marks: Marks) -> list[Example]:
 
     examples = examples_of(backend.to_numpy(frames.take(index, axis=0)).swapaxes(0, 1), fan, steps)
     examples = [_cut(_taught(example, lessons, row)) for row, example in enumerate(examples)]
-    if placement.is_negative:
+    if net.is_negative:
         return [example._replace(frames=_negative(example.frames)) for example in examples]
     return list(map(_of_new_scanner, examples)) if is_new else examples
 

@@ -39,7 +39,10 @@ class Fan(NamedTuple):
         return np.reshape(lengths, (-1, len(angles))) / self.step_px
 
     def frame_edge(self, frame_shape: tuple[int, int]) -> np.ndarray:
-        return self.radii([frame_outline(frame_shape)])[0]
+        """Where each ray leaves the frame."""
+        corners, directions = frame_outline(frame_shape)[::2] - self.catheter.centre, self.directions
+        sides = np.where(directions > 0, corners[1], corners[0])
+        return (np.abs(sides) / np.maximum(np.abs(directions), 1e-300)).min(axis=1) / self.step_px
 
     def outlines(self, radii: np.ndarray) -> np.ndarray:
         """(n, n_rays, 2) of x and y, from radii (n, n_rays)."""

@@ -1,11 +1,12 @@
 """From what the network says in each sector to arcs: calcium, attenuating plaque, lipid and struts."""
 
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from ...backends import Backend
+from ...backends.layout import Array
 from ...engine.job import Arcs, Finding
 from ...geometry.arcs import Arc, Spokes, arcs_of
 from .fan import Fan
@@ -41,20 +42,19 @@ def find_arcs(backend: Backend, read: Interpretation, fan: Fan, n_frames: int) -
         return arcs
     borders, lumen = {"lumen": read.borders["lumen"]} | read.other_borders, read.borders["lumen"].radii
 
-    def radii_px(name: str, probabilities: np.ndarray, voting_share: float) -> np.ndarray:
+    def radii_px(name: str, probabilities: Array, voting_share: float) -> np.ndarray:
         """A border means something only where its finding is, so its depth is averaged over those rays."""
-        weights, sigmas = (
-            backend.asarray(probabilities**4 + 1e-9),
-            (voting_share * pooling_frames(n_frames), DEPTH_RAYS),
-        )
+        squares, sigmas = probabilities * probabilities, (voting_share * pooling_frames(n_frames), DEPTH_RAYS)
+        weights = squares * squares + 1e-9
         depths = smoothed(backend, weights * (borders[name].radii - lumen), *sigmas)
-        return fan.step_px * backend.to_numpy(lumen + depths / smoothed(backend, weights, *sigmas))
+        return backend.to_numpy(fan.step_px * (lumen + depths / smoothed(backend, weights, *sigmas)))
 
     for finding, probabilities in _probabilities(
         backend, read, read.is_stented, fan.grid.n_rays, n_frames
     ).items():
         names, least_deg, voting_share = RULES[finding]
-        arcs[finding] = found = arcs_of((probabilities > 0.5) & read.is_vessel[:, None], least_deg)
+        is_marked = backend.to_numpy(probabilities > 0.5) & read.is_vessel[:, None]
+        arcs[finding] = found = arcs_of(is_marked, least_deg)
         if any(found):
             radii = [radii_px(name, probabilities, voting_share) for name in names if name in borders]
             arcs[finding] = _with_radii(found, radii)
@@ -67,10 +67,10 @@ def find_arcs(backend: Backend, read: Interpretation, fan: Fan, n_frames: int) -
 
 def _probabilities(
     backend: Backend, read: Interpretation, is_stented: np.ndarray, n_rays: int, n_frames: int
-) -> dict[Finding, np.ndarray]:
+) -> dict[Finding, Array]:
     """On each frame and ray."""
     logits = read.findings | ({"outer wall": -read.findings["hidden"]} if "eem" in read.other_borders else {})
-    found: dict[Finding, np.ndarray] = {
+    found: dict[Finding, Array] = {
         finding: pooled_probabilities(backend, logits[finding], n_rays, n_frames, rule.voting_share)
         for finding, rule in RULES.items()
         if finding in logits and finding != "strut"
@@ -78,7 +78,7 @@ def _probabilities(
     if "attenuation" in found:  # calcium's shadow is not counted twice
         found["attenuation"] = found["attenuation"] * (found["calcium"] <= 0.5)
     if logits["strut"].shape[1] == n_rays:  # wider sectors cannot tell one strut from the next
-        found["strut"] = by_ray(logits["strut"], n_rays) * is_stented[:, None]
+        found["strut"] = by_ray(logits["strut"], n_rays, backend.xp) * backend.asarray(is_stented[:, None])
     return found
 
 
@@ -94,9 +94,7 @@ def _with_radii(arcs: list[list[Arc]], borders: list[np.ndarray]) -> list[list[A
     before, share = np.divmod(spokes.degrees * (n_rays / 360), 1)
     rays = (before.astype(int) + np.arange(2)[:, None]) % n_rays
     values = [(radii[frames, rays] * [1 - share, share]).sum(axis=0).round(1).tolist() for radii in borders]
-    parts = map(slice, spokes.firsts.tolist(), [*spokes.firsts[1:].tolist(), None])
-    placed = (
-        Arc(arc.start, arc.width, *(tuple(of_border[part]) for of_border in values))
-        for arc, part in zip(flat, parts, strict=True)
-    )
-    return [[next(placed) for _ in of_frame] for of_frame in arcs]
+    parts = list(map(slice, spokes.firsts.tolist(), [*spokes.firsts[1:].tolist(), None]))
+    starts, widths, *_ = zip(*flat, strict=True)
+    placed = map(Arc, starts, widths, *([tuple(of_border[part]) for part in parts] for of_border in values))
+    return [list(islice(placed, len(of_frame))) if of_frame else of_frame for of_frame in arcs]

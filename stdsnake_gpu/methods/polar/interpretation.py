@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...backends import Backend
+from ...backends.layout import Array
 from ...core.errors import InputError
 from ...engine.job import Job
 from ...models.model import Model, built_in, edition_with
@@ -27,70 +28,78 @@ class Interpretation(NamedTuple):
     flags: dict[int, str]
     reach: np.ndarray  # of each frame's rays, in steps
     hidden: np.ndarray | None  # whether the EEM is on each ray; None if the model cannot tell
-    findings: dict[str, np.ndarray]  # the logit of each in each sector, on each frame alone
-    other_borders: dict[str, Border]  # that only some frames and rays have, likewise; on the device
+    findings: dict[str, Array]  # the logit of each in each sector, on each frame alone; on the device
+    other_borders: dict[str, Border]  # that only some frames and rays have, likewise
     is_vessel: np.ndarray
     is_stented: np.ndarray | None  # None if no model can tell
 
 
+class _Opinion(NamedTuple):
+    """What one model says. Its borders are the catheter, the structures, and then the others."""
+
+    readings: Readings
+    structures: tuple[str, ...]
+    others: tuple[str, ...]
+
+    def border(self, name: str) -> Border:
+        row = 1 + (*self.structures, *self.others).index(name)
+        return Border(self.readings.borders[:, 0, row], self.readings.borders[:, 1, row])
+
+
 def interpret(job: Job, placement: Placement, adapted: AdaptedNetwork, n_frames: int) -> Interpretation:
     """`n_frames` is the length of the whole pullback, of which the job may be a part."""
-    source, backend, (model, fan, in_distribution, _) = job.source, job.source.backend, placement
+    source, backend, model, fan = job.source, job.source.backend, placement.model, placement.fan
     net, structures, offsets, is_retrained = adapted
-    others = model.other_borders
-    judged = readings = read_frames(
-        source, fan, net, 1 + len(structures) + len(others), len(structures),
+    readings = read_frames(
+        source, fan, net, 1 + len(structures) + len(model.other_borders), len(structures),
         lambda count: job.done(count * len(job.tracings)), n_frames=n_frames,
     )  # fmt: skip
-    judged_names = structures
-    if in_distribution and (judge := _before_training(model, is_retrained)):
-        of_judge = read_frames(
-            source, fan, placement._replace(model=judge).network(backend), len(judge.borders),
-            len(judge.whole_rows), lambda _: job.done(0),
-        )  # fmt: skip
-        if judge is model or np.median(of_judge.findings["foreign"]) < 0:
-            judged, judged_names, others = of_judge, judge.borders[1:], judge.other_borders
+    own = judged = _Opinion(readings, structures, model.other_borders)
+    if placement.in_distribution and (judge := _before_training(model, is_retrained)):
+        opinion = _opinion_of(judge, job, placement)
+        if judge is model or _knows(backend, opinion, slice(None)):
+            judged = opinion
     lumen = None
-    if "lumen" in judged_names:
-        lumen = backend.to_numpy(judged.borders[:, 0, 1 + judged_names.index("lumen")].mean(axis=1))
-    reasons = recognise(judged, lumen, trust_network=in_distribution)
+    if "lumen" in judged.structures:
+        lumen = backend.to_numpy(judged.border("lumen").radii.mean(axis=1))
+    reasons = recognise(backend, judged.readings, lumen, trust_network=placement.in_distribution)
     if is_confused := keeps_losing_the_vessel(reasons, source.count):
-        reasons = recognise(judged, lumen, trust_network=False)
+        reasons = recognise(backend, judged.readings, lumen, trust_network=False)
     is_vessel = ~with_flags(reasons, flags.NOT_VESSEL, source.count)
-    if job.catheter_is_stated:  # a correction is never refused
-        is_untraced = not any(job.tracings.values())
-        if is_untraced and (
-            is_confused or np.median(readings.least_spread[is_vessel]) > RECOGNITION.most_usual_spread
-        ):
-            raise unfamiliar(model)
-        if in_distribution and fan.catheter.radius:
-            _check_one_scale(job, backend.to_numpy(judged.borders[:, 0, :2].mean(axis=2)), is_vessel)
+    may_refuse = job.catheter_is_stated  # a correction is never refused
+    rests_on_model = may_refuse and not any(job.tracings.values())
+    if rests_on_model and (
+        is_confused or np.median(readings.least_spread[is_vessel]) > RECOGNITION.most_usual_spread
+    ):
+        raise unfamiliar(model)
+    if may_refuse and placement.in_distribution and fan.catheter.radius:
+        _check_one_scale(job, backend.to_numpy(judged.readings.borders[:, 0, :2].mean(axis=2)), is_vessel)
 
     borders, hidden = {}, None
-    for row, name in enumerate(structures, 1):
-        radii = (readings.borders[:, 0, row] + float(offsets[row - 1])) * model.scales.get(name, 1)
-        borders[name] = pooled(backend, radii, readings.borders[:, 1, row], is_vessel, n_frames)
+    for name, offset in zip(structures, offsets.tolist(), strict=True):
+        means, spreads = own.border(name)
+        borders[name] = pooled(
+            backend, (means + offset) * model.scales.get(name, 1), spreads, is_vessel, n_frames
+        )
         if fan.grid.n_frames > 1:  # its frames follow each other closely
             borders[name] = steadied(backend, borders[name], is_vessel, n_frames)
-    findings = judged.findings if in_distribution and not is_confused else {}
+    findings = judged.readings.findings if placement.in_distribution and not is_confused else {}
     if "hidden" in findings and "eem" in borders:
         probabilities = pooled_probabilities(backend, findings["hidden"], fan.grid.n_rays, n_frames)
-        borders["eem"], hidden = (
-            _bridged(backend, borders, probabilities, is_vessel, n_frames),
-            probabilities > 0.5,
+        borders["eem"] = bridged(
+            backend, borders["eem"], borders.get("lumen"), probabilities, is_vessel, n_frames
         )
-        if job.catheter_is_stated and not any(job.tracings.values()):
-            _check_vessel_fits(
-                backend.to_numpy(borders["eem"].radii)[is_vessel], fan.frame_edge(source.frame_shape)
-            )
-    if findings and "stent" not in findings:
-        judged, others = _second_opinion(job, placement, is_vessel) or (judged, others)
-        findings = judged.findings
-    is_stented = stented_frames(findings["stent"], is_vessel, n_frames) if "stent" in findings else None
-    other_borders = {
-        name: Border(judged.borders[:, 0, row], judged.borders[:, 1, row])
-        for row, name in enumerate(others, -len(others))
-    }
+        hidden = backend.to_numpy(probabilities > 0.5)
+        if rests_on_model:
+            _check_vessel_fits(backend, borders["eem"], fan.frame_edge(source.frame_shape), is_vessel)
+    if findings and "stent" not in findings and is_vessel.any():  # the newest built-in model knows them
+        opinion = _opinion_of(built_in(model.kind), job, placement)
+        if _knows(backend, opinion, is_vessel):
+            judged, findings = opinion, opinion.readings.findings
+    is_stented = None
+    if "stent" in findings:
+        is_stented = stented_frames(judged.readings.mean_logits["stent"], is_vessel, n_frames)
+    other_borders = {name: judged.border(name) for name in judged.others}
     return Interpretation(
         source.span, borders, reasons, readings.reach, hidden, findings, other_borders, is_vessel, is_stented
     )
@@ -109,35 +118,22 @@ def _before_training(model: Model, is_retrained: bool) -> Model | None:
     return model if is_retrained else None
 
 
-def _second_opinion(
-    job: Job, placement: Placement, is_vessel: np.ndarray
-) -> tuple[Readings, tuple[str, ...]] | None:
-    """For a model that knows no stents or plaque: the newest built-in one's readings, and its other borders.
-
-    None if that one does not know the frames.
-    """
-    model = built_in(placement.model.kind)
-    if "stent" not in model.other_borders or not is_vessel.any():
-        return None
-    fan = placement.fan._replace(grid=model.architecture.grid)
-    net = placement._replace(model=model).network(job.source.backend)
-    readings = read_frames(
-        job.source, fan, net, len(model.borders), len(model.whole_rows), lambda _: job.done(0)
-    )
-    return (readings, model.other_borders) if np.median(readings.findings["foreign"][is_vessel]) < 0 else None
+def _opinion_of(model: Model, job: Job, placement: Placement) -> _Opinion:
+    """A further reading of the same frames, on rays of the same length."""
+    net = model.network(job.source.backend, is_negative=placement.net.is_negative)
+    fan, n_structures = placement.fan._replace(grid=net.grid), len(model.whole_rows)
+    readings = read_frames(job.source, fan, net, len(model.borders), n_structures, lambda _: job.done(0))
+    return _Opinion(readings, model.borders[1 : 1 + n_structures], model.other_borders)
 
 
-def _bridged(
-    backend: Backend, borders: dict[str, Border], hidden: np.ndarray, is_vessel: np.ndarray, n_frames: int
-) -> Border:
-    eem = Border(*map(backend.to_numpy, borders["eem"]))
-    lumen = backend.to_numpy(borders["lumen"].radii) if "lumen" in borders else None
-    return Border(*map(backend.asarray, bridged(eem, lumen, hidden, is_vessel, n_frames)))
+def _knows(backend: Backend, opinion: _Opinion, frames: np.ndarray | slice) -> bool:
+    return bool(np.median(backend.to_numpy(opinion.readings.findings["foreign"])[frames]) < 0)
 
 
-def _check_vessel_fits(eem: np.ndarray, frame_edge: np.ndarray) -> None:
+def _check_vessel_fits(backend: Backend, eem: Border, frame_edge: np.ndarray, is_vessel: np.ndarray) -> None:
     """The network takes a frame's edge for a shadow, and with no wall to go by it misplaces the lumen too."""
-    if len(eem) and np.median((eem > frame_edge - 1).mean(axis=1)) > RECOGNITION.most_cut_off:
+    cut_off = backend.to_numpy((eem.radii > backend.asarray(frame_edge - 1)).mean(axis=1))[is_vessel]
+    if len(cut_off) and np.median(cut_off) > RECOGNITION.most_cut_off:
         raise InputError(
             "The frames are cropped too tightly: their edge cuts off the vessel's wall on most of them.",
             hint="Export the whole field of view, or trace a frame.",

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Mapping
+from functools import cache
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from ...backends import Backend
 from ...core.errors import InputError
 from ...core.sequence import KindName
 from ...core.structures import nested_pair
@@ -15,26 +15,21 @@ from ...engine.frame_source import FrameSource
 from ...engine.job import Catheter, Job, Tracings, spread_out, thinned
 from ...engine.rays import angles_of, outline_at
 from ...geometry import polygons
-from ...models.architecture import Weights
+from ...models.discriminant import median, row_medians
 from ...models.model import EDITIONS, KINDS, Model, built_in, edition_with
 from ...models.network import Network
 from .fan import Fan
 from .settings import SURVEY
-from .survey import CatheterLocator, Survey
+from .survey import CatheterLocator, Hint, Survey
 
 FITTED_RAYS = 64
 
 
 class Placement(NamedTuple):
     model: Model
+    net: Network  # the model's. It knows whether the frames show echoes dark on light
     fan: Fan
     in_distribution: bool  # whether the model knows frames like these
-    is_negative: bool = False  # the frames show echoes dark on light
-
-    def network(self, backend: Backend, weights: Weights | None = None) -> Network:
-        """The model's, or the same with other weights."""
-        model, weights = self.model, weights or self.model.weights
-        return Network(backend, model.architecture, weights, model.ranges, is_negative=self.is_negative)
 
 
 def place(job: Job) -> Placement | None:
@@ -45,9 +40,10 @@ def place(job: Job) -> Placement | None:
         _check_stated(stated, name, vessel)
     elif stated and not (stated.radius and surrounds(vessel, stated)):
         stated = None
-    middle = polygons.deepest_point(list(vessel.values())) if vessel else None
-    if vessel and middle is None and not stated:
-        return None
+
+    @cache
+    def middle() -> np.ndarray | None:
+        return polygons.deepest_point(list(vessel.values())) if vessel else None
 
     first = job.model or built_in(job.kind if job.kind in KINDS else KINDS[0])
     # Tracings carry the tracker even if the kind was given wrongly, so the other built-in model is tried too.
@@ -57,53 +53,53 @@ def place(job: Job) -> Placement | None:
     )
     locator, suitable = CatheterLocator(job.source, vessel), []
     for model in chain([first], others):
-        survey, is_negative = _surveyed(locator, model, stated if job.catheter_is_stated else None, middle)
+        survey, net = _surveyed(locator, model, stated if job.catheter_is_stated else None, middle)
         # An earlier run's catheter is sought afresh first, which gives that run's rays again.
         if stated and not job.catheter_is_stated and survey.fan.catheter[:2] != stated[:2]:
-            survey, is_negative = _surveyed(locator, model, stated, middle)
+            survey, net = _surveyed(locator, model, stated, middle)
         catheter = survey.fan.catheter
         if survey.in_distribution and surrounds(vessel, catheter):
             if stated and stated.radius:
                 if job.catheter_is_stated and not vessel:
                     _check_radius(stated, catheter)
                 catheter = stated
-            fan = _fitted(survey.fan._replace(catheter=catheter), job.tracings, vessel)
-            suitable.append((survey.spread, Placement(model, fan, True, is_negative)))
+            fan = _fitted(survey.fan._replace(catheter=catheter), job.tracings, name)
+            suitable.append((survey.spread, Placement(model, net, fan, True)))
             if survey.doubt < SURVEY.clear_doubt and survey.spread < SURVEY.clear_spread:
                 break
     if suitable:
         return min(suitable, key=lambda found: found[0])[1]
     if not vessel:
         raise unfamiliar(first, stated if job.catheter_is_stated else None)
-    fan = Fan(stated or Catheter(*middle.tolist()), 1.0, first.architecture.grid)  # type: ignore[union-attr]
+    if not stated and (point := middle()) is None:
+        return None
+    fan = Fan(stated or Catheter(*point.tolist()), 1.0, first.architecture.grid)  # type: ignore[union-attr]
     mean_px = max(_traced_px(fan, traced).mean() for traced in [vessel, *_around(job.tracings, fan).values()])
-    return Placement(
-        first,
-        _fitted(fan._replace(reach_px=SURVEY.reach_in_mean_radii * mean_px), job.tracings, vessel),
-        False,
-    )
+    fan = _fitted(fan._replace(reach_px=SURVEY.reach_in_mean_radii * mean_px), job.tracings, name)
+    return Placement(first, first.network(job.source.backend), fan, False)
 
 
 def kind_of_pullback(source: FrameSource) -> KindName | None:
     """The kind whose built-in model is surest that it knows the frames, if any does."""
     locator, logits = CatheterLocator(source), {}
     for kind in KINDS:
-        logits[kind] = _surveyed(locator, built_in(kind), None, None)[0].foreign_logit
+        logits[kind] = _surveyed(locator, built_in(kind), None, lambda: None)[0].foreign_logit
         if logits[kind] < SURVEY.sure_kind_logit:
             break
     return min(logits, key=logits.__getitem__) if min(logits.values()) < math.inf else None
 
 
 def _surveyed(
-    locator: CatheterLocator, model: Model, stated: Catheter | None, hint: np.ndarray | None
-) -> tuple[Survey, bool]:
-    """The survey, and whether it took the frames for negatives, as it does if that makes it surer."""
-    survey = locator.survey(model, stated, hint)
+    locator: CatheterLocator, model: Model, stated: Catheter | None, hint: Hint
+) -> tuple[Survey, Network]:
+    """The survey, and the network that made it. That takes the frames for negatives if it is surer so."""
+    net = model.network(locator.backend)
+    survey = locator.survey(net, model, stated, hint)
     if locator.is_mostly_light(survey.fan):
-        of_negative = locator.survey(model, stated, hint, is_negative=True)
-        if of_negative.spread < survey.spread:
-            return of_negative, True
-    return survey, False
+        of_negatives = model.network(locator.backend, is_negative=True)
+        if (inverted := locator.survey(of_negatives, model, stated, hint)).spread < survey.spread:
+            return inverted, of_negatives
+    return survey, net
 
 
 def unfamiliar(model: Model, stated: Catheter | None = None) -> InputError:
@@ -150,15 +146,18 @@ def _traced_px(fan: Fan, tracings: Tracings) -> np.ndarray:
     )
 
 
-def _fitted(fan: Fan, tracings: Mapping[str, Tracings], vessel: Tracings) -> Fan:
-    """With rays that reach past every tracing, and a catheter that does not cover most of one."""
-    widest_px = max((_traced_px(fan, traced).max() for traced in _around(tracings, fan).values()), default=0)
-    catheter = fan.catheter._replace(radius=min(fan.catheter.radius, _room(fan.catheter, vessel)))
+def _fitted(fan: Fan, tracings: Mapping[str, Tracings], vessel: str) -> Fan:
+    """With rays that reach past every tracing, and a catheter that does not cover most of the `vessel`'s."""
+    traced_px = {name: _traced_px(fan, traced) for name, traced in _around(tracings, fan).items()}
+    widest_px = max((radii.max() for radii in traced_px.values()), default=0)
+    room = _room(traced_px[vessel]) if vessel in traced_px else math.inf
+    catheter = fan.catheter._replace(radius=min(fan.catheter.radius, room))
     return Fan(catheter, max(fan.reach_px, SURVEY.least_reach * float(widest_px)), fan.grid)
 
 
-def _room(catheter: Catheter, vessel: Tracings) -> float:
-    return float(np.median(_traced_px(Fan(catheter, 1.0), vessel), axis=1).min(initial=np.inf))
+def _room(radii_px: np.ndarray) -> float:
+    """For a catheter, within tracings that have these radii."""
+    return float(row_medians(radii_px).min(initial=np.inf))
 
 
 def _check_stated(catheter: Catheter, name: str, vessel: Tracings) -> None:
@@ -167,7 +166,7 @@ def _check_stated(catheter: Catheter, name: str, vessel: Tracings) -> None:
             f"The catheter at ({catheter.x:g}, {catheter.y:g}) is not inside every tracing of {name!r}. "
             "State its centre as x, y in pixels, where x is the column."
         )
-    if catheter.radius > _room(catheter, vessel):
+    if catheter.radius > _room(_traced_px(Fan(catheter, 1.0), vessel)):
         raise InputError(
             f"A catheter with a radius of {catheter.radius:g} pixels is wider than a tracing of {name!r}. "
             "State the radius, not the diameter."
@@ -192,4 +191,4 @@ def _fits_rays(tracings: Tracings, catheter: Catheter) -> bool:
         radii = polygons.ray_lengths(tracing, centre, angles)[1]
         drawn = outline_at(centre, (np.roll(radii, 1) + radii + np.roll(radii, -1)) / 3)
         misses.append(polygons.mean_distance(drawn, tracing) / math.sqrt(polygons.area(tracing) / math.pi))
-    return bool(np.median(misses) < SURVEY.worst_fit)
+    return median(np.array(misses)) < SURVEY.worst_fit

@@ -66,7 +66,7 @@ def steadied(backend: Backend, border: Border, is_vessel: np.ndarray, n_frames: 
 def swing_of(xp: Any, radii: Array) -> Array:
     """The part of the radii that comes from their border's middle lying off the catheter."""
     angles = angles_of(radii.shape[1])
-    cosine, sine = (xp.asarray(wave(angles).astype(np.float32)) for wave in (np.cos, np.sin))
+    cosine, sine = xp.asarray(np.array([np.cos(angles), np.sin(angles)], np.float32))
     x, y = ((radii * wave).mean(axis=1, keepdims=True) for wave in (cosine, sine))
     return 2 * (x * cosine + y * sine)
 
@@ -101,19 +101,17 @@ def pinned(
     return Border(radii, border.spread * shares[2])
 
 
-def by_ray(logits: np.ndarray, n_rays: int) -> np.ndarray:
+def by_ray(logits: Array, n_rays: int, xp: Any = np) -> Array:
     """A finding's probability on each ray, from its logits by sector."""
-    return sigmoid(logits).repeat(n_rays // logits.shape[1], axis=1)
+    return sigmoid(logits, xp).repeat(n_rays // logits.shape[1], axis=1)
 
 
 def pooled_probabilities(
-    backend: Backend, logits: np.ndarray, n_rays: int, n_frames: int, share: float = POOLING.voting_share
-) -> np.ndarray:
+    backend: Backend, logits: Array, n_rays: int, n_frames: int, share: float = POOLING.voting_share
+) -> Array:
     """As `by_ray`, with a `share` of the pooled frames voting. Sectors swing with the heart, so few do."""
-    probabilities = backend.asarray(by_ray(logits, n_rays))
-    return backend.to_numpy(
-        smoothed(backend, probabilities, share * pooling_frames(n_frames), POOLING.rounding_rays)
-    )
+    probabilities = by_ray(logits, n_rays, backend.xp)
+    return smoothed(backend, probabilities, share * pooling_frames(n_frames), POOLING.rounding_rays)
 
 
 def pooling_frames(n_frames: int) -> float:

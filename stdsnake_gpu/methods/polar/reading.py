@@ -23,7 +23,8 @@ VIEWS = (0.93, True), (1.07, True), (0.96, False)
 
 class Readings(NamedTuple):
     borders: Array  # (n_frames, 2, n_borders, n_rays), on the device: each border's mean and spread, in steps
-    findings: dict[str, np.ndarray]  # each (n_frames, n_sectors), as logits
+    findings: dict[str, Array]  # each (n_frames, n_sectors), on the device, as logits
+    mean_logits: dict[str, np.ndarray]  # each (n_frames,): of a finding, over its sectors
     contrast: np.ndarray  # (n_frames,): the spread of the grey values
     change: np.ndarray  # (n_frames − 1,): from one frame to the next, as a share of that spread
     least_spread: np.ndarray  # (n_frames,): the mean spread of the structure that it is surest of
@@ -42,12 +43,15 @@ def read_some(
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """`Network.read` on what `fetch_with_neighbours` gives, in host memory."""
     backend, pose = source.backend, source.backend.asarray(fan.pose)
-    parts = [
-        net.read(*(net.sample(frames, places[chunk], pose)[0] for places in index))
-        for chunk in source.chunks(index.shape[1], net.frame_bytes)
-    ]
-    borders, findings = (backend.to_numpy(backend.xp.concatenate(part)) for part in zip(*parts, strict=True))
-    return borders, _by_name(net, findings)
+    chunks, parts = source.chunks(index.shape[1], net.frame_bytes), {}
+
+    def read(chunk: slice) -> None:
+        parts[chunk.start] = net.read(*(net.sample(frames, places[chunk], pose)[0] for places in index))
+
+    backend.each(read, chunks)
+    in_order = zip(*(parts[chunk.start] for chunk in chunks), strict=True)
+    borders, findings = (backend.to_numpy(backend.xp.concatenate(part)) for part in in_order)
+    return borders, _by_name(net, findings.transpose(2, 0, 1))
 
 
 def read_frames(
@@ -83,7 +87,8 @@ def read_frames(
 
     least_spread = backend.to_numpy(reader.borders[:, 1, structures].mean(axis=2).min(axis=1))
     return Readings(
-        reader.borders, _by_name(net, backend.to_numpy(reader.findings)), contrast, backend.to_numpy(change),
+        reader.borders, _by_name(net, reader.findings),
+        _by_name(net, backend.to_numpy(reader.findings.mean(axis=2))), contrast, backend.to_numpy(change),
         least_spread * fan.grid.n_steps / reach, reach,
     )  # fmt: skip
 
@@ -94,20 +99,20 @@ class _Reader:
     def __init__(self, source: FrameSource, fan: Fan, net: Network, n_borders: int) -> None:
         self.source, self.fan, self.net, self.backend = source, fan, net, source.backend
         shapes = (
-            (2, n_borders, net.grid.n_rays),
-            (net.architecture.n_sectors, len(net.architecture.findings)),
-            (),
-            (len(range(0, net.grid.n_samples, SIGNATURE_STRIDE)),),
+            (source.count, 2, n_borders, net.grid.n_rays),
+            (len(net.architecture.findings), source.count, net.architecture.n_sectors),
+            (source.count,),
+            (source.count, len(range(0, net.grid.n_samples, SIGNATURE_STRIDE))),
         )
         block_chunks = min(BLOCK_CHUNKS, -(-MOST_BLOCK_FRAMES // self.backend.chunk_frames), source.count)
         work_bytes, kept_bytes = (
             net.frame_bytes + 4 * net.grid.n_samples * block_chunks,
-            4 * sum(map(math.prod, shapes)),
+            4 * sum(map(math.prod, shapes)) // source.count,
         )
         self.chunk_frames = source.chunks(source.count, work_bytes, kept_bytes)[0].stop
         self.block_frames = block_chunks * self.chunk_frames
         self.borders, self.findings, self.contrast, self.signatures = (
-            self.backend.xp.empty((source.count, *shape), np.float32) for shape in shapes
+            self.backend.xp.empty(shape, np.float32) for shape in shapes
         )
 
     def read(
@@ -137,15 +142,16 @@ class _Reader:
         def sample(chunk: slice, fetched: tuple[Array, Array]) -> None:
             part = slice(chunk.start - sampled.start, chunk.stop - sampled.start)
             _, self.contrast[chunk] = net.sample(*fetched, pose, samples[part])
+            self.signatures[chunk] = samples[part, ::SIGNATURE_STRIDE]
 
         def read(chunk: slice) -> None:
             part = slice(chunk.start - block.start, chunk.stop - block.start)
-            borders, self.findings[chunk] = net.read_rows(samples, rows[part])
+            borders, findings = net.read_rows(samples, rows[part])
+            self.findings[:, chunk] = findings.transpose(2, 0, 1)
             self.borders[chunk] = borders[:, :, : self.borders.shape[2]] * np.float32(zoom)
             done(len(borders))
 
         self.source.stream(sample, self._chunks(sampled))
-        self.signatures[sampled.start : sampled.stop] = samples[:, ::SIGNATURE_STRIDE]
         backend.each(read, self._chunks(block))
 
     def _chunks(self, frames: range) -> list[slice]:
@@ -159,5 +165,5 @@ def _with_neighbours(net: Network, numbers: np.ndarray, count: int) -> np.ndarra
     return np.maximum(count - 1 - np.abs(count - 1 - wanted), 0)
 
 
-def _by_name(net: Network, findings: np.ndarray) -> dict[str, np.ndarray]:
-    return dict(zip(net.architecture.findings, findings.transpose(2, 0, 1), strict=True))
+def _by_name(net: Network, findings: Array) -> dict[str, Array]:
+    return dict(zip(net.architecture.findings, findings, strict=True))

@@ -4,6 +4,7 @@ from collections.abc import Container
 
 import numpy as np
 
+from ...backends import Backend
 from ...models.network import sigmoid
 from ...quality import flags
 from .guide import checked_by_lumen, in_guide_at_an_end
@@ -11,13 +12,14 @@ from .reading import Readings
 from .settings import RECOGNITION
 
 
-def recognise(readings: Readings, lumen: np.ndarray | None, *, trust_network: bool) -> dict[int, str]:
+def recognise(
+    backend: Backend, readings: Readings, lumen: np.ndarray | None, *, trust_network: bool
+) -> dict[int, str]:
     """The flag of each frame that has one, given the `lumen`'s mean radii if it was read.
 
     A network that did not know the frames has no say.
     """
-    contrast, change = readings.contrast, readings.change
-    logits = {name: by_sector.mean(axis=1) for name, by_sector in readings.findings.items()}
+    contrast, change, logits = readings.contrast, readings.change, readings.mean_logits
     is_known = (
         (logits["foreign"] < -RECOGNITION.clear_logit)
         & (readings.least_spread < RECOGNITION.no_border_spread)
@@ -36,13 +38,13 @@ def recognise(readings: Readings, lumen: np.ndarray | None, *, trust_network: bo
     if not trust_network:
         return flags.by_frame({flags.FROZEN: is_frozen, flags.BLANK: is_blank})
 
-    in_branch = sigmoid(readings.findings["branch"]).mean(axis=1)
+    in_branch = backend.to_numpy(sigmoid(readings.findings["branch"], backend.xp).mean(axis=1))
     in_branch -= np.median(np.r_[in_branch, np.zeros(4)])  # the zeros stand for it in a frame or two
     is_guide, is_aorta, is_foreign = (
         _lasting(logits[finding], is_blank) for finding in ("guide", "aorta", "foreign")
     )
-    shadowed = readings.findings["shadow" if "shadow" in readings.findings else "hidden"] > 0
-    if "hidden" in readings.findings:  # the first edition was taught too few guides for its logits to add up
+    shadowed = backend.to_numpy(readings.findings["shadow" if "shadow" in logits else "hidden"] > 0)
+    if "hidden" in logits:  # the first edition was taught too few guides for its logits to add up
         swing_frames = _voting_reach(len(is_guide))
         is_guide |= in_guide_at_an_end(logits["guide"], is_blank, swing_frames)
         if lumen is not None:
@@ -86,22 +88,22 @@ def change_of_scale(radii: np.ndarray) -> tuple[int, float] | None:
     """
     if len(radii) < 2 * RECOGNITION.scale_frames:
         return None
-    windows = np.lib.stride_tricks.sliding_window_view(
-        np.log(np.maximum(radii, 1e-3)), RECOGNITION.scale_frames, axis=0
-    )
-    before, after = windows[: -RECOGNITION.scale_frames], windows[RECOGNITION.scale_frames :]
-    catheter, vessel = (np.median(after, axis=2) - np.median(before, axis=2)).T
-    wavering = np.ptp(before[:, 0], axis=1) + np.ptp(after[:, 0], axis=1)
+    size, logs = RECOGNITION.scale_frames, np.log(np.maximum(radii, 1e-3))
+    windows = np.sort(np.lib.stride_tricks.sliding_window_view(logs, size, axis=0))
+    medians, widths = windows[..., size // 2], windows[:, 0, -1] - windows[:, 0, 0]
+    (catheter, vessel), wavering = (medians[size:] - medians[:-size]).T, widths[size:] + widths[:-size]
     is_step = (np.abs(catheter) > RECOGNITION.scale_change + wavering) & (
         np.abs(vessel - catheter) < np.abs(catheter) / 2
     )
     first = int(is_step.argmax())
-    return (first + RECOGNITION.scale_frames, float(np.exp(catheter[first]))) if is_step.any() else None
+    return (first + size, float(np.exp(catheter[first]))) if is_step.any() else None
 
 
 def with_flags(reasons: dict[int, str], wanted: Container[str], count: int) -> np.ndarray:
     """Whether each of `count` frames has one of the wanted flags."""
-    return np.isin(np.arange(count), [frame for frame, why in reasons.items() if why in wanted])
+    has_one = np.zeros(count, bool)
+    has_one[[frame for frame, why in reasons.items() if why in wanted]] = True
+    return has_one
 
 
 def _usual(values: np.ndarray) -> float:

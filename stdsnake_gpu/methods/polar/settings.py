@@ -60,7 +60,7 @@ class RecognitionSettings:
     most_cut_off: float = 0.25  # of the EEM by a usual frame's edge: the 90° that may be hidden
     shadow_share: float = 3 / 16  # of a turn; a guide wire's shadow is narrower
     branch_share: float = 0.0375  # of a turn, beyond what the pullback's wire usually passes for
-    scale_frames: int = 5  # on each side of a change of depth
+    scale_frames: int = 5  # on each side of a change of depth; an odd number
     scale_change: float = 0.08  # is less than a console's smallest step
     voting_share: float = 0.01  # of the frames to each side, which vote on a frame's flag,
     most_voting: int = 10  # up to about a heartbeat in all

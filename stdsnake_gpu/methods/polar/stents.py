@@ -22,13 +22,13 @@ BETWEEN_STRUTS_WEIGHT = 0.003  # of what the network says on a ray with no strut
 
 
 def stented_frames(logits: np.ndarray, is_vessel: np.ndarray, n_frames: int) -> np.ndarray:
-    """Whether each frame has a stent, from its logits by sector.
+    """Whether each frame has a stent, from its mean logit.
 
     A stent is long, so runs of frames are judged by their summed evidence. Frames that show no vessel have
     no say, and are stented only between two that are.
     """
     frames, slab = np.flatnonzero(is_vessel), RECOGNITION.clear_logit * pooling_frames(n_frames)
-    evidence = logits[frames].mean(axis=1).clip(-RECOGNITION.clear_logit, RECOGNITION.clear_logit)
+    evidence = logits[frames].clip(-RECOGNITION.clear_logit, RECOGNITION.clear_logit)
     least = max(min(LEAST_SLABS * slab, LEAST_SHARE * RECOGNITION.clear_logit * len(frames)), LEAST_EVIDENCE)
     is_stented = np.zeros(len(logits), bool)
     if evidence.clip(0).sum() >= least:

@@ -5,8 +5,8 @@ catheter's edge as it does any border, once the rays start near enough to the ca
 """
 
 import math
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from ...engine.job import Catheter, thinned
 from ...engine.rays import angles_of, frame_outline
 from ...geometry import polygons
 from ...models.architecture import sample_points
+from ...models.discriminant import median, row_medians
 from ...models.model import Model
 from ...models.network import Network
 from .fan import Fan
@@ -23,6 +24,7 @@ from .reading import read_some
 from .settings import SURVEY
 
 FIELD_STEPS, FIELD_RAYS = 256, 32
+Hint: TypeAlias = Callable[[], np.ndarray | None]  # gives a point in the vessel, which is seldom needed
 
 
 class Survey(NamedTuple):
@@ -59,15 +61,12 @@ class CatheterLocator:
         self._traced = list(traced_frames)
         self._fetch(_evenly(source.count, SURVEY.n_frames))
 
-    def survey(
-        self, model: Model, stated: Catheter | None, hint: np.ndarray | None, *, is_negative: bool = False
-    ) -> Survey:
+    def survey(self, net: Network, model: Model, stated: Catheter | None, hint: Hint) -> Survey:
         """The rays start at a stated catheter. Otherwise it is sought, lastly near `hint`.
 
         If evenly spread frames mostly show no vessel, it looks at others from then on. Traced ones are
         vessel for certain, so a network that takes them for anything else does not know this pullback.
         """
-        net = Network(self.backend, model.architecture, model.weights, model.ranges, is_negative=is_negative)
         survey, vessel_share = self._survey(net, model, stated, hint)
         if survey.in_distribution and vessel_share > 0.5:
             return survey
@@ -82,7 +81,7 @@ class CatheterLocator:
         """Whether the grey values are skewed as in a negative. Echoes are few, and their background wide."""
         points = fan.reach_px * sample_points(fan.grid)[:2, ::8]
         samples, _ = self._samples(self.frames, self.index, fan.catheter.centre, points)
-        return bool(np.median((samples * samples * samples).mean(axis=1)) < 0)
+        return median((samples * samples * samples).mean(axis=1)) < 0
 
     def _fetch(self, numbers: np.ndarray) -> None:
         """Look at these frames from now on, less those that are blank."""
@@ -111,7 +110,7 @@ class CatheterLocator:
         return True
 
     def _survey(
-        self, net: Network, model: Model, stated: Catheter | None, hint: np.ndarray | None
+        self, net: Network, model: Model, stated: Catheter | None, hint: Hint
     ) -> tuple[Survey, float]:
         """The best survey from any start, and the share of vessel among the frames."""
         found = []
@@ -121,11 +120,11 @@ class CatheterLocator:
                 break
         return min(found, key=lambda one: one[0].doubt)
 
-    def _starts(self, hint: np.ndarray | None) -> Iterator[np.ndarray]:
+    def _starts(self, hint: Hint) -> Iterator[np.ndarray]:
         yield (np.array(self.frame_shape[::-1]) - 1) / 2
         yield _speckle_centre(self.backend.to_numpy(self.frames.take(self.index[:3], axis=0)))
-        if hint is not None:
-            yield hint
+        if (point := hint()) is not None:
+            yield point
 
     def _settled(
         self, net: Network, model: Model, centre: np.ndarray, may_move: bool
@@ -162,7 +161,7 @@ class CatheterLocator:
         radii, spreads = moments[chosen].swapaxes(0, 1) * fan.step_px
         rows = [model.borders.index(name) for name in model.structures]
 
-        edge = np.median(radii[:, 0], axis=0)
+        edge = row_medians(radii[:, 0].T)
         radius = float(edge.mean())
         if (
             radius < SURVEY.thinnest_catheter * fan.step_px
@@ -172,18 +171,19 @@ class CatheterLocator:
             radius, doubt = 0.0, SURVEY.clear_doubt
         else:
             shift = 2 * edge @ fan.directions / len(edge)
-            doubt = float((edge - radius - fan.directions @ shift).std() + np.median(spreads[:, 0])) / radius
+            doubt = float((edge - radius - fan.directions @ shift).std() + median(spreads[:, 0])) / radius
             rows = list(model.whole_rows)
+        widths = np.quantile(radii[:, rows], 0.9, axis=2).max(axis=1)
         # Scanners centre the catheter on a pixel or between two, so rounding only removes noise.
         x, y = (np.round(2 * (fan.catheter.centre + shift)) / 2).clip(0, np.array(self.frame_shape[::-1]) - 1)
         return _Estimate(
             Catheter(float(x), float(y), radius),
-            widest_px=float(np.quantile(radii[:, rows], 0.9, axis=2).max()),
-            usual_px=float(np.median(np.quantile(radii[:, rows], 0.9, axis=2).max(axis=1))),
+            widest_px=float(widths.max()),
+            usual_px=median(widths),
             mean_px=float(radii[:, rows].mean(axis=(0, 2)).max()),
             doubt=doubt if in_distribution and doubt < SURVEY.most_doubt else math.inf,
-            spread=float(np.median(spreads[:, rows].mean(axis=(1, 2)))) / fan.step_px,
-            foreign_logit=float(np.median(findings["foreign"].mean(axis=1))),
+            spread=median(spreads[:, rows].mean(axis=(1, 2))) / fan.step_px,
+            foreign_logit=median(findings["foreign"].mean(axis=1)),
             vessel_share=float(_is_in_artery(findings)[chosen].mean()),
         )
 
