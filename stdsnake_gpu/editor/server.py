@@ -1,6 +1,6 @@
 """Listens on this computer alone."""
 
-import os
+import asyncio
 import secrets
 import socket
 from types import FrameType
@@ -39,7 +39,9 @@ class Server(uvicorn.Server):
 
     def serve_until_stopped(self) -> None:
         self._site.start()
-        self.run([self._socket])
+        # Windows' usual loop stops listening for good if a browser drops a connection as it is accepted.
+        with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+            runner.run(self.serve([self._socket]))
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """An interrupt is the usual way to stop, so it is not raised again. It cancels any tracking."""
@@ -53,7 +55,7 @@ def _listening(port: int | None) -> socket.socket:
     except OSError as error:
         if port is None:
             return _listening(0)
-        reason = os.strerror(error.errno or 0)
+        reason = str(error.strerror).partition(" (while")[0].rstrip(".")  # the rest repeats the address
         raise InputError(f"Port {port} cannot be used: {reason}. Choose another with --port.") from None
     # Connections inherit this. Without it, each small reply waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
