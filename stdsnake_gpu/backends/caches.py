@@ -13,6 +13,7 @@ from functools import cache
 from pathlib import Path
 
 from ..core.errors import BackendError
+from ..core.file_system import can_write_in
 from ..core.version import VERSION
 
 _V2 = "sse3 ssse3 sse4.1 sse4.2 popcnt cx16 sahf"
@@ -108,7 +109,7 @@ def _home() -> Path:
 
 def _can_write(folder: Path) -> bool:
     existing = (path for path in (folder, *folder.parents) if os.access(path, os.F_OK))
-    return folder.is_absolute() and os.access(next(existing), os.W_OK)
+    return folder.is_absolute() and can_write_in(next(existing))
 
 
 def _private_folder() -> Path:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TextIO
 
 from ..core.errors import InputError
+from ..core.file_system import IS_WINDOWS, names_a_device
 from ..io.criteria import trial_named
 from ..io.spreadsheet import Header, as_name, find_header, open_text
 from ..models.model import names_built_in
@@ -130,6 +131,8 @@ def _check_ids(ids: list[tuple[int, str]], out: Path) -> None:
                 f"The id {name!r} on line {line} cannot name a folder directly inside {out}. "
                 "Use letters, digits, - and _."
             )
+        if IS_WINDOWS and names_a_device(name):
+            raise InputError(f"The id {name!r} on line {line} names a device on Windows. Choose another.")
         if (out / name).is_symlink():
             raise InputError(f"The id {name!r} on line {line} would leave {out}, where it names a link.")
         if lines.setdefault(folded, line) != line:

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from ..core.errors import FileInUseError
+from ..core.file_system import PATIENCE_S
 from ..core.structures import plain_name
 from ..io.atomic import write_together
 from ..io.spreadsheet import table_bytes
@@ -48,16 +50,17 @@ class Tables:
         reasons += [(f"{ids.baseline} to {ids.follow_up}", pair.reason) for ids, pair in self.pairs.items()]
         if text := "".join(f"{name}: {reason}\n" for name, reason in reasons if reason):
             files[FAILURES] = text.encode(errors="replace")
-        write_together(self.out, files)
-        if not text:
-            (self.out / FAILURES).unlink(missing_ok=True)
-        if not pairs and _is_pair_table(self.out / PAIRS):
-            (self.out / PAIRS).unlink()
+        earlier = [FAILURES, PAIRS] if _is_pair_table(self.out / PAIRS) else [FAILURES]
+        write_together(self.out, files, outdated=[name for name in earlier if name not in files])
         self._due = began + (time.monotonic() - began) / _WRITING_SHARE
 
     def write_if_due(self) -> None:
+        """A table that someone is looking at in a spreadsheet waits, and must not stop the cases."""
         if time.monotonic() >= self._due:
-            self.write()
+            try:
+                self.write()
+            except FileInUseError:
+                self._due = time.monotonic() + PATIENCE_S / _WRITING_SHARE
 
 
 def rows_bytes(rows: list[dict[str, Any]]) -> bytes:

@@ -1,5 +1,9 @@
 """The errors that a user can act on."""
 
+import errno
+from pathlib import Path
+from typing import Self
+
 
 class InputError(ValueError):
     """Frames, tracings, files or options that cannot be used.
@@ -35,6 +39,20 @@ class InputError(ValueError):
 
 class ConflictError(InputError):
     """Another program changed a stored result after it was read, so it was not overwritten."""
+
+
+class FileInUseError(PermissionError):
+    """Another program has a file open, so Windows does not let it be replaced. Nothing has been changed."""
+
+    _ADVICE = "is open in another program, such as a spreadsheet. Close it there, and try again"
+
+    @classmethod
+    def of(cls, path: Path) -> Self:
+        """Its `strerror` has the file's name without the folders, which a blinded reader must not see."""
+        return cls(errno.EACCES, f"{path.name} {cls._ADVICE}", str(path))
+
+    def __str__(self) -> str:
+        return f"{self.filename} {self._ADVICE}."
 
 
 class BackendError(ImportError):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from ..core.errors import InputError
+from ..core.errors import FileInUseError, InputError
 from ..results import Record
 from ..study.edits import called, place_of
 
@@ -21,7 +21,7 @@ def page_message(error: Exception, result: Record | None = None) -> str:
     error = _cause(error)
     if isinstance(error, ValidationError):
         return f"The {_place(error) or 'request'} cannot be used. {error.errors()[0]['msg']}."
-    if isinstance(error, OSError):
+    if isinstance(error, OSError) and not isinstance(error, FileInUseError):
         return f"{error.strerror or error}: {error.filename or 'the output folder'}."
     if not isinstance(error, InputError):
         return str(error)

@@ -8,6 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from ..core.errors import InputError
+from ..core.file_system import names_a_device
 from ..core.sequence import Sequence
 from ..geometry.shape import Shape
 from ..io.styles import styles
@@ -16,7 +17,6 @@ from ..results.record import Record
 from .flow_options import FlowOptions
 
 MAX_STEM = 48  # characters, so that a name fits in 255 bytes
-_DEVICES = re.compile(r"(?i)con|prn|aux|nul|(com|lpt)\d")  # no file may have these names on Windows
 
 
 @dataclass(frozen=True)
@@ -71,5 +71,5 @@ class ExportTask:
             plain = re.sub(r"\W+", "_", name)[:MAX_STEM].strip("_") or "structure"
             taken = {stem.casefold() for stem in stems.values()}
             choices = (plain if number == 1 else f"{plain}_{number}" for number in count(1))
-            stems[name] = next(s for s in choices if s.casefold() not in taken and not _DEVICES.fullmatch(s))
+            stems[name] = next(s for s in choices if s.casefold() not in taken and not names_a_device(s))
         return stems

@@ -10,10 +10,13 @@ import signal
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
+
+from ..core.file_system import can_write_in, check_replaceable, patiently
 
 LOCK = ".lock"
 _LOCK_MODE = 0o666  # whatever the umask, since locking a file needs the right to write to it
@@ -25,12 +28,12 @@ _INSIDE, _BESIDE = ".part", ".new"  # the suffix of a folder's draft, by where i
 _DRAFT = re.compile(r"\..*\.[0-9a-f]{32}\.\w+")
 
 
-def write_together(folder: Path, contents: Mapping[str, bytes]) -> None:
-    """Write every file in full, and only then move them all into the folder."""
+def write_together(folder: Path, contents: Mapping[str, bytes], outdated: Collection[str] = ()) -> None:
+    """Write every file in full, and only then remove the outdated ones and move them all into the folder."""
     folder.mkdir(parents=True, exist_ok=True)
     with draft_of(folder) as draft:
         write_files(draft, contents)
-        publish(draft, folder, contents)
+        publish(draft, folder, contents, outdated)
 
 
 def write_folder(parent: Path, place: str, write: Callable[[Path], None]) -> tuple[list[Path], list[Path]]:
@@ -52,10 +55,11 @@ def write_folder(parent: Path, place: str, write: Callable[[Path], None]) -> tup
         folder.mkdir(parents=True, exist_ok=True)
         earlier = {file.name for file in folder.iterdir() if file.is_file() and _entry(file) in ours}
         in_the_way = [file for name in entries if (file := folder / name).exists() and name not in earlier]
+        check_replaceable([*in_the_way, *(folder / name for name in earlier), ledger])
         with _uninterrupted():
-            renamed = [file.replace(_unused(file)) for file in in_the_way]
+            renamed = [_move(file, _unused(file)) for file in in_the_way]
             publish(draft, folder, entries, outdated=earlier.difference(entries))
-            (draft / ledger.name).replace(ledger)
+            _move(draft / ledger.name, ledger)
     return [folder / name for name in entries], renamed
 
 
@@ -118,13 +122,21 @@ def write_files(draft: Path, contents: Mapping[str, bytes]) -> None:
             os.fsync(file.fileno())
 
 
-def publish(draft: Path, folder: Path, names: Iterable[str], outdated: Iterable[str] = ()) -> None:
-    """Remove the folder's outdated files, and move the draft's in, in this order."""
+def publish(draft: Path, folder: Path, names: Collection[str], outdated: Collection[str] = ()) -> None:
+    """Remove the folder's outdated files, and move the draft's in, in this order.
+
+    Raises FileInUseError, before any change, if on Windows another program keeps one of them open.
+    """
+    check_replaceable(folder / name for name in (*outdated, *names))
     with _uninterrupted():
         for name in outdated:
-            (folder / name).unlink(missing_ok=True)
+            patiently(partial((folder / name).unlink, missing_ok=True))
         for name in names:
-            (draft / name).replace(folder / name)
+            _move(draft / name, folder / name)
+
+
+def _move(file: Path, target: Path) -> Path:
+    return patiently(partial(file.replace, target))
 
 
 def locked(folder: Path) -> AbstractContextManager[None]:
@@ -154,7 +166,7 @@ def _acquired(lock: Path) -> AbstractContextManager[object]:
         except NotImplementedError:
             return nullcontext()
         except OSError as error:
-            if error.errno in _NO_LOCKS or not os.access(lock.parent, os.W_OK):
+            if error.errno in _NO_LOCKS or not can_write_in(lock.parent):
                 return nullcontext()
             if not isinstance(error, PermissionError):
                 raise
