@@ -103,7 +103,8 @@ def test_a_local_cluster_is_private_and_dies_with_its_client_and_a_second_run_do
     assert done.returncode == 1
     assert "bad: failed. The input" in done.stdout
     assert f"Finished earlier: {len(before)}." in done.stdout
-    assert done.stderr == "Error: 1 of 25 cases failed. The reasons are in out/failures.private.txt\n"
+    reasons = Path("out/failures.private.txt")
+    assert done.stderr == f"Error: 1 of 25 cases failed. The reasons are in {reasons}\n"
     assert statuses() == {"bad": "failed"} | {f"p{number}": "ok" for number in range(24)}
     assert whole_cases().items() >= before.items()
     assert not any(name in Path("out/cohort.csv").read_text() for name in ("Smith", "Jones"))
@@ -111,7 +112,7 @@ def test_a_local_cluster_is_private_and_dies_with_its_client_and_a_second_run_do
 
     write_manifest(24)
     assert "Cases tracked: 0. Finished earlier: 24." in batch().stdout
-    assert not Path("out/failures.private.txt").exists()
+    assert not reasons.exists()
 
 
 @pytest.fixture(scope="module")

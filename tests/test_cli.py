@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import re
 import signal
 import subprocess
@@ -17,6 +16,7 @@ from stdsnake_gpu.backends.cpu.jit import has_quick_cache
 from stdsnake_gpu.cli import app
 
 from .study_files import write_frames, write_seeds
+from .systems import not_on_windows
 
 pytest.importorskip("jinja2")
 pytest.importorskip("orjson")
@@ -200,13 +200,14 @@ def test_demanding_cuda_without_a_card_ends_with_one_message():
     assert "STDSNAKE_BACKEND is cuda, but" in done.stderr
 
 
+@not_on_windows("Windows has no pseudo-terminal to read, and sends neither signal to one process")
 @pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_run_says_so_and_leaves_the_earlier_result(interrupt):
     for number in range(8, 3000):
         os.link("frames/2.png", f"frames/{number}.png")
     stdsnake(*TRACK, "--frames", ":8")
     before = {file: file.read_bytes() for file in Path("out").iterdir()}
-    screen, terminal = pty.openpty()
+    screen, terminal = os.openpty()
     with subprocess.Popen(
         [*COMMAND, *TRACK],
         stderr=terminal,

@@ -13,6 +13,8 @@ from stdsnake_gpu.cli.batch import RowParser
 from stdsnake_gpu.cli.track import request
 from stdsnake_gpu.cohort import read_manifest
 
+from .systems import not_on_windows
+
 CLEAN = "id,input,seeds,pixel_mm,random_seed\né 1,scans/a.dcm,a.json,0.02,5\n007,b,b.json,,\n"
 
 
@@ -97,6 +99,13 @@ def test_an_id_stays_inside_the_output_folder(cases, name):
         cases(f"id,input,seeds\n{name},in,s\n")
 
 
+def test_an_id_that_names_a_device_is_refused_on_windows(cases, monkeypatch):
+    monkeypatch.setattr("stdsnake_gpu.cohort.manifest.IS_WINDOWS", True)
+    with pytest.raises(InputError, match="'Con' on line 3 names a device"):
+        cases("id,input,seeds\nCon-1,in,s\nCon,in,s\n")
+
+
+@not_on_windows("making a link needs a privilege on Windows")
 def test_an_id_may_not_name_a_link(cases, tmp_path):
     (tmp_path / "out").mkdir()
     (tmp_path / "out/a").symlink_to(tmp_path)

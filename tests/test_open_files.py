@@ -3,7 +3,6 @@
 import csv
 import ctypes
 import re
-import sys
 import threading
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -16,6 +15,7 @@ from stdsnake_gpu.core.errors import FileInUseError
 from .editor_server import served
 from .shapes import circle
 from .study_files import write_frames, write_seeds
+from .systems import IS_WINDOWS
 from .test_editor_server import Client
 
 pytest.importorskip("filelock")
@@ -36,7 +36,7 @@ SIMULATED_AS_OPEN = set()
 def in_a_spreadsheet(name):
     path = Path(name).absolute()
     assert path.is_file()
-    if sys.platform != "win32":
+    if not IS_WINDOWS:
         SIMULATED_AS_OPEN.add(path)
         try:
             yield
@@ -56,7 +56,7 @@ def in_a_spreadsheet(name):
 def inputs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(file_system, "PATIENCE_S", 0.05)
-    if sys.platform != "win32":
+    if not IS_WINDOWS:
         monkeypatch.setattr(file_system, "IS_WINDOWS", True)
         monkeypatch.setattr(file_system, "_is_open", lambda file: file.absolute() in SIMULATED_AS_OPEN)
     write_frames(Path("frames"))

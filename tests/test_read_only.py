@@ -14,9 +14,12 @@ import stdsnake_gpu
 from stdsnake_gpu.backends.caches import level_settings
 from stdsnake_gpu.backends.cpu.jit import has_quick_cache
 
-AS_USER = (
-    ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.getuid() == 0 else []
-)  # modes then bind root
+from .systems import IS_WINDOWS, not_on_windows
+
+pytestmark = not_on_windows("a mode does not make a folder read-only on Windows")
+
+IS_ROOT = not IS_WINDOWS and os.getuid() == 0
+AS_USER = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if IS_ROOT else []  # modes then bind root
 ONE_KERNEL = """
 import json, os, numpy as np
 environment = dict(os.environ)

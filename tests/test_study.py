@@ -20,6 +20,7 @@ from stdsnake_gpu.methods.runner import Runner
 
 from .shapes import circle, discs, off_circle
 from .study_files import TRUTH, write_frames, write_seeds
+from .systems import is_owners_alone
 
 pytest.importorskip("jinja2")
 pytest.importorskip("orjson")
@@ -81,7 +82,7 @@ def test_only_the_private_file_holds_the_path():
     assert {file.name for file in Path("out").iterdir() if b"Jane" in file.read_bytes()} == {
         "source.private.json"
     }
-    assert Path("out/source.private.json").stat().st_mode & 0o077 == 0
+    assert is_owners_alone(Path("out/source.private.json"))
 
 
 def test_areas_are_in_pixels_until_there_is_a_calibration():
@@ -182,7 +183,7 @@ def test_an_error_in_writing_names_the_file_that_was_meant():
     run()
     Path("out/frames.csv").unlink()
     Path("out/frames.csv").mkdir()
-    with pytest.raises(OSError, match=r": 'out.frames\.csv'$"):
+    with pytest.raises(OSError, match=r": 'out\W+frames\.csv'$"):
         run()
 
 
@@ -199,7 +200,8 @@ def test_a_killed_writers_draft_goes_with_the_next_run_and_a_live_writers_stays(
     with subprocess.Popen([sys.executable, "-c", code], env=environment, **pipes) as writer:
         draft = Path(writer.stdout.readline().strip())
         run()
-        assert (draft.is_dir(), draft.parent.stat().st_mode & 0o077) == (True, 0)
+        assert draft.is_dir()
+        assert is_owners_alone(draft.parent)
         writer.kill()
     run()
     assert not [*Path().rglob(".*")]
