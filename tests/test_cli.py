@@ -13,7 +13,7 @@ from PIL import Image
 
 import stdsnake_gpu
 from stdsnake_gpu.backends.cpu.jit import has_quick_cache
-from stdsnake_gpu.cli import app
+from stdsnake_gpu.cli import app, expanded
 
 from .study_files import write_frames, write_seeds
 from .systems import not_on_windows
@@ -192,6 +192,14 @@ def test_bad_input_ends_with_one_message(args, message):
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert message in done.stderr
     assert not Path("out").exists()
+
+
+def test_on_windows_only_a_star_is_a_pattern():
+    for name in ("scan1.dcm", "scan[1].dcm", "scan[1]b.dcm"):
+        Path(name).touch()
+    literal = ["scan[1].dcm", "scan?.dcm", "$PATH", "~5 frames", "none*"]
+    assert expanded(literal) == literal
+    assert expanded(["compare", "scan[1]*"]) == ["compare", "scan[1].dcm", "scan[1]b.dcm"]
 
 
 def test_demanding_cuda_without_a_card_ends_with_one_message():

@@ -190,7 +190,7 @@ def test_a_roi_that_imagej_named_after_its_file_names_no_patient(tmp_path, roifi
 def test_an_oval_with_no_slice_needs_its_frame_stated(tmp_path, roifile):
     oval = roifile.ImagejRoi(roitype=roifile.ROI_TYPE.OVAL, left=10, top=5, right=30, bottom=25)
     oval.tofile(tmp_path / "Zzyzx.roi")
-    with pytest.raises(InputError, match=r"does not say which frame.*--structure 'roi@2'"):
+    with pytest.raises(InputError, match=r'does not say which frame.*--structure "roi@2"'):
         read_tracings(tmp_path / "Zzyzx.roi", PLAIN)
     found = read_tracings(tmp_path / "Zzyzx.roi", PLAIN, structures=["roi=aorta@3"])
     assert_outlines(found.contours, {"aorta": {3: circle(19.5, 14.5, 10, 256)}}, 0.01)

@@ -1,10 +1,13 @@
 """The command line. It parses options and prints; each command imports what it needs when it runs."""
 
+import glob
+import os
 import sys
 
 import typer
 
 from ..core.errors import InputError
+from ..core.file_system import IS_WINDOWS
 from . import audit, batch, check, compare, edit, export, info, learn, match, track
 
 app = typer.Typer(
@@ -21,10 +24,23 @@ for _command in (
     app.command()(_command)
 
 
+def expanded(words: list[str]) -> list[str]:
+    """Windows' shells leave `*` and `~\\` to the program. No file there can have a `*` in its name.
+
+    Typer would expand more, and take the input "scan[1].dcm" for a pattern that finds "scan1.dcm".
+    """
+    result = []
+    for word in words:
+        word = os.path.expanduser(word) if word.startswith(("~/", "~\\")) else word  # noqa: PTH111
+        pattern = "*".join(map(glob.escape, word.split("*")))
+        result += ("*" in word and sorted(glob.glob(pattern))) or [word]  # noqa: PTH207
+    return result
+
+
 def run() -> None:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # a name may not fit the encoding
     try:
-        app(prog_name="stdsnake")
+        app(expanded(sys.argv[1:]) if IS_WINDOWS else sys.argv[1:], prog_name="stdsnake")
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
     except MemoryError:

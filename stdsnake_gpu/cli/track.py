@@ -2,6 +2,7 @@
 
 import sys
 import time
+import webbrowser
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -242,7 +243,7 @@ def demo(
     say(f"Mean distance from the true borders: {errors}.")
     say(f"The report is {out / REPORT}")
     if show and has_screen() and sys.stdout.isatty():
-        typer.launch(str(out / REPORT))
+        webbrowser.open((out / REPORT).resolve().as_uri())
 
 
 def run_study(study: "Study", plan: Plan | None = None) -> Record:

@@ -38,7 +38,7 @@ class Selection:
             return 0
         raise InputError(
             f"It does not say which frame {self.parts[0]!r} is on.",
-            hint=f"State it, counted from 0, as in --structure '{self.parts[0]}@{count // 2}'.",
+            hint=f'State it, counted from 0, as in --structure "{self.parts[0]}@{count // 2}".',
         )
 
 
