@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ..core.errors import InputError
+from ..core.file_system import patiently
 from ..engine.job import Catheter
 from ..geometry.arcs import Arc
 from ..kinds import KINDS
@@ -152,7 +153,7 @@ def parsed(path: Path) -> Any:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise ValueError(f"it is larger than {MAX_BYTES >> 30} GB")
-        return json.loads(path.read_bytes(), object_pairs_hook=without_duplicates)
+        return json.loads(patiently(path.read_bytes), object_pairs_hook=without_duplicates)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
     except (ValueError, RecursionError) as error:

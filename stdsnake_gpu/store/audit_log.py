@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from ..core.errors import InputError
+from ..core.file_system import patiently
 from ..core.threads import in_threads
 from ..core.version import VERSION
 from ..io.json_files import json_bytes
@@ -114,7 +115,7 @@ def entries_of(folder: Path) -> list[Entry]:
 
 
 def _log_bytes(folder: Path) -> bytes:
-    return (folder / LOG).read_bytes() if (folder / LOG).exists() else b""
+    return patiently((folder / LOG).read_bytes) if (folder / LOG).exists() else b""
 
 
 def _parsed(text: bytes) -> Entry | None:

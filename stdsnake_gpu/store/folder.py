@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..core.errors import ConflictError, InputError
+from ..core.file_system import can_write_in
 from ..core.version import VERSION
 from ..io.atomic import draft_of, locked, remove_abandoned_drafts, write_files
 from ..io.json_files import MODEL, RESULT, EncodedBlocks, parsed, read_result, result_bytes
@@ -172,7 +173,7 @@ def check_writable(out: Path) -> None:
     existing = next(path for path in (out.absolute(), *out.absolute().parents) if path.exists())
     if not existing.is_dir():
         raise InputError(f"The output folder {out} cannot be made: {existing} is a file.")
-    if not os.access(existing, os.W_OK | os.X_OK):
+    if not can_write_in(existing):
         raise InputError(f"The output folder {out} cannot be written: {existing} is read-only.")
 
 
