@@ -60,7 +60,7 @@ def new_case():
 def taught(monkeypatch):
     """The examples that `learn` hands to training, which is skipped."""
     cases = []
-    monkeypatch.setattr(finetuning, "finetuned", lambda start, given, progress: cases.extend(given) or start)
+    monkeypatch.setattr(finetuning, "finetuned", lambda start, given, *_: cases.extend(given) or start)
     return cases
 
 

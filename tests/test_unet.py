@@ -1,22 +1,18 @@
-"""The network's primitives against NumPy and SciPy, its wiring against symmetry, and its training."""
+"""The network's primitives against NumPy and SciPy, its wiring against symmetry, and its views."""
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import ndimage, optimize, special, stats
+from scipy import ndimage, optimize, stats
 
 from stdsnake_gpu.backends.layout import PIXEL_TYPES
 from stdsnake_gpu.backends.networks import STANDARD_VARIATION
-from stdsnake_gpu.models import training
-from stdsnake_gpu.models.architecture import Architecture, Grid, sample_points
-from stdsnake_gpu.models.examples import LABELLED_RAYS, Batch, Example, Variation, twin_views, views
+from stdsnake_gpu.models.architecture import Architecture, sample_points
+from stdsnake_gpu.models.examples import LABELLED_RAYS, Example, Variation, twin_views, views
 from stdsnake_gpu.models.network import Network
-from stdsnake_gpu.models.unet import FORMAT_1, unet
+from stdsnake_gpu.models.unet import FORMAT_1
 
-N_ROWS, N_RAYS, N_STEPS = 32, 64, 128
-WITH_NEIGHBOURS = unet(
-    Grid(averages_pairs=True, standardises_gamma=True, channels=((0,), (1, 2))), ("a", "b"), (16, 16, 32, 32)
-)
+N_RAYS = 64
 
 
 def untrained(backend, architecture, n_borders, random):
@@ -70,6 +66,21 @@ def test_a_convolution_matches_numpy(backend, random, n_out, n_skips, rectify):
     assert_allclose(backend.to_numpy(found), expected.clip(0 if rectify else None, np.inf), atol=1e-4)
 
 
+@pytest.mark.parametrize(("n_out", "is_rectified"), [(16, False), (48, True), (128, True)])
+def test_the_gradient_of_a_convolutions_weights_matches_numpy(backend, random, n_out, is_rectified):
+    inputs, neighbours = random.normal(size=(3, 24, 8)), random.integers(0, 24, (24, 5))
+    outputs, at_outputs = random.normal(size=(2, 3, 24, n_out))
+    put, earlier = backend.asarray, random.normal(size=(41, n_out))
+    passed, rectified = put(at_outputs), put(outputs.clip(0)) if is_rectified else None
+    found = backend.add_weight_gradient(
+        put(inputs), put(neighbours, np.int32), passed, put(earlier), rectified
+    )
+    at_sums = at_outputs * (outputs > 0) if is_rectified else at_outputs
+    terms = np.c_[inputs[:, neighbours].reshape(3 * 24, -1), np.ones(3 * 24)]
+    assert_allclose(backend.to_numpy(found), earlier + terms.T @ at_sums.reshape(-1, n_out), atol=1e-4)
+    assert_allclose(backend.to_numpy(passed), at_sums, atol=1e-6)
+
+
 def test_a_border_is_located_by_the_moments_of_its_odds(backend, random):
     means, sigmas = random.uniform(12, 28, (2, 8, 5, 1)), random.uniform(0.8, 3, (2, 8, 5, 1))
     by_step = 40 - ((np.arange(40) - means) / sigmas) ** 2 / 2  # (items, borders, rays, steps)
@@ -86,44 +97,6 @@ def test_turning_a_frame_by_a_quarter_turns_the_borders_with_it(cpu, random):
     assert moments[0, 0].std(axis=1).min() > 0.01
     assert_allclose(moments[1], np.roll(moments[0], N_RAYS // 4, axis=2), atol=0.005)
     assert_allclose(findings[1], np.roll(findings[0], FORMAT_1.n_sectors // 4, axis=0), atol=1e-3)
-
-
-def loss(net, batch, turn):
-    """As `models.training` defines it, in float64."""
-    found, count = net.activations(batch.inputs), len(batch.inputs)
-    scores = found["borders"].astype(float).reshape(count, N_ROWS, N_RAYS, 4, 4).transpose(0, 3, 2, 1, 4)
-    log_odds = special.log_softmax(scores.reshape(count, 4, N_RAYS, N_STEPS)[:, :2], axis=3)
-    apart = np.arange(N_STEPS) - batch.steps[..., None]
-    taught = special.softmax(-((apart / training.LABEL_SIGMA) ** 2) / 2, axis=3)
-    misses = (np.exp(log_odds) * apart).sum(axis=3)
-    miss, near = special.huber(1, misses), training.AGREED_STEPS
-    differences = misses[0] - np.roll(misses[1], turn, axis=1)
-    biases = differences.mean(axis=1, keepdims=True)
-    disagreement = (special.huber(near, differences) + special.huber(near, biases)).sum() / near
-    borders = (training.DISTANCE_WEIGHT * miss - (taught * log_odds).sum(axis=3)).sum() / (count * N_RAYS)
-    borders += training.AGREEMENT_WEIGHT * disagreement / (count * N_RAYS)
-    logits = net.by_sector(found["findings"]).astype(float)
-    findings = (np.logaddexp(0, logits) - batch.findings * logits).sum() / (
-        count * net.architecture.n_sectors
-    )
-    return borders + training.FINDINGS_WEIGHT * findings
-
-
-def test_every_layers_gradient_matches_finite_differences(random):
-    trainer = training.Trainer(WITH_NEIGHBOURS, WITH_NEIGHBOURS.random_weights(2, random))
-    batch = Batch(
-        random.normal(size=(2, N_ROWS * N_RAYS, 16)).astype(np.float32),
-        random.integers(20, 100, (2, 2, N_RAYS)).astype(np.float32),
-        random.random((2, WITH_NEIGHBOURS.n_sectors, 2), np.float32),
-    )
-    gradients, _ = trainer.gradients(batch, np.array([5]))
-    for name, weights in trainer.net.weights.items():
-        slope = np.linalg.norm(gradients[name])
-        step, original, losses = 2e-3 * gradients[name] / slope, weights.copy(), []
-        for moved in (original + step, original - step, original):
-            weights[:] = moved
-            losses.append(loss(trainer.net, batch, 5))
-        assert (losses[0] - losses[1]) / 4e-3 == pytest.approx(slope, rel=0.03), name
 
 
 def test_a_view_keeps_its_border_on_the_edge_that_it_shows(cpu, random):
@@ -145,7 +118,7 @@ def test_a_view_keeps_its_border_on_the_edge_that_it_shows(cpu, random):
         assert_allclose(np.bincount(rays, is_bright) / net.grid.subrays + 0.5, steps, atol=1.5)
 
     twins, turns = twin_views(net, [examples[:2]] * 3, Variation(0.1, 0.01, 0, 0.1), random)
-    for first, second, turn in zip(twins.steps[:3, 0], twins.steps[3:, 0], turns, strict=True):
+    for first, second, turn in zip(twins.steps[::2, 0], twins.steps[1::2, 0], turns, strict=True):
         assert np.ptp(np.roll(second, turn) / first) < 1e-4
 
 

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
+from .. import backends
+from ..backends import Backend
 from ..core.errors import InputError
 from ..core.sequence import KindName, Sequence
 from ..kinds import KINDS
@@ -22,7 +24,7 @@ from .result import Result, load
 
 def learn(
     cases: Iterable[Any], *, kind: str | None = None, start: ModelLike = BUILT_IN, progress: Progress = None,
-    on_error: Callable[[Any, InputError], None] | None = None,
+    on_error: Callable[[Any, InputError], None] | None = None, backend: Backend | None = None,
 ) -> Model:  # fmt: skip
     """Learn what the borders of a lab's pullbacks, or of its hearts, look like.
 
@@ -46,6 +48,8 @@ def learn(
         Called with a case that cannot be used and its InputError, and the case is then left out.
         By default, the error is raised. A case whose tracings disagree with the others' shows only once all
         are read, so it is given by its folder, or else by its number from 1.
+    backend : Backend, optional
+        Where the network is trained. By default, `stdsnake_gpu.backend`.
 
     Returns
     -------
@@ -55,6 +59,7 @@ def learn(
     """
     from ..models import finetuning, heart_training
 
+    backend = backend or backends.backend
     if isinstance(cases, Record | str | os.PathLike):
         cases = [cases]
     if not names_built_in(start):
@@ -78,7 +83,7 @@ def learn(
             if (tracings := trusted_tracings(work)) or marked_arcs(work):
                 images = (images or _frames_of(work)).numbered()
                 suited = model or resolve(start, _kind_of(work, images))
-                examples[number] = case_examples(work, tracings, images, suited)
+                examples[number] = case_examples(work, tracings, images, suited, backend)
                 model = suited
         except InputError as error:
             refuse(number, case, error)
@@ -91,7 +96,7 @@ def learn(
             "There is nothing to learn from: no lumen, EEM or ventricle was traced, imported or accepted."
         )
     finetuned = heart_training.finetuned if model.kind == "heart" else finetuning.finetuned
-    return finetuned(model, list(examples.values()), progress)
+    return finetuned(model, list(examples.values()), progress, backend)
 
 
 def _opened(case: Any) -> tuple[Work, Sequence | None]:

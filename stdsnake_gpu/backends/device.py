@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from ..core.errors import InputError
+from ..core.threads import Answer, map_in_threads
 from .layout import Array
 
 Item = TypeVar("Item")
@@ -71,6 +72,14 @@ class Device(ABC):
 
     def __repr__(self) -> str:
         return f"<{self.name} back end on {self.device}: {self.reason}>"
+
+    def map(self, task: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
+        """Like `each`, with what the tasks return, in their order."""
+        return map_in_threads(task, items, self.each)
+
+    def shards(self, count: int) -> list[slice]:
+        """The parts of a batch whose sums `each` should take apart. They never depend on the threads."""
+        return [slice(0, count)]
 
     def frames_that_fit(self, frame_bytes: int, kept_bytes: int = 0) -> int:
         """In half the memory that is free once `kept_bytes` are taken. The rest is slack for the pool."""

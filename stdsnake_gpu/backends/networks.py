@@ -64,6 +64,22 @@ class Networks(Device):
         self.loops("networks").convolve(inputs, neighbours, weights, skip, floor, outputs)
         return outputs
 
+    def add_weight_gradient(
+        self, inputs: Array, neighbours: Array, at_outputs: Array, gradient: Array, rectified: Array = None
+    ) -> Array:
+        """Add to the gradient of a layer's weights, summing over the batch in an order that never varies.
+
+        inputs, neighbours  as `convolve` took them, where 8 divides n_in
+        at_outputs          (b, n_cells, n_out): the loss's gradient at the layer's outputs
+        gradient            shaped like the weights
+        rectified           the outputs, if the layer is rectified. `at_outputs` is then set to 0 where they
+                            are 0, which makes it the gradient before the rectifier
+
+        Returns `gradient`.
+        """
+        self.loops("networks").add_weight_gradient(inputs, neighbours, rectified, at_outputs, gradient)
+        return gradient
+
     def locate_borders(self, scores: Array) -> Array:
         """Where each border lies on each ray, from its logit at every step.
 

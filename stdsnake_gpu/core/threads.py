@@ -16,6 +16,7 @@ from typing import TypeVar
 from .errors import InputError
 
 Item = TypeVar("Item")
+Answer = TypeVar("Answer")
 _this_thread = threading.local()
 
 
@@ -93,3 +94,12 @@ def in_threads(task: Callable[[Item], object], items: Iterable[Item]) -> None:
         wait(helpers)
     for helper in helpers:
         helper.result()
+
+
+def map_in_threads(
+    task: Callable[[Item], Answer], items: Iterable[Item], each: Callable[..., None] = in_threads
+) -> list[Answer]:
+    """What `task` returns for every item, in their order. `each` shares them out."""
+    listed, answers = list(items), {}
+    each(lambda place: answers.update({place: task(listed[place])}), range(len(listed)))
+    return [answers[place] for place in range(len(listed))]

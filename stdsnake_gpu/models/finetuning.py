@@ -6,12 +6,13 @@ that these cases happen to lack.
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from ..backends import CpuBackend
+from ..backends import Backend, CpuBackend
 from .architecture import with_borders
-from .examples import Batch, Example, Variation, on_the_fan, views
+from .examples import Batch, Example, Variation, drawn, joined, on_device, on_the_fan, views
 from .model import STRUCTURES, Model
 from .network import Network
 from .simulated import simulated_twins
@@ -28,33 +29,27 @@ NEW_SCANNER_RATE, NEW_SCANNER_UPDATES = 2e-3, 300
 NEW_SCANNER_VARIATION = VARIATION._replace(zoom=0.5, shift=0.03)
 N_WATCHED = 32  # batches, from which the ranges of its activations are measured
 FIRST_SEED = 1 << 40
+READ_TOGETHER = 8  # examples, when errors are measured; their activations take 12 MB
 
 
-def finetuned(start: Model, cases: list[list[Example]], progress: Callable[[float], None] | None) -> Model:
+def finetuned(
+    start: Model, cases: list[list[Example]], progress: Callable[[float], None] | None, backend: Backend
+) -> Model:
     """A model of pullbacks."""
     borders = tuple(dict.fromkeys([*BORDERS, *start.borders]))
     rows = [start.borders.index(name) if name in start.borders else 1 for name in borders]
-    cases = [[_with_borders_unknown(example, len(borders)) for example in case] for case in cases]
-    trainer, random = Trainer(start.architecture, with_borders(start.weights, rows)), np.random.default_rng(0)
-    simulated = [
-        example
-        for seed in range(FIRST_SEED, FIRST_SEED + N_SIMULATED)
-        for example in simulated_twins(start.kind, seed, start.architecture, borders)
-    ]
+    cases = [on_device(backend, [_with_borders_unknown(one, len(borders)) for one in case]) for case in cases]
+    trainer = Trainer(start.architecture, with_borders(start.weights, rows), backend=backend)
+    twins = partial(simulated_twins, start.kind, architecture=start.architecture, borders=borders)
+    simulated = drawn(backend, twins, range(FIRST_SEED, FIRST_SEED + N_SIMULATED))
     new_share = float(np.mean([case[0].is_of_new_scanner for case in cases]))
     rate, least = (
         RATE + new_share * (NEW_SCANNER_RATE - RATE),
         max(LEAST_UPDATES, new_share * NEW_SCANNER_UPDATES),
     )
     n_updates = int(np.clip(UPDATES_PER_FRAME * sum(map(len, cases)), least, MOST_UPDATES))
-    errors = trained_in_stages(
-        trainer,
-        cases,
-        lambda taught: _batch(trainer.net, taught, simulated, random),
-        rate,
-        n_updates,
-        progress,
-    )
+    batch_of = partial(_batch, trainer.net, simulated, np.random.default_rng(0))
+    errors = trained_in_stages(trainer, cases, batch_of, rate, n_updates, progress)
 
     is_traced = np.any([~np.isnan(example.radii[:, 0]) for case in cases for example in case], axis=0)
     structures = [name for name in STRUCTURES if is_traced[BORDERS.index(name)]] or start.structures
@@ -64,12 +59,10 @@ def finetuned(start: Model, cases: list[list[Example]], progress: Callable[[floa
         (borders[row] for row in kept),
         structures,
         start.architecture,
-        with_borders(trainer.net.weights, kept),
+        with_borders(trainer.weights_on_host(), kept),
     )
     if start.ranges:
-        model = model.quantised(
-            [_batch(trainer.net, cases, simulated, random).inputs for _ in range(N_WATCHED)]
-        )
+        model = model.quantised([backend.to_numpy(batch_of(cases).inputs) for _ in range(N_WATCHED)])
     measured = {name: float(errors[BORDERS.index(name)]) for name in structures}
     return replace(model, held_out_error_px={name: px for name, px in measured.items() if np.isfinite(px)})
 
@@ -82,10 +75,9 @@ def traced_over_found(model: Model, examples: list[Example]) -> dict[str, float]
     if examples[0].is_of_new_scanner:
         return {}
     net, ratios = Network(CpuBackend("learning"), model.architecture, model.weights), {}
-    seen = [on_the_fan(net, example) for example in examples]
-    found = np.array([net.read(*samples[:, None]).borders[0, 0] for samples, _ in seen])
+    found, steps = _found_and_traced(net, examples)
     for name in model.structures:
-        traced = np.array([steps[BORDERS.index(name)] for _, steps in seen])
+        traced = steps[:, BORDERS.index(name)]
         if (is_known := traced > 0).any():
             ratios[name] = float(np.median((traced / found[:, model.borders.index(name)].clip(1))[is_known]))
     return ratios
@@ -107,8 +99,8 @@ def trained_in_stages(
     for taught, length in stages:
         if taught is cases:
             errors = _errors_px(trainer.net, held_out)
-        for update in range(length):
-            trainer.update(batch_of(taught), rate * min(1, 2 * (1 - update / length)))
+        rates = [rate * min(1, 2 * (1 - update / length)) for update in range(length)]
+        for _ in trainer.updates(partial(batch_of, taught), rates):
             n_done += 1
             if progress:
                 progress(n_done / sum(length for _, length in stages))
@@ -116,17 +108,17 @@ def trained_in_stages(
 
 
 def _batch(
-    net: Network, cases: list[list[Example]], simulated: list[Example], random: np.random.Generator
+    net: Network, simulated: list[Example], random: np.random.Generator, cases: list[list[Example]]
 ) -> Batch:
     """Each case is as likely as any other to give a frame, however many it has."""
-    drawn = [cases[i] for i in random.integers(len(cases), size=REAL_PER_BATCH)]
-    real = [case[random.integers(len(case))] for case in drawn]
+    chosen = [cases[i] for i in random.integers(len(cases), size=REAL_PER_BATCH)]
+    real = [case[random.integers(len(case))] for case in chosen]
     known = [example for example in real if not example.is_of_new_scanner]
     known += [simulated[i] for i in random.integers(len(simulated), size=SIMULATED_PER_BATCH)]
     parts = [views(net, known, VARIATION, random)]
     if new := [example for example in real if example.is_of_new_scanner]:
         parts += [views(net, new, NEW_SCANNER_VARIATION, random)]
-    return Batch(*map(np.concatenate, zip(*parts, strict=True)))
+    return joined(net.backend, parts)
 
 
 def _with_borders_unknown(example: Example, n_borders: int) -> Example:
@@ -136,9 +128,22 @@ def _with_borders_unknown(example: Example, n_borders: int) -> Example:
 
 def _errors_px(net: Network, examples: list[Example]) -> np.ndarray:
     """Each border's mean distance from its tracings along the rays, on frames taken one by one."""
-    misses = []
-    for example in examples:
-        samples, steps = on_the_fan(net, example)
-        found = net.read(*samples[:, None]).borders[0, 0, : len(steps)]
-        misses.append(np.abs(found - steps) * (example.reach_px * example.pixel_px / net.grid.n_steps))
-    return np.ma.masked_invalid(np.hstack(misses)).mean(axis=1).filled(np.nan)
+    found, steps = _found_and_traced(net, examples)
+    steps_px = np.array([example.reach_px * example.pixel_px / net.grid.n_steps for example in examples])
+    misses = np.abs(found[:, : steps.shape[1]] - steps) * steps_px[:, None, None]
+    return np.ma.masked_invalid(misses).mean(axis=(0, 2)).filled(np.nan)
+
+
+def _found_and_traced(net: Network, examples: list[Example]) -> tuple[np.ndarray, np.ndarray]:
+    """The steps of the borders that a network in floats finds, and of those that the examples have."""
+
+    def read(first: int) -> tuple[np.ndarray, np.ndarray]:
+        batch = on_the_fan(net, examples[first : first + READ_TOGETHER])
+        scores = net.activations(batch.inputs)["borders"]
+        moments = net.backend.locate_borders(
+            scores.reshape(len(scores), net.grid.n_rows, net.grid.n_rays, -1)
+        )
+        return net.backend.to_numpy(moments[:, 0]), batch.steps
+
+    found, steps = zip(*net.backend.map(read, range(0, len(examples), READ_TOGETHER)), strict=True)
+    return np.concatenate(found), np.concatenate(steps)

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from ..backends.integer_networks import PAIR_LIMIT, pair_sums
+from ..backends.networks import CELL_MULTIPLE
 from .architecture import SAMPLES, Weights, neighbours
 from .examples import Example, Variation, views
 from .network import Network
@@ -26,35 +27,30 @@ DAMPING = 0.03  # of the inputs' mean variance, so that no error is made up for 
 
 def measure_ranges(net: Network, batches: Iterable[np.ndarray]) -> dict[str, np.ndarray]:
     """From batches of `Network.inputs`. The network must be on the CPU."""
-    sizes = range_sizes(net.architecture)
-    peaks: dict[str, list[np.ndarray]] = {name: [] for name in sizes}
-    for inputs in batches:
-        for name, values in net.activations(inputs).items():
-            if name in sizes:
-                by_channel = np.abs(values).max(axis=1)
-                peaks[name].append(by_channel.reshape(len(inputs), -1, sizes[name]).max(axis=1))
-    grey = {SAMPLES, *(layer.name for layer in net.architecture.layers if layer.source == SAMPLES)}
-    ranges = {
-        name: np.quantile(np.vstack(by_frame), UNCLIPPED_SHARE if name in grey else 1, axis=0)
-        for name, by_frame in peaks.items()
-    }
-    return {name: _floored(values) for name, values in ranges.items()}
+    return _ranges(net, net.backend.map(lambda inputs: _peaks(net, net.activations(inputs)), batches))
 
 
 def calibrate(net: Network, batches: list[np.ndarray]) -> tuple[Weights, Ranges]:
     """The ranges, and float weights that are already rounded, so that their integers lose nothing."""
-    ranges, random = measure_ranges(net, batches), np.random.default_rng(0)
-    watched: dict[str, list[np.ndarray]] = {layer.name: [] for layer in net.architecture.layers}
-    for inputs in batches:
-        activations = net.activations(inputs)
-        for layer in net.architecture.layers:
-            cells = activations[layer.source].reshape(len(inputs), -1, layer.n_in)
-            table = neighbours(net.grid, layer)
-            chosen = table[random.permutation(len(table))[:CELLS_A_FRAME]]
-            watched[layer.name].append(cells[:, chosen].reshape(len(inputs) * len(chosen), -1))
+    layers, random = net.architecture.layers, np.random.default_rng(0)
+    tables = [neighbours(net.grid, layer) for layer in layers]
+    chosen = [[table[random.permutation(len(table))[:CELLS_A_FRAME]] for table in tables] for _ in batches]
+
+    def watch(number: int) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+        activations, count, inputs = net.activations(batches[number]), len(batches[number]), {}
+        for layer, table in zip(layers, chosen[number], strict=True):
+            cells = activations[layer.source].reshape(count, -1, layer.n_in)
+            inputs[layer.name] = cells.take(table, axis=1).reshape(count * len(table), -1)
+        return _peaks(net, activations), inputs
+
+    peaks, watched = zip(*net.backend.map(watch, range(len(batches))), strict=True)
+    ranges = _ranges(net, peaks)
     scales = choose_scales(net.architecture, net.weights, ranges)
-    weights = {name: _rounded(net.weights[name], scales[name], np.vstack(watched[name])) for name in scales}
-    return weights, ranges
+
+    def rounded(name: str) -> tuple[str, np.ndarray]:
+        return name, _rounded(net.weights[name], scales[name], np.vstack([one[name] for one in watched]))
+
+    return dict(net.backend.map(rounded, scales)), ranges
 
 
 def widened(ranges: Ranges, net: Network, examples: Sequence[Example], variation: Variation) -> Ranges:
@@ -63,6 +59,26 @@ def widened(ranges: Ranges, net: Network, examples: Sequence[Example], variation
     order = np.resize(range(len(examples)), (FURTHER_BATCHES, FURTHER_BATCH_SIZE))
     batches = (views(net, [examples[i] for i in chosen], variation, random).inputs for chosen in order)
     return {name: np.maximum(ranges[name], seen) for name, seen in measure_ranges(net, batches).items()}
+
+
+def _peaks(net: Network, activations: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Each frame's greatest activation in each channel that has a range."""
+    peaks = {}
+    for name, size in range_sizes(net.architecture).items():
+        values = np.abs(activations[name]) if name == SAMPLES else activations[name]  # the rest are rectified
+        # Several cells to a row, since NumPy is slow over rows as short as one cell's channels.
+        by_row = values.reshape(len(values), -1, CELL_MULTIPLE * values.shape[2]).max(axis=1)
+        peaks[name] = by_row.reshape(len(values), -1, size).max(axis=1)
+    return peaks
+
+
+def _ranges(net: Network, peaks: Sequence[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    grey = {SAMPLES, *(layer.name for layer in net.architecture.layers if layer.source == SAMPLES)}
+    by_frame = {name: np.vstack([of_batch[name] for of_batch in peaks]) for name in peaks[0]}
+    return {
+        name: _floored(np.quantile(values, UNCLIPPED_SHARE if name in grey else 1, axis=0))
+        for name, values in by_frame.items()
+    }
 
 
 def _floored(ranges: np.ndarray) -> np.ndarray:
@@ -79,14 +95,15 @@ def _rounded(weights: np.ndarray, scales: Scales, inputs: np.ndarray) -> np.ndar
     above, below = np.isclose(pair_sums(levels), PAIR_LIMIT).repeat(2, axis=1)
     low, high = np.where(above & (levels > 0), high, low), np.where(below & (levels < 0), low, high)
 
-    centred = (inputs - mean) / scales.inputs.astype(np.float32)
+    centred = inputs - mean
+    centred /= scales.inputs.astype(np.float32)
     covariance = (centred.T @ centred).astype(float) / len(inputs)
     covariance += np.eye(len(mean)) * (DAMPING * covariance.diagonal().mean() + 1 / 12)  # a byte's own noise
     shares = np.linalg.cholesky(np.linalg.inv(covariance))
     errors = np.zeros_like(levels)
     for row in range(len(levels)):
         wanted = levels[row] - shares[row, :row] @ errors[:row]
-        levels[row] = np.clip(np.rint(wanted), low[row], high[row])
+        levels[row] = np.rint(wanted).clip(low[row], high[row])
         errors[row] = (wanted - levels[row]) / shares[row, row]
     rounded = levels * unit
     return np.vstack([rounded, weights[-1] + mean @ (weights[:-1] - rounded)]).astype(np.float32)

@@ -9,7 +9,7 @@ from ..phantoms.simulator.artery import DIRECTIONS
 from ..phantoms.simulator.display import exported
 from .architecture import Architecture, Grid
 from .examples import LABELLED_RAYS, Example
-from .training import FINDINGS_WEIGHT
+from .loss import FINDINGS_WEIGHT
 from .unet import unet
 
 

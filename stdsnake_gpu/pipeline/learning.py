@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..backends import Backend
 from ..core.errors import InputError
 from ..core.sequence import Sequence
 from ..core.structures import HEART, label
@@ -61,7 +62,9 @@ def marked_arcs(work: Work) -> dict[Finding, dict[int, list[Arc]]]:
     return {finding: work.arcs_of(finding, chosen & of_finding) for finding, of_finding in frames.items()}
 
 
-def case_examples(work: Work, tracings: dict[str, Tracings], images: Sequence, model: Model) -> list[Example]:
+def case_examples(
+    work: Work, tracings: dict[str, Tracings], images: Sequence, model: Model, backend: Backend
+) -> list[Example]:
     from ..methods.polar.cases import examples_of_case
 
     kind, calibration = (
@@ -73,12 +76,16 @@ def case_examples(work: Work, tracings: dict[str, Tracings], images: Sequence, m
         from ..kinds.heart.learning import examples_of_heart
 
         KINDS[model.kind].check_images(images)
-        runner = Runner(images.frames, calibration, KINDS[model.kind], KINDS[model.kind].method, model=model)
+        runner = Runner(
+            images.frames, calibration, KINDS[model.kind], KINDS[model.kind].method, backend, model=model
+        )
         job = runner.job(_of_roles(tracings, HEART), range(len(images.frames)))
         return examples_of_heart(job, work, images.slices_per_phase or 1)
     catheter, marks = work.decisions.catheter, marked_arcs(work)
     tracings = _of_roles(tracings, (*STRUCTURES, "stent")) if tracings else {}
-    runner = Runner(images.frames, calibration, KINDS[model.kind], "polar", catheter=catheter, model=model)
+    runner = Runner(
+        images.frames, calibration, KINDS[model.kind], "polar", backend, catheter=catheter, model=model
+    )
     return examples_of_case(runner.job(tracings, range(images.frames.shape[0])), marks)
 
 

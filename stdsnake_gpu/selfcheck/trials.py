@@ -14,7 +14,7 @@ from ..geometry import polygons
 from ..methods import METHODS, TRACKERS
 from ..phantoms.vessels import vessel
 from ..results import Record
-from .networks import read_in_both_precisions
+from .networks import use_a_network
 
 NETWORK_FRAMES = 3
 MOST_ERROR_PX = 2.0  # from the truth, on average
@@ -34,7 +34,7 @@ class Trial:
     def record(self, recorder: Backend) -> None:
         """Call every primitive that the method can need."""
         if METHODS[self.method].takes_model:
-            read_in_both_precisions(recorder, self.phantom.frames[:NETWORK_FRAMES])
+            use_a_network(recorder, self.phantom.frames[:NETWORK_FRAMES])
         self.run(recorder)
 
 

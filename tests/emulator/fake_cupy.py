@@ -12,11 +12,15 @@ from .streams import card, counts, default_stream, pool
 
 __version__ = "emulated"
 FUNCTIONS = (
-    "abs", "ascontiguousarray", "clip", "concatenate", "isfinite", "matmul", "maximum", "minimum", "roll",
-    "sort", "sqrt", "stack", "take_along_axis", "tanh", "where",
+    "abs", "ascontiguousarray", "clip", "concatenate", "exp", "isfinite", "matmul", "maximum", "minimum",
+    "roll", "sort", "sqrt", "square", "stack", "take_along_axis", "tanh", "where",
 )  # fmt: skip
-METHODS = ("all", "astype", "copy", "max", "mean", "min", "repeat", "reshape", "sum", "take", "transpose")
+METHODS = (
+    "all", "astype", "copy", "max", "mean", "min", "repeat", "reshape", "sum", "take", "transpose", "view",
+)  # fmt: skip
 KEYWORDS = {"axis", "dtype", "keepdims", "s"}  # CuPy lacks many of NumPy's others, such as where and mode
+TAKE_OUT = ("clip", "exp", "maximum", "square")
+FREE = ("ascontiguousarray", "reshape", "transpose", "view")  # they launch nothing
 TAKE_SEQUENCES = ("concatenate", "stack", "reshape", "transpose", "ones", "zeros")
 
 
@@ -36,10 +40,12 @@ def _lifted(function):
         return tuple(map(_on_device, value)) if is_sequence else _on_device(value)
 
     def on_device(*args, **options):
-        if unknown := options.keys() - KEYWORDS:
+        if unknown := options.keys() - KEYWORDS - ({"out"} if function.__name__ in TAKE_OUT else set()):
             raise TypeError(f"Wrong arguments {unknown}")
+        if "out" in options:
+            options["out"] = _on_device(options["out"])
         result = np.asarray(function(*map(operand, args), **options))
-        counts["array operations"] += function.__name__ not in ("ascontiguousarray", "reshape", "transpose")
+        counts["array operations"] += function.__name__ not in FREE
         return ndarray(result)
 
     return on_device
@@ -69,6 +75,7 @@ class ndarray:
     ndim = property(lambda self: self._memory.ndim)
     size = property(lambda self: self._memory.size)
     dtype = property(lambda self: self._memory.dtype)
+    T = property(lambda self: self.transpose())
     flags = property(lambda self: self._memory.flags)
     __cuda_array_interface__ = property(lambda self: self._memory.__array_interface__)
 
@@ -119,9 +126,9 @@ for _name in ("add", "sub", "mul", "truediv"):
     setattr(ndarray, f"__r{_name}__", _lifted(getattr(np.ndarray, f"__r{_name}__")))
     setattr(ndarray, f"__i{_name}__", _lifted(getattr(operator, f"i{_name}")))
 globals().update({name: _lifted(getattr(np, name)) for name in FUNCTIONS})
-for _name in ("eq", "ne", "lt", "le", "gt", "ge", "neg", "and", "or", "invert"):
+for _name in ("eq", "ne", "lt", "le", "gt", "ge", "neg", "pow", "and", "or", "invert"):
     setattr(ndarray, f"__{_name}__", _lifted(getattr(operator, f"__{_name}__")))
-arange, ones, zeros = map(_lifted, (np.arange, np.ones, np.zeros))
+arange, eye, ones, zeros = map(_lifted, (np.arange, np.eye, np.ones, np.zeros))
 
 
 def empty(shape, dtype):

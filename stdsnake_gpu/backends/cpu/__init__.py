@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterable
 from functools import cache
 from importlib import import_module
+from itertools import pairwise
 from types import ModuleType
 
 import numpy as np
@@ -15,6 +16,7 @@ from ..interface import Backend
 from ..layout import Array
 
 KEPT_BYTES = 24 << 20
+SHARD_ITEMS = 4  # at most; each shard has its own sums to clear and to add, so smaller ones waste time
 
 
 @cache
@@ -51,6 +53,10 @@ class CpuBackend(Backend):
 
     def each(self, task: Callable[[Item], object], items: Iterable[Item]) -> None:
         in_threads(task, items)
+
+    def shards(self, count: int) -> list[slice]:
+        n_shards = min(2 * -(-count // (2 * SHARD_ITEMS)), count)  # even, so that two cores finish together
+        return [slice(*span) for span in pairwise(count * i // n_shards for i in range(n_shards + 1))]
 
     def stream(self, task: ChunkTask, source: HostFrames, chunks: list[slice]) -> None:
         self.each(lambda chunk: task(chunk, source.read(chunk)), chunks)

@@ -1,4 +1,4 @@
-"""One layer of the network, and its gradient. CUDA twin of the layer: kernels/convolve.cu.
+"""One layer of the network, and its gradient. CUDA twins: kernels/convolve.cu and add_weight_gradient.cu.
 
 Both are one sum: eight vectors of output channels, each of which takes a scalar from a row of its
 own at every term. The eight stay in registers.
@@ -120,7 +120,7 @@ def convolve(
 
 
 @kernel(reads(3), reads(2, types.int32), reads(3), FLOAT, writes(3), writes(2))
-def add_gradient(
+def add_weight_gradient(
     start: int, stop: int, inputs: np.ndarray, neighbours: np.ndarray, outputs: np.ndarray, floor: float,
     at_outputs: np.ndarray, gradient: np.ndarray,
 ) -> None:  # fmt: skip

@@ -19,6 +19,15 @@ def sample_frames(frames: np.ndarray, *args: Any) -> None:
     run(lambda start, stop, *rest: kernel(start, stop, frames, *rest), len(args[-1]), *args)
 
 
+def add_weight_gradient(
+    inputs: np.ndarray, neighbours: np.ndarray, rectified: np.ndarray | None, at_outputs: np.ndarray,
+    gradient: np.ndarray,
+) -> None:  # fmt: skip
+    """In one thread, since every item adds to the same sums."""
+    outputs, floor = (at_outputs, -np.inf) if rectified is None else (rectified, 0.0)
+    _convolve.add_weight_gradient(0, len(inputs), inputs, neighbours, outputs, floor, at_outputs, gradient)
+
+
 standardise_gamma = by_item(_standardise_gamma.standardise_gamma)
 convolve = by_item(_convolve.convolve)
 locate_borders = by_item(_locate_borders.locate_borders)

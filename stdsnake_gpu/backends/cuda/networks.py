@@ -9,7 +9,9 @@ from ..networks import (
     GAMMA_STRIDE,
     STANDARD_VARIATION,
 )
-from .loader import F32, I32, THREADS, Launcher, parts
+from .loader import F32, I32, THREADS, Launcher, parts, whole_warps
+
+GRADIENT_SPAN = 64  # cells that a thread sums; more would leave most of a card idle on a batch of eight
 
 
 class Launchers:
@@ -42,6 +44,22 @@ class Launchers:
             [(inputs, F32), (neighbours, I32), (weights, F32), (skip, F32), (outputs, F32)],
             count, n_cells, neighbours.shape[1], inputs.shape[2], n_out, len(skip), float(floor),
         )  # fmt: skip
+
+    def add_weight_gradient(
+        self, inputs: Array, neighbours: Array, rectified: Array, at_outputs: Array, gradient: Array
+    ) -> None:
+        if rectified is not None:
+            at_outputs *= rectified > 0
+        count, n_cells, n_out = at_outputs.shape
+        sums = self._launch.scratch((parts(count * n_cells, GRADIENT_SPAN), *gradient.shape), F32)
+        n_tiles = parts(len(gradient), 4) * n_out // 4
+        threads = min(whole_warps(n_tiles), THREADS)
+        self._launch(
+            "add_weight_gradient", (len(sums), parts(n_tiles, threads)), (threads,),
+            [(inputs, F32), (neighbours, I32), (at_outputs, F32), (sums, F32)],
+            count, n_cells, neighbours.shape[1], inputs.shape[2], n_out, GRADIENT_SPAN,
+        )  # fmt: skip
+        gradient += sums.sum(axis=0)
 
     def locate_borders(self, scores: Array, moments: Array) -> None:
         count, _, n_borders, n_rays = moments.shape
