@@ -18,6 +18,7 @@ def test_the_limits_add_up_to_less_than_ten_minutes():
     [
         ("pullback", "Built-in model, frames on the card"), ("profile", "`run_network`"),
         ("bank", "cupyx.scipy.ndimage"), ("snakes", "One tracing"), ("agreement", "`pardo2003`"),
+        ("training", "On the card"),
     ],
 )  # fmt: skip
 def test_each_section_prints_its_figures(emulated, capsys, section, row):

@@ -14,8 +14,8 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 # The functions of sections.py in the page's order, with their limits in seconds, which add up to 590.
 SECTIONS = {
-    "machine": 20, "suite": 290, "check": 80, "pullback": 60, "profile": 30, "bank": 30, "snakes": 40,
-    "agreement": 40,
+    "machine": 20, "suite": 250, "check": 80, "pullback": 60, "profile": 30, "bank": 30, "snakes": 40,
+    "agreement": 40, "training": 40,
 }  # fmt: skip
 INTRODUCTION = """# Figures on a card
 

@@ -19,6 +19,11 @@ import stdsnake_gpu
 from stdsnake_gpu import backends, features, selfcheck, track
 from stdsnake_gpu.backends import Backend
 from stdsnake_gpu.core.threads import thread_count
+from stdsnake_gpu.models.examples import drawn, views
+from stdsnake_gpu.models.finetuning import RATE, VARIATION
+from stdsnake_gpu.models.model import built_in
+from stdsnake_gpu.models.simulated import simulated_twins
+from stdsnake_gpu.models.training import Trainer
 from stdsnake_gpu.selfcheck.trials import MOST_APART_PX, distance_between
 
 from .. import peers
@@ -26,6 +31,7 @@ from ..page import number, table
 from ..workloads import ROOT, workload
 
 GOAL_FRAMES_A_SECOND, GOAL_OVER_CUPYX = 30_000, 2
+MOST_CHANGE_APART = 0.1  # of the change in the weights; rounding moves a few updates by far less
 MOST_TEST_PROCESSES = 8  # each holds a context on the card
 
 
@@ -41,10 +47,12 @@ class Trial(NamedTuple):
     batch: int = 64  # frames in the filter bank
     calls: int = 4
     check_sizes: tuple[int, ...] = ()  # for `selfcheck.trials`
+    scenes: int = 4  # in a batch for training, each in two renderings
+    updates: int = 5
 
     @classmethod
     def tiny(cls, card, limit_s=600):
-        return cls(card, limit_s, "test_threads.py", (3,), 128, 3, 1, 1, (4, 3, 128))
+        return cls(card, limit_s, "test_threads.py", (3,), 128, 3, 1, 1, (4, 3, 128), 1, 1)
 
     def pullback(self, count):
         return workload("pullback", min(count, 100), self.side_px).of_length(count)
@@ -263,6 +271,40 @@ def agreement(trial):
     say("The card beside the CPU", f"Their contours on a pullback of {len(frames)} frames.", rows)
     if not all(distance <= MOST_APART_PX for _, distance in rows[1:]):
         raise SystemExit(f"The back ends are more than {MOST_APART_PX} px apart.")
+
+
+def training(trial):
+    model, cpu = built_in("ivus"), backends.select("cpu")
+    twins = partial(simulated_twins, "ivus", architecture=model.architecture, borders=model.borders)
+
+    def started(backend):
+        trainer = Trainer(model.architecture, model.weights, backend=backend)
+        examples = drawn(backend, twins, range(trial.scenes))
+        return trainer, partial(views, trainer.net, examples, VARIATION, np.random.default_rng(0))
+
+    def train(trainer, draw):
+        list(trainer.updates(draw, [RATE] * trial.updates))
+
+    def change_on(backend):
+        trainer, draw = started(backend)
+        train(trainer, draw)
+        weights = trainer.weights_on_host()
+        return np.concatenate([weights[name] - model.weights[name] for name in weights], axis=None)
+
+    first, second, expected = map(change_on, (trial.card, trial.card, cpu))
+    apart = np.linalg.norm(first - expected) / np.linalg.norm(expected)
+    rows = [["", "ms an update"]]
+    for label, backend in {"On the card": trial.card, "On the CPU": cpu}.items():
+        rows.append([label, 1000 * trial.timed(partial(train, *started(backend)))[0] / trial.updates])
+    text = (
+        f"The built-in IVUS model, on batches of {2 * trial.scenes} views, as `learn` trains it. What "
+        f"{trial.updates} updates change is {number(100 * apart)} % from what they change on the CPU."
+    )
+    say("Training", text, rows)
+    if not apart <= MOST_CHANGE_APART:
+        raise SystemExit(f"The back ends' updates are more than {MOST_CHANGE_APART:.0%} apart.")
+    if not np.array_equal(first, second):
+        raise SystemExit("Two runs on the card gave different weights.")
 
 
 if __name__ == "__main__":

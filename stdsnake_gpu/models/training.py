@@ -6,7 +6,8 @@ taken in a fixed order, so one machine gives the same weights each time, with an
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial, reduce
-from operator import call, iadd
+from operator import iadd
+from typing import Any
 
 import numpy as np
 
@@ -62,7 +63,8 @@ class Trainer:
         for number, rate in enumerate(rates, 1):
             gradient, misses = self._gradient(batch, None, FINDINGS_WEIGHT)
             if number < len(rates):
-                _, batch = self.backend.map(call, [partial(self._step, gradient, rate), draw])
+                tasks: list[Callable[[], Any]] = [partial(self._step, gradient, rate), draw]
+                _, batch = self.backend.map(lambda task: task(), tasks)
             else:
                 self._step(gradient, rate)
             yield misses
