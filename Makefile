@@ -4,13 +4,17 @@ PYTHON ?= python3
 CUDA ?= nvrtc
 BIN := .venv/bin
 
-.PHONY: demo test test-arm lint docs figures bench
+.PHONY: demo test test-windows test-arm lint docs figures bench
 
 demo: .venv/installed
 	$(BIN)/stdsnake demo
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+# Needs micromamba, and Debian 12's wine, wine64 and gcc-mingw-w64-x86-64-win32.
+test-windows: | $(BIN)/pip
+	tests/windows.sh $(BIN)/pip build/windows -m pytest --ignore=tests/editor
 
 # Needs root on Debian 12, mmdebstrap and qemu-user-static.
 test-arm: .venv/installed-dev
