@@ -15,6 +15,7 @@ from .shapes import circle, discs
 
 pytest.importorskip("pydantic")
 from stdsnake_gpu.kinds.pullback.gating import find_gating
+from stdsnake_gpu.kinds.pullback.standstill import moving_frames
 from stdsnake_gpu.measure import measure
 from stdsnake_gpu.quantities.thumbnails import Thumbnails
 
@@ -150,6 +151,15 @@ def test_a_catheter_at_rest_adds_no_length(stall):
     summary, beat_mm = measured_visit(stall), 0.5 * 60 / 70
     assert summary["whole"]["length_mm"] == pytest.approx((299 - len(stall)) / 30, abs=1.2 * beat_mm)
     assert any("at rest" in note for note in summary["notes"]) == bool(stall)
+
+
+def test_an_even_eem_alone_is_no_sign_of_a_catheter_at_rest():
+    radii = np.maximum(np.arange(200) / 4, 25) + 50
+    eem = [circle(200, 200, radius) for radius in radii]
+    gating = {"source": "images", "end_diastolic": list(range(0, 200, 10)), "frames_per_beat": 10}
+    beats = gating["end_diastolic"]
+    assert moving_frames(result_of({"lumen": eem}, gating=gating), beats).first == pytest.approx(100, abs=10)
+    assert moving_frames(result_of({"eem": eem}, gating=gating), beats) is None
 
 
 def test_an_analyst_overrules_a_catheter_at_rest():

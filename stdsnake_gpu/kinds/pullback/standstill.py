@@ -22,12 +22,14 @@ FRAMES_A_BEAT = 16  # more add nothing to a beat's mean
 
 def moving_frames(result: Record, end_diastolic: list[int]) -> Frames | None:
     """The frames between the motor's start and its stop, or None if it runs throughout."""
+    if not result.contours.get(result.structure_with("lumen") or ""):
+        return None  # an EEM may stay the same for millimetres
     tracked = (result.contours.get(result.structure_with(role) or "") for role in ("lumen", "eem"))
     borders = [contours for contours in tracked if contours]
     beats = [range(*ends, -(-(ends[1] - ends[0]) // FRAMES_A_BEAT)) for ends in pairwise(end_diastolic)]
     usable = set(result.frames).intersection(*borders).difference(not_vessel(result))
     beats = [beat for beat in beats if usable.issuperset(beat)]
-    if not borders or len(beats) < LEAST_STILL_BEATS + LEAST_MOVING_BEATS:
+    if len(beats) < LEAST_STILL_BEATS + LEAST_MOVING_BEATS:
         return None
     means = np.hstack([_beat_means(contours, beats) for contours in borders])
     before = _still_beats(means)
