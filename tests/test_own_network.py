@@ -150,6 +150,7 @@ def test_an_onnx_file_gives_the_contours(tmp_path, graph):
         ({"shape": (1, 1, 32, 32)}, "input 'x' has the shape .* 64 high"),
         ({"channels": ""}, "output 'y' has 2 channels"),
         ({"channels": "lumen,eem,stent"}, "output 'y' .* 3 channels"),
+        ({"channels": "lumen,lumen"}, "two channels one name"),
         ({"save_as_external_data": True, "size_threshold": 0}, "hold its own weights"),
     ],
 )
@@ -219,3 +220,78 @@ def test_a_long_gap_in_an_organ_is_flagged():
     frames = np.broadcast_to(np.arange(48.0), masks.shape)
     result = track(frames, kind="volume", model=lambda _: {"liver": masks})
     assert result.flags["liver"] == dict.fromkeys([4, 9], "missing on a neighbouring frame")
+
+
+def test_swapped_labels_are_refused():
+    def swapped(frames):
+        return {"eem": frames < 10, "lumen": (frames >= 10) & (frames < 20)}
+
+    with pytest.raises(InputError, match="'lumen' covers all of 'eem'"):
+        track(cones(), kind="ivus", model=swapped)
+
+
+def heart_labels():
+    """Of 3 phases and 4 slices, numbered as in ACDC: the right ventricle, the wall and the left cavity."""
+    right = np.hypot(*np.indices((64, 64)) - np.array([32, 10])[:, None, None]) < 9
+    return np.tile(np.select([DISTANCES < 10, DISTANCES < 16, right], [3, 2, 1]).astype("u1"), (3, 4, 1, 1))
+
+
+@pytest.mark.parametrize(
+    ("axes", "options", "message"),
+    [
+        ((0, 1), "--structure 1=endo --structure 2=epi", "'epi' rings a cavity that is not 'endo'"),
+        ((0, 1), "--structure 2=endo --structure 3=epi", "no wall"),
+        ((1, 0), "", "It has 3 slices, but the input has 4"),
+    ],
+)
+def test_a_heart_in_another_numbering_or_order_is_refused(files, axes, options, message):
+    np.save("heart.npy", heart_labels() * 50)
+    np.save("masks.npy", heart_labels().transpose(*axes, 2, 3))
+    with pytest.raises(InputError, match=message):
+        command(f"track heart.npy --predictions masks.npy {options} --out a")
+
+
+def test_a_stray_pixel_does_not_name_a_hearts_labels(files):
+    labels = heart_labels()
+    np.save("heart.npy", labels * 50)
+    labels[0, 0][labels[0, 0] > 1] = 0
+    labels[0, 0, 32, 8] = 2  # on the first image, the right ventricle rings all the wall that there is
+    np.save("masks.npy", labels)
+    command("track heart.npy --predictions masks.npy --out a")
+    assert polygons.area(stdsnake_gpu.load("a").contours["endo"][1, 1]) == pytest.approx(
+        100 * np.pi, rel=0.03
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda masks: masks[::-1], "would in reverse order"),
+        (lambda masks: masks.swapaxes(1, 2), "would with x and y swapped"),
+        (lambda masks: masks[:, ::-1], "would mirrored top to bottom"),
+    ],
+)
+def test_masks_in_another_orientation_are_refused(change, message):
+    y, x = np.indices((64, 64))
+    lumen = np.array([np.hypot(x - 20 - 2 * frame, y - 17) < 8 + frame / 2 for frame in range(10)])
+    frames = np.random.default_rng(0).normal(100 - 50 * lumen, 10)
+    track(frames, kind="oct", model=lambda _: {"lumen": lumen})
+    with pytest.raises(InputError, match=message):
+        track(frames, kind="oct", model=lambda _: {"lumen": change(lumen)})
+
+
+def test_masks_of_a_few_frames_are_refused_as_predictions():
+    masks = (cones(12) < 10) & (np.arange(12) % 4 == 0)[:, None, None]
+    with pytest.raises(InputError, match=r"one frame in 4.*--seeds"):
+        track(cones(12), kind="ivus", model=lambda _: {"lumen": masks})
+
+
+def test_calcium_that_was_painted_over_the_wall_lies_within_the_eem(files):
+    y, x = np.indices((64, 64)) - 32
+    calcium, beside = (np.abs(y) < 6) & (x > 0) & (DISTANCES < 20), (x < 0) & (DISTANCES < 26)
+    labels = np.tile(np.select([DISTANCES < 10, calcium, DISTANCES < 20, beside], [1, 3, 2, 4]), (8, 1, 1))
+    np.save("masks.npy", labels.astype("u1"))
+    command("track frames.npy --predictions masks.npy --structure 1=lumen --structure 2=eem --out a")
+    classes = {name: labels == n for n, name in enumerate(["lumen", "eem", "calcium", "shadow"], 1)}
+    for result in stdsnake_gpu.load("a"), track(cones(), kind="ivus", model=lambda _: classes):
+        assert result.shape("eem", 0).area == pytest.approx((DISTANCES < 20).sum(), rel=0.005)

@@ -50,6 +50,8 @@ class OnnxSegmenter:
         self._input = inputs[0]
         listed = self._session.get_modelmeta().custom_metadata_map.get("structures")
         self._channels = [name.strip() for name in listed.split(",")] if listed else None
+        if self._channels and len(set(self._channels)) < len(self._channels):
+            raise InputError(f"The model {path} gives two channels one name: {listed}.")
 
     def frames_at_once(self, size: tuple[int, int]) -> int:
         return _fixed(self._input.shape[0]) or max(1, ONNX_PIXELS // (size[0] * size[1]))
@@ -70,7 +72,10 @@ class OnnxSegmenter:
         try:
             values = self._session.run(None, {name: batch})
         except Exception as error:  # ONNX Runtime's errors share no other class
-            raise InputError(f"The model fails on its input {name!r} of {batch.shape}: {error}") from None
+            raise InputError(
+                f"The model fails on its input {name!r} of {batch.shape}: {error}",
+                hint="If it needs sizes that it can halve, as a U-Net does, pad and crop within the network.",
+            ) from None
         outputs = dict(zip((output.name for output in self._session.get_outputs()), values, strict=True))
         return {name: planes[:count] for name, planes in self._by_structure(outputs).items()}
 

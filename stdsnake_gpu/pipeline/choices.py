@@ -12,10 +12,12 @@ from ..kinds import KINDS
 from ..methods import CLICK_METHOD, EXTERNAL, METHODS
 from ..methods.runner import Progress, Runner
 from ..models.model import BUILT_IN, Model, ModelLike, built_in, edition_with, names_built_in, resolve
+from ..models.predictions import Predictions
 from ..models.segmenter import OnnxSegmenter, Segmenter, is_onnx, predict
 from ..results import Record, Work
 from ..results.changes import with_model_used, without_model
 from ..results.record import ModelUsed
+from .prediction_checks import check_orientation
 from .request import Options, Request
 
 PULLBACK_FRAMES = 100  # an export with more frames than this is likelier a pullback than a stack
@@ -125,7 +127,10 @@ def with_model_loaded(
         if stored and stored.predictions and stored.predictions.hash == model.hash:
             return replace(options, model=None, predictions=stored.predictions)
     if callable(model):
-        return replace(options, model=None, predictions=predict(model, images.frames, progress))
+        options = replace(options, model=None, predictions=predict(model, images.frames, progress))
+    if isinstance(options.predictions, Predictions):
+        check_orientation(options.predictions, images)
+        return options
     is_file = isinstance(model, str | os.PathLike) and not names_built_in(model)
     return replace(options, model=Model.load(model) if is_file else model)  # type: ignore[arg-type]
 

@@ -22,6 +22,7 @@ from ..quality.predictions import flag_in_heart, flag_in_stack, flag_of
 from ..results import Record
 from ..results.changes import with_decisions, with_model_used, with_tracked
 from ..results.record import ModelUsed
+from .prediction_checks import check_dense, check_labels
 
 VESSEL_POINTS = 128  # on a pullback's contour, in place of one for each pixel; it costs 0.04 % of the area
 STRAY_SHARE = 0.05  # of an area; as much may be left out of a border, or lie outside its wall, unflagged
@@ -33,7 +34,8 @@ def with_predictions(result: Record, predictions: Predictions) -> Record:
     if not any(predictions.shapes.values()):
         names = ", ".join(map(repr, predictions.shapes)) or "any structure"
         raise InputError(f"The model finds nothing of {names} on any frame.", setting="model")
-    if not (used and used.external and predictions is result.predictions):
+    is_new = not (used and used.external and predictions is result.predictions)
+    if is_new or not used:
         kept = used.names if used else {}
         named = {name: kept.get(name) or _namesake(result, name) for name in predictions.shapes}
         used = ModelUsed(hash=predictions.hash, built_in=False, external=predictions.source, names=named)
@@ -48,6 +50,10 @@ def with_predictions(result: Record, predictions: Predictions) -> Record:
             hint=f"Name a mask's label as in --structure 1={kind.roles[0]}, or give an output its role as in "
             f"--role NAME:{kind.roles[0]}.",
         )
+    if is_new:
+        shapes = {name: predictions.shapes[given] for given, name in used.names.items()}
+        check_labels(result, shapes)
+        check_dense(result, shapes)
     return result
 
 
@@ -74,6 +80,7 @@ def predicted(result: Record, frames: Any, wanted: Mapping[str, Container[int]])
     pair = nested_pair([*shapes, *result.tracings], result.decisions.roles, kind.nested)
     borders = {name for name in shapes if kind.has_catheter and result.role(name)} | {*(pair or ())}
     inner = {pair[1]: shapes.get(pair[0], {})} if pair else {}
+    tissues = [of for name, of in shapes.items() if name not in borders and not result.role(name)]
     numbers = [f for f in range(result.source.frames) if any(f in of for of in wanted.values())]
     unusable, size = _unusable_frames(result, frames, numbers), result.frames_shape[1:]
     found = Segmentation()
@@ -84,7 +91,8 @@ def predicted(result: Record, frames: Any, wanted: Mapping[str, Container[int]])
         for frame in shapes[name].keys() & numbers - traced.keys():
             shape, fault = shapes[name][frame], None
             if name in borders:
-                shape, fault = _as_border(shape, inner.get(name, {}).get(frame), size)
+                in_wall = [of[frame] for of in tissues if frame in of]
+                shape, fault = _as_border(shape, inner.get(name, {}).get(frame), in_wall, size)
             ring = shape.outline
             contours[frame] = polygons.resample(ring, VESSEL_POINTS) if kind.has_catheter else ring.copy()
             if not shape.is_simple:
@@ -117,17 +125,24 @@ def _doubt(result: Record, name: str, shapes: Mapping[int, Shape], frame: int) -
     return flag_of(shapes, frame, range(count), size, tapers=result.role(name) == "stent")
 
 
-def _as_border(shape: Shape, inner: Shape | None, size: tuple[int, int]) -> tuple[Shape, str | None]:
-    """One ring, and any fault. A label map holds only the wall of an outer border, which may be broken."""
+def _as_border(
+    shape: Shape, inner: Shape | None, tissues: list[Shape], size: tuple[int, int]
+) -> tuple[Shape, str | None]:
+    """One ring, and any fault. A label map holds only the wall of an outer border, which may be broken.
+
+    Other `tissues`, such as calcium or a scar, may have taken parts of that wall.
+    """
     fault = None
-    if inner and not polygons.encloses(shape.outline, inner.outline):
+    if inner and (tissues or not polygons.encloses(shape.outline, inner.outline)):
         from scipy.ndimage import binary_closing
 
-        wall, cavity = masks.fill_stack({0: shape, 1: inner.outline}, (2, *size))
+        parts = [shape, inner.outline, *tissues]
+        wall, cavity, *others = masks.fill_stack(dict(enumerate(parts)), (len(parts), *size))
         if STRAY_SHARE < (wall & cavity).sum() / max(cavity.sum(), 1) < 1 - STRAY_SHARE:
             fault = flags.CROSSED
-        if (cavity & ~wall).any():  # between two softmax classes, a line of pixels may belong to neither
-            shape = masks.trace(wall | cavity | binary_closing(wall | cavity)) or shape
+        whole = masks.with_inlays(wall | cavity, others)
+        if (whole & ~wall).any():  # between two softmax classes, a line of pixels may belong to neither
+            shape = masks.trace(whole | binary_closing(whole)) or shape
     left_out = sum(polygons.area(piece[0]) for piece in shape.pieces[1:])
     if left_out > STRAY_SHARE * polygons.area(shape.outline):
         fault = flags.PIECES

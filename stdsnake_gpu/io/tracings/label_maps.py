@@ -59,6 +59,8 @@ def read_volume(
 def read_stack(path: Path, target: Target | None, structures: Iterable[str], name: str | None) -> TracingFile:
     """A stack that has no place in the patient, so that its slices are the input's frames in order."""
     pixels = _picture(path) if format_of(path) == "picture" else read_images(path, None).frames
+    if target and target.slices and len(pixels.shape) == 4:
+        _check_slices(pixels.shape[1], target)
     pixels = pixels.reshape(-1, *pixels.shape[-2:])  # a heart's frames count through the slices of each phase
     count = len(pixels)
     frames: list[int | None] = [None] if count == 1 else list(range(count))
@@ -70,6 +72,13 @@ def read_stack(path: Path, target: Target | None, structures: Iterable[str], nam
             frames = np.argsort(target.stack_positions()).tolist()
     placed = ((frame, LabelSlice(pixels[place])) for place, frame in enumerate(frames))
     return outlined(Mask(placed, {}, name), target, structures)
+
+
+def _check_slices(count: int, target: Target) -> None:
+    if count != target.slices:
+        raise InputError(
+            f"It has {count} slices, but the input has {target.slices}. An array's phases must come first."
+        )
 
 
 def _heart_frames(target: Target, count: int, height: int, width: int) -> range:
@@ -176,8 +185,7 @@ def _stated(voxels: Voxels, target: Target) -> Calibration:
 
 def _in_stored_order(voxels: Voxels, target: Target | None) -> Placed:
     if target and target.slices:
-        if voxels.axes["slice"] != target.slices:
-            raise InputError(f"It has {voxels.axes['slice']} slices, but the input has {target.slices}.")
+        _check_slices(voxels.axes["slice"], target)
         frames = _heart_frames(target, target.slices * _times(voxels), voxels.height, voxels.width)
         for layer, time in np.ndindex(len(_layers(voxels)), _times(voxels)):
             planes = voxels.frames("slice", {"channel": layer, "time": time})

@@ -1,6 +1,6 @@
 """Outlines from the slices of a mask. Every piece and every hole is kept."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import permutations
 from typing import NamedTuple, TypeAlias
@@ -22,6 +22,7 @@ Label: TypeAlias = tuple[int, int]  # layer and value
 MAX_LABELS = 255
 MAX_RUNS = 1 << 26  # in a file; a pullback of 100,000 frames with two borders has fewer
 RESCALED = 0.05  # a writer that spreads labels over an integer type leaves them this near whole numbers
+RINGED = 0.9  # of a cavity's pixels, that lie within its wall
 AS_STORED = np.eye(3, 2)
 _FEW_LABELS = 32
 
@@ -96,11 +97,12 @@ def outlined(mask: Mask, target: Target | None, structures: Iterable[str]) -> Tr
         whole = selected | _inner_labels(
             selection, selections, labels, VENTRICLE if target and target.slices else VESSEL
         )
+        tissues = {*present} - whole if whole != selected else set()
         for stated, parts in frames.items():
             if any(selected & part.labels for part in parts):
                 frame = selection.only_frame(count) if stated is None else stated
                 if frame in selection:
-                    shape = _shape(parts, whole, filled=_is_vessel_border(selection.name, target))
+                    shape = _shape(parts, whole, _is_vessel_border(selection.name, target), tissues)
                     add_outline(contours, selection.name, frame, shape)
     return TracingFile(contours, notes=tuple(notes))
 
@@ -116,9 +118,16 @@ def _by_frame(slices: Iterable[tuple[int | None, LabelSlice]]) -> dict[int | Non
     return frames
 
 
-def _shape(parts: list[LabelSlice], labels: set[Label], filled: bool = False) -> Shape:
-    """These labels of one frame together, in the frame's pixels."""
+def _shape(
+    parts: list[LabelSlice], labels: set[Label], filled: bool = False, tissues: Iterable[Label] = ()
+) -> Shape:
+    """These labels of one frame together, in the frame's pixels.
+
+    Other `tissues`, such as calcium or a scar, count too where they were painted over a wall.
+    """
     pixels = np.logical_or.reduce([part.pixels_of(labels) for part in parts if part.labels & labels])
+    others = [part.pixels_of([label]) for part in parts for label in part.labels.intersection(tissues)]
+    pixels = masks.with_inlays(pixels, others)
     shape = masks.trace(pixels)
     if filled and shape and any(piece[1:] for piece in shape.pieces):
         shape = masks.trace(ndimage.binary_fill_holes(pixels))
@@ -151,15 +160,17 @@ def _is_vessel(
 
 def _heart_names(frames: dict[int | None, list[LabelSlice]], present: list[Label]) -> dict[Label, str]:
     """Data sets number a heart's labels differently. The myocardium is the one that rings another."""
-    for parts in frames.values() if len(present) in (2, 3) else ():
-        for wall, cavity in permutations(sorted(parts[0].labels), 2):
-            enclosed, inside = (
-                ndimage.binary_fill_holes(parts[0].pixels_of([wall])),
-                parts[0].pixels_of([cavity]),
-            )
-            if enclosed[inside].mean() > 0.9:
-                return {cavity: "endo", wall: "epi"} | dict.fromkeys({*present} - {wall, cavity}, "rv")
-    return {}
+    ringed: Counter[tuple[Label, Label]] = Counter()  # in pixels, so that no stray speck decides
+    for first, *_ in frames.values() if len(present) in (2, 3) else ():
+        pixels = {label: first.pixels_of([label]) for label in first.labels}
+        enclosed = {label: ndimage.binary_fill_holes(pixels[label]) for label in pixels}
+        for wall, cavity in permutations(pixels, 2):
+            if enclosed[wall][pixels[cavity]].mean() > RINGED:
+                ringed[wall, cavity] += int(pixels[cavity].sum())
+    if not ringed:
+        return {}
+    wall, cavity = ringed.most_common(1)[0][0]
+    return {cavity: "endo", wall: "epi"} | dict.fromkeys({*present} - {wall, cavity}, "rv")
 
 
 def _pair(names: list[str], roles: tuple[Role, Role]) -> tuple[str, str] | None:
