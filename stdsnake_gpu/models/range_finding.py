@@ -48,7 +48,7 @@ def calibrate(net: Network, batches: list[np.ndarray]) -> tuple[Weights, Ranges]
     scales = choose_scales(net.architecture, net.weights, ranges)
 
     def rounded(name: str) -> tuple[str, np.ndarray]:
-        return name, _rounded(net.weights[name], scales[name], np.vstack([one[name] for one in watched]))
+        return name, _rounded(net.weights[name], scales[name], np.vstack([one.pop(name) for one in watched]))
 
     return dict(net.backend.map(rounded, scales)), ranges
 
@@ -87,7 +87,7 @@ def _floored(ranges: np.ndarray) -> np.ndarray:
 
 
 def _rounded(weights: np.ndarray, scales: Scales, inputs: np.ndarray) -> np.ndarray:
-    """One layer's weights, rounded to give nearly the same sums for these inputs (n, n_taps × n_in)."""
+    """A layer's weights, rounded to give nearly the same sums. It overwrites inputs (n, n_taps × n_in)."""
     unit = scales.sums / scales.inputs[:, None]
     levels, mean = weights[:-1] / unit, inputs.mean(axis=0)
     low, high = weight_bounds(levels)
@@ -95,15 +95,15 @@ def _rounded(weights: np.ndarray, scales: Scales, inputs: np.ndarray) -> np.ndar
     above, below = np.isclose(pair_sums(levels), PAIR_LIMIT).repeat(2, axis=1)
     low, high = np.where(above & (levels > 0), high, low), np.where(below & (levels < 0), low, high)
 
-    centred = inputs - mean
+    centred = np.subtract(inputs, mean, out=inputs)
     centred /= scales.inputs.astype(np.float32)
     covariance = (centred.T @ centred).astype(float) / len(inputs)
     covariance += np.eye(len(mean)) * (DAMPING * covariance.diagonal().mean() + 1 / 12)  # a byte's own noise
-    shares = np.linalg.cholesky(np.linalg.inv(covariance))
-    errors = np.zeros_like(levels)
+    # GPTQ factors the covariance's inverse. Factoring it in reverse order gives the same with no inverse.
+    factor = np.linalg.cholesky(covariance[::-1, ::-1])[::-1, ::-1].T
+    shares, errors = np.ascontiguousarray(factor / factor.diagonal()[:, None]), levels.copy()
     for row in range(len(levels)):
-        wanted = levels[row] - shares[row, :row] @ errors[:row]
-        levels[row] = np.rint(wanted).clip(low[row], high[row])
-        errors[row] = (wanted - levels[row]) / shares[row, row]
+        levels[row] = np.rint(levels[row] + shares[row, :row] @ errors[:row]).clip(low[row], high[row])
+        errors[row] -= levels[row]
     rounded = levels * unit
     return np.vstack([rounded, weights[-1] + mean @ (weights[:-1] - rounded)]).astype(np.float32)
