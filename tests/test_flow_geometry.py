@@ -59,6 +59,8 @@ def read(name):
         vtk_to_numpy(data.GetPoints().GetData()),
         vtk_to_numpy(data.GetPolys().GetConnectivityArray()),
     )
+    space = data.GetFieldData().GetAbstractArray("SPACE")
+    arrays["space"] = space and space.GetValue(0)
     return SimpleNamespace(points=points, mesh=Trimesh(points, faces.reshape(-1, 3)), **arrays)
 
 
@@ -139,6 +141,7 @@ def test_landmarks_place_and_turn_it_and_it_is_not_mirrored():
         (helix(8), {"at": (3, (0, 0, 40))}, "from the centreline"),
         (helix(8), {"at": (30, 5.0)}, "frames 0 to 20"),
         (helix(8), {"towards": (20, 0, (8, 0, 0))}, "gives no turn"),
+        (helix(8) + 100, {"towards": (20, 0, (-108, -103, 100))}, "From RAS to LPS"),
         (helix(8) / 1000, {}, "in millimetres"),
         (np.vstack([helix(8), helix(9)]), {}, "Keep one branch"),
     ],
@@ -147,6 +150,50 @@ def test_what_cannot_be_placed_is_refused(points, options, message):
     with pytest.raises(InputError, match=message):
         exported(points, **options)
     assert not Path("case/export/vtp").exists()
+
+
+def test_a_lines_radii_show_its_direction_its_unit_and_the_aorta():
+    along = np.arange(100.0)
+    table = np.c_[along, 0 * along, 0 * along, np.where(along < 30, 14, 2.2 - along / 70)]
+
+    def placed(table, **options):
+        np.savetxt("line.dat", table, header="X Y Z MaximumInscribedSphereRadius", comments="")
+        return exported(centreline="line.dat", **options)[1].points[0, 0]
+
+    assert placed(table[::-1], reverse=True, at=(FRAMES - 1, 40.0)) == pytest.approx(40)
+    with pytest.raises(InputError, match=r"radius of 14\.0 mm .* the pullback's is 1\.5"):
+        placed(table)
+    with pytest.raises(InputError, match="from distal to proximal"):
+        placed(table[::-1], at=(FRAMES - 1, 40.0))
+    with pytest.raises(InputError, match=r"radius of 0\.1 mm"):
+        placed(table[30:] * (0.4, 1, 1, 0.1))  # 28 cm long
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("old.fcsv", "# CoordinateSystem = 0\n# columns = id,x,y,z\na,0,0,0\nb,30,0,0"),
+        ("table.csv", "label,r,a,s\na,0,0,0\nb,30,0,0"),
+        (
+            "curve.mrk.json",
+            '{"markups": [{"coordinateSystem": "RAS", "controlPoints": '
+            '[{"position": [0, 0, 0]}, {"position": [30, 0, 0]}]}]}',
+        ),
+    ],
+)
+def test_a_surface_says_that_it_is_in_ras(name, text):
+    Path(name).write_text(text)
+    assert [part.space for part in exported(centreline=name)] == ["RAS", "RAS"]
+    assert read_centreline(Path("case/export/vtp/centreline.vtp")).space == "RAS"
+
+
+def test_no_plaque_is_made_up_across_a_gap():
+    lumens = dict(enumerate(tube([AREA_MM2] * FRAMES)))
+    store({f: lumen for f, lumen in lumens.items() if not 5 <= f <= 14}, eem=tube([12] * FRAMES))
+    lumen, _ = exported()
+    along = LENGTH_MM - lumen.points[:, 2]
+    assert np.isnan(lumen.plaque_thickness_mm[(along > 5.1) & (along < 13.9)]).all()
+    assert np.isfinite(lumen.plaque_thickness_mm[(along < 4) | (along > 15)]).all()
 
 
 def test_a_pullback_without_a_scale_is_refused():
@@ -169,7 +216,7 @@ def test_a_pullback_without_a_scale_is_refused():
 )
 def test_each_format_gives_the_same_points(name, text):
     Path(name).write_bytes(text.encode())
-    assert_allclose(read_centreline(Path(name)), LINE)
+    assert_allclose(read_centreline(Path(name)).points, LINE)
 
 
 def test_a_damaged_vtp_is_refused():
@@ -182,6 +229,8 @@ def test_a_damaged_vtp_is_refused():
 def test_real_centrelines_carry_a_closed_surface():
     with pytest.raises(InputError, match=r"--branch: 0 is .* 4 is"):
         exported(centreline=REAL / "lca_cl.vtp")
+    with pytest.raises(InputError, match="start in the aorta"):
+        exported(centreline=REAL / "lca_cl.vtp", branch=1)
     for name, branch in ("lca_cl.vtp", 1), ("centerline_raw.csv", None):
         lumen, _ = exported(centreline=REAL / name, branch=branch, at=(FRAMES - 1, 60.0))
         assert lumen.mesh.is_volume

@@ -1,6 +1,5 @@
 """VTP for flow studies: a pullback's lumen as a smooth closed surface with labels, and its centreline."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,6 @@ from scipy.spatial import KDTree
 from ..core.errors import InputError
 from ..geometry import polygons, tubes
 from ..geometry.centreline import Centreline
-from ..io.centrelines import read_centreline
 from ..io.vtp import write_polydata
 from ..kinds import KINDS
 from ..kinds.pullback.shadows import hidden_points
@@ -18,11 +16,9 @@ from ..measure import with_findings
 from ..measure.mesh import runs
 from ..quantities.per_frame import valid_frames
 from ..results import Record
+from .flow_placement import Placement, placement
 from .task import ExportTask
 
-OVERHANG_MM = 0.5  # by which a pullback may pass the centreline's end, which is about one voxel of CT
-LANDMARK_MM = 5.0  # a side branch's mouth lies this near the centreline, and a mistyped point does not
-LEAST_AIM_MM = 0.5  # a point nearer the centreline than this gives no direction
 TOLD_GAP_MM = 2.0  # two slow heartbeats; a longer stretch with no frame is worth a remark
 NO_FRAME = -1
 
@@ -55,12 +51,12 @@ def write(task: ExportTask) -> None:
     sections = _smoothed(measured)
     _tell_of_sections(task, measured, sections)
     if options.centreline:
-        points = read_centreline(Path(options.centreline), options.branch)
-        line = Centreline.through(points[::-1] if options.reverse else points)
-        start = _start(task, line, depths, sections.depths[-1])
-        turn = _turn(task, line, start + depths)
+        radii = np.sqrt(tubes.areas_of(sections.rings) / np.pi)
+        line, start, turn, space = placement(task, depths, sections.depths, radii)
     else:
-        line, start, turn = Centreline.through(np.outer([0, sections.depths[-1]], [0, 0, 1])), 0.0, 0.0
+        line, start, turn, space = Placement(
+            Centreline.through(np.outer([0, sections.depths[-1]], [0, 0, 1]))
+        )
     centres, axes = line.planes(start + sections.depths)
     sections, centres, axes = _extended(sections, centres, axes, options.extension)
     rings = sections.rings * np.exp(1j * turn)
@@ -78,14 +74,19 @@ def write(task: ExportTask) -> None:
     frames = sections.frames.astype(np.int32)
     on_wall = {"frame": frames.repeat(rings.shape[1]), "plaque_thickness_mm": sections.plaque_mm.ravel()}
     write_polydata(
-        task.folder / "lumen.vtp", vertices, on_wall, faces, {"CellEntityIds": labels.astype("i4")}
+        task.folder / "lumen.vtp",
+        vertices,
+        on_wall,
+        faces,
+        {"CellEntityIds": labels.astype("i4")},
+        space=space,
     )
     on_line = {
         "frame": frames,
         "equivalent_radius_mm": np.sqrt(tubes.areas_of(rings) / np.pi),
         "MaximumInscribedSphereRadius": KDTree(vertices).query(centres)[0],
     }
-    write_polydata(task.folder / "centreline.vtp", centres, on_line)
+    write_polydata(task.folder / "centreline.vtp", centres, on_line, space=space)
 
 
 def _measured_sections(result: Record) -> tuple[Sections, np.ndarray]:
@@ -114,6 +115,7 @@ def _smoothed(measured: Sections) -> Sections:
     rings, depths = tubes.evenly(measured.rings, measured.depths)
     nearest = np.rint(np.interp(depths, measured.depths, np.arange(len(measured.depths)))).astype(int)
     plaque_mm = make_interp_spline(measured.depths, measured.plaque_mm, k=1, check_finite=False)(depths)
+    plaque_mm[np.abs(depths - measured.depths[nearest]) > TOLD_GAP_MM / 2] = np.nan
     for ring, frame in zip(rings, measured.frames[nearest].tolist(), strict=True):
         if polygons.self_crossing(np.stack([ring.real, ring.imag], 1)) is not None:
             raise InputError(f"The lumen folds over itself beside frame {frame}. Correct or exclude it.")
@@ -130,48 +132,6 @@ def _tell_of_sections(task: ExportTask, measured: Sections, smoothed: Sections) 
     if gaps.max() > TOLD_GAP_MM:
         first, last = sorted(measured.frames[gaps.argmax() : gaps.argmax() + 2].tolist())
         task.tell(f"It is interpolated over {gaps.max():.1f} mm, between frames {first} and {last}.")
-
-
-def _of_frame(values: np.ndarray, frame: int) -> float:
-    if frame not in range(len(values)):
-        raise InputError(f"A landmark is on frame {frame}, but there are frames 0 to {len(values) - 1}.")
-    return float(values[frame])
-
-
-def _start(task: ExportTask, line: Centreline, depths: np.ndarray, length: float) -> float:
-    """How far along the line the most proximal section lies."""
-    start = 0.0
-    if not task.flow.at:
-        task.tell("Warning: no landmark gives the position, so the vessel starts where the centreline does.")
-    else:
-        frame, place = task.flow.at
-        along, away = line.nearest(np.array(place)) if isinstance(place, tuple | list) else (place, 0.0)
-        if not away <= LANDMARK_MM:
-            raise InputError(
-                f"The landmark {place} is {away:.1f} mm from the centreline.",
-                hint="Check the branch. From RAS to LPS, x and y change their signs.",
-            )
-        start = along - _of_frame(depths, frame)
-    if not (start >= -OVERHANG_MM and start + length <= line.length + OVERHANG_MM):
-        raise InputError(
-            f"The pullback would lie from {start:.1f} to {start + length:.1f} mm along the centreline, "
-            f"which is {line.length:.1f} mm long.",
-            hint="Check its unit, its direction and the landmark, or measure a shorter --range.",
-        )
-    return start
-
-
-def _turn(task: ExportTask, line: Centreline, along: np.ndarray) -> float:
-    """In radians. A frame is the view from proximal to distal, so x, y and the tangent are right-handed."""
-    if not task.flow.towards:
-        task.tell("Warning: no landmark gives the turn, so which side of a bend the plaque is on is unknown.")
-        return 0.0
-    frame, degrees, point = task.flow.towards
-    (centre,), (axes,) = line.planes(np.array([_of_frame(along, frame)]))
-    aim = complex(*(axes[:2] @ (np.array(point) - centre)))
-    if not abs(aim) >= LEAST_AIM_MM:
-        raise InputError(f"The point {point} is on the axis at frame {frame}, so it gives no turn.")
-    return float(np.angle(aim) - np.radians(degrees - 90))
 
 
 def _extended(

@@ -2,14 +2,26 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from ..core.errors import InputError
 
+RADIUS_NAMES = "MaximumInscribedSphereRadius", "Radius"  # VMTK's, and that of its module in 3D Slicer
+SPACE = "SPACE"  # the field from which 3D Slicer takes a mesh's axes; without it, they are LPS
 
-def read_lines(path: Path) -> list[np.ndarray]:
-    """The points (n, 3) of each polyline."""
+
+class Line(NamedTuple):
+    points: np.ndarray  # (n, 3)
+    radii: np.ndarray | None = None  # (n,) of the vessel round it
+    space: str | None = None  # "LPS" or "RAS"
+
+    def reversed(self) -> "Line":
+        return Line(self.points[::-1], None if self.radii is None else self.radii[::-1], self.space)
+
+
+def read_lines(path: Path) -> list[Line]:
     from vtkmodules.util.numpy_support import vtk_to_numpy
     from vtkmodules.vtkCommonCore import vtkObject
     from vtkmodules.vtkIOXML import vtkXMLPolyDataReader
@@ -28,16 +40,24 @@ def read_lines(path: Path) -> list[np.ndarray]:
     indices, offsets = vtk_to_numpy(lines.GetConnectivityArray()), vtk_to_numpy(lines.GetOffsetsArray())
     if len(indices) and not 0 <= indices.min() <= indices.max() < len(points):
         raise InputError("Its lines name points that it lacks.")
-    return [points[line] for line in np.split(indices, offsets[1:-1]) if len(line)]
+    named = (data.GetPointData().GetArray(name) for name in RADIUS_NAMES)
+    radii = next((vtk_to_numpy(one) for one in named if one and one.GetNumberOfComponents() == 1), None)
+    stated = data.GetFieldData().GetAbstractArray(SPACE)
+    space = stated.GetVariantValue(0).ToString() if stated and stated.GetNumberOfValues() else None
+    return [
+        Line(points[line], None if radii is None else radii[line], space)
+        for line in np.split(indices, offsets[1:-1])
+        if len(line)
+    ]
 
 
 def write_polydata(
     path: Path, points: np.ndarray, on_points: Mapping[str, np.ndarray], faces: np.ndarray | None = None,
-    on_faces: Mapping[str, np.ndarray] | None = None,
+    on_faces: Mapping[str, np.ndarray] | None = None, *, space: str | None = None,
 ) -> None:  # fmt: skip
     """A surface of `faces` (m, 3), or without any, one line through the points. Arrays go by their names."""
     from vtkmodules.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray
-    from vtkmodules.vtkCommonCore import vtkPoints
+    from vtkmodules.vtkCommonCore import vtkPoints, vtkStringArray
     from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkPolyData
     from vtkmodules.vtkIOXML import vtkXMLPolyDataWriter
 
@@ -52,6 +72,11 @@ def write_polydata(
             array = numpy_to_vtk(values, deep=True)
             array.SetName(name)
             attributes.AddArray(array)
+    if space in ("LPS", "RAS"):
+        field = vtkStringArray()
+        field.SetName(SPACE)
+        field.InsertNextValue(space)
+        data.GetFieldData().AddArray(field)
     writer = vtkXMLPolyDataWriter()
     writer.SetInputData(data)
     writer.SetDataModeToBinary()
