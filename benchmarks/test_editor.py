@@ -21,12 +21,19 @@ SCRUB = """async (seconds) => {
     }
     return shown.size / seconds;
 }"""
-# From the release of the mouse until the page has drawn the new contours and numbers.
-STOPWATCH = """() => {
+# From the release of the mouse until the page has drawn the next frame's new contour and the numbers, which
+# come together; and until it says "Saved". The last watcher runs after all those that draw.
+STOPWATCH = """async () => {
+    const {state, watch} = await import("./static/store.js");
+    const [name, frame, saving] = [state.structure, state.frame + 1, document.getElementById("saving")];
+    const contour = () => state.outlines.get(name).get(frame);
+    const old = contour();
     window.elapsed = new Promise((done) => addEventListener("pointerup", ({timeStamp}) => {
-        const saving = document.getElementById("saving");
-        new MutationObserver(() => saving.textContent === "Saved" && done(performance.now() - timeStamp))
-            .observe(saving, {childList: true});
+        let shown;
+        watch(["work"], () => contour() !== old && (shown ??= performance.now() - timeStamp));
+        new MutationObserver(
+            () => saving.textContent === "Saved" && done([shown, performance.now() - timeStamp])
+        ).observe(saving, {childList: true});
     }, {once: true, capture: true}));
 }"""
 
@@ -82,9 +89,10 @@ def test_scrubbing(row, tab):
 def test_correction(row, tab, result, key, name, first):
     """A correction in the editor.
 
-    A point is dragged, which moves the contours within 200 frames. This is the median time from letting go
-    until the new contours and numbers are saved and drawn. The first is made 6 s after the long view fills.
-    The last column compares with Python's `json` reading `contours.json`.
+    A point is dragged, which moves the contours within 200 frames. These are the median times from letting
+    go until the image and the panel show the new contours and numbers, and until the page says that they are
+    saved. The longitudinal view's lines follow that. The first is made 6 s after that view fills.
+    The last column compares the time until saved with Python's `json` reading `contours.json`.
     """
     frames, contours, times = iter(range(first, COUNT, 200)), stored(result)["contours"][name], []
     expect(tab.page.locator("#long-caption span")).not_to_contain_text("loading")
@@ -102,7 +110,9 @@ def test_correction(row, tab, result, key, name, first):
         times.append(tab.page.evaluate("window.elapsed"))
 
     row.time(correct, setup=look)
-    row.figures["ms"] = np.median(times[1:] or times)
-    row.figures["ms for the first"] = times[0]
-    row.seconds = row.figures["ms"] / 1000
+    del row.figures["ms"]
+    for event, (first_ms, *later_ms) in zip(("shown", "saved"), zip(*times, strict=True), strict=True):
+        row.figures[f"ms until {event}"] = np.median(later_ms or first_ms)
+        row.figures[f"ms until the first is {event}"] = first_ms
+    row.seconds = row.figures["ms until saved"] / 1000
     row.beside("parsing its result", stored, result)

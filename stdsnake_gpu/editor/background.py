@@ -10,7 +10,8 @@ from ..core.errors import InputError
 from ..quantities.thumbnails import Overview
 from ..study import Editing
 from ..study.editing import Revision
-from .tabs import StoppingError, Tabs
+from ..study.edits import Trace
+from .tabs import Order, StoppingError, Tabs
 
 FIRST_FRAME_S = 1.0  # the page has the processor to itself for this long
 GIVE_WAY_S, SLOW_STEP_S = 0.3, 0.05  # for so long after each move, the overview gains a frame only so often
@@ -59,6 +60,8 @@ class Background(threading.Thread):
             with suppress(InputError, OSError):  # the page is told why when it asks for that frame
                 self.overview.fill(frame)
         self._editing.warm_up()
+        for message in Order, Trace:  # pydantic would build these at the first correction
+            message.model_rebuild()
         gc.freeze()  # or each full collection would walk numba's objects, and stall an edit
         while not self._closed.is_set():
             if not self._woken.wait(QUIET_S / 5):

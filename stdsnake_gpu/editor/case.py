@@ -13,8 +13,10 @@ from starlette.responses import Response
 
 from ..core.errors import InputError
 from ..report import report_bytes
+from ..results import Record
 from ..store.folder import Stamp, stored_input
 from ..study import Editing
+from ..study.editing import Revision
 from .blinding import blinded_message, burned_in_area, covered
 from .refusals import page_message
 from .routes import Routes
@@ -68,8 +70,8 @@ class CaseTabs(Tabs):
             return blinded_message(page_message(error, self.editing.now.record), error)
         return super().message(error)
 
-    def state(self, since: int) -> dict[str, Any]:
-        state = super().state(since)
+    def _state_of(self, revision: Revision, earlier: Record | None) -> dict[str, Any]:
+        state = super()._state_of(revision, earlier)
         if self._is_blinded:  # only a follow-up has a model that was learnt from a baseline
             state["settings"].pop("model", None)
         return state

@@ -3,6 +3,7 @@
 import io
 import secrets
 import zipfile
+from http import HTTPStatus
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -48,6 +49,10 @@ class Proposal(RootModel[AnyEdit]):
 
 class Since(Message):
     since: int = -1  # the revision that the tab has, if any
+
+
+class Sending(Since):
+    preview: bool = False  # whether the tab can show a correction while it is being saved
 
 
 class Routes:
@@ -130,12 +135,18 @@ class Routes:
         )
 
     async def edit(self, request: Request) -> Response:
-        order, since = Order.model_validate_json(await request.body()), _since(request)
+        order = Order.model_validate_json(await request.body())
+        sending = Sending.model_validate(dict(request.query_params))
         self.background.expect_edit()
 
         def carry_out() -> Response:
-            response = json_response(self.tabs.carry_out(order)._asdict() | {"state": self.tabs.state(since)})
-            response.background = BackgroundTask(self.tabs.write_tables)
+            if sending.preview and (preview := self.tabs.preview(order, sending.since)):
+                response = json_response({"preview": preview}, HTTPStatus.ACCEPTED)
+                response.background = BackgroundTask(self.tabs.save_previewed, order)
+            else:
+                receipt = self.tabs.carry_out(order)
+                response = json_response(receipt._asdict() | {"state": self.tabs.state(sending.since)})
+                response.background = BackgroundTask(self.tabs.write_tables)
             return response
 
         return await run_in_threadpool(carry_out)

@@ -98,7 +98,7 @@ def state(editing: Editing, now: Revision, earlier: Record | None) -> dict[str, 
                 "tracked": is_tracked(result, name),
                 "areas": column(name, "area"),
                 "errors": column(name, "expected_error"),
-                "shadows": shadows_on(result, name),
+                "shadows": shadows_on(result, name, earlier),
             }
             for name in names
         ],
@@ -127,15 +127,18 @@ def state(editing: Editing, now: Revision, earlier: Record | None) -> dict[str, 
     }
 
 
-def shadows_on(result: Record, structure: str) -> dict[str, Any] | None:
-    """What the page needs to tell where a border is hidden. Only the EEM can be."""
+def shadows_on(result: Record, structure: str, earlier: Record | None = None) -> dict[str, Any] | None:
+    """What the page needs to tell where the EEM is hidden, less the arcs if it has them from `earlier`."""
     if result.role(structure) != "eem" or not result.catheter or "shadow" not in result.arcs:
         return None
-    return {
-        "centre": result.catheter.centre,
-        "pixel": result.calibration.pixel_mm or (1, 1),
-        "arcs": {frame: [arc[:2] for arc in arcs] for frame, arcs in result.arcs["shadow"].items() if arcs},
-    }
+    told = {"centre": result.catheter.centre, "pixel": result.calibration.pixel_mm or (1, 1)}
+    is_known = (
+        earlier and earlier.arcs is result.arcs and earlier.catheter
+        and structure in earlier.contours and earlier.role(structure) == "eem"
+    )  # fmt: skip
+    if not is_known:
+        told["arcs"] = {f: [arc[:2] for arc in arcs] for f, arcs in result.arcs["shadow"].items() if arcs}
+    return told
 
 
 def _findings(result: Record, per_frame: PerFrame | None, earlier: Record | None) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from ..quality.flags import OUTDATED
 from ..results.record import Record
 from ..store.signature import Signature
 from ..study import ConflictError, Editing
+from ..study.editing import Revision
 from ..study.edits import AnyEdit, Message
 from .refusals import page_message, with_short_paths
 from .signing import Verdict, signature_for_page
@@ -81,6 +82,25 @@ class Tabs:
             if not any(before.contours.values()) and self.editing.now.record is not before:
                 self.editing.done.clear()  # there is nothing to go back to
         self.write_tables()
+
+    def preview(self, order: Order, since: int) -> dict[str, Any] | None:
+        """The state that a quick correction leads to, for a tab that has the current one. Nothing is saved.
+
+        It keeps the current revision's number. Whatever is wrong with an order, `carry_out` says.
+        """
+        with self._lock, suppress(InputError, OSError):
+            if isinstance(order.edit, UndoOrRedo) or order.id in self.saved or order.id in self.unfinished:
+                return None
+            self._refuse_if_unseen(order)
+            now = self.editing.now
+            if since == now.number and (after := self.editing.preview(order.edit)):
+                return self._state_of(after, now.record) | {"revision": since}
+        return None
+
+    def save_previewed(self, order: Order) -> None:
+        """After the reply, even if the tab has gone. It learns how this went by sending the order again."""
+        with suppress(InputError, OSError, StoppingError):
+            self.carry_out(order)
 
     def carry_out(self, order: Order) -> Receipt:
         """Raises if nothing was saved. An order that is sent again is not carried out again."""
@@ -187,7 +207,10 @@ class Tabs:
         self._refresh_if_idle()
         now, sent = self.editing.now, self._sent
         self._sent = dict([*sent.items(), (now.number, now.record)][-REMEMBERED:])
-        return state(self.editing, now, sent.get(since))
+        return self._state_of(now, sent.get(since))
+
+    def _state_of(self, revision: Revision, earlier: Record | None) -> dict[str, Any]:
+        return state(self.editing, revision, earlier)
 
     def _refresh_if_idle(self) -> None:
         if self._lock.acquire(blocking=False):

@@ -3,6 +3,7 @@
 import html
 import io
 from collections.abc import Callable, Sequence
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any, Literal
 
@@ -81,9 +82,9 @@ def _static(request: Request) -> Response:
 STATIC_FILES = Route("/static/{name}", _static)
 
 
-def json_response(document: Any) -> Response:
+def json_response(document: Any, status: int = HTTPStatus.OK) -> Response:
     options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
-    return Response(orjson.dumps(document, option=options), media_type="application/json")
+    return Response(orjson.dumps(document, option=options), status, media_type="application/json")
 
 
 def report_response(report: bytes) -> Response:

@@ -21,14 +21,25 @@ def learn_for_corrections(
 
     A model then reads every frame, so that no correction has to.
     """
-    read = [name for name in result.structures if result.expected_error_px.get(name)]
-    if not read or not METHODS[result.method].learns_once:
+    if not (read := _read_by_model(result)) or not METHODS[result.method].learns_once:
         return result.learnt
     tracker = Tracker(result, frames, result.catheter, backend)
     learnt = learnt_once(tracker, result, read)
     if learnt is not result.learnt:
         tracker.follow(learnt, _adapting_tracings(result, read), result.frames, progress)
     return learnt
+
+
+def has_readings(result: Record, frames: Any) -> bool:
+    """Whether `result.learnt` holds what a model has read, so that a correction runs no network."""
+    if not (result.learnt and (read := _read_by_model(result))):
+        return False
+    tracker = Tracker(result, frames, result.catheter, None)
+    return tracker.runner.can_reuse(result.learnt, map(tracker.alias, read))
+
+
+def _read_by_model(result: Record) -> list[str]:
+    return [name for name in result.structures if result.expected_error_px.get(name)]
 
 
 def learnt_once(tracker: Tracker, result: Record, names: list[str]) -> Learnt:

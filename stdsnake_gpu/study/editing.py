@@ -22,8 +22,8 @@ from ..models.predictions import Predictions
 from ..pipeline import Options, make_plan
 from ..pipeline.choices import edition_of, needs_no_tracing
 from ..pipeline.corrections import TRAINING_FRAMES
-from ..pipeline.extent import frames_to_correct
-from ..pipeline.relearning import learn_for_corrections
+from ..pipeline.extent import frames_to_correct, pinned_reach
+from ..pipeline.relearning import has_readings, learn_for_corrections
 from ..report import report_bytes
 from ..results import Record
 from ..results.changes import without_model
@@ -33,7 +33,7 @@ from ..store.folder import REPORT, SUMMARY
 from ..store.saving import derived_files
 from ..store.signature import Signature
 from .case import Study
-from .edits import Edit, Track
+from .edits import Edit, Trace, Track
 from .retracking import Context, plan_again
 
 UNDO_STEPS = 200
@@ -64,6 +64,14 @@ class Revision:
 class Step(NamedTuple):
     edit: Edit
     result: Record  # what undoing or redoing the edit leads to
+
+
+class _Preview(NamedTuple):
+    """An edit that is worked out, and not saved yet."""
+
+    edit: Edit
+    before: Revision
+    after: Revision
 
 
 class _StandIn(NamedTuple):
@@ -102,6 +110,7 @@ class Editing:
         self._model = self._asked_model or self.now.record.model
         self._learning = threading.Lock()
         self._stand_in: _StandIn | None = None
+        self._preview: _Preview | None = None
         if self._asked_model:
             plan_again(
                 self.now.record, self.context(), self._asked_model
@@ -120,11 +129,28 @@ class Editing:
             return Track(new_model=True)
         return None if record.structures or record.settings.model else Track()
 
+    def preview(self, edit: Edit) -> Revision | None:
+        """What a quick correction leads to, to be shown while `apply` saves it. None for any other edit.
+
+        A tracing is quick if it only pins what a model has already read. This changes nothing.
+        """
+        with self._lock:
+            before, context = self.now, self.context()
+            if not (isinstance(edit, Trace) and pinned_reach(before.record, edit.structure)):
+                return None
+            if not has_readings(self._with_stand_in(before.record), self.sequence.frames):
+                return None
+            self._store.refuse_if_signed()
+            after = before.next(edit.followed(before.record, edit.stated(before.record, context), context))
+            self._preview = _Preview(edit, before, after)
+            return after
+
     def apply(self, edit: Edit, progress: Progress = None, order: str | None = None) -> None:
         """Save what the edit states, then track what follows from it, and save that.
 
         If the tracking fails, or `progress` raises to stop it, what was stated stays saved. `order` is an id
         for the log, by which a page can learn whether a server that has stopped saved its edit.
+        An edit that has just been through `preview` has no tracking left, and is saved in one step.
         """
         with self._lock:
             self._refuse_if_changed()
@@ -134,6 +160,9 @@ class Editing:
             entry = edit.model_dump(exclude_none=True) | named
             may_track = type(edit).followed is not Edit.followed
             try:
+                if previewed := self._previewed(edit):
+                    self._save(previewed, entry)
+                    return
                 self._keep(edit.stated(before, context), entry | ({"tracks": True} if may_track else {}))
                 followed = edit.followed(before, self.now.record, context)
                 self._check_input()
@@ -171,10 +200,9 @@ class Editing:
     def learnt_for(self, result: Record, progress: Progress = None) -> Learnt | None:
         """What corrections of a result start from. It is slow only once, so call it before they come."""
         with self._learning:
-            known = self._stand_in
-            earlier = known.learnt if known and known.replaces is result.learnt else result.learnt
-            learnt = learn_for_corrections(replace(result, learnt=earlier), self.sequence.frames, progress)
-            if learnt is not earlier:
+            earlier = self._with_stand_in(result)
+            learnt = learn_for_corrections(earlier, self.sequence.frames, progress)
+            if learnt is not earlier.learnt:
                 self._stand_in = _StandIn(learnt, result.learnt)
             return learnt
 
@@ -224,6 +252,8 @@ class Editing:
 
     def warm_up(self) -> None:
         """Do now what would otherwise slow the first edits. A kernel is loaded by its first use."""
+        import filelock  # noqa: F401  (for the first save)
+
         from .. import phantoms  # brings SciPy, which the other commands do without
 
         tiny = phantoms.pullback(3, 96)
@@ -247,7 +277,7 @@ class Editing:
         """Saving removes the tables and the report, so that neither is ever out of date."""
         with self._lock:
             if self.now.measured and not self._store.stamp:
-                self._save(self.now.record, {"action": "save"})
+                self._save(self.now.next(self.now.record), {"action": "save"})
             if (measured := self.now.measured) and not (self.out / SUMMARY).exists():
                 self._write(derived_files(self.now.record, measured))
 
@@ -270,6 +300,16 @@ class Editing:
                     self.write_tables()
                     self._write({REPORT: page})
 
+    def _with_stand_in(self, result: Record) -> Record:
+        known = self._stand_in
+        return replace(result, learnt=known.learnt) if known and known.replaces is result.learnt else result
+
+    def _previewed(self, edit: Edit) -> Revision | None:
+        """What `preview` gave for this edit, unless the result or the images have changed since."""
+        preview, self._preview = self._preview, None
+        is_current = preview and preview.before is self.now and preview.edit == edit
+        return preview.after if preview and is_current and not self.study.input_has_changed() else None
+
     def _check_input(self) -> None:
         if self.study.input_has_changed():
             raise InputError(
@@ -283,7 +323,7 @@ class Editing:
 
     def _keep(self, result: Record, entry: Entry) -> None:
         if result is not self.now.record:
-            self._save(result, entry)
+            self._save(self.now.next(result), entry)
 
     def _step(self, action: str, steps: deque[Step] | list[Step], back: deque[Step] | list[Step]) -> None:
         with self._lock:
@@ -291,17 +331,17 @@ class Editing:
             if not steps:
                 raise InputError(f"There is nothing to {action}.")
             (edit, result), before = steps[-1], self.now.record
-            self._save(result, {"action": action, "edit": edit.model_dump(exclude_none=True)})
+            self._save(self.now.next(result), {"action": action, "edit": edit.model_dump(exclude_none=True)})
             steps.pop()
             back.append(Step(edit, before))
 
-    def _save(self, result: Record, entry: Entry) -> None:
+    def _save(self, revision: Revision, entry: Entry) -> None:
         try:
-            self._store.commit(result, entry=entry)
+            self._store.commit(revision.record, entry=entry)
         except ConflictError:
             self._refuse_if_changed()
             raise
-        self.now = self.now.next(result)
+        self.now = revision
 
     def _refuse_if_changed(self) -> None:
         if self.refresh():

@@ -50,6 +50,37 @@ def configure(tab, kind=None, **fields):
     tab.answer(**fields)
 
 
+def test_a_correction_shows_while_it_is_saved_and_is_withdrawn_if_that_fails(opened, phantom, monkeypatch):
+    def fail_when_told(descriptor):
+        told.wait(120)
+        raise OSError(28, "No space left on device")
+
+    def on_show():
+        opened.settle()
+        return opened.page.evaluate(
+            "import('./static/store.js').then(({state}) => state.outlines.get('lumen').get(31).points)"
+        )
+
+    told, before, numbers = threading.Event(), stored(), opened.text("#numbers")
+    opened.page.request.get(opened.page.evaluate("document.baseURI") + "report")  # nothing is left to write
+    with monkeypatch.context() as full_disk:
+        full_disk.setattr("os.fsync", fail_when_told)
+        opened.go(30)
+        opened.click((outline := phantom.truth["lumen"][30])[::16] * 0.6 + outline.mean(axis=0) * 0.4)
+        opened.press("Enter")
+        expect(opened.page.locator("#numbers")).not_to_have_text(numbers, use_inner_text=True)
+        previewed = on_show()
+        assert previewed != before["contours"]["lumen"]["31"]
+        assert (opened.text("#saving"), stored()) == ("Saving…", before)
+        told.set()
+        expect(opened.page.locator("#saving")).to_have_text("Not saved")
+        assert "No space left" in opened.text("#alarm")
+        assert (on_show(), opened.text("#numbers")) == (before["contours"]["lumen"]["31"], numbers)
+    opened.page.click("#retry")
+    opened.saved()
+    assert on_show() == previewed == stored()["contours"]["lumen"]["31"]
+
+
 def test_a_pullback_opens_tracked_and_its_review_ends(opened, phantom):
     result = load("out")
     assert not result.tracings

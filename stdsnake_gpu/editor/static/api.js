@@ -58,10 +58,17 @@ export const postCheck = (edit) =>
   call("checks", { method: "POST", body: JSON.stringify(edit), signal: AbortSignal.timeout(CHECK_MS) });
 
 /**
- * @param {{id: string, tab: string, seen: number, edit: Edit}} order @param {number} since
- * @returns {Promise<{remark: string | null, changed: boolean, state: Work}>}
+ * @typedef {{id: string, tab: string, seen: number, edit: Edit}} Sent
+ * @typedef {{remark: string | null, changed: boolean, state: Work}} Receipt
  */
+
+/** Answers once the edit is saved. An order that is sent again is not carried out again.
+ * @param {Sent} order @param {number} since @returns {Promise<Receipt>} */
 export const postEdit = (order, since) => post(`edits?since=${since}`, order);
+
+/** As `postEdit`, but a quick correction is answered with what it leads to, before the server saves it.
+ * @param {Sent} order @param {number} since @returns {Promise<Receipt | {preview: Work}>} */
+export const postEditOrPreview = (order, since) => post(`edits?since=${since}&preview=true`, order);
 
 /** The borders round the point of a "find" edit. @param {Edit} edit @returns {Promise<Point[][]>} */
 export const postCandidates = (edit) => post("candidates", edit);

@@ -1,11 +1,11 @@
 /** Sends edits in order. One that cannot be saved waits here until the user retries or discards it. */
 
-import { CONFLICT, postCancel, postEdit, REFUSED } from "./api.js";
+import { CONFLICT, postCancel, postEdit, postEditOrPreview, REFUSED } from "./api.js";
 import { completed } from "./completion.js";
 import { describe } from "./descriptions.js";
 import { tracingText } from "./queries.js";
 import { state, TAB, update } from "./store.js";
-import { absorb, expectReply, noteReply, refresh } from "./sync.js";
+import { absorb, expectReply, noteReply, refresh, showPreview, withdrawPreview } from "./sync.js";
 import { toast, warningDismisser } from "./toast.js";
 
 /** @import {ServerError} from "./api.js" */
@@ -94,13 +94,14 @@ async function sendQueue() {
 
 /** @param {Order} order @returns {Promise<boolean>} whether it changed the result */
 async function deliver({ id, seen, edit }) {
-  const since = state.work.revision;
+  const [since, sent] = [state.work.revision, { id, tab: TAB, seen, edit: completed(edit) }];
   expectReply();
-  const {
-    remark,
-    changed,
-    state: work,
-  } = await postEdit({ id, tab: TAB, seen, edit: completed(edit) }, since);
+  let reply = await postEditOrPreview(sent, since);
+  if ("preview" in reply) {
+    showPreview(reply.preview);
+    reply = await postEdit(sent, since).finally(withdrawPreview);
+  }
+  const { remark, changed, state: work } = reply;
   if (edit.action === "style" && edit.structure) followRenaming(edit.structure, edit.name);
   await absorb(work, since);
   if (remark) toast(remark, "warning");

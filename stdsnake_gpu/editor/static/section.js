@@ -62,6 +62,7 @@ export function drawCrossings(pen, inSight, place) {
 function followCrossings() {
   let [asking, outdated] = [false, false];
   watch(["cut", "work", "offline"], async () => {
+    if (state.beforePreview) return; // the server has only what is saved, and is busy saving
     outdated = true;
     while (outdated && !asking) {
       [asking, outdated] = [true, false];

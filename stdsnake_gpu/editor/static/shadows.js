@@ -27,5 +27,5 @@ export function drawRing(pen, ring, toScreen, style, shadows, frame) {
 /** @param {Point} point @param {Shadows} shadows @param {number} frame */
 function liesInShadow([x, y], { centre, pixel, arcs }, frame) {
   const degrees = (Math.atan2((y - centre[1]) * pixel[1], (x - centre[0]) * pixel[0]) * 180) / Math.PI;
-  return arcs[frame]?.some(([start, width]) => (degrees - start + 720) % 360 <= width);
+  return arcs?.[frame]?.some(([start, width]) => (degrees - start + 720) % 360 <= width);
 }

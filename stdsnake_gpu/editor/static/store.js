@@ -4,6 +4,7 @@ import { getAbout } from "./api.js";
 
 /** @import {ServerError} from "./api.js" */
 /** @import {Arc, Arcs, Candidates, Done, Draft, Failure, Finding, Order, Outline, Point, Run, Tracking, Work} from "./types.js" */
+/** @typedef {Map<string, Map<number, Outline>>} Outlines  by structure and frame */
 
 export const about = await getAbout();
 
@@ -57,8 +58,10 @@ export const MIDDLE = [(about.width - 1) / 2, (about.height - 1) / 2];
 const current = {
   // The result, as the server has it.
   work: NO_WORK,
-  outlines: /** @type {Map<string, Map<number, Outline>>} */ (new Map()),
+  outlines: /** @type {Outlines} */ (new Map()),
   arcs: /** @type {Arcs} */ ({}), // as the model found them
+  // These three as they are saved, while a correction that is still being saved is shown in their place.
+  beforePreview: /** @type {{work: Work, outlines: Outlines, arcs: Arcs} | null} */ (null),
   changed: /** @type {Run | null} */ (null), // by the last edit
   tracking: /** @type {Tracking | null} */ (null), // for any tab
   notice: /** @type {string | null} */ (null), // why the model gave no contours

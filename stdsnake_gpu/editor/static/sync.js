@@ -34,7 +34,27 @@ export async function refresh() {
 export async function absorb(work, since) {
   if (work.revision < state.work.revision) return;
   if (!work.whole && since !== state.work.revision) return refresh();
+  withdrawPreview();
+  show(work);
+}
 
+/** Show a correction while it is being saved. @param {Work} preview  the changes from its revision */
+export function showPreview(preview) {
+  const { work, outlines, arcs } = state;
+  if (preview.revision !== work.revision) return;
+  update({ beforePreview: { work, outlines, arcs } });
+  show(preview);
+}
+
+/** Go back to what is known to be saved. */
+export function withdrawPreview() {
+  if (state.beforePreview) update({ ...state.beforePreview, beforePreview: null });
+}
+
+/** @param {Work} work */
+function show(work) {
+  for (const { name, shadows } of work.structures)
+    if (shadows) shadows.arcs ??= state.work.structures.find((old) => old.name === name)?.shadows?.arcs;
   const outlines = new Map();
   for (const [name, changes] of Object.entries(work.outlines)) {
     const byFrame = new Map(work.whole ? [] : state.outlines.get(name));
@@ -66,7 +86,7 @@ function runOfChanges(work) {
 
 export async function keepInStep() {
   for (;;) {
-    if (performance.now() > quietUntil) await look();
+    if (performance.now() > quietUntil && !state.beforePreview) await look();
     const busy = state.tracking || (state.queue.length > 0 && !state.failure);
     await new Promise((resolve) => setTimeout(resolve, busy ? BUSY_MS : IDLE_MS));
   }

@@ -53,7 +53,8 @@
  * @typedef {object} Shadows  where a border is hidden
  * @property {Point} centre  the catheter's
  * @property {[number, number]} pixel  its width and height
- * @property {Record<number, [number, number][]>} arcs  by frame: each one's start and width, in degrees clockwise
+ * @property {Record<number, [number, number][]>} [arcs]  by frame: each one's start and width, in degrees clockwise.
+ *   They are sent only if they have changed
  */
 
 /**
