@@ -119,5 +119,7 @@ class Calibration:
 
     def _acquired(self, count: int) -> np.ndarray:
         """Each frame's number, had none gone missing."""
-        missing = dict(self.missing_frames or ())
-        return np.arange(count) + np.cumsum([missing.get(frame - 1, 0) for frame in range(count)])
+        lost_before = np.zeros(count, int)
+        for frame, lost in self.missing_frames or ():
+            lost_before[frame + 1 : frame + 2] = lost
+        return np.arange(count) + lost_before.cumsum()

@@ -16,6 +16,7 @@ import numpy as np
 from ..core.calibration import Calibration
 from ..core.errors import InputError
 from ..core.sequence import Sequence
+from ..engine.job import thinned
 from ..geometry.shape import outline_of
 from ..kinds import KINDS
 from ..results import Record, Work
@@ -27,6 +28,7 @@ CORONARY_FIELD_MM = 25  # a wider catheter than the next is for a large vessel, 
 CORONARY_CATHETER_MM = 1.9  # the widest is 1.2 mm, and a console masks a little more
 OFF_CENTRE = 0.03  # as a share; a console draws the catheter in the middle of its calibrated region
 SPACING_TOLERANCE = 0.02  # within which a distance between frames agrees with a pullback rate
+LOCATING_FRAMES = 100  # are enough to tell in which region of the picture a structure lies
 
 _SIZE = ("pixel_mm",)
 _TIMING = ("fps", "times_s")
@@ -226,7 +228,10 @@ def calibration_at_outlines(images: Sequence, work: Work) -> Calibration:
     seeds = work.seeds() if images.regions else {}
     points = [outline_of(seed) for by_frame in seeds.values() for seed in by_frame.values()]
     if images.regions and not points and isinstance(work, Record):
-        middles = [ring.mean(axis=0) for by_frame in work.contours.values() for ring in by_frame.values()]
+        tracked = [by_frame for by_frame in work.contours.values() if by_frame]
+        middles = [
+            rings[frame].mean(axis=0) for rings in tracked for frame in thinned(rings, LOCATING_FRAMES)
+        ]
         points = [np.median(middles, axis=0)[None]] if middles else []
     return images.calibration_at(np.concatenate(points)) if points else images.calibration
 

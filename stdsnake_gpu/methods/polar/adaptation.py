@@ -14,7 +14,7 @@ import numpy as np
 from ...engine.frame_source import FrameSource
 from ...engine.job import Tracings, spread_out, thinned
 from ...models.architecture import Weights, with_borders
-from ...models.examples import LABELLED_RAYS, Example, Variation, views
+from ...models.examples import LABELLED_RAYS, Batch, Example, Variation, views
 from ...models.model import Model
 from ...models.network import Network
 from ...models.range_finding import widened
@@ -161,8 +161,10 @@ def trained_on(
     trainer: Trainer, examples: list[Example], n_updates: int, rate: float, variation: Variation
 ) -> Weights:
     random = np.random.default_rng(0)
-    order = np.resize(random.permutation(len(examples)), (n_updates, BATCH_SIZE))
-    for update, chosen in enumerate(order):
-        batch = views(trainer.net, [examples[number] for number in chosen], variation, random)
-        trainer.update(batch, rate * min(1, 2 * (1 - update / n_updates)))
+    order = iter(np.resize(random.permutation(len(examples)), (n_updates, BATCH_SIZE)))
+
+    def draw() -> Batch:
+        return views(trainer.net, [examples[number] for number in next(order)], variation, random)
+
+    list(trainer.updates(draw, [rate * min(1, 2 * (1 - update / n_updates)) for update in range(n_updates)]))
     return trainer.net.weights

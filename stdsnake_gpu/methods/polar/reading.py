@@ -9,7 +9,7 @@ import numpy as np
 from ...backends.layout import Array
 from ...core.arrays import runs_of
 from ...engine.frame_source import FrameSource
-from ...models.network import Network
+from ...models.network import Network, Reading
 from .fan import Fan
 from .settings import READING
 
@@ -43,14 +43,12 @@ def read_some(
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """`Network.read` on what `fetch_with_neighbours` gives, in host memory."""
     backend, pose = source.backend, source.backend.asarray(fan.pose)
-    chunks, parts = source.chunks(index.shape[1], net.frame_bytes), {}
 
-    def read(chunk: slice) -> None:
-        parts[chunk.start] = net.read(*(net.sample(frames, places[chunk], pose)[0] for places in index))
+    def read(chunk: slice) -> Reading:
+        return net.read(*(net.sample(frames, places[chunk], pose)[0] for places in index))
 
-    backend.each(read, chunks)
-    in_order = zip(*(parts[chunk.start] for chunk in chunks), strict=True)
-    borders, findings = (backend.to_numpy(backend.xp.concatenate(part)) for part in in_order)
+    parts = backend.map(read, source.chunks(index.shape[1], net.frame_bytes))
+    borders, findings = (backend.to_numpy(backend.xp.concatenate(part)) for part in zip(*parts, strict=True))
     return borders, _by_name(net, findings.transpose(2, 0, 1))
 
 
