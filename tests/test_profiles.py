@@ -95,9 +95,24 @@ def test_a_profile_that_the_input_contradicts_is_refused_unless_the_value_is_typ
     assert profile.under(typed, stated) == replace(typed, fps=30)
 
 
+def test_a_profile_that_places_the_frames_otherwise_than_the_input_is_refused(profiles, frames):
+    profile = profile_named("Room 2")
+    assert profile.under(Calibration(), Sequence(frames, Calibration(frame_mm=1 / 60))).pullback_mm_s == 0.5
+    with pytest.raises(InputError, match=r"0\.183 mm long, but by the input it is 2\.2 mm"):
+        profile.under(Calibration(), Sequence(frames, Calibration(frame_mm=0.2)))
+
+
 @pytest.mark.parametrize("steps", [(20, 20), (17.3, 22.6)])
 def test_ticks_give_their_spacing(frames, steps):
     assert tick_spacing(with_ticks(frames, *steps)) == pytest.approx(steps, rel=0.01)
+
+
+def test_ticks_on_the_line_of_a_cut_give_their_spacing(frames):
+    y, x = np.indices(frames.shape[1:]) - 95.5
+    turned = (x + 1j * y) * np.exp(-1.1j)
+    dots = np.abs(turned - 22 * np.rint(turned.real / 22)) < 2
+    ruled = np.where(dots, 255, np.where(np.abs(turned.imag) < 0.6, 140, frames // 2))
+    assert tick_spacing(ruled) == pytest.approx((22, 22), rel=0.01)
 
 
 def test_rings_and_speckle_are_no_ticks(frames):
@@ -109,4 +124,7 @@ def test_rings_and_speckle_are_no_ticks(frames):
 def test_real_ticks():
     for run in "frames", "second":  # the outermost ticks are ten steps and 440 pixels apart
         assert tick_spacing(read(REAL / "pullback" / run).frames) == pytest.approx((44, 44), rel=0.005)
-    assert tick_spacing(read(REAL / "oct/frames").frames) is None
+    # The console shows 5, 7 or 10 mm across its 750 pixels.
+    assert tick_spacing(read(REAL / "oct/frames").frames) == pytest.approx((150, 150), rel=0.01)
+    with np.load(REAL / "stills/oct_plaque.npz") as stills:
+        assert tick_spacing(stills["image"][3:]) == pytest.approx((75, 75), rel=0.01)

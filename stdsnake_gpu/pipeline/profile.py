@@ -9,6 +9,7 @@ from ..core.errors import InputError
 from ..core.sequence import Sequence
 
 TOLERANCE = 0.02  # within which a profile's number is the header's, rounded
+_HINT = "Leave the profile out, or type the value that is right."
 _STATED = {
     "pixel_mm": "pixel size",
     "fps": "frame rate",
@@ -37,6 +38,18 @@ class Profile:
             if ours and theirs and not np.allclose(ours, theirs, rtol=TOLERANCE, atol=0):
                 raise InputError(
                     f"The profile {self.name!r} has the {words} {ours}, but the input states {theirs}.",
-                    hint="Leave the profile out, or type the value that is right.",
+                    hint=_HINT,
                 )
+        self._check_length(own, typed, images)
         return typed.overriding(own)
+
+    def _check_length(self, own: Calibration, typed: Calibration, images: Sequence) -> None:
+        """The profile may place the frames by a rate, and the input by their distance, or the reverse."""
+        stated, count = typed.overriding(images.calibration), len(images.frames)
+        ours, theirs = own.overriding(stated).positions(count), stated.positions(count)
+        if ours is None or theirs is None or np.isclose(np.ptp(ours), np.ptp(theirs), rtol=TOLERANCE, atol=0):
+            return
+        raise InputError(
+            f"The profile {self.name!r} makes the sequence {np.ptp(ours):.3g} mm long, but by the input "
+            f"it is {np.ptp(theirs):.3g} mm.", hint=_HINT,
+        )  # fmt: skip

@@ -1,5 +1,6 @@
-"""The millimetre ticks that a console draws on both axes through the catheter, and the size they imply.
+"""The millimetre ticks that a console draws through the catheter, and the size that they imply.
 
+In IVUS they lie on both axes, and in OCT on the line of the longitudinal cut, which may have any angle.
 A console for large vessels may draw a tick every 2 or 5 mm, so ticks never set the size. They only check it.
 """
 
@@ -18,11 +19,14 @@ RING_ANGLE = np.radians(20)  # a catheter's ring is as bright this far from the 
 LEAST_CONTRAST = 0.15  # of the range of grey
 LEAST_TICKS = 2  # on each side of the catheter
 LEAST_SHARE = 0.7  # of the marks that must be ticks, and of the ticks that must show
+RULER_ANGLES = 360  # over half a turn, so that one is within OFF_AXIS_PX of the line at the picture's edge
+RULER_PX = 2  # the line is no wider, and its ticks are
+RULER_POINTS = 32  # on each side of the catheter, at which it is looked for
 TOLERANCE = 0.03  # of a size; ticks that are drawn on whole pixels give it to about 1 %
 
 
 def tick_spacing(frames: Any, centre: np.ndarray | None = None) -> tuple[float, float] | None:
-    """The pixels from tick to tick along x and y, if both axes have ticks. `centre` is the catheter's."""
+    """The pixels from tick to tick along x and y, if there are ticks. `centre` is the catheter's."""
     count, height, width = frames.shape
     centre = np.array([width - 1, height - 1]) / 2 if centre is None else centre
     numbers = np.unique(np.linspace(0, count - 1, SAMPLED_FRAMES + 2)[1:-1].round().astype(int)).tolist()
@@ -33,25 +37,51 @@ def tick_spacing(frames: Any, centre: np.ndarray | None = None) -> tuple[float, 
     shown = sampled[ranges > 0]  # a blank frame has no ticks
     darkest, brightest = shown.min(axis=0) / ranges.max(), shown.max(axis=0) / ranges.max()
     steady = darkest - (brightest - darkest)  # a tick keeps its grey, and a bright echo flickers
-    along_x, along_y = (
-        _spacing([_marks(steady, darkest, complex(*centre), way) for way in (axis, -axis)])
-        for axis in (1, 1j)
-    )
-    return (along_x, along_y) if along_x and along_y else None
+    middle = complex(*centre)
+    along_x, along_y = (_spacing_along(axis, middle, steady, darkest) for axis in (1, 1j))
+    if along_x and along_y:
+        return along_x, along_y
+    if height != width or not (ruler := _ruler(darkest, middle)):  # one line cannot show a stretched picture
+        return None
+    from scipy.ndimage import minimum_filter
+
+    steady, darkest = (minimum_filter(image, RULER_PX + 1) for image in (steady, darkest))
+    near = middle + ruler * np.linspace(-WIDEST_TICK, WIDEST_TICK, RULER_POINTS) * width
+    grey = _grey_at(darkest, near)  # the line's middle has a tick too, and may be a little off the picture's
+    step = _spacing_along(ruler, near[grey >= grey.max() - LEAST_CONTRAST].mean(), steady, darkest)
+    return (step, step) if step else None
+
+
+def _spacing_along(axis: complex, centre: complex, steady: np.ndarray, darkest: np.ndarray) -> float | None:
+    return _spacing([_marks(steady, darkest, centre, way) for way in (axis, -axis)])
+
+
+def _ruler(darkest: np.ndarray, centre: complex) -> complex | None:
+    """The direction of a thin bright line through the catheter."""
+    ways = np.exp(1j * np.pi * np.arange(RULER_ANGLES) / RULER_ANGLES)[:, None]
+    along = np.linspace(-0.5, 0.5, 2 * RULER_POINTS) * min(darkest.shape)
+    across = np.arange(-2 * OFF_AXIS_PX, 2 * OFF_AXIS_PX + 1)[:, None, None]
+    grey = _grey_at(darkest, centre + ways * (along + 1j * across))
+    contrast = np.median(grey[OFF_AXIS_PX:-OFF_AXIS_PX].max(axis=0) - grey[[0, -1]].max(axis=0), axis=1)
+    is_on_line = contrast > max(contrast.max(), LEAST_CONTRAST) / 2
+    doubled = np.sum(ways[is_on_line] ** 2)  # since opposite directions are one line
+    return complex(np.sqrt(doubled / abs(doubled))) if doubled else None
+
+
+def _grey_at(image: np.ndarray, points: np.ndarray) -> np.ndarray:
+    x, y = (np.floor(part + 0.5).astype(int) for part in (points.real, points.imag))
+    return image[y.clip(0, image.shape[0] - 1), x.clip(0, image.shape[1] - 1)]
 
 
 def _marks(steady: np.ndarray, darkest: np.ndarray, centre: complex, way: complex) -> np.ndarray:
     """The distances of the small bright marks on one arm of an axis."""
-    height, width = steady.shape
-    reach = max(round(WIDEST_TICK * width), OFF_AXIS_PX) + 1
+    reach = max(round(WIDEST_TICK * steady.shape[1]), OFF_AXIS_PX) + 1
     offsets = np.arange(max(steady.shape) // 2 + reach)[:, None] + 1j * np.arange(
         -OFF_AXIS_PX, OFF_AXIS_PX + 1
     )
 
     def profile(image: np.ndarray, direction: complex) -> np.ndarray:
-        points = centre + direction * offsets
-        x, y = (np.floor(part + 0.5).astype(int) for part in (points.real, points.imag))
-        return image[y.clip(0, height - 1), x.clip(0, width - 1)].max(axis=1)
+        return _grey_at(image, centre + direction * offsets).max(axis=1)
 
     padded = np.pad(profile(darkest, way), reach, "edge")
     around = [padded[: -2 * reach], padded[2 * reach :], profile(darkest, way * np.exp(1j * RING_ANGLE))]
