@@ -1,6 +1,7 @@
 """Another segmenter's contours: from a function, an ONNX file or masks."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +9,9 @@ import pytest
 from scipy.special import expit
 
 import stdsnake_gpu
-from stdsnake_gpu import Calibration, InputError, correct, track
+from stdsnake_gpu import Calibration, InputError, correct, phantoms, track
 from stdsnake_gpu.geometry import polygons
+from stdsnake_gpu.geometry.masks import fill_stack
 from stdsnake_gpu.measure import measure
 from stdsnake_gpu.pipeline.learning import trusted_tracings
 from stdsnake_gpu.quality import flags
@@ -295,3 +297,31 @@ def test_calcium_that_was_painted_over_the_wall_lies_within_the_eem(files):
     classes = {name: labels == n for n, name in enumerate(["lumen", "eem", "calcium", "shadow"], 1)}
     for result in stdsnake_gpu.load("a"), track(cones(), kind="ivus", model=lambda _: classes):
         assert result.shape("eem", 0).area == pytest.approx((DISTANCES < 20).sum(), rel=0.005)
+
+
+def test_a_stretch_without_a_lumen_stands_beside_the_least_area():
+    frames = cones(30) * np.linspace(1, 1.1, 30)[:, None, None]
+    result = track(
+        frames,
+        kind="oct",
+        model=lambda _: {"lumen": (frames < 10) & (np.arange(30) // 5 != 2)[:, None, None]},
+    )
+    caveat = measure(result).summary["whole"]["stenosis"]["caveat"]["min_lumen_area_px2"]
+    assert caveat.startswith("lumen is missing on frame 10 and 4 more")
+
+
+def test_a_corrected_case_keeps_both_borders_when_its_masks_are_withdrawn(files):
+    pytest.importorskip("distributed")
+    from stdsnake_gpu.cohort.case import Case, run_case
+    from stdsnake_gpu.pipeline import Options
+
+    phantom = phantoms.pullback(8, 96)
+    np.save("frames.npy", frames := phantom.frames[:])
+    lumen, eem = (fill_stack(dict(enumerate(phantom.truth[name])), frames.shape) for name in ("lumen", "eem"))
+    np.save("masks.npy", np.where(lumen, 1, 2 * eem).astype("u1"))
+    case = Case(Path("frames.npy"), None, Path("out/a"), Options(kind="ivus", predictions=Path("masks.npy")))
+    run_case(case)
+    correct(stdsnake_gpu.load("out/a"), frames, "lumen", 3, phantom.truth["lumen"][3]).save("out/a")
+    run_case(replace(case, options=Options(kind="ivus")))
+    result = stdsnake_gpu.load("out/a")
+    assert (result.method, sorted(result.contours)) == ("polar", ["eem", "lumen"])

@@ -10,6 +10,7 @@ from ..io.json_files import parsed
 from ..measure import Measurements, measure
 from ..models.model import BUILT_IN, edition_named
 from ..pipeline import make_plan
+from ..pipeline.choices import needs_no_tracing
 from ..results import Record, Work
 from ..results.merging import merge
 from ..store.audit_log import Author
@@ -128,11 +129,8 @@ def _track(case: Case, earlier: Ledger | None) -> CaseOutcome:
                 f"({stored.source}), so it is left as it is. Move the folder away to start afresh."
             )
         model = request.options.model
-        if (
-            stored.modelled
-            and stored.tracings
-            and not (case.seeds_path or stored.predictions or request.predictions)
-        ):
+        has_model = not request.predictions and (not stored.predictions or needs_no_tracing(plan.start))
+        if stored.modelled and stored.tracings and has_model and not case.seeds_path:
             # The model must go on finding the borders that no correction has touched.
             model = stored.model if _has_baselines_model(stored) else model or BUILT_IN
         # The manifest's decisions are in the merged work now, where a correction may outrank them.

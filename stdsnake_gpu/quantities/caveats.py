@@ -6,6 +6,7 @@ from itertools import compress
 from typing import NamedTuple
 
 from ..core.sequence import Traits
+from ..core.structures import VESSEL, plain_name
 from ..quality.flags import BRANCH, CONFIDENCE, SHADOW
 from ..quality.review import DOUBTFUL, LOW
 from ..results import Ends, Record
@@ -49,9 +50,12 @@ def add_caveats(region: Region, figures: Figures) -> None:
         if result.ends(name) == Ends() and not result.is_found_stent(name):
             keys = f"min_stent_area_{region.per_frame.unit}2", "expansion_pct"
             stented["caveat"] = dict.fromkeys(keys, "the stent's ends are not known")
+    gaps = dict(_gaps(region))
     for source in _sources(region, figures):
         pending = [name for name in source.frames if name in untracked]
-        reasons = [not_tracked(pending)] if pending else [_inferred(region, source), _doubted(region, source)]
+        missed = [gaps[name] for name in source.frames if name in gaps]
+        reasons = [*missed[:1], _inferred(region, source), _doubted(region, source)]
+        reasons = [not_tracked(pending)] if pending else reasons
         if text := "; ".join(filter(None, reasons)):
             source.part.setdefault("caveat", {}).update(dict.fromkeys(source.keys, text))
 
@@ -126,6 +130,31 @@ def _is_untracked(result: Record, kind: Traits, name: str) -> bool:
 
 def not_tracked(names: list[str]) -> str:
     return f"{' and '.join(names)} {'is' if len(names) == 1 else 'are'} not tracked yet"
+
+
+def _gaps(region: Region) -> Iterator[tuple[str, str]]:
+    """Where another segmenter lost a vessel's border, as it may at the tightest place, any number may err."""
+    result, per_frame = region.result, region.per_frame
+    names = [name for role in VESSEL if result.is_predicted(name := per_frame.roles.get(role, ""))]
+    found = [frame for name in names for frame in result.contours[name]]
+    if not (per_frame.kind.has_catheter and found):
+        return
+    within = region.part(min(found), max(found)).samples.tolist()  # beyond may lie the guide catheter
+    for name in names:
+        excluded = [
+            run for run in result.decisions.exclusions if plain_name(run.structure) == plain_name(name)
+        ]
+        missing = [
+            frame
+            for frame in within
+            if frame not in result.contours[name]
+            and frame in result.ends(name)
+            and frame not in per_frame.left_out
+            and not any(run.first <= frame <= run.last for run in excluded)
+        ]
+        if missing:
+            more = f" and {len(missing) - 1} more of those measured" * (len(missing) > 1)
+            yield name, f"{name} is missing on frame {missing[0]}{more}"
 
 
 def _inferred(region: Region, source: _Source) -> str | None:
