@@ -68,7 +68,7 @@ def with_inlays(whole: np.ndarray, others: Sequence[np.ndarray]) -> np.ndarray:
     rows = np.flatnonzero(whole.any(axis=1))
     sides = whole[rows].argmax(axis=1) - 0.5, whole.shape[1] - whole[rows, ::-1].argmax(axis=1) - 0.5
     corners = np.vstack([np.column_stack([x, rows + dy]) for x in sides for dy in (-0.5, 0.5)])
-    (hull,) = fill_stack({0: corners[ConvexHull(corners).vertices]}, (1, *whole.shape))
+    (hull,) = fill_stack({0: corners[ConvexHull(corners).vertices]}, (1, len(whole), whole.shape[1]))
     within = [other for other in others if other[hull].sum() > other.sum() / 2]
     return np.logical_or.reduce(
         [whole, *(other for other in within if other[~binary_fill_holes(whole)].any())]

@@ -136,7 +136,7 @@ def _as_border(
     if inner and (tissues or not polygons.encloses(shape.outline, inner.outline)):
         from scipy.ndimage import binary_closing
 
-        parts = [shape, inner.outline, *tissues]
+        parts = [shape, Shape.of(inner.outline), *tissues]
         wall, cavity, *others = masks.fill_stack(dict(enumerate(parts)), (len(parts), *size))
         if STRAY_SHARE < (wall & cavity).sum() / max(cavity.sum(), 1) < 1 - STRAY_SHARE:
             fault = flags.CROSSED
