@@ -5,7 +5,6 @@ import re
 import runpy
 import shlex
 import shutil
-import subprocess
 from pathlib import Path
 from unittest import mock
 
@@ -52,8 +51,9 @@ def run_command(line):
     if words[0] == "python":
         with mock.patch("sys.argv", words[1:]):
             return runpy.run_path(ROOT / words[1], run_name="__main__")
-    if words[0] != "stdsnake":
-        return subprocess.run(line, shell=True, check=True)
+    if words[0] == "echo" and words[2] == ">":  # Windows' shell would keep the quotes
+        return Path(words[3]).write_text(words[1])
+    assert words[0] == "stdsnake", line
     done = CliRunner().invoke(app, words[1:], catch_exceptions=False)
     assert done.exit_code == 0, f"{line}\n{done.output}"
     return done

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import sys
 import threading
 from functools import partial
 from pathlib import Path
@@ -165,7 +164,6 @@ def test_accepting_a_doubted_tracing_settles_it_for_good(tracked, monkeypatch):
     assert (result.origin("disc", 4), result.confidence["disc"][4]) == ("traced", 1)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot lock a folder")
 def test_two_editors_that_save_at_the_same_moment_lose_nothing(editing, monkeypatch):
     editing.apply(trace(0))
     other, log = Editing(Path("Jane Doe"), OUT), commits.extended_log
@@ -189,7 +187,6 @@ def test_two_editors_that_save_at_the_same_moment_lose_nothing(editing, monkeypa
     assert list(read_result(RESULT).tracings["disc"]) == [0, 2, 5]
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot lock a folder")
 def test_what_a_killed_save_left_behind_spoils_no_later_one(editing):
     editing.apply(trace(0))
     (OUT / ".contours.json.0123456789abcdef0123456789abcdef.part").write_text('{"format": 1, "tra')
