@@ -18,6 +18,7 @@ from stdsnake_gpu.geometry.arcs import Arc
 from stdsnake_gpu.io.json_files import read_result, result_bytes
 from stdsnake_gpu.measure import measure
 from stdsnake_gpu.results import Exclusion
+from stdsnake_gpu.results.decisions import Dissection
 from stdsnake_gpu.store.audit_log import altered_files, entries_of, read_log
 from stdsnake_gpu.store.saving import derived_files, write_result
 from stdsnake_gpu.study import ConflictError, Editing, edits
@@ -140,14 +141,20 @@ def test_random_edits_give_the_files_that_starting_afresh_gives(editing, seed):
     def calibrate(frame):
         editing.apply(edits.Calibrate(pixel_mm=(0.07 + frame / 1e4,) * 2))
 
+    def dissect(frame):
+        tear = Dissection(first=frame, last=frame + 9, depth="media", arc=Arc(10, 50, (30.0,)))
+        editing.apply(edits.Note(mark=tear))
+
     def accept(frame):
         editing.apply(edits.Accept(first=frame, last=frame + 5))
 
-    acts = [*[correct] * 4, exclude, calibrate, accept, lambda frame: editing.undo()]
+    acts = [*[correct] * 4, exclude, calibrate, dissect, accept, lambda frame: editing.undo()]
     for act in [correct, *random.permutation(acts)]:
         act(int(random.integers(FRAMES - 10)))
         result = editing.now.record
         assert RESULT.read_bytes() == result_bytes(result)
-        assert derived_files(result, editing.now.measured) == derived_files(result, measure(result))
+        kept, afresh = editing.now.measured, measure(result)
+        assert derived_files(result, kept) == derived_files(result, afresh)
+        np.testing.assert_equal(kept.per_frame.sectors, afresh.per_frame.sectors)
         assert not altered_files(OUT, entries_of(OUT)[-1]["files"])
     assert {line.seal for line in read_log(OUT)} == {"intact"}

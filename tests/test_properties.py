@@ -10,6 +10,7 @@ from stdsnake_gpu import track
 from stdsnake_gpu.engine.job import BorderTrack
 from stdsnake_gpu.engine.nesting import nest
 from stdsnake_gpu.geometry import polygons
+from stdsnake_gpu.geometry.batch import plainly_nested
 
 pytest.importorskip("hypothesis")
 from hypothesis import given, settings
@@ -62,6 +63,16 @@ def test_nesting_moves_the_tracked_border_clear_of_the_other(random, traced):
     assert polygons.self_crossing(eem) is None
     assert polygons.contains(eem, polygons.resample(lumen, 500)).all()
     assert_array_equal(tracks[traced or "eem"].contours[0], drawn[traced or "eem"])
+
+
+def test_outlines_are_plainly_nested_only_if_shapely_finds_one_inside_the_other():
+    shapely, random = pytest.importorskip("shapely"), np.random.default_rng(0)
+    inner = [blob(random, random.uniform(40, 60, 2), random.uniform(8, 20), 20 + n % 50) for n in range(300)]
+    outer = [blob(random, [50, 50], 24) for _ in inner]
+    is_inside = shapely.contains_properly(*(list(map(shapely.Polygon, side)) for side in (outer, inner)))
+    is_plain = plainly_nested(inner, outer)
+    assert is_inside[is_plain].all()
+    assert 50 < 0.9 * is_inside.sum() < is_plain.sum() < 250
 
 
 @settings(max_examples=16)  # each pullback here trains a network

@@ -75,7 +75,7 @@ def _typable(calibration: Calibration) -> dict[str, Any]:
 def state(editing: Editing, now: Revision, earlier: Record | None) -> dict[str, Any]:
     """The result, with only those outlines that differ from an `earlier` one."""
     result, measured = now.record, now.measured
-    summary = measured and measured.summary
+    summary = measured and measured.brief_summary
     names = _names(result)
     looks = styles(result, names)
     borders = measured.per_frame.borders if measured else {}
@@ -131,7 +131,7 @@ def shadows_on(result: Record, structure: str, earlier: Record | None = None) ->
     """What the page needs to tell where the EEM is hidden, less the arcs if it has them from `earlier`."""
     if result.role(structure) != "eem" or not result.catheter or "shadow" not in result.arcs:
         return None
-    told = {"centre": result.catheter.centre, "pixel": result.calibration.pixel_mm or (1, 1)}
+    told: dict[str, Any] = {"centre": result.catheter.centre, "pixel": result.calibration.pixel_mm or (1, 1)}
     is_known = (
         earlier and earlier.arcs is result.arcs and earlier.catheter
         and structure in earlier.contours and earlier.role(structure) == "eem"

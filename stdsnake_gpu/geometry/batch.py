@@ -135,7 +135,11 @@ def diameters(view: RadialView) -> tuple[np.ndarray, np.ndarray]:
 
 def thicknesses(inner: RadialView, outer: Outlines) -> tuple[np.ndarray, np.ndarray]:
     """The least and the greatest distance out to another outline, on rays through the corners of both."""
-    around, found = RadialView(outer, inner.centres), []
+    return _gaps(inner, RadialView(outer, inner.centres))
+
+
+def _gaps(inner: RadialView, around: RadialView) -> tuple[np.ndarray, np.ndarray]:
+    found = []
     for view, other, sign in (inner, around, 1), (around, inner, -1):
         rays, radii = view.spokes()
         walls = sign * (other.ray_lengths(view.outlines.outline_of, view.angles, rays) - radii)
@@ -146,9 +150,8 @@ def thicknesses(inner: RadialView, outer: Outlines) -> tuple[np.ndarray, np.ndar
 def plainly_nested(inner: Sequence[np.ndarray], outer: Sequence[np.ndarray]) -> np.ndarray:
     """Whether both of each pair are seen whole from the inner one's centroid, with a gap all round."""
     inside, outside = Outlines(inner, (1, 1)), Outlines(outer, (1, 1))
-    view = RadialView(inside, inside.centroid)
-    is_seen_whole = view.starlike & RadialView(outside, inside.centroid).starlike
-    return is_seen_whole & (thicknesses(view, outside)[0] > LEAST_GAP_PX)
+    view, around = RadialView(inside, inside.centroid), RadialView(outside, inside.centroid)
+    return view.starlike & around.starlike & (_gaps(view, around)[0] > LEAST_GAP_PX)
 
 
 def perimeters(outlines: Outlines, scale: tuple[float, float]) -> np.ndarray:

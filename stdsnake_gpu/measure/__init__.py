@@ -9,7 +9,7 @@ from ..pipeline.plausibility import plausible
 from ..quantities.per_frame import PerFrame
 from ..quantities.thumbnails import Thumbnails
 from ..results import Record
-from .summary import summarise
+from .summary import other_samplings, summarise
 from .table import Column, frame_table
 
 __all__ = ["Measurements", "measure"]
@@ -25,14 +25,22 @@ class Measurements:
         The result that was measured, with its heartbeat and calcium if measuring had to find those.
     per_frame : PerFrame
         Each quantity as an array that is indexed by frame number.
-    summary : dict
-        The contents of `summary.json`, in plain Python types. A heart's `review` names images as the
-        result's contours do, by (phase, slice).
+    brief_summary : dict
+        The `summary` without its `other_samplings`, which are worked out only when that is asked for.
     """
 
     result: Record
     per_frame: PerFrame
-    summary: dict[str, Any]
+    brief_summary: dict[str, Any]
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """The contents of `summary.json`, in plain Python types.
+
+        A heart's `review` names images as the result's contours do, by (phase, slice).
+        """
+        others = other_samplings(self.result.numbered(), self.per_frame, self.brief_summary["whole"])
+        return self.brief_summary | {"other_samplings": others}
 
     @cached_property
     def table(self) -> dict[str, Column]:

@@ -28,16 +28,12 @@ LEAST_BEATS = 3  # a region with fewer is measured on every frame, unless the an
 
 
 def summarise(result: Record, per_frame: PerFrame) -> Figures:
+    """The summary, less its `other_samplings`."""
     decisions, stated = result.decisions, result.decisions.analysis.range
     first, last = (stated.first, stated.last) if stated else default_range(result, per_frame)
     whole = _sampled(result, per_frame, first, last)
     segments = [_sampled(result, per_frame, segment.first, segment.last) for segment in decisions.segments]
     reported = [(part, _with_lesions(part)) for part in (whole, *segments)]
-    others = [
-        region(result, per_frame, sampling, first, last)
-        for sampling in _samplings(result, per_frame)
-        if sampling != whole.sampling
-    ]
     summary = {
         "format": FORMAT,
         "version": VERSION,
@@ -49,10 +45,6 @@ def summarise(result: Record, per_frame: PerFrame) -> Figures:
             {"name": segment.name, **figures}
             for segment, (_, figures) in zip(decisions.segments, reported[1:], strict=True)
         ],
-        "other_samplings": {
-            other.sampling: _figures(other, other) | {MOST_DISEASED: _most_diseased(other)}
-            for other in others
-        },
         "gating": _gating(result, per_frame),
         "exclusions": [
             {"first": run.first, "last": run.last, "structure": run.structure, "reason": run.reason}
@@ -65,6 +57,18 @@ def summarise(result: Record, per_frame: PerFrame) -> Figures:
         "proposed_landmarks": proposed_landmarks(whole),
     }
     return KINDS[result.kind].completed(summary, reported)
+
+
+def other_samplings(result: Record, per_frame: PerFrame, whole: Figures) -> Figures:
+    """The numbers of the headline range, in each other sampling that is possible."""
+    others = [
+        region(result, per_frame, sampling, whole["first"], whole["last"])
+        for sampling in _samplings(result, per_frame)
+        if sampling != whole["sampling"]
+    ]
+    return {
+        other.sampling: _figures(other, other) | {MOST_DISEASED: _most_diseased(other)} for other in others
+    }
 
 
 def _samplings(result: Record, per_frame: PerFrame) -> list[Sampling]:
@@ -135,12 +139,12 @@ def _figures(part: Region, within: Region) -> Figures:
     areas = np.array([columns["area"][frames] for columns in per_frame.borders.values()])
     measured = np.full(result.source.frames, np.nan)
     measured[frames] = np.fmax.reduce(areas, initial=np.nan)
-    origins: Counter[str] = Counter(
-        tracing.origin
-        for name, columns in per_frame.borders.items()
-        for frame, tracing in result.tracings.get(name, {}).items()
-        if part.first <= frame <= part.last and not np.isnan(columns["area"][frame])
-    )
+    origins: Counter[str] = Counter()
+    for name, columns in per_frame.borders.items():
+        tracings = result.tracings.get(name, {})
+        traced = np.fromiter(tracings, int)
+        counted = traced[(part.first <= traced) & (traced <= part.last) & ~np.isnan(columns["area"][traced])]
+        origins.update([tracings[frame].origin for frame in counted.tolist()])
     contours, has_length = int((~np.isnan(areas)).sum()), not per_frame.kind.is_loop
     figures: Figures = {
         "first": part.first,

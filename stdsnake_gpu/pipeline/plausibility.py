@@ -17,7 +17,6 @@ from ..core.calibration import Calibration
 from ..core.errors import InputError
 from ..core.sequence import Sequence
 from ..engine.job import thinned
-from ..geometry.shape import outline_of
 from ..kinds import KINDS
 from ..results import Record, Work
 
@@ -225,15 +224,25 @@ def _figure(value: float) -> str:
 
 def calibration_at_outlines(images: Sequence, work: Work) -> Calibration:
     """The input's calibration at the seeds, or else the contours. An ultrasound frame may have several."""
-    seeds = work.seeds() if images.regions else {}
-    points = [outline_of(seed) for by_frame in seeds.values() for seed in by_frame.values()]
-    if images.regions and not points and isinstance(work, Record):
+    if not images.regions:
+        return images.calibration
+    points = list(_seed_points(work))
+    if not points and isinstance(work, Record):
         tracked = [by_frame for by_frame in work.contours.values() if by_frame]
         middles = [
             rings[frame].mean(axis=0) for rings in tracked for frame in thinned(rings, LOCATING_FRAMES)
         ]
         points = [np.median(middles, axis=0)[None]] if middles else []
     return images.calibration_at(np.concatenate(points)) if points else images.calibration
+
+
+def _seed_points(work: Work) -> Iterator[np.ndarray]:
+    """A result has its tracings as arrays already, which is quicker if thousands are accepted."""
+    for name in work.structures:
+        traced = work.tracings.get(name, {})
+        contours = work.contours.get(name, {}) if isinstance(work, Record) else {}
+        yield from (np.asarray(contours.get(frame, tracing)) for frame, tracing in traced.items())
+        yield from (np.array([click]) for f, click in work.clicks.get(name, {}).items() if f not in traced)
 
 
 def recalibrated(result: Record, images: Sequence) -> Record:

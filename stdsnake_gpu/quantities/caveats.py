@@ -1,7 +1,7 @@
 """The caveat that stands beside a number which comes from a doubtful or an untracked contour."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import compress
 from typing import NamedTuple
 
@@ -11,19 +11,8 @@ from ..quality.flags import BRANCH, CONFIDENCE, SHADOW
 from ..quality.review import DOUBTFUL, LOW
 from ..results import Ends, Record
 from ..results.changes import is_tracked
-from .neighbours import is_near
+from .neighbours import are_near
 from .region import Figures, Region
-
-
-def doubt(result: Record, name: str, frame: int) -> str | None:
-    """Why a contour is doubtful, if it is."""
-    return doubts_on(result, name, [frame]).get(frame)
-
-
-def doubts_on(result: Record, name: str, frames: Iterable[int]) -> dict[int, str]:
-    """The doubtful ones among these frames, each with its `doubt`."""
-    flags, confidence = result.flags.get(name, {}), result.confidence.get(name, {})
-    return {f: flags.get(f) or LOW for f in frames if flags.get(f) or confidence.get(f, 1) < DOUBTFUL}
 
 
 class Doubt(NamedTuple):
@@ -174,17 +163,21 @@ def _doubts(region: Region, source: _Source) -> Iterator[Doubt]:
     """
     result, per_frame = region.result, region.per_frame
     for name, frames in source.frames.items():
-        for frame, reason in doubts_on(result, name, frames).items():
+        doubts = per_frame.doubts[name]
+        if not (doubted := list(filter(doubts.__contains__, frames))):
+            continue
+        can_share = source.summed and bool(result.expected_error_px.get(name))
+        are_settled = are_near(per_frame, doubted, result.tracings.get(name, ()) if can_share else ())
+        for frame, is_settled in zip(doubted, are_settled, strict=True):
+            reason = doubts[frame]
             if name == per_frame.roles.get("eem") and per_frame.is_inferred[frame]:
                 continue
             confidence = result.confidence[name].get(frame, 1)
             is_bridged = reason in (SHADOW, BRANCH) and confidence >= DOUBTFUL * CONFIDENCE[reason]
             if source.summed and is_bridged:
                 continue
-            is_shared = (
-                source.summed and reason in (LOW, SHADOW, BRANCH) and bool(result.expected_error_px.get(name))
-            )
-            if not (is_shared and is_near(per_frame, frame, result.tracings.get(name, ()))):
+            is_shared = can_share and reason in (LOW, SHADOW, BRANCH)
+            if not (is_shared and is_settled):
                 yield Doubt(name, frame, reason, is_shared)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from ..core.sequence import Traits
 from ..core.structures import plain_name
 from ..geometry.batch import Outlines, RadialView, area_beyond, diameters, perimeters, thicknesses
+from ..quality.review import DOUBTFUL, LOW
 from ..results import Record
 from ..results.changes import changed_frames
 
@@ -52,9 +53,11 @@ class PerFrame:
     sectors: dict[str, np.ndarray] = field(default_factory=dict)  # (n_frames, 360): where each finding lies
     struts: Struts | None = None  # only OCT tells one from the next
     shadow_arc: np.ndarray | None = None  # the widest that hides the EEM, in degrees, if the model can tell
+    arcs_basis: tuple[object, ...] = ()  # while this is equal, the arcs' numbers serve a later result
     is_inferred: np.ndarray  # whether the EEM is so hidden that it is not evaluable
     nirs: Columns = field(default_factory=dict)  # empty without a chemogram
     contours: dict[str, dict[int, np.ndarray]]  # those that were measured
+    doubts: dict[str, dict[int, str]]  # each structure's doubtful frames, and why
     left_out: dict[int, str]  # the frames that show no vessel, and why
     pixel_mm: tuple[float, float] | None
 
@@ -141,6 +144,7 @@ def measure_frames(
         stent=_stent(areas, between) if {"lumen", "stent"} <= areas.keys() else {},
         is_inferred=np.zeros(count, bool),
         contours=valid,
+        doubts={name: _doubts(result, name) for name in valid},
         left_out={
             frame: flag
             for frame, flag in left_out(result, kind.unmeasured_flags).items()
@@ -150,6 +154,11 @@ def measure_frames(
         },
         pixel_mm=calibration.pixel_mm,
     )
+
+
+def _doubts(result: Record, name: str) -> dict[int, str]:
+    low = {frame: LOW for frame, sure in result.confidence.get(name, {}).items() if sure < DOUBTFUL}
+    return low | {frame: flag for frame, flag in result.flags.get(name, {}).items() if flag}
 
 
 def _times(result: Record) -> np.ndarray | None:

@@ -16,7 +16,7 @@ from ..engine.job import nearest
 from ..quality.flags import NOT_VESSEL, SHADOW
 from ..quality.review import LOW, doubtful_stretches, suggested_frame
 from ..results import Record
-from .caveats import Doubt, doubt, doubts_behind_caveats, untracked_structures
+from .caveats import Doubt, doubts_behind_caveats, untracked_structures
 from .neighbours import standing_for_neighbours
 from .region import Figures, Region
 
@@ -107,8 +107,8 @@ def _doubts(
     whole: Region, name: str, frames: list[int], caveated: dict[int, str]
 ) -> tuple[dict[int, str], list[list[int]]]:
     """Without expected errors: why frames are doubtful, and the stretches of them, as places in `frames`."""
-    result = whole.result
-    reasons = {f: why for f in frames if (why := doubt(result, name, f)) and can_be_cured(whole, why)}
+    result, doubts = whole.result, whole.per_frame.doubts[name]
+    reasons = {f: why for f in frames if (why := doubts.get(f)) and can_be_cured(whole, why)}
     confidence = {
         place: result.confidence[name][f] if f in reasons else 1.0 for place, f in enumerate(frames)
     }

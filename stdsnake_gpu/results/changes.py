@@ -216,5 +216,5 @@ def renamed(result: Record, old: str, new: str) -> Record:
 
 def _with(part: dict[str, dict], structure: str, values: dict) -> dict[str, dict]:
     if values:
-        return part | {structure: dict(sorted(values.items()))}
+        return part | {structure: {frame: values[frame] for frame in sorted(values)}}
     return {name: by_frame for name, by_frame in part.items() if name != structure}

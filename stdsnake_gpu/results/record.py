@@ -315,7 +315,7 @@ class Record(Work):
     def frames(self) -> range:
         """The range from the first frame that was ever tracked to the last."""
         known = [self.settings.frames.first, self.settings.frames.last]
-        if not self.settings.slices:  # a heart is tracked whole
+        if not self.settings.slices and known != [0, self.source.frames - 1]:  # a heart is tracked whole
             known += [end(by_frame) for by_frame in self.contours.values() if by_frame for end in (min, max)]
         return range(min(known), max(known) + 1)
 

@@ -80,13 +80,21 @@ export function tracingText({ structure, frame }) {
   return outline && outline.origin !== "tracked" ? ringsText(ringsOf(outline)) : "";
 }
 
+/** The frames, in order, on which a structure's outline is one of these.
+ * @param {string} name @param {(outline: Outline) => boolean} [isWanted] */
+export function framesWith(name, isWanted = () => true) {
+  /** @type {number[]} */
+  const frames = [];
+  state.outlines.get(name)?.forEach((outline, frame) => isWanted(outline) && frames.push(frame));
+  return frames.sort((a, b) => a - b);
+}
+
 /** The frames on which a person drew any structure, or this one. @param {string} [name] */
 export function tracedFrames(name) {
-  const outlines = [...state.outlines].flatMap(([structure, byFrame]) =>
-    !name || structure === name ? [...byFrame] : [],
+  const traced = (name ? [name] : [...state.outlines.keys()]).flatMap((structure) =>
+    framesWith(structure, ({ origin }) => origin === "traced" || origin === "imported"),
   );
-  const traced = outlines.filter(([, { origin }]) => origin === "traced" || origin === "imported");
-  return [...new Set(traced.map(([frame]) => frame))].sort((a, b) => a - b);
+  return [...new Set(traced)].sort((a, b) => a - b);
 }
 
 /** @param {"doubtful" | "excluded"} kind @param {string} name */

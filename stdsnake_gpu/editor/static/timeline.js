@@ -2,7 +2,7 @@
 
 import { axisMapping, framesInSight } from "./axis.js";
 import { byId, cleared, drawLine, element, find, roundStep, span, swatch, themed } from "./dom.js";
-import { areaUnit, gatedFrames, stretchesOf, tracedFrames } from "./queries.js";
+import { areaUnit, framesWith, gatedFrames, stretchesOf, tracedFrames } from "./queries.js";
 import { state, watch } from "./store.js";
 
 /** @import {Point, Run, Structure} from "./types.js" */
@@ -59,7 +59,8 @@ function drawRuler(pen, width, height) {
 /** @param {Pen} pen @param {number} width @param {number} bottom */
 function drawCurves(pen, width, bottom) {
   const [x, frames, { structures }] = [axisMapping(), framesInSight(), state.work];
-  const most = structures.flatMap(({ areas }) => areas ?? []).reduce((a, b) => Math.max(a ?? 0, b ?? 0), 0);
+  let most = 0;
+  for (const { areas } of structures) for (const area of areas ?? []) most = Math.max(most, area ?? 0);
   if (!most) return byId("levels").replaceChildren();
   const y = (/** @type {number} */ area) =>
     bottom - (area / most) * (bottom - (state.work.decisions.segments.length ? MARKS_PX : 6));
@@ -113,13 +114,12 @@ function drawMarks(pen, bottom) {
 
 /** @param {Pen} pen @param {Structure} structure @param {number} middle */
 function drawLane(pen, { name, colour }, middle) {
-  const outlines = [...(state.outlines.get(name) ?? [])];
-  const accepted = outlines.filter(([, { origin }]) => origin === "accepted");
+  const accepted = framesWith(name, ({ origin }) => origin === "accepted");
   /** @type {[string, Run[], number][]} */
   const layers = [
-    [`${colour}66`, runsOf(outlines.map(([frame]) => frame)), 2],
+    [`${colour}66`, runsOf(framesWith(name)), 2],
     [`${themed("warning")}b0`, stretchesOf("doubtful", name), 5],
-    [themed("good"), runsOf(accepted.map(([frame]) => frame)), 6],
+    [themed("good"), runsOf(accepted), 6],
     [themed("faint"), [...stretchesOf("excluded", name), ...state.work.leftOut], 10],
   ];
   for (const [fill, runs, thickness] of layers) {
@@ -168,11 +168,11 @@ function drawShape(pen, colour, [x, y], corners) {
   pen.stroke();
 }
 
-/** @param {number[]} frames */
+/** @param {number[]} frames  in order */
 function runsOf(frames) {
   /** @type {Run[]} */
   const runs = [];
-  for (const frame of frames.sort((a, b) => a - b)) {
+  for (const frame of frames) {
     const open = runs.at(-1);
     if (open?.last === frame - 1) open.last = frame;
     else runs.push({ first: frame, last: frame });

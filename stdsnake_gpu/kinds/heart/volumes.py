@@ -7,7 +7,6 @@ import numpy as np
 from ...core.structures import VENTRICLE, plain_name
 from ...geometry import polygons
 from ...quality.flags import BESIDE_A_GAP, LEAVES
-from ...quantities.caveats import doubt
 from ...quantities.per_frame import PerFrame
 from ...quantities.region import Figures, ratio
 from ...quantities.review import verdict
@@ -234,7 +233,7 @@ class Volumes:
             for name, phases in self.extremes.items()
             for phase in dict.fromkeys(phases[: 1 if name == self.epi else 2] if phases else ())
             for frame in range(phase * self.n_slices, (phase + 1) * self.n_slices)
-            if frame in self.per_frame.contours[name] and (reason := doubt(self.result, name, frame))
+            if frame in self.per_frame.contours[name] and (reason := self.per_frame.doubts[name].get(frame))
         ]
         doubtful += [
             {"structure": name, "first": frame, "last": frame, "reason": BESIDE_A_GAP}

@@ -18,7 +18,7 @@ from ...quantities.tiles import unplaced
 from ...results import Record
 from ..kind import Kind, Limits
 from .evidence import simulated_only
-from .findings import with_arcs_measured
+from .findings import arcs_basis, with_arcs_measured
 from .gating import find_gating
 from .lipid_ring import with_chemogram
 from .nirs import nirs_columns, nirs_notes
@@ -47,10 +47,11 @@ class Pullback(Kind):
 
     def per_frame(self, result: Record, earlier: PerFrame | None = None) -> PerFrame:
         measured = super().per_frame(result, earlier)
-        if (arcs := shadow_arcs(result)) is not None:
+        alike = earlier if earlier and earlier.arcs_basis == arcs_basis(result) else None
+        if (arcs := alike.shadow_arc if alike else shadow_arcs(result)) is not None:
             measured = replace(measured, shadow_arc=arcs, is_inferred=inferred_frames(result, arcs))
         return replace(
-            with_arcs_measured(measured, result),
+            with_arcs_measured(measured, result, alike), arcs_basis=arcs_basis(result),
             along=nominal_positions(result) if measured.positions is None else measured.positions,
             motor_frames=motor_frames(result), nirs=nirs_columns(result),
         )  # fmt: skip

@@ -11,6 +11,7 @@ from ...geometry.arcs import Arc, Spokes
 from ...geometry.batch import Outlines, RadialView
 from ...quantities.per_frame import Columns, PerFrame, Struts
 from ...results import Record
+from ...results.changes import changed_frames
 
 SECTORS = 360
 MEASURED: tuple[Finding, ...] = "calcium", "attenuation", "lipid", "outer wall"
@@ -22,31 +23,67 @@ COVERED_MM = 0.03
 USUAL_STENT_MM = 3.0
 
 
-def with_arcs_measured(per_frame: PerFrame, result: Record) -> PerFrame:
-    """With the arcs, thicknesses and struts on the frames whose lumen is measured."""
-    lumens = per_frame.contours.get(per_frame.roles.get("lumen", ""), {})
-    columns: dict[str, Columns] = {}
-    sectors: dict[str, np.ndarray] = {}
-    for finding in MEASURED:
-        if finding in result.arcs or result.arcs_of(finding):
-            placed = _Placed(result, result.arcs_of(finding), lumens)
-            sectors[finding] = placed.sectors()
-            arc = np.where(placed.is_searched, sectors[finding].sum(axis=1), np.nan)
-            columns[finding] = {"arc": arc} | _lengths(finding, placed, arc, "lipid" in result.arcs)
-    if dissected := result.arcs_of("dissection"):
-        sectors["dissection"] = _Placed(result, dissected, lumens).sectors()
-    calcium, struts = columns.pop("calcium", {}), None
-    findings = {
-        key if key.startswith("cap") else f"{finding.replace(' ', '_')}_{key}": values
-        for finding, of_finding in columns.items()
-        for key, values in of_finding.items()
-    }
+def arcs_basis(result: Record) -> tuple[object, ...]:
+    """All that the arcs' numbers rest on, other than the contours."""
+    stated = result.decisions
+    return result.arcs, stated.marked_arcs, stated.dissections, result.catheter, result.calibration.pixel_mm
+
+
+def with_arcs_measured(per_frame: PerFrame, result: Record, earlier: PerFrame | None = None) -> PerFrame:
+    """With the arcs, thicknesses and struts on the frames whose lumen is measured.
+
+    `earlier` has the same `arcs_basis`, so a frame that has kept its lumen keeps its arcs' numbers.
+    """
+    lumens = _lumens(per_frame)
+    if earlier and earlier.roles == per_frame.roles and _lumens(earlier).keys() == lumens.keys():
+        frames = changed_frames(_lumens(earlier), lumens)
+        olds, news = (earlier.calcium, earlier.findings, earlier.sectors), _measured(result, lumens, frames)
+        calcium, findings, sectors = (_patched(old, new, frames) for old, new in zip(olds, news, strict=True))
+    else:
+        calcium, findings, sectors = _measured(result, lumens)
+    struts = None
     if "stent" in per_frame.roles and (marked := result.arcs_of("strut")):
         stented = per_frame.contours[per_frame.roles["stent"]]
         placed = _Placed(result, {frame: marked[frame] for frame in marked if frame in stented}, lumens)
         struts = _struts(placed, per_frame)
         findings |= _strut_counts(struts, placed.is_searched)
     return replace(per_frame, calcium=calcium, findings=findings, sectors=sectors, struts=struts)
+
+
+def _lumens(per_frame: PerFrame) -> dict[int, np.ndarray]:
+    return per_frame.contours.get(per_frame.roles.get("lumen", ""), {})
+
+
+def _measured(
+    result: Record, lumens: Mapping[int, np.ndarray], frames: set[int] | None = None
+) -> tuple[Columns, Columns, Columns]:
+    """Calcium's columns, those of the other findings, and the sectors, on these frames or on all."""
+    columns: dict[str, Columns] = {}
+    sectors: Columns = {}
+    for finding in MEASURED:
+        if (arcs := result.arcs_of(finding, frames)) or finding in result.arcs:
+            placed = _Placed(result, arcs, lumens)
+            sectors[finding] = placed.sectors()
+            arc = np.full(result.source.frames, np.nan)
+            arc[placed.is_searched] = sectors[finding][placed.is_searched].sum(axis=1)
+            columns[finding] = {"arc": arc} | _lengths(finding, placed, arc, "lipid" in result.arcs)
+    if dissected := result.arcs_of("dissection", frames):
+        sectors["dissection"] = _Placed(result, dissected, lumens).sectors()
+    calcium = columns.pop("calcium", {})
+    findings = {
+        key if key.startswith("cap") else f"{finding.replace(' ', '_')}_{key}": values
+        for finding, of_finding in columns.items()
+        for key, values in of_finding.items()
+    }
+    return calcium, findings, sectors
+
+
+def _patched(old: Columns, new: Columns, frames: set[int]) -> Columns:
+    """`old`, with the values of `new` on these frames. A column that `new` lacks has nothing on them."""
+    patched, rows = {key: values.copy() for key, values in old.items()}, list(frames)
+    for key, values in new.items():
+        patched[key][rows] = values[rows]
+    return patched
 
 
 def lines_on(result: Record, frame: int) -> dict[Finding, list[np.ndarray]]:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ...quality.flags import NO_STRUTS
-from ...quantities.caveats import doubt
 from ...quantities.per_frame import PerFrame
 from ...quantities.region import Figures, Region
 from ...results.criteria import COMPARISONS, Criterion, Limit, Quantity
@@ -145,7 +144,7 @@ def _remark(region: Region, limit: Limit, part: Figures, frame: int | None) -> s
     remarks = [part.get("caveat", {}).get(source.key)]
     if frame is not None and not remarks[0]:
         names = (region.per_frame.roles[role] for role in source.roles)
-        reason = next(filter(None, (doubt(region.result, name, frame) for name in names)), None)
+        reason = next(filter(None, (region.per_frame.doubts[name].get(frame) for name in names)), None)
         remarks.append(reason and f"frame {frame} is doubtful: {reason}")
     if source.roles == _WALL:
         remarks += _on_an_edge(region, limit, part)
