@@ -5,6 +5,7 @@ import re
 import runpy
 import shlex
 import shutil
+import subprocess
 from pathlib import Path
 from unittest import mock
 
@@ -53,7 +54,8 @@ def run_command(line):
             return runpy.run_path(ROOT / words[1], run_name="__main__")
     if words[0] == "echo" and words[2] == ">":  # Windows' shell would keep the quotes
         return Path(words[3]).write_text(words[1])
-    assert words[0] == "stdsnake", line
+    if words[0] != "stdsnake":
+        return subprocess.run(line, shell=True, check=True)
     done = CliRunner().invoke(app, words[1:], catch_exceptions=False)
     assert done.exit_code == 0, f"{line}\n{done.output}"
     return done
