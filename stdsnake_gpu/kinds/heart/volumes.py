@@ -158,10 +158,10 @@ class Volumes:
                 if z in held and phase * self.n_slices + z not in self.result.contours[name]:
                     return f"{place} has no contour, so its area is interpolated"
                 if self._is_skipped(name, phase, z):
-                    return f"{place} has no contour, unlike the phases round it, so this may be too low"
+                    return f"{place} has no contour, unlike the phases round it, so its area is left out"
                 is_within = bool(held) and held[0] < z < held[-1]
                 if cause and (is_within or cause not in BEYOND_VENTRICLE):
-                    return f"{place} is excluded and adds no volume, so this may be too low"
+                    return f"{place} is excluded and adds no volume, though it may be ventricle"
                 for other in telling if z in held else ():
                     if (cause := excluded.get((other, z))) in BEYOND_VENTRICLE:
                         return f"{place} counts, but is excluded as {cause} on phase {other}"
