@@ -4,7 +4,7 @@ PYTHON ?= python3
 CUDA ?= nvrtc
 BIN := .venv/bin
 
-.PHONY: demo test test-windows test-arm lint docs figures bench
+.PHONY: demo test test-windows test-arm test-containers lint docs figures bench
 
 demo: .venv/installed
 	$(BIN)/stdsnake demo
@@ -18,7 +18,11 @@ test-windows: | $(BIN)/pip
 
 # Needs root on Debian 12, mmdebstrap and qemu-user-static.
 test-arm: .venv/installed-dev
-	tests/arm.sh $(BIN)/pip build/arm
+	tests/arm.sh $(BIN)/python build/arm
+
+# Needs root on Debian 12, buildah and mmdebstrap.
+test-containers: .venv/installed-dev
+	tests/containers.sh $(BIN)/python
 
 lint: .venv/installed-dev node_modules
 	$(BIN)/ruff check .

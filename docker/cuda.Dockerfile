@@ -3,9 +3,11 @@
 #
 # The extra brings NVRTC, the headers and the libraries as wheels, so the base needs no CUDA toolkit.
 FROM python:3.12-slim-bookworm AS build
-ARG CUDA=cuda13
 COPY . /src
-RUN sh /src/docker/install.sh /opt/stdsnake "video,$CUDA"
+# This step is the CPU image's, so that whoever builds both waits for the kernels only once.
+RUN sh /src/docker/install.sh /opt/stdsnake video
+ARG CUDA=cuda13
+RUN sh /src/docker/install.sh /opt/stdsnake "$CUDA"
 
 FROM python:3.12-slim-bookworm
 COPY --from=build /opt/stdsnake /opt/stdsnake

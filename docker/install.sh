@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the checkout with the given extras into a new environment, and compiles its CPU kernels.
+# Installs the checkout with the given extras into an environment, and compiles the CPU kernels that it lacks.
 # Usage: install.sh PREFIX EXTRAS
 set -eu
 umask 022
