@@ -288,15 +288,24 @@ def test_masks_of_a_few_frames_are_refused_as_predictions():
         track(cones(12), kind="ivus", model=lambda _: {"lumen": masks})
 
 
-def test_calcium_that_was_painted_over_the_wall_lies_within_the_eem(files):
+@pytest.mark.parametrize("half_width", [6, 30], ids=["a notch", "half of it"])
+def test_calcium_that_was_painted_over_the_wall_lies_within_the_eem(files, half_width):
     y, x = np.indices((64, 64)) - 32
-    calcium, beside = (np.abs(y) < 6) & (x > 0) & (DISTANCES < 20), (x < 0) & (DISTANCES < 26)
+    calcium, beside = (np.abs(y) < half_width) & (x > 0) & (DISTANCES < 20), (x < 0) & (DISTANCES < 26)
     labels = np.tile(np.select([DISTANCES < 10, calcium, DISTANCES < 20, beside], [1, 3, 2, 4]), (8, 1, 1))
     np.save("masks.npy", labels.astype("u1"))
     command("track frames.npy --predictions masks.npy --structure 1=lumen --structure 2=eem --out a")
     classes = {name: labels == n for n, name in enumerate(["lumen", "eem", "calcium", "shadow"], 1)}
     for result in stdsnake_gpu.load("a"), track(cones(), kind="ivus", model=lambda _: classes):
         assert result.shape("eem", 0).area == pytest.approx((DISTANCES < 20).sum(), rel=0.005)
+
+
+def test_a_side_branch_that_breaks_through_the_wall_is_no_part_of_it():
+    y, x = np.indices((64, 64)) - 32
+    labels = np.select([DISTANCES < 10, (np.abs(y) < 5) & (x > 0), DISTANCES < 16], [1, 3, 2])
+    classes = {name: np.tile(labels == n, (8, 1, 1)) for n, name in enumerate(["lumen", "eem", "branch"], 1)}
+    eem = track(cones(), kind="ivus", model=lambda _: classes).contours["eem"][0]
+    assert np.hypot(*(eem - 32).T).max() < 17
 
 
 def test_a_stretch_without_a_lumen_stands_beside_the_least_area():

@@ -1,6 +1,6 @@
 """From shapes to pixels and back. A pixel belongs to a shape if its centre is inside."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -56,23 +56,6 @@ def fill_stack(shapes: Mapping[int, Shape | np.ndarray], size: tuple[int, int, i
         rows, columns, inside = fill(shape, size[1:])
         stack[frame, rows, columns] = inside
     return stack
-
-
-def with_inlays(whole: np.ndarray, others: Sequence[np.ndarray]) -> np.ndarray:
-    """A mask with those of the others that lie in a notch: mostly within its hull, but in no hole."""
-    if not (others and whole.any()):
-        return whole
-    from scipy.ndimage import binary_fill_holes
-    from scipy.spatial import ConvexHull
-
-    rows = np.flatnonzero(whole.any(axis=1))
-    sides = whole[rows].argmax(axis=1) - 0.5, whole.shape[1] - whole[rows, ::-1].argmax(axis=1) - 0.5
-    corners = np.vstack([np.column_stack([x, rows + dy]) for x in sides for dy in (-0.5, 0.5)])
-    (hull,) = fill_stack({0: corners[ConvexHull(corners).vertices]}, (1, len(whole), whole.shape[1]))
-    within = [other for other in others if other[hull].sum() > other.sum() / 2]
-    return np.logical_or.reduce(
-        [whole, *(other for other in within if other[~binary_fill_holes(whole)].any())]
-    )
 
 
 def trace(image: np.ndarray) -> Shape | None:

@@ -136,11 +136,13 @@ def _as_border(
     if inner and (tissues or not polygons.encloses(shape.outline, inner.outline)):
         from scipy.ndimage import binary_closing
 
+        from ..geometry.walls import with_inlays
+
         parts = [shape, Shape.of(inner.outline), *tissues]
         wall, cavity, *others = masks.fill_stack(dict(enumerate(parts)), (len(parts), *size))
         if STRAY_SHARE < (wall & cavity).sum() / max(cavity.sum(), 1) < 1 - STRAY_SHARE:
             fault = flags.CROSSED
-        whole = masks.with_inlays(wall | cavity, others)
+        whole = with_inlays(wall | cavity, cavity, others)
         if (whole & ~wall).any():  # between two softmax classes, a line of pixels may belong to neither
             shape = masks.trace(whole | binary_closing(whole)) or shape
     left_out = sum(polygons.area(piece[0]) for piece in shape.pieces[1:])

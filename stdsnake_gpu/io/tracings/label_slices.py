@@ -1,7 +1,7 @@
 """Outlines from the slices of a mask. Every piece and every hole is kept."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from itertools import permutations
 from typing import NamedTuple, TypeAlias
 
@@ -12,6 +12,7 @@ from ...core.errors import InputError
 from ...core.structures import VENTRICLE, VESSEL, Role, nested_pair, plain_name
 from ...geometry import masks
 from ...geometry.shape import Contours, Shape
+from ...geometry.walls import with_inlays
 from ...kinds import KINDS
 from ...kinds.heart.naming import with_heart_roles
 from .selection import MissingStructure, Selection, choose
@@ -94,15 +95,14 @@ def outlined(mask: Mask, target: Target | None, structures: Iterable[str]) -> Tr
     contours: Contours = {}
     for selection in selections:
         selected = {label for part in selection.parts for label in labels[part]}
-        whole = selected | _inner_labels(
+        inner = _inner_labels(
             selection, selections, labels, VENTRICLE if target and target.slices else VESSEL
         )
-        tissues = {*present} - whole if whole != selected else set()
         for stated, parts in frames.items():
             if any(selected & part.labels for part in parts):
                 frame = selection.only_frame(count) if stated is None else stated
                 if frame in selection:
-                    shape = _shape(parts, whole, _is_vessel_border(selection.name, target), tissues)
+                    shape = _shape(parts, selected, _is_vessel_border(selection.name, target), inner)
                     add_outline(contours, selection.name, frame, shape)
     return TracingFile(contours, notes=tuple(notes))
 
@@ -119,15 +119,18 @@ def _by_frame(slices: Iterable[tuple[int | None, LabelSlice]]) -> dict[int | Non
 
 
 def _shape(
-    parts: list[LabelSlice], labels: set[Label], filled: bool = False, tissues: Iterable[Label] = ()
+    parts: list[LabelSlice], labels: set[Label], filled: bool = False, inner: Set[Label] = frozenset()
 ) -> Shape:
     """These labels of one frame together, in the frame's pixels.
 
-    Other `tissues`, such as calcium or a scar, count too where they were painted over a wall.
+    A wall takes in the labels of its `inner` cavity, and any other tissue that was painted over it.
     """
-    pixels = np.logical_or.reduce([part.pixels_of(labels) for part in parts if part.labels & labels])
-    others = [part.pixels_of([label]) for part in parts for label in part.labels.intersection(tissues)]
-    pixels = masks.with_inlays(pixels, others)
+    whole = labels | inner
+    pixels = np.logical_or.reduce([part.pixels_of(whole) for part in parts if part.labels & whole])
+    if inner - labels and (
+        others := [part.pixels_of([one]) for part in parts for one in part.labels - whole]
+    ):
+        pixels = with_inlays(pixels, np.logical_or.reduce([part.pixels_of(inner) for part in parts]), others)
     shape = masks.trace(pixels)
     if filled and shape and any(piece[1:] for piece in shape.pieces):
         shape = masks.trace(ndimage.binary_fill_holes(pixels))
