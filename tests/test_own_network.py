@@ -317,6 +317,39 @@ def test_a_stretch_without_a_lumen_stands_beside_the_least_area():
     )
     caveat = measure(result).summary["whole"]["stenosis"]["caveat"]["min_lumen_area_px2"]
     assert caveat.startswith("lumen is missing on frame 10 and 4 more")
+    for frame in 9, 15:  # a look at the neighbours does not fill the gap
+        result = correct(result, frames, "lumen", frame, result.contours["lumen"][frame])
+    review = measure(result).summary["review"]
+    assert {"structure": "lumen", "first": 10, "last": 14, "reason": "no contour"} in review["doubtful"]
+    assert not review["complete"]
+
+
+def beating(lost):
+    """Frames of 8 phases and 3 slices, and a result that lacks these phases. Phase 4 is end-systole."""
+    frames = np.array([cones(3) * squeeze for squeeze in (1, 1.05, 1.1, 1.2, 1.25, 1.2, 1.1, 1.05)])
+    masks = frames < 10
+    masks[lost] = False
+    return frames, track(frames, kind="heart", model=lambda _: {"endo": masks.reshape(-1, 64, 64)})
+
+
+@pytest.mark.parametrize("lost", [[4], [3, 4], [7, 0]])
+def test_a_heart_has_no_numbers_until_the_phases_that_the_segmenter_lost_are_traced(lost):
+    frames, result = beating(lost)
+    right, missing = beating([])[1].contours["endo"], [(p, z) for z in range(3) for p in lost]
+    while missing:
+        summary = measure(result).summary
+        assert summary["whole"]["structures"]["endo"] is None
+        assert (summary["review"]["frames"], summary["review"]["complete"]) == (sorted(missing), False)
+        assert summary["review"]["suggested_frame"] in missing
+        image = missing.pop(0)
+        result = correct(result, frames, "endo", image, right[image])
+    cavity = measure(result).summary["whole"]["structures"]["endo"]
+    assert cavity["ejection_fraction_pct"] == pytest.approx(100 * (1 - 1.25**-2), abs=3)
+
+
+def test_masks_of_two_phases_are_refused_as_predictions():
+    with pytest.raises(InputError, match=r"only 2 of 8 phases.*--seeds"):
+        beating([1, 2, 3, 5, 6, 7])
 
 
 def test_a_corrected_case_keeps_both_borders_when_its_masks_are_withdrawn(files):

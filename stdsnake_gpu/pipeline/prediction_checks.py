@@ -60,7 +60,14 @@ def _rings_another(inner: Shape, outer: Shape, size: tuple[int, int]) -> bool:
 
 
 def check_dense(result: Record, shapes: Mapping[str, Mapping[int, Shape]]) -> None:
-    """A vessel's length and volume are summed from frame to frame."""
+    """A vessel's volume is summed from frame to frame, and end-systole is sought among all phases."""
+    if slices := result.settings.slices:
+        phases = {frame // slices for by_frame in shapes.values() for frame in by_frame}
+        if len(phases) < (count := result.source.frames // slices) / 2:
+            raise InputError(
+                f"The predictions are on only {len(phases)} of {count} phases, and are needed on all.",
+                hint="Give them as --seeds, and the other phases will be tracked.",
+            )
     name = result.structure_with("lumen") or result.structure_with("eem")
     frames = np.array(sorted(shapes.get(name or "", ())))
     if KINDS[result.kind].has_catheter and len(frames) > 1 and (step := np.median(np.diff(frames))) > 1:

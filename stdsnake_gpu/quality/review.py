@@ -11,6 +11,7 @@ from .flags import BRANCH, SHADOW
 
 DOUBTFUL = 0.3  # a confidence below this
 LOW = "low confidence"
+MISSING = "no contour"  # where another segmenter should have given one
 BRIDGED_SHARE, MOST_BRIDGED = 0.01, 12  # a gap up to this share of the frames ends no stretch
 PASSING, LONG_SEQUENCE = 3, 200  # there, fewer frames of shadow or branch come and go with the heartbeat
 CANDIDATES, JUDGED = 200, 1000  # frames that are weighed for a suggestion, at most

@@ -39,7 +39,7 @@ def add_caveats(region: Region, figures: Figures) -> None:
         if result.ends(name) == Ends() and not result.is_found_stent(name):
             keys = f"min_stent_area_{region.per_frame.unit}2", "expansion_pct"
             stented["caveat"] = dict.fromkeys(keys, "the stent's ends are not known")
-    gaps = dict(_gaps(region))
+    gaps = {name: _gap_text(name, frames) for name, frames in missing_frames(region)}
     for source in _sources(region, figures):
         pending = [name for name in source.frames if name in untracked]
         missed = [gaps[name] for name in source.frames if name in gaps]
@@ -121,7 +121,7 @@ def not_tracked(names: list[str]) -> str:
     return f"{' and '.join(names)} {'is' if len(names) == 1 else 'are'} not tracked yet"
 
 
-def _gaps(region: Region) -> Iterator[tuple[str, str]]:
+def missing_frames(region: Region) -> Iterator[tuple[str, list[int]]]:
     """Where another segmenter lost a vessel's border, as it may at the tightest place, any number may err."""
     result, per_frame = region.result, region.per_frame
     names = [name for role in VESSEL if result.is_predicted(name := per_frame.roles.get(role, ""))]
@@ -142,8 +142,12 @@ def _gaps(region: Region) -> Iterator[tuple[str, str]]:
             and not any(run.first <= frame <= run.last for run in excluded)
         ]
         if missing:
-            more = f" and {len(missing) - 1} more of those measured" * (len(missing) > 1)
-            yield name, f"{name} is missing on frame {missing[0]}{more}"
+            yield name, missing
+
+
+def _gap_text(name: str, frames: list[int]) -> str:
+    more = f" and {len(frames) - 1} more of those measured" * (len(frames) > 1)
+    return f"{name} is missing on frame {frames[0]}{more}"
 
 
 def _inferred(region: Region, source: _Source) -> str | None:

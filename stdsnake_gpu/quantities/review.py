@@ -14,9 +14,9 @@ from ..core.arrays import runs_of
 from ..core.sequence import Traits
 from ..engine.job import nearest
 from ..quality.flags import NOT_VESSEL, SHADOW
-from ..quality.review import LOW, doubtful_stretches, suggested_frame
+from ..quality.review import LOW, MISSING, doubtful_stretches, suggested_frame
 from ..results import Record
-from .caveats import Doubt, doubts_behind_caveats, untracked_structures
+from .caveats import Doubt, doubts_behind_caveats, missing_frames, untracked_structures
 from .neighbours import standing_for_neighbours
 from .region import Figures, Region
 
@@ -64,7 +64,27 @@ def review(reported: Reported, concerns: dict[str, dict[int, Concern]]) -> Figur
         suggested = suggested_frame(confidence, result.tracings)
         if suggested is not None and frames and whole.per_frame.kind.has_catheter:  # not one in a shadow
             suggested = int(nearest(sorted(frames), np.array([suggested]))[0])
+    for name, gap in _gaps(reported):
+        stretches.append({"structure": name, "first": gap[0], "last": gap[-1], "reason": MISSING})
+        frames.update(gap)
+        suggested = gap[0] if suggested is None else suggested
     return verdict(result, whole.per_frame.kind, stretches, frames, suggested)
+
+
+def _gaps(reported: Reported) -> list[tuple[str, list[int]]]:
+    """Each stretch on which another segmenter lost a vessel's border, with its measured frames."""
+    missing: dict[str, set[int]] = {}
+    for region, _ in reported:
+        for name, frames in missing_frames(region):
+            missing.setdefault(name, set()).update(frames)
+    if not missing:
+        return []
+    samples = np.unique(np.concatenate([region.samples for region, _ in reported]))
+    return [
+        (name, samples[start:stop].tolist())
+        for name, frames in missing.items()
+        for start, stop in runs_of(np.isin(samples, list(frames)))
+    ]
 
 
 def _to_settle(whole: Region, name: str, doubts: list[Doubt], listed: Iterable[int]) -> dict[int, str]:

@@ -7,12 +7,14 @@ import numpy as np
 from ...core.structures import VENTRICLE, plain_name
 from ...geometry import polygons
 from ...quality.flags import BESIDE_A_GAP, LEAVES
+from ...quality.review import MISSING
 from ...quantities.per_frame import PerFrame
 from ...quantities.region import Figures, ratio
 from ...quantities.review import verdict
 from ...results import Record
 from ...results.decisions import BEYOND_VENTRICLE, Cause
 from .intervals import Estimate, ejected_pct, summed
+from .lost_phases import missing_images
 
 MUSCLE_G_PER_ML = 1.05
 APICAL = 0.6  # a cavity's last slice has at most this share of its largest area
@@ -51,6 +53,7 @@ class Volumes:
         self.endo, self.epi = (
             name if name in self.curves else None for name in map(result.structure_with, VENTRICLE)
         )
+        self.missing = {name: missing_images(result, name) for name in self.curves}
         self.extremes = {name: self._extremes(name) for name in self.curves}
         if self.endo and self.epi and self.extremes[self.epi]:
             self.extremes[self.epi] = self.extremes[self.endo]
@@ -72,7 +75,7 @@ class Volumes:
 
     def _extremes(self, name: str) -> tuple[int, int] | None:
         """The phases of end-diastole and end-systole; None until the structure is on every phase."""
-        if self._phases_without(name):
+        if self._phases_without(name) or self.missing[name]:
             return None
         uncut, curve = self.areas[name].copy(), self.curves[name]
         for phase, z in self.excluded[name]:
@@ -248,10 +251,14 @@ class Volumes:
             key=lambda one: self.per_frame.borders[one["structure"]]["area"][one["first"]],
             default=None,
         )
-        frames = {one["first"] for one in doubtful}
-        return verdict(
-            self.result, self.per_frame.kind, doubtful, frames, largest["first"] if largest else None
-        )
+        missing = [
+            {"structure": name, "first": frame, "last": frame, "reason": MISSING}
+            for name, frames in self.missing.items()
+            for frame in frames
+        ]
+        start = missing[0] if missing else largest
+        frames = {one["first"] for one in missing + doubtful}
+        return verdict(self.result, self.per_frame.kind, missing + doubtful, frames, start and start["first"])
 
     def _title(self, name: str) -> str:
         return CHAMBERS.get(self.result.role(name), repr(name))
@@ -282,6 +289,12 @@ class Volumes:
         for name in self.curves:
             if lacking := self._phases_without(name):
                 yield f"{self._title(name)} has no contour on phase {min(lacking)}, so it has no numbers yet."
+            elif self.missing[name]:
+                phase, z = divmod(self.missing[name][0], self.n_slices)
+                yield (
+                    f"{self._title(name)} has no contour on slice {z} of phase {phase}, so it has no numbers "
+                    "yet. Trace that image, or exclude it as atrium or as not ventricle."
+                )
         for name in sorted(self.cut_off):
             yield (
                 f"{self._title(name)} leaves the image, so its numbers are withheld. "
