@@ -249,7 +249,7 @@ def test_a_loaded_result_is_learnt_from_while_its_folder_knows_the_input(taught,
     assert list(map(len, taught)) == [3]
 
     Path("a.npy").rename("moved.npy")
-    with pytest.raises(InputError, match=r"Case 1 \(cohort/a\).*no longer at.*from where it now is"):
+    with pytest.raises(InputError, match=r"Case 1 \(cohort.a\).*no longer at.*from where it now is"):
         run("learn cohort/a cohort/b --out lab.model")
     assert "It is left out" in run("learn cohort --out lab.model")
     run("track moved.npy --out cohort/a")
