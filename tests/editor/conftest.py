@@ -84,4 +84,5 @@ def gate(monkeypatch):
 
     opened.set()
     monkeypatch.setattr(Editing, "apply", held)
+    monkeypatch.setattr(Editing, "preview", lambda editing, edit: None)  # a preview would pass the gate
     return opened
