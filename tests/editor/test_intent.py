@@ -175,6 +175,18 @@ def test_undo_with_an_outline_open_elsewhere_takes_back_its_point(tracked):
     assert_allclose(tracing(2)["knots"], KNOTS[:5], atol=0.3)
 
 
+def test_a_slow_undo_does_not_pull_the_user_from_where_they_have_gone(tracked):
+    tracked.trace(KNOTS)
+    held = []
+    tracked.page.route("**/edits?*", lambda route: held.append(route), times=1)
+    tracked.press("Control+z")
+    tracked.go(9)
+    held[0].continue_()
+    tracked.saved()
+    tracked.do("a")
+    assert tracing(9)["origin"] == "accepted"
+
+
 def test_hidden_borders_are_neither_accepted_nor_changed(tracked):
     before = stored()
     tracked.do("h", "a", "s", "i", "a")

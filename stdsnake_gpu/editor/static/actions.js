@@ -72,14 +72,19 @@ export async function remove() {
     toast(`Removed the tracing on ${frameName(place.frame)}.`);
 }
 
-/** While an outline is open, on any frame, these act on its points. Both show the frame that they change.
+let restingOn = -1; // the frame on show at the last undo or redo
+
+/** While an outline is open, on any frame, these act on its points. Both show the frame that they change,
+ * unless the user has moved on while they waited, and would then edit another frame than they meant to.
  * @param {"undo" | "redo"} action */
 export async function undoOrRedo(action) {
   if (state.draft) return stepDraft(state.draft, action);
+  restingOn = state.frame;
   if (!(await submit({ action }))) return;
   const taken = action === "undo" ? state.work.redo : state.work.undo;
   if (!taken) return;
-  if (taken.frame !== undefined && !state.draft && !state.dragged) goTo(taken.frame);
+  const isResting = state.frame === restingOn && !state.draft && !state.dragged && !state.stroke;
+  if (taken.frame !== undefined && isResting) goTo((restingOn = taken.frame));
   toast(`${action === "undo" ? "Undid" : "Redid"} ${describe(taken)}.`);
 }
 
