@@ -158,3 +158,10 @@ def test_random_edits_give_the_files_that_starting_afresh_gives(editing, seed):
         np.testing.assert_equal(kept.per_frame.sectors, afresh.per_frame.sectors)
         assert not altered_files(OUT, entries_of(OUT)[-1]["files"])
     assert {line.seal for line in read_log(OUT)} == {"intact"}
+
+
+def test_a_frame_is_as_doubtful_once_it_is_stored(editing):
+    result = editing.now.record
+    near = {frame: 0.298 + frame * 2.1e-5 for frame in range(FRAMES)}
+    write_result(OUT, result := replace(result, confidence=result.confidence | {"lumen": near}), INPUT)
+    assert measure(read_result(RESULT)).per_frame.doubts == measure(result).per_frame.doubts

@@ -9,7 +9,7 @@ import numpy as np
 from ..engine.job import nearest
 from .flags import BRANCH, SHADOW
 
-DOUBTFUL = 0.3  # a confidence below this
+DOUBTFUL = 0.2995  # a confidence that is stored as below 0.3, so that saving moves no frame across
 LOW = "low confidence"
 MISSING = "no contour"  # where another segmenter should have given one
 BRIDGED_SHARE, MOST_BRIDGED = 0.01, 12  # a gap up to this share of the frames ends no stretch
