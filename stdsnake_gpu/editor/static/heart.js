@@ -97,9 +97,9 @@ function draw() {
 /** What holds for the active structure on a frame, in the timeline's colours. @param {number} frame */
 function colourOf(frame) {
   const origin = outlineOf(state.structure, frame)?.origin;
-  if (!origin) return "#ffffff08";
-  if (reasonAt("excluded", state.structure, frame) !== undefined) return themed("faint");
+  if (origin && reasonAt("excluded", state.structure, frame) !== undefined) return themed("faint");
   if (reasonAt("doubtful", state.structure, frame)) return `${themed("warning")}b0`;
+  if (!origin) return "#ffffff08";
   if (origin === "accepted") return `${themed("good")}b0`;
   return `${activeStructure()?.colour}${origin === "tracked" ? "44" : "cc"}`;
 }
