@@ -38,4 +38,4 @@ STDSNAKE_BACKEND=cpu "$python" -m stdsnake demo --no-show --out "$root/demos/her
 "$python" -m tests.compare_demos "$root/demos/arm" "$root/demos/here"
 
 on neoverse-n1 -m pytest -k cpu tests/test_primitives.py tests/test_features.py tests/test_unet.py \
-    tests/test_annealing.py
+    tests/test_annealing.py tests/test_brightness.py tests/test_bspline.py tests/test_pardo.py
