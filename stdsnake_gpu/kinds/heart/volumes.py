@@ -251,14 +251,15 @@ class Volumes:
             key=lambda one: self.per_frame.borders[one["structure"]]["area"][one["first"]],
             default=None,
         )
-        missing = [
+        missing: list[Figures] = [
             {"structure": name, "first": frame, "last": frame, "reason": MISSING}
             for name, frames in self.missing.items()
             for frame in frames
         ]
         start = missing[0] if missing else largest
+        suggested = start["first"] if start else None
         frames = {one["first"] for one in missing + doubtful}
-        return verdict(self.result, self.per_frame.kind, missing + doubtful, frames, start and start["first"])
+        return verdict(self.result, self.per_frame.kind, missing + doubtful, frames, suggested)
 
     def _title(self, name: str) -> str:
         return CHAMBERS.get(self.result.role(name), repr(name))
