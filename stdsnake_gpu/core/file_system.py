@@ -70,7 +70,8 @@ def check_replaceable(paths: Iterable[Path]) -> None:
 
 def _is_open(file: Path) -> bool:
     """Whether a program has the file open: Windows then refuses to open it for one alone."""
-    assert sys.platform == "win32"
+    if sys.platform != "win32":
+        return False
     import ctypes
     from ctypes.wintypes import HANDLE
 
