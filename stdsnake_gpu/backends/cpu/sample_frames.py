@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numba import from_dtype, types
 
+from .corners import copy_corners, load_corners, store_ints
 from .jit import Lanes, clip, helper, kernel, reads, scratch, writes
-from .pixel_pairs import copy_pair, load_pairs, store_ints
 from .simd import LANES, floor, full, load, store, to_ints
 
 BATCH = 256  # points that are placed, then fetched, then blended, within the processor's first cache
@@ -57,18 +57,16 @@ def _place(
 
 @helper
 def _fetch(frame: np.ndarray, offsets: np.ndarray, count: int, corners: np.ndarray) -> None:
-    """The upper pairs of pixels, and then the lower ones."""
     for first in range(0, count, LANES):
         for lane in range(LANES):
             offset = np.intp(offsets[np.uintp(first + lane)])
-            copy_pair(corners, 2 * (first + lane), frame, offset)
-            copy_pair(corners, 2 * (BATCH + first + lane), frame, offset + frame.shape[1])
+            copy_corners(corners, 4 * (first + lane), frame, offset, offset + frame.shape[1])
 
 
 @helper
 def _blend(corners: np.ndarray, shares: np.ndarray, count: int, adds: bool, samples: np.ndarray) -> None:
     for at in range(0, count, LANES):
-        (a, b), (c, d) = load_pairs(corners, 2 * at), load_pairs(corners, 2 * (BATCH + at))
+        a, b, c, d = load_corners(corners, 4 * at)
         across, down = load(shares, at, LANES), load(shares, BATCH + at, LANES)
         upper, lower = a + (b - a) * across, c + (d - c) * across
         grey = upper + (lower - upper) * down
