@@ -5,7 +5,7 @@ One frame goes through every layer before the next begins, so its activations st
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
@@ -25,12 +25,12 @@ from ..networks import CELL_MULTIPLE, CHANNEL_MULTIPLE
 from .dot_product import INSTRUCTIONS
 from .integer_simd import (
     add_products,
+    block_of,
     float_bits,
     load_ints,
     requantise,
     start_tile,
     store_bytes,
-    store_tile,
     tile_starts,
     to_floats,
 )
@@ -42,72 +42,76 @@ START = SIGNED_BIAS if INSTRUCTIONS.signs_inputs else BIAS
 ROUNDER = 3 << 22  # a float32 of this size has no fraction, and its lowest bits are those of the integer
 
 
+class Buffers(NamedTuple):
+    """The arrays of an `IntegerNetwork` that a layer reads, and those that it writes for one item."""
+
+    starts: np.ndarray
+    weights: np.ndarray
+    terms: np.ndarray
+    scales: np.ndarray
+    activations: np.ndarray
+    scores: np.ndarray
+
+
+@helper
+def _finish(layer: LayerRow, buffers: Buffers, sums: Any, cell: int, channel: int, scores_at: int) -> None:
+    """Add the skip to a block's sums of some cells, and write them as bytes or as a head's scores."""
+    terms, activations, term = buffers.terms, buffers.activations, layer.terms + channel
+    gain, scale = load_ints(terms[SKIP_GAIN], term), load(buffers.scales, term, LANES)
+    limit, multiplier = load_ints(terms[LIMIT], term), load_ints(terms[MULTIPLIER], term)
+    for within, total in enumerate(sums):
+        at = (cell + within) * layer.n_out + channel
+        if layer.skip != NO_SKIP:
+            total += load_ints(activations, layer.skip + at) * gain
+        if layer.is_head:
+            store(buffers.scores, scores_at + at, to_floats(total) * scale)
+        else:
+            store_bytes(activations, layer.output + at, requantise(total, limit, multiplier))
+
+
 @cache
-def _tile_summer(blocks: int) -> Callable[..., None]:
+def _blocks_runner(blocks: int) -> Callable[..., None]:
     @helper
-    def sum_tile(
-        layer: LayerRow, activations: np.ndarray, starts: np.ndarray, weights: np.ndarray, biases: np.ndarray,
-        cell: int, within: int, channel: int, sums: np.ndarray,
-    ) -> None:  # fmt: skip
-        """The tile that begins `within` cells after `cell`, which is a multiple of CELL_MULTIPLE."""
-        n_rows = layer.n_taps * layer.n_in
-        tile, place = start_tile(biases, layer.terms + channel, blocks), layer.weights + channel * n_rows
-        for tap in range(layer.n_taps):
-            rows = tile_starts(starts, layer.starts + cell * layer.n_taps + tap * CELL_MULTIPLE + within)
-            for word in range(layer.n_in >> 2):
-                at = layer.source + WORD * word
-                tile = add_products(tile, activations, rows, at, weights, place, CHANNEL_MULTIPLE * n_rows)
-                place += WORD * CHANNEL_MULTIPLE
-        store_tile(sums, within * layer.n_out + channel, layer.n_out, tile)
+    def run_blocks(layer: LayerRow, buffers: Buffers, channel: int, scores_at: int) -> None:
+        """So many blocks of a layer's channels, from `channel` on. A tile's sums stay in registers."""
+        n_rows, biases = layer.n_taps * layer.n_in, buffers.terms[START]
+        for cell in range(0, layer.n_cells, TILE_CELLS):
+            within = cell & (CELL_MULTIPLE - 1)
+            table = layer.starts + (cell - within) * layer.n_taps + within
+            tile, place = start_tile(biases, layer.terms + channel, blocks), layer.weights + channel * n_rows
+            for tap in range(layer.n_taps):
+                rows = tile_starts(buffers.starts, table + tap * CELL_MULTIPLE)
+                for word in range(layer.n_in >> 2):
+                    tile = add_products(
+                        tile, buffers.activations, rows, layer.source + WORD * word, buffers.weights, place,
+                        CHANNEL_MULTIPLE * n_rows,
+                    )  # fmt: skip
+                    place += WORD * CHANNEL_MULTIPLE
+            _finish(layer, buffers, block_of(tile, 0), cell, channel, scores_at)
+            if blocks > 1:
+                _finish(layer, buffers, block_of(tile, 1), cell, channel + CHANNEL_MULTIPLE, scores_at)
+            if blocks > 2:
+                _finish(layer, buffers, block_of(tile, 2), cell, channel + 2 * CHANNEL_MULTIPLE, scores_at)
 
-    return sum_tile
+    return run_blocks
 
 
-_sum_three, _sum_two, _sum_one = (_tile_summer(min(blocks, MOST_BLOCKS)) for blocks in (3, 2, 1))
-
-
-@helper
-def _finish(
-    layer: LayerRow, sums: np.ndarray, terms: np.ndarray, scales: np.ndarray, cell: int, first: int,
-    stop: int, activations: np.ndarray, scores: np.ndarray, scores_at: int,
-) -> None:  # fmt: skip
-    """Add the skip to some channels of CELL_MULTIPLE cells, and write them as bytes or as a head's scores."""
-    origin = cell * layer.n_out
-    for channel in range(first, stop, LANES):
-        term = layer.terms + channel
-        gain, scale = load_ints(terms[SKIP_GAIN], term), load(scales, term, LANES)
-        limit, multiplier = load_ints(terms[LIMIT], term), load_ints(terms[MULTIPLIER], term)
-        for within in range(CELL_MULTIPLE):
-            at = within * layer.n_out + channel
-            total = load_ints(sums, at)
-            if layer.skip != NO_SKIP:
-                total += load_ints(activations, layer.skip + origin + at) * gain
-            if layer.is_head:
-                store(scores, scores_at + origin + at, to_floats(total) * scale)
-            else:
-                store_bytes(activations, layer.output + origin + at, requantise(total, limit, multiplier))
+_run_three, _run_two, _run_one = (_blocks_runner(min(blocks, MOST_BLOCKS)) for blocks in (3, 2, 1))
 
 
 @helper
-def _run_layer(
-    layer: LayerRow, starts: np.ndarray, weights: np.ndarray, terms: np.ndarray, scales: np.ndarray,
-    sums: np.ndarray, activations: np.ndarray, scores: np.ndarray, scores_at: int,
-) -> None:  # fmt: skip
-    channel, biases = 0, terms[START]
+def _run_layer(layer: LayerRow, buffers: Buffers, scores_at: int) -> None:
+    channel = 0
     while channel < layer.n_out:
         left = (layer.n_out - channel) // CHANNEL_MULTIPLE
         blocks = min(2 if left == 4 else left, MOST_BLOCKS)  # a block alone is the slowest
-        stop = channel + blocks * CHANNEL_MULTIPLE
-        for cell in range(0, layer.n_cells, CELL_MULTIPLE):
-            for within in range(0, CELL_MULTIPLE, TILE_CELLS):
-                if blocks == 1:
-                    _sum_one(layer, activations, starts, weights, biases, cell, within, channel, sums)
-                elif blocks == 2:
-                    _sum_two(layer, activations, starts, weights, biases, cell, within, channel, sums)
-                else:
-                    _sum_three(layer, activations, starts, weights, biases, cell, within, channel, sums)
-            _finish(layer, sums, terms, scales, cell, channel, stop, activations, scores, scores_at)
-        channel = stop
+        if blocks == 1:
+            _run_one(layer, buffers, channel, scores_at)
+        elif blocks == 2:
+            _run_two(layer, buffers, channel, scores_at)
+        else:
+            _run_three(layer, buffers, channel, scores_at)
+        channel += blocks * CHANNEL_MULTIPLE
 
 
 @helper
@@ -139,7 +143,7 @@ def _run_network(
     constants: np.ndarray, activation_bytes: int, scores: np.ndarray,
 ) -> None:  # fmt: skip
     activations = scratch(activation_bytes // 4).view(np.uint8)
-    sums = scratch(CELL_MULTIPLE * len(scales)).view(np.int32)
+    buffers = Buffers(starts, weights, terms, scales, activations, scores)
     for at in range(len(constants)):
         activations[at] = constants[at]
     for item in range(start, stop):
@@ -151,7 +155,7 @@ def _run_network(
                 row[0], row[1], row[2], row[3], row[4], row[5], row[6], row[7], row[8], row[9], row[10]
             )
             scores_at = len(rows) * layer.output + item * layer.n_cells * layer.n_out
-            _run_layer(layer, starts, weights, terms, scales, sums, activations, scores, scores_at)
+            _run_layer(layer, buffers, scores_at)
 
 
 def run_network(samples: np.ndarray, rows: np.ndarray, *args: Any) -> None:

@@ -86,17 +86,23 @@ def add_products(
     return tile(tile, inputs, starts, types.intp, weights, types.intp, types.intp), emit
 
 
-@intrinsic
-def store_tile(typer: Any, array: Any, index: Any, pitch: Any, tile: Any) -> Any:
-    """Write a tile from `index` on, with its cells `pitch` apart."""
+@intrinsic(prefer_literal=True)
+def block_of(typer: Any, tile: Any, block: Any) -> Any:
+    """One block of a tile's channels, as a vector for each cell. A block that it lacks is its last."""
+    columns, result = len(tile) // INSTRUCTIONS.cells, types.UniTuple(_INTS, INSTRUCTIONS.cells)
+    first = min(block.literal_value * _PER_BLOCK, columns - _PER_BLOCK)
 
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        for number, sums in enumerate(cgutils.unpack_tuple(builder, args[3])):
-            cell, column = divmod(number, len(tile) // INSTRUCTIONS.cells)
-            offsets = args[1], builder.mul(args[2], cgutils.intp_t(cell)), column * sums.type.count
-            builder.store(sums, _pointer(context, builder, array, args[0], sums.type, *offsets), align=1)
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        registers, cells = cgutils.unpack_tuple(builder, args[0]), []
+        for start in range(first, len(tile), columns):
+            parts = registers[start : start + _PER_BLOCK]
+            while len(parts) > 1:
+                order = ir.VectorType(_I32, 2 * parts[0].type.count)(list(range(2 * parts[0].type.count)))
+                parts = [builder.shuffle_vector(*parts[i : i + 2], order) for i in range(0, len(parts), 2)]
+            cells += parts
+        return context.make_tuple(builder, result, cells)
 
-    return types.none(array, types.intp, types.intp, tile), emit
+    return result(tile, block), emit
 
 
 @intrinsic
