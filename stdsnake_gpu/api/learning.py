@@ -9,6 +9,7 @@ from .. import backends
 from ..backends import Backend
 from ..core.errors import InputError
 from ..core.sequence import KindName, Sequence
+from ..core.threads import without_blas_threads
 from ..kinds import KINDS
 from ..kinds.heart.naming import numbered_seeds
 from ..methods.runner import Progress
@@ -96,7 +97,8 @@ def learn(
             "There is nothing to learn from: no lumen, EEM or ventricle was traced, imported or accepted."
         )
     finetuned = heart_training.finetuned if model.kind == "heart" else finetuning.finetuned
-    return finetuned(model, list(examples.values()), progress, backend)
+    with without_blas_threads(backend.concurrency):
+        return finetuned(model, list(examples.values()), progress, backend)
 
 
 def _opened(case: Any) -> tuple[Work, Sequence | None]:

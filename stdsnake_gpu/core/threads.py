@@ -9,6 +9,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, wait
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from queue import SimpleQueue
 from typing import TypeVar
@@ -103,3 +104,12 @@ def map_in_threads(
     listed, answers = list(items), {}
     each(lambda place: answers.update({place: task(listed[place])}), range(len(listed)))
     return [answers[place] for place in range(len(listed))]
+
+
+def without_blas_threads(n_threads: int) -> AbstractContextManager:
+    """For a long job that runs `n_threads` of ours. Those of NumPy's BLAS would spin, and halve its speed."""
+    if n_threads == 1:
+        return nullcontext()
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1, "blas")

@@ -14,6 +14,7 @@ from .. import backends
 from ..backends import Backend
 from ..backends.layout import Array
 from ..core.sequence import KindName
+from ..core.threads import without_blas_threads
 from . import heart_training, hearts
 from .examples import Example, Variation, drawn, twin_views
 from .model import Model
@@ -87,12 +88,13 @@ def main() -> None:
     trainer = Trainer(architecture, weights, backend=backends.backend)
     print(f"Training on {trainer.backend.device}.", flush=True)
     train = heart_pretraining if is_heart else partial(pretraining, args.kind)
-    for number, miss in enumerate(train(trainer, range(n_updates), n_updates), 1):
-        misses.append(miss)
-        if number % PRINTED_EVERY == 0:
-            print(number, *trainer.backend.to_numpy(sum(misses) / len(misses)).round(2), flush=True)
-            misses.clear()
-    model = heart_training.quantised(trainer) if is_heart else finished(args.kind, trainer)
+    with without_blas_threads(trainer.backend.concurrency):
+        for number, miss in enumerate(train(trainer, range(n_updates), n_updates), 1):
+            misses.append(miss)
+            if number % PRINTED_EVERY == 0:
+                print(number, *trainer.backend.to_numpy(sum(misses) / len(misses)).round(2), flush=True)
+                misses.clear()
+        model = heart_training.quantised(trainer) if is_heart else finished(args.kind, trainer)
     model.save(args.out)
 
 
