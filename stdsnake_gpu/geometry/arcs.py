@@ -57,9 +57,10 @@ class Spokes:
 def arcs_of(marked: np.ndarray, least_deg: float = 0) -> list[list[Arc]]:
     """Each frame's unbroken runs of marked rays, from (n_frames, n_rays). A ray stands for its sector."""
     n_rays = marked.shape[1]
-    found: list[list[Arc]] = [[] for _ in range(len(marked))]
-    for frame in np.flatnonzero(marked.all(axis=1)).tolist():
-        found[frame].append(ALL_ROUND)
+    # Frames with none share one list, and so do those with a whole ring. Each new list would bring the
+    # next garbage collection nearer.
+    none, ring = list[Arc](), [ALL_ROUND]
+    found = [ring if is_whole else none for is_whole in marked.all(axis=1).tolist()]
     frames, rays = np.divmod(np.flatnonzero(marked != np.roll(marked, 1, axis=1)), n_rays)
     # A run ends at its frame's next change, which for one that passes ray 0 is the frame's first.
     is_last = np.diff(frames, append=len(marked)) > 0
@@ -69,7 +70,7 @@ def arcs_of(marked: np.ndarray, least_deg: float = 0) -> list[list[Arc]]:
     degrees = np.floor(in_rays * 360 / n_rays + 0.5).astype(int) % 360
     for frame, start, width in zip(frames[starts].tolist(), *degrees.tolist(), strict=True):
         if width >= least_deg:
-            found[frame].append(Arc(start, width))
+            found[frame] = [*found[frame], Arc(start, width)]
     return found
 
 

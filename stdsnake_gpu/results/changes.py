@@ -116,7 +116,10 @@ def with_tracked(result: Record, found: Mapping[str, Any], frames: Mapping[str, 
             old, new = by_name.get(name, {}), found.get(part, {}).get(name, {})
             fixed = in_place if part == "contours" else accepted
             kept = {f: value for f, value in old.items() if f in fixed or f not in tracked}
-            by_name[name] = {f: value for f, value in new.items() if f in tracked and f not in fixed} | kept
+            by_name[name] = values = dict(new)
+            for frame in fixed | set(filterfalse(tracked.__contains__, new)):
+                values.pop(frame, None)
+            values |= kept
         for frame, tracing in result.tracings.get(name, {}).items():  # tracking hands back only outer rings
             parts["other_rings"][name].pop(frame, None)
             if tracing.is_unchecked:
