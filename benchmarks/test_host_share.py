@@ -4,10 +4,12 @@ import inspect
 import time
 from collections import Counter
 from contextlib import ExitStack
-from functools import partial
+from functools import cache, partial
+from itertools import cycle
 from types import SimpleNamespace
 from unittest import mock
 
+import numpy as np
 import pytest
 
 from stdsnake_gpu import backends, track
@@ -51,6 +53,7 @@ class FreeCard(CudaBackend):
     def __init__(self, stopwatch):
         super().__init__(fake_cupy)
         self.xp, self.fft_cost, self._stopwatch = fake_cupy, 5.0, stopwatch
+        self.loops = cache(self.loops)
 
     def loops(self, family):
         def launch(loop, *args):
@@ -80,6 +83,9 @@ def free_card(monkeypatch):
             )
         free = stopwatch.timed("card", lambda array: vars(array).clear())  # a card's pool unmaps no pages
         patches.enter_context(mock.patch.object(fake_cupy.ndarray, "__del__", free, create=True))
+        pinned = cache(lambda size: cycle(np.ones((2, size), np.uint8)))  # CuPy pools pinned memory too
+        pooled = stopwatch.timed("card", lambda size: next(pinned(size)))
+        patches.enter_context(mock.patch.object(fake_cupy.cuda, "alloc_pinned_memory", pooled))
         yield FreeCard(stopwatch), stopwatch
 
 
@@ -89,9 +95,9 @@ def test_host_share(row, free_card, start):
 
     The CUDA back end tracks 200 and 2,000 frames of 512² on one thread, with the time of every kernel, array
     operation and transfer left out. A line through the two gives the host's time for a run and for each
-    frame. With a model the goal is 10 ms and 10 µs. Staging, the copy into pinned memory, is apart, since all
-    threads share it. Calls are the launches and array operations for 2,000 frames; each costs CuPy some
-    microseconds more. This is no measure of a card's speed.
+    frame. Staging is the copy into pinned memory, and the last time is the sum of all three for 1,001 frames.
+    Calls are the launches and array operations for 2,000 frames; each costs CuPy some microseconds more. This
+    is no measure of a card's speed.
     """
     card, stopwatch = free_card
 
@@ -118,6 +124,7 @@ def test_host_share(row, free_card, start):
         1000 * (seconds[0] - SHORT * per_frame),
         1e6 * per_frame,
     )
-    row.figures["staging, µs a frame"] = 1e6 * stopwatch.seconds["staging"] / LONG
+    row.figures["staging, µs a frame"] = 1e6 * (staging := stopwatch.seconds["staging"] / LONG)
+    row.figures["ms in all"] = 1000 * (seconds[0] + (1001 - SHORT) * per_frame + 1001 * staging)
     row.figures["calls"] = fake_cupy.counts["launches"] + fake_cupy.counts["array operations"]
     row.figures["downloads"] = fake_cupy.counts["downloads"]

@@ -118,7 +118,6 @@ def command(*args, **environment):
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    printed = subprocess.check_output(
-        [sys.executable, "-Sc", parent, *COMMAND, *args], env=os.environ | environment
-    )
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | environment  # an install has its bytecode
+    printed = subprocess.check_output([sys.executable, "-Sc", parent, *COMMAND, *args], env=environment)
     return int(printed.split()[-1]) / (1e6 if sys.platform == "darwin" else 1e3)

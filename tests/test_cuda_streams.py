@@ -57,6 +57,16 @@ def test_every_frame_arrives_once_and_in_its_place(backend, size):
         assert_array_equal(streamed(backend, frames, range(2, 22), size), FRAMES[2:22])
 
 
+def test_only_the_rows_that_rays_reach_travel_to_the_card(emulated):
+    frames, fan = np.random.default_rng(0).random((3, 100, 40), np.float32), Fan(Catheter(20, 50.5, 2), 10)
+    net, options = built_in("ivus").network(emulated), {"n_borders": 3, "n_structures": 1, "n_frames": 1000}
+    held = read_frames(FrameSource(emulated, emulated.asarray(frames), range(3)), fan, net, **options)
+    streams.counts.clear()
+    streamed = read_frames(FrameSource(emulated, frames, range(3)), fan, net, **options)
+    assert streams.counts["pinned bytes up"] < frames.nbytes / 2
+    assert_array_equal(streamed.borders.get(), held.borders.get())
+
+
 def test_frames_that_were_decoded_ahead_are_not_decoded_again(backend, monkeypatch):
     def decode(number):
         decoded.append(number)
@@ -95,7 +105,7 @@ def test_what_one_more_chunk_costs(emulated):
         extra
         == {
             "launches": 4,
-            "array operations": 6,
+            "array operations": 7,
             "uploads": 1,
             "bytes up": FRAMES[:2].nbytes + 2 * 3 * 4,  # and the rows of their neighbours
             "pinned bytes up": FRAMES[:2].nbytes,

@@ -200,7 +200,9 @@ def profile(trial):
         slice(first, min(first + card.chunk_frames, len(frames)))
         for first in range(0, len(frames), card.chunk_frames)
     ]
-    source = backends.device.HostFrames(frames.__getitem__, frames.shape[1:], frames.dtype)
+    source = backends.device.HostFrames(
+        frames.__getitem__, frames.shape[1:], frames.dtype, range(frames.shape[1])
+    )
     upload_s, _ = trial.timed(lambda: card.stream(lambda *_: None, source, chunks))
     rows += [
         ["Streaming the frames, alone", str(len(chunks)), 1000 * upload_s],

@@ -22,6 +22,7 @@ class HostFrames(NamedTuple):
     read: Callable[[slice], np.ndarray]  # gives a C-contiguous array; any thread may call it
     frame_shape: tuple[int, int]
     pixel: np.dtype
+    rows: range  # that will be looked at; on a card the others may hold anything
 
 
 class Device(ABC):

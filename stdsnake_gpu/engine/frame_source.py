@@ -117,13 +117,21 @@ class FrameSource:
 
     def chunks(self, count: int, work_bytes: int, kept_bytes: int = 0) -> list[slice]:
         """Parts of `count` frames. Each frame takes `work_bytes` in its chunk, and `kept_bytes` for good."""
-        fitting = self.backend.frames_that_fit(2 * self._frame_bytes + work_bytes, count * kept_bytes)
+        fitting = self.backend.frames_that_fit(3 * self._frame_bytes + work_bytes, count * kept_bytes)
         each_thread = -(-count // self.backend.concurrency)
         size = min(self.backend.chunk_frames, self.most_at_once, fitting, max(each_thread, 1))
         return [slice(first, min(first + size, count)) for first in range(0, count, size)]
 
-    def stream(self, task: Callable[[slice, tuple[Array, Array]], None], chunks: list[slice]) -> None:
-        """Give `task` each chunk, and its frames as `fetch` would. They are gone once it returns."""
+    def stream(
+        self,
+        task: Callable[[slice, tuple[Array, Array]], None],
+        chunks: list[slice],
+        between: tuple[float, float] | None = None,
+    ) -> None:
+        """Give `task` each chunk, and its frames as `fetch` would. They are gone once it returns.
+
+        If it samples them only `between` two values of y, the other rows may hold anything.
+        """
         backend, start = self.backend, self.span.start
         if self._held is not None or _on_card(self._frames):
             backend.each(lambda chunk: task(chunk, self.fetch(np.arange(chunk.start, chunk.stop))), chunks)
@@ -139,7 +147,10 @@ class FrameSource:
             task(chunk, (self._resampling.stretched(backend, frames), places[: len(frames)]))
 
         places = backend.xp.arange(self.count, dtype=np.int32)
-        backend.stream(work, HostFrames(read, self._frames.shape[1:], self._pixel), chunks)
+        rows = range(self._frames.shape[1])
+        if between and not self._resampling.needed:  # with the row to each side, and one more for rounding
+            rows = rows[max(math.floor(between[0]) - 1, 0) : math.ceil(between[1]) + 2]
+        backend.stream(work, HostFrames(read, self._frames.shape[1:], self._pixel, rows), chunks)
 
     def _load(self, which: slice | np.ndarray) -> Array:
         return self._resampling.stretched(

@@ -149,7 +149,8 @@ class _Reader:
             self.borders[chunk] = borders[:, :, : self.borders.shape[2]] * np.float32(zoom)
             done(len(borders))
 
-        self.source.stream(sample, self._chunks(sampled))
+        y, reach_px = self.fan.catheter.y, zoom * self.fan.reach_px
+        self.source.stream(sample, self._chunks(sampled), (y - reach_px, y + reach_px))
         backend.each(read, self._chunks(block))
 
     def _chunks(self, frames: range) -> list[slice]:
