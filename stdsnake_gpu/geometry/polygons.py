@@ -153,7 +153,7 @@ def self_crossing(points: np.ndarray) -> np.ndarray | None:
             return points[j[k]] + edges[j[k]] * a[k] / (a[k] - b[k])
     # A figure of eight can cross exactly at a vertex. Its direction then makes no whole turn.
     heading = edges @ np.array([1, 1j])
-    bends = np.angle(np.roll(heading, -1) / heading)
+    bends = np.angle(_following(heading) / heading)
     reversals = np.abs(bends) > np.pi - 1e-9  # each may count for half a turn either way
     if abs(abs(bends[~reversals].sum()) - 2 * np.pi) > np.pi * reversals.sum() + 1:
         return points.mean(axis=0)

@@ -54,11 +54,12 @@ class Learner:
 
     def confidence(self, costs: Array, path: Array) -> Array:
         """From 0 to 1 for each frame: how deep a valley its costs have under the path."""
-        xp, n_steps = self.backend.xp, costs.shape[1]
-        steps = (path + 0.5).astype(np.int32)[:, None] + xp.arange(-1, 2)[:, None] * VALLEY_STEPS
-        seen = xp.take_along_axis(costs, xp.clip(steps, 0, n_steps - 1), axis=1).astype(np.float32)
-        depth = xp.minimum(seen[:, 0], seen[:, 2]) - seen[:, 1]
-        return xp.clip(depth, 0, VALLEY_DEPTH * COST_UNIT).mean(axis=1) / (VALLEY_DEPTH * COST_UNIT)
+        xp, (count, n_steps, n_rays), full_depth = self.backend.xp, costs.shape, VALLEY_DEPTH * COST_UNIT
+        steps = (path + 0.5).astype(np.int32) + xp.arange(-1, 2)[:, None, None] * VALLEY_STEPS
+        rows = xp.minimum(xp.maximum(steps, 0), n_steps - 1) + xp.arange(count)[:, None] * n_steps
+        before, under, after = costs.take(rows * n_rays + xp.arange(n_rays)).astype(np.float32)
+        depth = xp.minimum(before, after) - under
+        return xp.minimum(xp.maximum(depth, 0), full_depth).sum(axis=1) / (n_rays * full_depth)
 
 
 def tone_of(around: np.ndarray, inside: np.ndarray) -> list[float]:

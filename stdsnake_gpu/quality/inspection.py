@@ -39,6 +39,6 @@ def _pinched(similarity: ProfileSimilarity) -> np.ndarray:
     points = as_complex(similarity.contours)[:, ::2]
     count = points.shape[1]
     across = (np.arange(count) + np.arange(count // 3, count // 2 + 1)[:, None]) % count
-    necks = np.abs(points[:, across] - points[:, None]).min(axis=(1, 2))
+    necks = np.abs(points.take(across, axis=1) - points[:, None]).min(axis=(1, 2))
     necks /= np.sqrt(similarity.areas / np.pi + 1e-9)
     return (necks < SETTINGS.neck) & (necks < necks[similarity.known] / 3)

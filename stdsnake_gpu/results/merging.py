@@ -42,7 +42,8 @@ def merge(stored: Work, given: Work, given_before: Work | None = None) -> Work:
 
 def merge_decisions(weaker: Decisions, stronger: Decisions, base: Decisions | None = None) -> Decisions:
     """Both sets together. Where only one value can stand, it is the stronger's, if that changed `base`."""
-    return _merged(base or Decisions(), weaker, stronger)
+    base = base or Decisions()
+    return weaker if weaker == stronger == base else _merged(base, weaker, stronger)
 
 
 def _seeds_over_tracings(stored: Work, given: Work) -> tuple[dict[str, dict[int, Tracing]], list[Replaced]]:

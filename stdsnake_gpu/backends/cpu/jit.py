@@ -174,8 +174,11 @@ def clip(value: Lanes, low: Lanes, high: Lanes) -> Lanes:
 
 def run(kernel: Callable[..., None], jobs: int, *args: Any) -> None:
     """Share jobs among threads. The first argument and the last, the output, tell how much work there is."""
-    size = args[0].size + args[-1].size
-    if size < 2 * WORTH_A_THREAD or (parts := min(jobs, size // WORTH_A_THREAD, thread_count())) < 2:
+    share_out(kernel, jobs, (args[0].size + args[-1].size) // WORTH_A_THREAD, *args)
+
+
+def share_out(kernel: Callable[..., None], jobs: int, most_threads: int, *args: Any) -> None:
+    if most_threads < 2 or (parts := min(jobs, most_threads, thread_count())) < 2:
         kernel(0, jobs, *args)
     else:
         in_threads(lambda span: kernel(*span, *args), pairwise(jobs * i // parts for i in range(parts + 1)))

@@ -17,9 +17,11 @@ from .border_costs import border_costs
 from .class_moments import class_moments
 from .closed_path import closed_path
 from .filter_strips import filter_strips
-from .jit import FLOAT, INT, Kernel, by_item, kernel, reads, scratch, subroutine, writes
+from .jit import FLOAT, INT, Kernel, by_item, kernel, reads, scratch, share_out, subroutine, writes
 from .solve_fisher import solve_fisher
 from .unroll import _unroll
+
+VISITS_WORTH_A_THREAD = 3  # of a front to a frame
 
 match_brightness = by_item(_match := _match_brightness.match_brightness)
 unroll = subroutine(_unroll)
@@ -34,7 +36,7 @@ def _follow(
     ridge: float, region: float, stiffness: float, step_px: float, rays: np.ndarray, costs: np.ndarray,
     paths: np.ndarray,
 ) -> None:  # fmt: skip
-    """The jobs are steps. `moments` and `profile` are updated in place."""
+    """The jobs are fronts. `moments` and `profile` are updated in place."""
     _, count, n_steps, n_rays = costs.shape
     reach, (_, height, width) = n_steps // 2, frames.shape
     core, expected = np.empty(traced_core.shape, np.float32), np.empty(profile.shape, np.float32)
@@ -42,22 +44,25 @@ def _follow(
     strips = np.empty((count, 2, n_steps + 2 * margin, n_rays), np.float32)
     features = _aligned((count, n_planes, n_steps, n_rays))
     weights = _aligned((count, 2, n_planes + 1, PATCHES))
-    for step in range(start, stop):
-        before, which = (rays[step - 1] if step > start else first_rays), index[step]
-        unroll(0, count, frames, which, before, frame_tones[step], core_first, 1, 1, core)
-        _match(0, count, core, frame_tones[step], traced_core, traced_profile, summary, tone, expected)
-        unroll(0, count, frames, which, before, tone, -reach - margin, along, across, strips)
-        filter_strips(0, count, strips, stages, taps, slots, longest, margin, features)
-        solve_fisher(0, count, moments, ridge, weights)
-        border_costs(0, count, features, weights, region, costs[step])
-        add_mismatch(0, count, costs[step], strips, expected, profile, mismatch_weights, totals)
-        closed_path(0, count, totals, stiffness, paths[step])
-        paths[step] -= bias
-        shift = paths[step] - np.float32(reach)
-        advance(0, count, before, shift, smoothing, step_px, height, width, rays[step])
-        unroll(0, count, frames, which, rays[step], tone, -(profile.shape[2] // 2), along, across, profile)
-        class_moments(0, count, features, paths[step], depth, 0, whole, moments)
-        sums, traced = moments.reshape(-1), traced_moments.reshape(-1)
+    shift = np.empty((count, n_rays), np.float32)
+    for step in range(len(index)):
+        before, which = (rays[step - 1] if step else first_rays), index[step]
+        unroll(start, stop, frames, which, before, frame_tones[step], core_first, 1, 1, core)
+        _match(start, stop, core, frame_tones[step], traced_core, traced_profile, summary, tone, expected)
+        unroll(start, stop, frames, which, before, tone, -reach - margin, along, across, strips)
+        filter_strips(start, stop, strips, stages, taps, slots, longest, margin, features)
+        solve_fisher(start, stop, moments, ridge, weights)
+        border_costs(start, stop, features, weights, region, costs[step])
+        add_mismatch(start, stop, costs[step], strips, expected, profile, mismatch_weights, totals)
+        closed_path(start, stop, totals, stiffness, paths[step])
+        for front in range(start, stop):
+            for ray in range(n_rays):
+                paths[step, front, ray] -= bias[front, 0]
+                shift[front, ray] = paths[step, front, ray] - np.float32(reach)
+        advance(start, stop, before, shift, smoothing, step_px, height, width, rays[step])
+        unroll(start, stop, frames, which, rays[step], tone, -(profile.shape[2] // 2), along, across, profile)
+        class_moments(start, stop, features, paths[step], depth, 0, whole, moments)
+        sums, traced = moments[start:stop].reshape(-1), traced_moments[start:stop].reshape(-1)
         for entry in range(len(sums)):
             sums[entry] += traced[entry]
 
@@ -80,4 +85,6 @@ _FOLLOW = {pixel: _follow_for(pixel) for pixel in PIXEL_TYPES}
 
 
 def follow(frames: np.ndarray, index: np.ndarray, *args: Any) -> None:
-    _FOLLOW[frames.dtype](0, len(index), frames, index, *args)
+    share_out(
+        _FOLLOW[frames.dtype], index.shape[1], index.size // VISITS_WORTH_A_THREAD, frames, index, *args
+    )

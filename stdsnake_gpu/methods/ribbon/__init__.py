@@ -13,6 +13,7 @@ import math
 from collections.abc import Iterator
 from functools import partial
 from itertools import compress, product
+from operator import methodcaller
 from typing import NamedTuple
 
 import numpy as np
@@ -187,7 +188,8 @@ class _Ribbon:
             seen = learn_appearance(
                 self.search, self.settings, self.brightness, np.array(traced), rays, self.core
             )
-            follow, n_tasks = partial(self._follow, traced, rays, seen, retry), min(threads, len(batch))
+            follow = partial(self._follow, traced, rays, seen, retry)
+            n_tasks = min(threads, len(batch)) if retry else 1  # other steps share out their own fronts
             tasks = [self.march.rounds(batch[task::n_tasks], follow) for task in range(n_tasks)]
             marching.run_side_by_side(self.job, tasks)
 
@@ -203,11 +205,12 @@ class _Ribbon:
         backend, settings, (starts, directions, lengths) = self.backend, self.settings, np.transpose(fronts)
         reach = settings.wide_reach_steps if retry else settings.reach_steps
         tracing = np.searchsorted(traced, starts)
-        index = backend.asarray(tracing, np.int32)
+        of_each_front = methodcaller("take", backend.asarray(tracing, np.int32), axis=0)
         batch = Fronts(
             search=self.search, settings=settings, reach=reach, cautious=retry, core=self.core,
-            rays=rays[index], templates=Templates(*(part[index] for part in seen.templates)),
-            traced_moments=seen.moments[index], moments=seen.moments[index], profile=seen.profile[index],
+            rays=of_each_front(rays), templates=Templates(*map(of_each_front, seen.templates)),
+            traced_moments=of_each_front(seen.moments), moments=of_each_front(seen.moments),
+            profile=of_each_front(seen.profile),
             mismatch_weights=backend.asarray([self._mismatch_weights(front) for front in fronts]),
             bias=backend.xp.zeros((len(fronts), 1), np.float32),
         )  # fmt: skip
