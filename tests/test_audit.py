@@ -165,6 +165,15 @@ def test_writing_over_an_altered_file_does_not_hide_it(signed):
     assert (done.exit_code, "contours.json had been changed without an entry" in done.output) == (1, True)
 
 
+def test_a_damaged_signature_still_guards_the_result(signed):
+    rewrite("done.json", lambda text: text[:-9])
+    with pytest.raises(SignedError, match=r"done\.json is damaged"):
+        stdsnake(*TRACK)
+    assert stdsnake("audit", OUT).exit_code == 1
+    stdsnake("reopen", OUT, "--reason", "the disk was full")
+    assert stdsnake(*TRACK).exit_code == 0
+
+
 def test_an_older_log_is_read_and_the_next_entry_seals_it(tmp_path):
     folder = shutil.copytree(Path(__file__).with_name("released") / "result", tmp_path / "case")
     done = stdsnake("audit", folder)

@@ -1,6 +1,5 @@
 """`done.json`: a reader's signature on a case or a pair, which fixes it until it is reopened."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -31,12 +30,17 @@ class Signature:
 
     @classmethod
     def of(cls, folder: Path) -> Self | None:
-        """The folder's signature. A mark of version 0.3.0 lists no files, and ended with any change."""
-        with suppress(InputError, OSError):
-            if (folder / DONE).exists():
-                signature = validated(cls, parsed(folder / DONE), DONE)
-                return signature if signature.files or signature.fits(folder) else None
-        return None
+        """The folder's signature. A mark of version 0.3.0 lists no files, and ended with any change.
+
+        One that cannot be read still guards the folder until that is reopened, but fits no result.
+        """
+        try:
+            if not (folder / DONE).exists() or (stored := parsed(folder / DONE)) == {}:
+                return None
+            signature = validated(cls, stored, DONE)
+            return signature if signature.files or signature.fits(folder) else None
+        except (InputError, OSError):
+            return cls(reader=f"someone ({DONE} is damaged)", time="", size=-1, modified_ns=0, sha256="")
 
     @classmethod
     def valid_in(cls, folder: Path) -> Self | None:
