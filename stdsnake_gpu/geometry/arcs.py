@@ -60,7 +60,7 @@ def arcs_of(marked: np.ndarray, least_deg: float = 0) -> list[list[Arc]]:
     # Frames with none share one list, and so do those with a whole ring. Each new list would bring the
     # next garbage collection nearer.
     none, ring = list[Arc](), [ALL_ROUND]
-    found = [ring if is_whole else none for is_whole in marked.all(axis=1).tolist()]
+    found = [ring if is_whole else none for is_whole in np.asarray(marked.all(axis=1)).tolist()]
     frames, rays = np.divmod(np.flatnonzero(marked != np.roll(marked, 1, axis=1)), n_rays)
     # A run ends at its frame's next change, which for one that passes ray 0 is the frame's first.
     is_last = np.diff(frames, append=len(marked)) > 0
