@@ -14,9 +14,9 @@ from ..annealing import (
     SEGMENT_SAMPLES,
     SHORTEST_SIDE,
 )
+from .bilinear import bilinear
 from .jit import FLOAT, INT, Lanes, helper, kernel, reads, writes
 from .simd import full, load, sqrt, store, take_lanes
-from .unroll import bilinear
 
 MIDDLE = NEIGHBOURS // 2
 # What a point's moves depend on: x, y and their derivatives at the samples; its normal; the internal pull.

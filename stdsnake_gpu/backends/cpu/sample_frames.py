@@ -5,11 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from numba import from_dtype, types
 
-from .corners import copy_corners, load_corners, store_ints
-from .jit import Lanes, clip, helper, kernel, reads, scratch, writes
-from .simd import LANES, floor, full, load, store, to_ints
-
-BATCH = 256  # points that are placed, then fetched, then blended, within the processor's first cache
+from .bilinear import BATCH, Points, new_points, place, sample
+from .jit import Lanes, helper, kernel, reads, scratch, writes
+from .simd import LANES, full, load, store
 
 
 @helper
@@ -39,56 +37,28 @@ def _fetch_in_order(frame: np.ndarray, pose: np.ndarray, n_points: int) -> float
 
 @helper
 def _place(
-    frame: np.ndarray, pose: np.ndarray, points: np.ndarray, first: int, count: int, offsets: np.ndarray,
-    shares: np.ndarray,
-) -> None:  # fmt: skip
-    """Each point's upper left pixel, and how far it lies from there along x and along y."""
-    height, width = frame.shape
+    batch: Points, frame: np.ndarray, pose: np.ndarray, points: np.ndarray, first: int, count: int
+) -> None:
     x_u, x_v, x_0 = pose[0, 0], pose[0, 1], pose[0, 2]
     y_u, y_v, y_0 = pose[1, 0], pose[1, 1], pose[1, 2]
     for at in range(0, count, LANES):
         u, v = load(points, (0, first + at), LANES), load(points, (1, first + at), LANES)
-        x, y = clip(u * x_u + v * x_v + x_0, 0, width - 1), clip(u * y_u + v * y_v + y_0, 0, height - 1)
-        column, row = min(floor(x), width - 2), min(floor(y), height - 2)
-        store_ints(offsets, at, to_ints(row) * width + to_ints(column))
-        store(shares, at, x - column)
-        store(shares, BATCH + at, y - row)
-
-
-@helper
-def _fetch(frame: np.ndarray, offsets: np.ndarray, count: int, corners: np.ndarray) -> None:
-    for first in range(0, count, LANES):
-        for lane in range(LANES):
-            offset = np.intp(offsets[np.uintp(first + lane)])
-            copy_corners(corners, 4 * (first + lane), frame, offset, offset + frame.shape[1])
-
-
-@helper
-def _blend(corners: np.ndarray, shares: np.ndarray, count: int, adds: bool, samples: np.ndarray) -> None:
-    for at in range(0, count, LANES):
-        a, b, c, d = load_corners(corners, 4 * at)
-        across, down = load(shares, at, LANES), load(shares, BATCH + at, LANES)
-        upper, lower = a + (b - a) * across, c + (d - c) * across
-        grey = upper + (lower - upper) * down
-        store(samples, at, load(samples, at, LANES) + grey if adds else grey)
+        place(batch, at, frame, u * x_u + v * x_v + x_0, u * y_u + v * y_v + y_0)
 
 
 def _sample_frames(
     start: int, stop: int, frames: np.ndarray, index: np.ndarray, poses: np.ndarray, points: np.ndarray,
     deviations: np.ndarray, samples: np.ndarray,
 ) -> None:  # fmt: skip
-    n_points, lanes = points.shape[1], scratch(LANES)
-    offsets, shares = scratch(BATCH).view(np.uint32), scratch(2 * BATCH)
-    corners = scratch(4 * BATCH).view(frames.dtype)
+    n_points, lanes, batch = points.shape[1], scratch(LANES), new_points(frames)
     for item in range(start, stop):
         pose, total = poses[item % len(poses)], full(0, LANES)
         deviations[item] = _fetch_in_order(frames[index[item]], pose, n_points)
         for first in range(0, n_points, BATCH):
             count = min(BATCH, n_points - first)
             for part in range(0, len(points), 2):
-                _place(frames[index[item]], pose, points[part : part + 2], first, count, offsets, shares)
-                _fetch(frames[index[item]], offsets, count, corners)
-                _blend(corners, shares, count, part > 0, samples[item, first:])
+                _place(batch, frames[index[item]], pose, points[part : part + 2], first, count)
+                sample(batch, count, frames[index[item]], part > 0, samples[item, first:])
         origin = samples[item, 0]  # sums about it keep their digits under any offset of the grey values
         for point in range(0, n_points, LANES):
             total += load(samples, (item, point), LANES) - origin

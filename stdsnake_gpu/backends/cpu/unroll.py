@@ -5,20 +5,11 @@ from collections.abc import Callable
 import numpy as np
 from numba import from_dtype, types
 
-from .jit import INT, Lanes, clip, helper, kernel, reads, writes
-from .simd import LANES, floor, full, gather_pairs, load, store, to_ints
+from .bilinear import BATCH, new_points, place, sample
+from .jit import INT, clip, kernel, reads, scratch, writes
+from .simd import LANES, load, store
 
-
-@helper
-def bilinear(frames: np.ndarray, frame: int, x: Lanes, y: Lanes) -> Lanes:
-    _, height, width = frames.shape
-    x, y = clip(x, 0, width - 1), clip(y, 0, height - 1)
-    column, row = min(floor(x), width - 2), min(floor(y), height - 2)
-    offsets = to_ints(row) * width + to_ints(column)
-    a, b = gather_pairs(frames, (frame, 0, 0), offsets)
-    c, d = gather_pairs(frames, (frame, 1, 0), offsets)
-    upper, lower = a + (b - a) * (x - column), c + (d - c) * (x - column)
-    return upper + (lower - upper) * (y - row)
+BATCH_STEPS = BATCH // LANES
 
 
 def _unroll(
@@ -27,6 +18,7 @@ def _unroll(
 ) -> None:  # fmt: skip
     n_steps, n_rays = strips.shape[2:]
     fans = np.empty((across, 4, n_rays), np.float32)  # each ray, split into `across` finer ones
+    batch, totals = new_points(frames), scratch(BATCH)
     for item in range(start, stop):
         if item == start or len(rays) > 1:
             for j in range(across):
@@ -36,19 +28,23 @@ def _unroll(
                     for ray in range(n_rays):
                         fans[j, part, ray] = line[ray] + lean * (line[ray + 1 - n_rays] - line[ray - 1])
         level, gain, limit, own_level, own_gain = tone[item % len(tone)]
+        frame = frames[index[item]]
         for ray in range(0, n_rays, LANES):
-            for step in range(n_steps):
-                total = full(0, LANES)
+            for start_step in range(0, n_steps, BATCH_STEPS):
+                count = min(BATCH_STEPS, n_steps - start_step)
                 for i in range(along):
-                    distance = first + step + (i + 0.5) / along - 0.5
                     for j in range(across):
-                        x = load(fans, (j, 0, ray), LANES) + load(fans, (j, 2, ray), LANES) * distance
-                        y = load(fans, (j, 1, ray), LANES) + load(fans, (j, 3, ray), LANES) * distance
-                        total += bilinear(frames, index[item], x, y)
-                grey = total * (1 / (along * across))
-                store(strips, (item, 0, step, ray), clip((grey - level) * gain, -limit, limit))
-                unlike = (grey - own_level) * own_gain
-                store(strips, (item, 1, step, ray), 1 - 1 / (1 + unlike * unlike))
+                        x, y = load(fans, (j, 0, ray), LANES), load(fans, (j, 1, ray), LANES)
+                        dx, dy = load(fans, (j, 2, ray), LANES), load(fans, (j, 3, ray), LANES)
+                        for step in range(count):
+                            distance = first + start_step + step + (i + 0.5) / along - 0.5
+                            place(batch, step * LANES, frame, x + dx * distance, y + dy * distance)
+                        sample(batch, count * LANES, frame, i + j > 0, totals)
+                for step in range(start_step, start_step + count):
+                    grey = load(totals, (step - start_step) * LANES, LANES) * (1 / (along * across))
+                    store(strips, (item, 0, step, ray), clip((grey - level) * gain, -limit, limit))
+                    unlike = (grey - own_level) * own_gain
+                    store(strips, (item, 1, step, ray), 1 - 1 / (1 + unlike * unlike))
 
 
 def unroll_for(pixel: np.dtype) -> Callable[..., None]:
