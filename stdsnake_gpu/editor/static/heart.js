@@ -22,10 +22,21 @@ const phases = about.frames / slices;
 export function startHeart() {
   if (!about.slices) return;
   const [phase, slice] = ["#phase-number", "#slice-number"].map((id) => find(id, HTMLInputElement));
-  const show = () => ([phase.valueAsNumber, slice.valueAsNumber] = placeOf(state.frame));
+  let typedIn = /** @type {HTMLInputElement | null} */ (null); // it keeps what is typed until that is entered
+  const show = () =>
+    [phase, slice].forEach((input, axis) => {
+      if (input !== typedIn) input.valueAsNumber = placeOf(state.frame)[axis];
+    });
   for (const input of [phase, slice]) {
-    input.onchange = () => goToPlace(phase.valueAsNumber || 0, slice.valueAsNumber || 0);
-    input.onblur = show;
+    input.oninput = () => (typedIn = input);
+    input.onchange = () => {
+      typedIn = null;
+      goToPlace(phase.valueAsNumber || 0, slice.valueAsNumber || 0);
+    };
+    input.onblur = () => {
+      typedIn = null;
+      show();
+    };
     input.onfocus = () => input.select();
   }
   byId("phase-count").textContent = `/ ${phases - 1}`;
