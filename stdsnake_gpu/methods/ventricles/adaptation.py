@@ -64,7 +64,7 @@ def adapt(
 ) -> tuple[Network, np.ndarray]:
     """The network to read with, and the pixels to add to each of its borders."""
     backend, (axis, _, is_negative) = source.backend, located
-    net = Network(backend, model.architecture, model.weights, model.ranges, is_negative=is_negative)
+    net = model.network(backend, is_negative=is_negative)
     chosen = {frame: traced[frame] for frame in spread_out(traced, MOST_IMAGES)}
     if len(chosen) < LEAST_IMAGES:
         return net, np.zeros(len(BORDERS))

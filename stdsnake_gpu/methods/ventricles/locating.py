@@ -55,9 +55,7 @@ def find_heart(source: FrameSource, model: Model, n_slices: int, tracings: Mappi
     source.hold()
     tried, is_traced = [], any(tracings.values())
     for is_negative in (False, True) if is_traced else (False,):
-        net = Network(
-            source.backend, model.architecture, model.weights, model.ranges, is_negative=is_negative
-        )
+        net = model.network(source.backend, is_negative=is_negative)
         start = _largest_tracing(tracings) or _search(source, net, n_slices)
         axis, likeness = _followed(source, net, n_slices, _at_its_fullest(source, net, n_slices, start))
         tried.append((likeness, axis, is_negative))
