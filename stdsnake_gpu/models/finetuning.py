@@ -16,7 +16,7 @@ from .examples import Batch, Example, Variation, drawn, joined, on_device, on_th
 from .model import STRUCTURES, Model
 from .network import Network
 from .simulated import simulated_twins
-from .training import Trainer
+from .training import Trainer, falling_rates
 
 BORDERS = ("catheter", *STRUCTURES)  # of a case's examples
 REAL_PER_BATCH, SIMULATED_PER_BATCH, N_SIMULATED = 6, 2, 100
@@ -99,8 +99,7 @@ def trained_in_stages(
     for taught, length in stages:
         if taught is cases:
             errors = _errors_px(trainer.net, held_out)
-        rates = [rate * min(1, 2 * (1 - update / length)) for update in range(length)]
-        for _ in trainer.updates(partial(batch_of, taught), rates):
+        for _ in trainer.updates(partial(batch_of, taught), falling_rates(rate, length)):
             n_done += 1
             if progress:
                 progress(n_done / sum(length for _, length in stages))

@@ -133,6 +133,11 @@ class Trainer:
             transposed[:-1].reshape(-1, n_out, n_in)[...] = by_tap.transpose(0, 2, 1)
 
 
+def falling_rates(rate: float, n_updates: int) -> list[float]:
+    """The whole rate for the first half of the updates, and then less and less."""
+    return [rate * min(1, 2 * (1 - update / n_updates)) for update in range(n_updates)]
+
+
 @cache
 def _reversed_neighbours(grid: Grid, layer: Layer) -> np.ndarray:
     return np.argsort(neighbours(grid, layer), axis=0)

@@ -18,7 +18,7 @@ from ...models.examples import LABELLED_RAYS, Batch, Example, Variation, views
 from ...models.model import Model
 from ...models.network import Network
 from ...models.range_finding import widened
-from ...models.training import Trainer
+from ...models.training import Trainer, falling_rates
 from .fan import Fan
 from .placement import Placement
 from .reading import fetch_with_neighbours, read_some
@@ -166,5 +166,5 @@ def trained_on(
     def draw() -> Batch:
         return views(trainer.net, [examples[number] for number in next(order)], variation, random)
 
-    list(trainer.updates(draw, [rate * min(1, 2 * (1 - update / n_updates)) for update in range(n_updates)]))
+    list(trainer.updates(draw, falling_rates(rate, n_updates)))
     return trainer.net.weights
