@@ -138,10 +138,7 @@ def _found_and_traced(net: Network, examples: list[Example]) -> tuple[np.ndarray
 
     def read(first: int) -> tuple[np.ndarray, np.ndarray]:
         batch = on_the_fan(net, examples[first : first + READ_TOGETHER])
-        scores = net.activations(batch.inputs)["borders"]
-        moments = net.backend.locate_borders(
-            scores.reshape(len(scores), net.grid.n_rows, net.grid.n_rays, -1)
-        )
+        moments = net.borders_in(net.activations(batch.inputs))
         return net.backend.to_numpy(moments[:, 0]), batch.steps
 
     found, steps = zip(*net.backend.map(read, range(0, len(examples), READ_TOGETHER)), strict=True)

@@ -79,8 +79,12 @@ class Network:
         )
 
     def _reading(self, found: dict[str, Array]) -> Reading:
+        return Reading(self.borders_in(found), self.by_sector(found["findings"]))
+
+    def borders_in(self, found: dict[str, Array]) -> Array:
+        """A reading's borders, from what the layers gave."""
         scores = found["borders"].reshape(len(found["borders"]), self.grid.n_rows, self.grid.n_rays, -1)
-        return Reading(self.backend.locate_borders(scores), self.by_sector(found["findings"]))
+        return self.backend.locate_borders(scores)
 
     def inputs(self, samples: Sequence[Array]) -> Array:
         """(b, n_cells, n_in): the channels that the grid names, side by side in each cell."""
