@@ -5,7 +5,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..core.structures import plain_name
 from ..kinds.pullback.intervals import burden_bounds, burden_deviations
 from ..quantities.per_frame import PerFrame
 from ..quantities.region import region
@@ -63,9 +62,7 @@ def _columns(result: Record, per_frame: PerFrame, summary: dict[str, Any]) -> It
         yield from (quantity(f"{name}_{key}", values) for key, values in columns.items() if key != "area")
         yield f"{name}_flag", words(result.flags.get(name, {}))
         excluded = [
-            (run.first, run.last, run.reason or "excluded")
-            for run in result.decisions.exclusions
-            if plain_name(run.structure) == plain_name(name)
+            (run.first, run.last, run.reason or "excluded") for run in result.decisions.exclusions_of(name)
         ]
         excluded += [
             (f, f, flag) for f, flag in per_frame.left_out.items() if f not in per_frame.contours[name]

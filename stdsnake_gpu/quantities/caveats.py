@@ -6,7 +6,7 @@ from itertools import compress
 from typing import NamedTuple
 
 from ..core.sequence import Traits
-from ..core.structures import VESSEL, plain_name
+from ..core.structures import VESSEL
 from ..quality.flags import BRANCH, CONFIDENCE, SHADOW
 from ..quality.review import DOUBTFUL, LOW
 from ..results import Ends, Record
@@ -130,9 +130,7 @@ def missing_frames(region: Region) -> Iterator[tuple[str, list[int]]]:
         return
     within = region.part(min(found), max(found)).samples.tolist()  # beyond may lie the guide catheter
     for name in names:
-        excluded = [
-            run for run in result.decisions.exclusions if plain_name(run.structure) == plain_name(name)
-        ]
+        excluded = result.decisions.exclusions_of(name)
         missing = [
             frame
             for frame in within

@@ -9,7 +9,6 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from ..core.sequence import Traits
-from ..core.structures import plain_name
 from ..geometry.batch import Outlines, RadialView, area_beyond, diameters, perimeters, thicknesses
 from ..quality.review import DOUBTFUL, LOW
 from ..results import Record
@@ -89,9 +88,8 @@ def valid_frames(result: Record, kind: Traits, structure: str) -> list[int]:
     """
     frames, ends = np.array(sorted(result.contours[structure]), int), result.ends(structure)
     valid = (frames >= (ends.first or 0)) & (frames <= (np.inf if ends.last is None else ends.last))
-    for exclusion in result.decisions.exclusions:
-        if plain_name(exclusion.structure) == plain_name(structure):
-            valid &= (frames < exclusion.first) | (frames > exclusion.last)
+    for exclusion in result.decisions.exclusions_of(structure):
+        valid &= (frames < exclusion.first) | (frames > exclusion.last)
     valid &= ~np.isin(
         frames,
         list(left_out(result, kind.unmeasured_flags).keys() - result.tracings.get(structure, {}).keys()),

@@ -225,6 +225,10 @@ class Decisions(Part):
     colours: dict[str, Colour] = field(default_factory=dict)  # the structure need not be traced yet
     roles: dict[str, Role | None] = field(default_factory=dict)  # where the name does not give it
 
+    def exclusions_of(self, structure: str) -> list[Exclusion]:
+        """Those of one structure, however they spell its name."""
+        return [run for run in self.exclusions if plain_name(run.structure) == plain_name(structure)]
+
 
 def _check_order(first: int, last: int) -> None:
     if last < first:

@@ -1,6 +1,5 @@
 """The images that a reader must trace because another segmenter found nothing on their whole phase."""
 
-from ...core.structures import plain_name
 from ...results import Record
 from ...results.decisions import BEYOND_VENTRICLE
 
@@ -18,8 +17,8 @@ def missing_images(result: Record, name: str) -> list[int]:
     found = {frame // n_slices for frame in _predicted_frames(result, name)}
     beyond = {
         frame
-        for run in result.decisions.exclusions
-        if plain_name(run.structure) == plain_name(name) and run.counts_as in BEYOND_VENTRICLE
+        for run in result.decisions.exclusions_of(name)
+        if run.counts_as in BEYOND_VENTRICLE
         for frame in run.numbers
     }
 

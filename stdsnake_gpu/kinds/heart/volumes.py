@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...core.structures import VENTRICLE, plain_name
+from ...core.structures import VENTRICLE
 from ...geometry import polygons
 from ...quality.flags import BESIDE_A_GAP, LEAVES
 from ...quality.review import MISSING
@@ -321,11 +321,12 @@ class Volumes:
 def _excluded(result: Record, name: str) -> dict[tuple[int, int], Cause]:
     """The cause for which each of a structure's excluded contours is, by phase and slice."""
     assert result.settings.slices
-    exclusions = sorted(result.decisions.exclusions, key=lambda run: run.counts_as in BEYOND_VENTRICLE)
+    exclusions = sorted(
+        result.decisions.exclusions_of(name), key=lambda run: run.counts_as in BEYOND_VENTRICLE
+    )
     return {
         divmod(frame, result.settings.slices): run.counts_as
         for run in exclusions
-        if plain_name(run.structure) == plain_name(name)
         for frame in result.contours[name].keys() & run.numbers
     }
 
