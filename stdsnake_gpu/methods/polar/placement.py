@@ -71,9 +71,13 @@ def place(job: Job) -> Placement | None:
         return min(suitable, key=lambda found: found[0])[1]
     if not vessel:
         raise unfamiliar(first, stated if job.catheter_is_stated else None)
-    if not stated and (point := middle()) is None:
+    if stated:
+        catheter = stated
+    elif (point := middle()) is not None:
+        catheter = Catheter(*point.tolist())
+    else:
         return None
-    fan = Fan(stated or Catheter(*point.tolist()), 1.0, first.architecture.grid)  # type: ignore[union-attr]
+    fan = Fan(catheter, 1.0, first.architecture.grid)
     mean_px = max(_traced_px(fan, traced).mean() for traced in [vessel, *_around(job.tracings, fan).values()])
     fan = _fitted(fan._replace(reach_px=SURVEY.reach_in_mean_radii * mean_px), job.tracings, name)
     return Placement(first, first.network(job.source.backend), fan, False)
