@@ -13,7 +13,7 @@ from .streams import card, counts, default_stream, pool
 __version__ = "emulated"
 FUNCTIONS = (
     "abs", "ascontiguousarray", "clip", "concatenate", "exp", "isfinite", "matmul", "maximum", "minimum",
-    "roll", "sort", "sqrt", "square", "stack", "take_along_axis", "tanh", "where",
+    "roll", "sort", "sqrt", "square", "stack", "tanh", "where",
 )  # fmt: skip
 METHODS = (
     "all", "astype", "copy", "max", "mean", "min", "repeat", "reshape", "sum", "take", "transpose", "view",
